@@ -1,0 +1,1 @@
+"""LMA-IK without Blender. Nothing here imports bpy, and importing this package does not import torch."""

@@ -1,0 +1,7 @@
+"""Sizes past which input is refused at once."""
+
+MAX_FRAMES = 100_000
+MAX_SECONDS = 3_600
+MAX_JOINTS = 4_096
+MAX_FILE_BYTES = 256 * 2**20
+MIN_FPS, MAX_FPS = 1, 1_000

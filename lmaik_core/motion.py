@@ -1,0 +1,51 @@
+"""A take on one skeleton: what a solve returns, and what capture is read into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .rig.skeleton import Skeleton
+from .rotations import IDENTITY, Array, inverse, rotate
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A key that is out of reach."""
+
+    effector: str
+    frame: int
+    distance: float  # in the skeleton's units
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """World poses of some bones. Every other bone is at rest relative to its parent."""
+
+    skeleton: Skeleton
+    bones: tuple[int, ...]  # rising indices into the skeleton
+    turns: Array  # (frames, bones, 3, 3): the world rotation that takes a bone from its rest to its pose
+    heads: Array  # (frames, bones, 3)
+    fps: float
+    frame_start: int = 1
+    contacts: Array | None = None  # (frames, 2) booleans: the left and right foot are planted
+    misses: tuple[Miss, ...] = ()
+
+    def carriers(self, bones: list[int]) -> list[int]:
+        """For each bone, the column of its nearest posed ancestor (itself included), or -1."""
+        columns = {bone: column for column, bone in enumerate(self.bones)}
+        return [next((columns[b] for b in self.skeleton.lineage(bone) if b in columns), -1) for bone in bones]
+
+    def carry(self, bones: list[int], rest_points: Array) -> tuple[Array, Array]:
+        """The turns (frames, n, 3, 3) of any n bones, and where each takes its point (n, 3) of the rest pose."""
+        columns = np.array(self.carriers(bones))
+        turns = self.turns[:, columns]
+        points = self.heads[:, columns] + rotate(turns, rest_points - self.skeleton.heads[list(self.bones)][columns])
+        turns[:, columns < 0], points[:, columns < 0] = IDENTITY, rest_points[columns < 0]
+        return turns, points
+
+    def local(self) -> tuple[Array, Array]:
+        """Each posed bone's turn and shift relative to its parent, both in the world axes of the rest pose."""
+        parents = [self.skeleton.parents[bone] for bone in self.bones]
+        parent_turns, carried_heads = self.carry(parents, self.skeleton.heads[list(self.bones)])
+        undo = inverse(parent_turns)
+        return undo @ self.turns, rotate(undo, self.heads - carried_heads)

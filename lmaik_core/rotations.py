@@ -1,0 +1,131 @@
+"""Vectors (..., 3) and rotation matrices (..., 3, 3) in numpy, for any leading shape. Quaternions are WXYZ.
+
+These stay out of torch so that reading a scene or a file needs no torch import.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+X, Y, Z = IDENTITY = np.eye(3)
+_TINY = 1e-12
+
+# Row k is the flattened matrix that takes the cross product with axis k.
+_SKEW = np.array([np.cross(axis, IDENTITY).T.ravel() for axis in IDENTITY])
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def norm(vectors: Array) -> Array:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: Array) -> Array:
+    """Vectors of length one; zero stays zero."""
+    return vectors / (norm(vectors)[..., None] + _TINY)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """`np.cross`, without the set-up that dominates its time on a short shot."""
+    result = np.empty(np.broadcast(a, b).shape)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        np.subtract(a[..., j] * b[..., k], a[..., k] * b[..., j], out=result[..., i])
+    return result
+
+
+def reject(vectors: Array, axis: Array) -> Array:
+    """The part of each vector that is perpendicular to a unit axis."""
+    return vectors - dot(vectors, axis)[..., None] * axis
+
+
+def rotate(rotations: Array, vectors: Array) -> Array:
+    return np.einsum("...ij,...j->...i", rotations, vectors)
+
+
+def inverse(rotations: Array) -> Array:
+    return rotations.swapaxes(-1, -2)
+
+
+def _skew(vectors: Array) -> Array:
+    return (vectors.reshape(-1, 3) @ _SKEW).reshape(*vectors.shape, 3)
+
+
+def from_axes(x: Array, y: Array) -> Array:
+    """The rotation whose first column is along `x` and whose second is nearest `y`: the 6D representation."""
+    x = unit(x)
+    y = unit(reject(y, x))
+    return np.stack([x, y, cross(x, y)], axis=-1)
+
+
+def blend(a: Array, b: Array, weight: Array) -> Array:
+    """From `a` at weight 0 to `b` at weight 1, for rotations well under half a turn apart."""
+    mixed = a + weight[..., None, None] * (b - a)
+    return from_axes(mixed[..., 0], mixed[..., 1])
+
+
+def from_rotvec(rotvecs: Array) -> Array:
+    """Rotations about each vector, by its length in radians."""
+    angle = norm(rotvecs)[..., None, None] + _TINY
+    skew = _skew(rotvecs) / angle
+    return IDENTITY + np.sin(angle) * skew + (1 - np.cos(angle)) * (skew @ skew)
+
+
+def from_yaw(angles: Array) -> Array:
+    """Rotations about Y, in radians: a quarter turn takes +Z to +X."""
+    result = np.zeros((*np.shape(angles), 3, 3))
+    result[..., 0, 0] = result[..., 2, 2] = np.cos(angles)
+    result[..., 0, 2] = np.sin(angles)
+    result[..., 2, 0] = -result[..., 0, 2]
+    result[..., 1, 1] = 1
+    return result
+
+
+def between(source: Array, target: Array) -> Array:
+    """The shortest rotation from one unit vector to another; undefined for opposite ones."""
+    skew = _skew(cross(source, target))
+    return IDENTITY + skew + skew @ skew / (1 + _TINY + dot(source, target))[..., None, None]
+
+
+def from_quaternion(quaternions: Array) -> Array:
+    quaternions = unit(quaternions)
+    skew = _skew(quaternions[..., 1:])
+    return IDENTITY + 2 * (quaternions[..., :1, None] * skew + skew @ skew)
+
+
+def _outer_product_map() -> Array:
+    """The linear map from a flattened rotation to 4 q q^T - I, for its quaternion q."""
+    table = np.zeros((3, 3, 4, 4))
+    for i, j in np.ndindex(3, 3):
+        table[i, j, 1 + i, 1 + j] += 1
+        table[i, j, 1 + j, 1 + i] += 1
+        table[i, j, 0, 1:] = table[i, j, 1:, 0] = _SKEW[:, 3 * i + j]
+        table[i, j] += (i == j) * np.diag([1, -1, -1, -1])
+    return table.reshape(9, 16)
+
+
+_OUTER_PRODUCT = _outer_product_map()
+
+
+def to_quaternion(rotations: Array) -> Array:
+    """Unit quaternions of either sign; `continuous` picks the signs for a curve."""
+    outer = rotations.reshape(-1, 9) @ _OUTER_PRODUCT
+    outer[:, ::5] += 1
+    largest = outer[:, ::5].argmax(axis=1)
+    return unit(outer.reshape(-1, 4, 4)[np.arange(len(outer)), largest]).reshape(*rotations.shape[:-2], 4)
+
+
+def continuous(quaternions: Array) -> Array:
+    """The same rotations, signed so that each is nearest the one before it on the first axis."""
+    flips = np.concatenate([quaternions[:1, ..., 0], dot(quaternions[1:], quaternions[:-1])]) < 0
+    return quaternions * np.where(flips, -1.0, 1.0).cumprod(axis=0)[..., None]
+
+
+def to_rotvec(rotations: Array) -> Array:
+    quaternions = to_quaternion(rotations)
+    w, axis = quaternions[..., :1], quaternions[..., 1:]
+    return unit(axis) * np.copysign(2 * np.arctan2(norm(axis)[..., None], abs(w)), w)

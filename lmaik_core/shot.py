@@ -1,0 +1,43 @@
+"""What an animator asks for. Positions are in the skeleton's world space and units."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .rotations import Array
+
+EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
+POLES = ("left_elbow", "right_elbow", "left_knee", "right_knee")
+TARGETS = (*EFFECTORS, "hips", "look_at", *POLES)
+SLIDERS = ("vertical", "horizontal", "pace", "regularity")
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The keys of one target; there is at least one. A path that is to be followed as it is has a key on every frame."""
+
+    frames: Array  # (keys,) whole numbers, rising
+    positions: Array  # (keys, 3)
+    rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without; hands, feet and hips
+    path: Literal["generated", "loose"] = "generated"  # when loose, equal keys are a moving hold
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    """The sliders, from 0 to 1: each is one value, or one for every baked frame."""
+
+    vertical: float | Array = 0.5
+    horizontal: float | Array = 0.5
+    pace: float | Array = 0.5
+    regularity: float | Array = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    tracks: dict[str, Track]  # by name in TARGETS; a target that is left out is free
+    frame_start: int
+    frame_end: int  # inclusive
+    fps: float = 24.0
+    style: Style = field(default_factory=Style)
+    floor: float | None = None  # without it, the lowest foot key is standing
+    seed: int = 0
+    loop: bool = False
