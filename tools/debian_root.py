@@ -1,0 +1,59 @@
+"""Blender from Debian's packages, in a root of its own: the one route that also serves Linux arm64."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,xvfb,xauth,libgl1-mesa-dri,libegl1"
+_SYSTEM_FOLDERS = {"bin", "boot", "etc", "lib", "lib32", "lib64", "libx32", "run", "sbin", "usr", "var"}
+
+# Arguments: the root, the folders to share, "--", the command. The mounts end with the command.
+_ENTER = """
+root=$1; shift
+while [ "$1" != -- ]; do mkdir -p "$root$1" && mount --rbind "$1" "$root$1" || exit; shift; done; shift
+exec chroot "$root" env --chdir="$PWD" PATH=/usr/bin:/usr/sbin LANG=C.UTF-8 "$@"
+"""
+
+
+def apt_install(*packages: str) -> None:
+    subprocess.run(["apt-get", "update", "-qq"], check=True)
+    subprocess.run(["apt-get", "install", "-qq", "--no-install-recommends", *packages], check=True)
+
+
+def _host_acquire_settings() -> list[str]:
+    """How the host reaches its mirror: proxies, and its own choices on dated Release files."""
+    dump = subprocess.check_output(["apt-config", "dump", "--no-empty", "Acquire"], text=True)
+    return [line for line in dump.splitlines() if not line.startswith("Acquire::IndexTargets")]
+
+
+def make_root(cache: Path, suite: str) -> Path:
+    """The root for "trixie" or "sid", made on first use: about a minute and 1.3 GB."""
+    root = cache / suite
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        raise SystemExit(
+            "No Blender found. Install 4.2 or later and put it on the PATH or in $BLENDER, "
+            "or run this as root on Debian or Ubuntu to have one fetched."
+        )
+    if root.exists():
+        return root
+    if not shutil.which("mmdebstrap"):
+        apt_install("mmdebstrap", "debian-archive-keyring")
+    options = [f"--aptopt={setting}" for setting in _host_acquire_settings()]
+    if suite == "sid":  # an older host lacks the keys that sign it
+        options.append(f"--keyring={make_root(cache, 'trixie')}/usr/share/keyrings/debian-archive-keyring.gpg")
+    unfinished = root.with_suffix(".partial")
+    if unfinished.exists():
+        subprocess.run(["rm", "-rf", "--one-file-system", unfinished], check=True)
+    cache.mkdir(parents=True, exist_ok=True)
+    print(f"Fetching Debian {suite}'s Blender into {root}", flush=True)
+    command = ["mmdebstrap", "--quiet", "--variant=apt", f"--include={PACKAGES}", *options, suite, str(unfinished)]
+    subprocess.run(["unshare", "--mount", *command], check=True)
+    (unfinished / "etc" / "mtab").symlink_to("/proc/self/mounts")  # Blender warns at every start without it
+    return unfinished.rename(root)
+
+
+def enter(root: Path) -> list[str]:
+    """The start of a command line that runs in the root, with no network and the host's own files at their paths."""
+    shared = [str(path) for path in Path("/").iterdir() if path.is_dir() and path.name not in _SYSTEM_FOLDERS]
+    return ["unshare", "--mount", "--net", "sh", "-c", _ENTER, "sh", str(root), *shared, "--"]

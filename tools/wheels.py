@@ -1,0 +1,71 @@
+"""The pinned wheels of each zip: which they are, and fetching them."""
+
+import hashlib
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("LMAIK_CACHE") or Path.home() / ".cache" / "lmaik")
+PLATFORMS = ("windows-x64", "macos-arm64", "linux-x64", "linux-arm64")
+TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
+
+
+class BuildError(Exception):
+    """A zip cannot be built; the message says why."""
+
+
+def this_platform() -> str:
+    system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
+    return f"{system}-{'arm64' if platform.machine().lower() in ('arm64', 'aarch64') else 'x64'}"
+
+
+def pins(target: str, python: str) -> dict[str, str]:
+    """The file name and SHA-256 of each wheel for a platform and a Python version."""
+    table = tomllib.loads((ROOT / "wheels.toml").read_text(encoding="utf-8"))
+    if python not in table.get(target, {}):
+        raise BuildError(f"wheels.toml pins no torch for {target} with Python {python}")
+    return table["any"] | table[target]["any"] | table[target][python]
+
+
+def download(filename: str, python: str, folder: Path) -> Path:
+    """One wheel, unchecked, through pip so that the machine's own index and proxy settings apply."""
+    name, version, _, _, tags = filename.removesuffix(".whl").split("-")
+    command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", "--retries=2"]
+    command += [f"--python-version={python}", f"--platform={tags.split('.')[0]}", f"--dest={folder}"]
+    if version.endswith("+cpu"):  # PyPI has only the CUDA build for Linux x64
+        command.append(f"--index-url={TORCH_INDEX}")
+    result = subprocess.run([*command, f"{name}=={version}"], capture_output=True, text=True)
+    if not (folder / filename).exists():
+        reason = result.stderr.strip().rpartition("\n")[2] or "pip chose another file"
+        source = TORCH_INDEX if version.endswith("+cpu") else "PyPI"
+        raise BuildError(
+            f"could not download {filename} from {source} ({reason}); a copy in {CACHE / 'wheels'} also serves"
+        )
+    return folder / filename
+
+
+def _check(wheel: Path, sha256: str) -> Path:
+    with wheel.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != sha256:
+        raise BuildError(f"{wheel} has SHA-256 {found}, but wheels.toml pins {sha256}")
+    return wheel
+
+
+def fetch(filename: str, sha256: str, python: str) -> Path:
+    """A pinned wheel, from the cache or else downloaded into it. Its hash is checked either way."""
+    cached = CACHE / "wheels" / filename
+    if cached.exists():
+        return _check(cached, sha256)
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
+        return _check(download(filename, python, Path(folder)), sha256).replace(cached)
+
+
+def pinned_wheels(target: str, python: str) -> list[Path]:
+    return [fetch(filename, sha256, python) for filename, sha256 in pins(target, python).items()]
