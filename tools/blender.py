@@ -8,6 +8,7 @@ By default the zip is built and installed into a clean profile, which is then th
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -43,7 +44,11 @@ class Profile:
             xvfb = ["xvfb-run", "--auto-servernum", f"--server-args=-screen 0 1600x1000x24 -fbdir {screen}"]
             program = self.blender.program
             start = [*xvfb, *program, "--enable-event-simulate"] if gui else [*program, "--background"]
-            environment = {"BLENDER_USER_RESOURCES": str(self.folder), "LMAIK_SCREEN": f"{screen}/Xvfb_screen0"}
+            environment = {
+                "BLENDER_USER_RESOURCES": str(self.folder),
+                "LMAIK_BLENDER": json.dumps(program),  # for a script that starts a second Blender
+                "LMAIK_SCREEN": f"{screen}/Xvfb_screen0",
+            }
             return subprocess.run([*self.blender.wrapper, *start, *options], env=os.environ | environment).returncode
 
     def install(self, archive: Path | None) -> None:
