@@ -5,17 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
-import venv
 from dataclasses import dataclass
-from pathlib import Path
 
 from . import debian_root
+from .make_venv import python_in
 from .wheels import CACHE, ROOT, this_platform
 
 OLDEST = (4, 2)
 # "4" is from before slotted actions (4.4), and "5" from after legacy actions were removed.
 DEBIAN_SUITES = {"4": "trixie", "5": "sid"}
-BPY_WHEELS = {"4": "4.2.0", "5": "5.0.0"}
+BPY_WHEELS = {"4": "4.2.23", "5": "5.0.1"}
 _PROBE = ROOT / "tools" / "in_blender" / "probe.py"
 
 
@@ -37,10 +36,13 @@ def _probe(program: list[str], wrapper: list[str]) -> Blender:
 
 def _from_bpy_wheel(series: str) -> Blender:
     home = CACHE / f"bpy-{BPY_WHEELS[series]}"
-    python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = python_in(home)
     if not (ready := home / "ready").exists():
-        venv.create(home, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", f"bpy=={BPY_WHEELS[series]}"], check=True)
+        # These wheels need Python 3.11, which uv finds or fetches.
+        base = sys.executable if sys.version_info[:2] == (3, 11) else "3.11"
+        subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--clear", f"--python={base}", home], check=True)
+        pip = [sys.executable, "-m", "pip", f"--python={python}"]
+        subprocess.run([*pip, "install", "--quiet", f"bpy=={BPY_WHEELS[series]}"], check=True)
         if shutil.which("apt-get") and os.geteuid() == 0:  # a server image lacks the desktop libraries it links to
             debian_root.apt_install(
                 "libxi6", "libxxf86vm1", "libxfixes3", "libxrender1", "libxkbcommon0", "libsm6", "libgl1"
@@ -50,12 +52,12 @@ def _from_bpy_wheel(series: str) -> Blender:
 
 
 def find_blender(series: str | None = None) -> Blender:
-    """$BLENDER or the PATH's, else the `bpy` wheel, else Debian's. A series, "4" or "5", asks for that major version."""
+    """$BLENDER or the PATH's, else the `bpy` wheel, else Debian's. `series` asks for a major version."""
     if program := os.environ.get("BLENDER") or shutil.which("blender"):
         blender = _probe([program], [])
         if blender.version >= OLDEST and series in (None, str(blender.version[0])):
             return blender
         print(f"Passing over {program}: it is Blender {'.'.join(map(str, blender.version))}", file=sys.stderr)
-    if this_platform() != "linux-arm64" and sys.version_info[:2] == (3, 11):
+    if this_platform() != "linux-arm64":
         return _from_bpy_wheel(series or "4")
     return _probe(["blender"], debian_root.enter(debian_root.make_root(CACHE, DEBIAN_SUITES[series or "4"])))
