@@ -1,0 +1,60 @@
+"""Model files: safetensors, with the networks' sizes and the format version in the metadata."""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from .errors import LmaikError
+from .limits import MAX_FILE_BYTES
+from .pipeline.networks import Model
+
+__all__ = ["Model", "load_model", "model_bytes", "shipped_model_path"]
+
+FORMAT = 1
+_MAX_WIDTH = 1024
+
+
+def shipped_model_path() -> Path:
+    """Inside the package when it is installed, and beside it in a checkout."""
+    package = Path(__file__).parent
+    return (package if (package / "models").is_dir() else package.parent) / "models" / "lmaik.safetensors"
+
+
+def load_model(path: Path | str | None = None) -> Model:
+    """The model in a file, by default the shipped one. It is read again only when the file has changed."""
+    path = Path(path) if path else shipped_model_path()
+    try:
+        stat = path.stat()
+        if stat.st_size > MAX_FILE_BYTES:
+            raise LmaikError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB for a model")
+        return _read(path, stat.st_mtime_ns)
+    except OSError as error:
+        raise LmaikError(f"{path}: cannot read the model ({error.strerror or error})") from error
+    except (SafetensorError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise LmaikError(f"{path}: not an LMA-IK model, or a damaged one") from error
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _modified: int) -> Model:
+    with safe_open(path, framework="pt") as file:  # type: ignore[no-untyped-call,unused-ignore]
+        header = json.loads(file.metadata()["lmaik"])
+        if header["format"] > FORMAT:
+            raise LmaikError(f"{path}: made by a newer LMA-IK (model format {header['format']}); update LMA-IK")
+        weights = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    if max(header["sizes"].values()) > _MAX_WIDTH or not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise ValueError("impossible sizes or weights")
+    # Building the layers draws random numbers, which must not disturb whoever else uses this torch.
+    with torch.random.fork_rng(devices=[]):
+        model = Model(**header["sizes"])
+    model.load_state_dict(weights)
+    return model.eval().requires_grad_(False)
+
+
+def model_bytes(model: Model) -> bytes:
+    """The contents of a model file. Half precision halves it, and moves no joint by a visible amount."""
+    weights = {name: tensor.detach().cpu().half() for name, tensor in model.state_dict().items()}
+    return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": model.sizes})})

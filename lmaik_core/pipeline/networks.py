@@ -1,0 +1,122 @@
+"""The two networks. Tensors are (batch, ticks, channels), seen from the viewpoint of `features`.
+
+Each has a trunk that reads the shot and predicts its natural V, H and P, and a head that is told how far from those
+to go. So a `style` of zero is what is natural for these keys, whatever they are.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..rig.figure import PATHS, SEGMENTS
+from .features import KEY_FEATURES, PATH_FEATURES
+
+STYLES = 3  # V, H and log P
+LATENT = 6
+TICKS_PER_LATENT = 6
+FLOURISHES = 6
+
+
+def _full_precision(layer: nn.Module, hidden: Tensor) -> Tensor:
+    # Training runs in bfloat16, which is too coarse for a position.
+    with torch.autocast(hidden.device.type, enabled=False):
+        return layer(hidden.float())
+
+
+class Block(nn.Module):
+    """A residual layer that reads each tick and those `dilation` before and after it (none, if that is 0)."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.mix = nn.Linear(3 * width if dilation else width, width)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        seen = functional.layer_norm(hidden, hidden.shape[-1:])
+        if step := self.dilation:
+            # One matrix product: several times faster on a CPU than Conv1d at these sizes.
+            padded = functional.pad(seen, (0, 0, step, step))
+            seen = torch.cat([padded[:, : -2 * step], seen, padded[:, 2 * step :]], dim=-1)
+        return hidden + self.out(functional.silu(self.mix(seen)))
+
+
+def _blocks(width: int, *dilations: int) -> nn.Sequential:
+    return nn.Sequential(*(Block(width, dilation) for dilation in dilations))
+
+
+class Interpolator(nn.Module):
+    """A conditional VAE from sparse keys to the paths of the wrists, ankles and hips."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(KEY_FEATURES, width)
+        self.trunk = _blocks(width, 1, 2, 4, 8, 3)
+        self.natural = nn.Linear(width, STYLES)
+        self.embed_truth = nn.Linear(3 * len(PATHS), width)
+        self.encoder = nn.Sequential(Block(width, 1), nn.Linear(width, 2 * LATENT))
+        self.condition = nn.Linear(STYLES + LATENT, width)
+        self.head = _blocks(width, 2, 1)
+        self.out = nn.Linear(width, 3 * len(PATHS) + 2)
+
+    def read(self, features: Tensor) -> Tensor:
+        return self.trunk(self.embed(features).float())
+
+    def encode(self, hidden: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log variance (batch, LATENT, knots) of the latent that explains captured offsets."""
+        per_tick = self.encoder(hidden + self.embed_truth(10 * offsets.flatten(2))).float().mT
+        mean, log_variance = functional.adaptive_avg_pool1d(per_tick, latent_knots(hidden.shape[1])).chunk(2, dim=1)
+        return mean, log_variance
+
+    def decode(self, hidden: Tensor, style: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """Offsets (batch, ticks, paths, 3) from the guide in metres, and the logits that each ankle is still."""
+        latent = functional.interpolate(latent, hidden.shape[1], mode="linear").mT
+        out = _full_precision(self.out, self.head(hidden + self.condition(torch.cat([style, latent], dim=-1))))
+        return 0.05 * out[..., :-2].unflatten(-1, (-1, 3)), out[..., -2:]
+
+
+def latent_knots(ticks: int) -> int:
+    return ticks // TICKS_PER_LATENT + 1
+
+
+class Synthesizer(nn.Module):
+    """A bidirectional LSTM from dense paths to the root and a world rotation for each segment."""
+
+    def __init__(self, width: int, memory: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(PATH_FEATURES, width)
+        self.trunk = _blocks(width, 0, 1)
+        self.narrow = nn.Linear(width, memory)
+        self.lstm = nn.LSTM(memory, memory, batch_first=True, bidirectional=True)
+        self.widen = nn.Linear(2 * memory, width)
+        self.natural = nn.Linear(width, STYLES)
+        self.condition = nn.Linear(STYLES, width)
+        self.head = _blocks(width, 0, 0)
+        self.out = nn.Linear(width, 6 * SEGMENTS + 3 + 2)
+
+    def read(self, features: Tensor) -> Tensor:
+        hidden = self.trunk(self.embed(features).float())
+        narrowed = self.narrow(functional.layer_norm(hidden, hidden.shape[-1:]))
+        return hidden + self.widen(_full_precision(self.lstm, narrowed)[0])
+
+    def decode(self, hidden: Tensor, style: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """6D rotations (batch, ticks, segments, 2, 3), the root's offset from ease, and the logits of toe contacts."""
+        out = _full_precision(self.out, self.head(hidden + self.condition(style)))
+        axes = 0.2 * out[..., :-5].unflatten(-1, (SEGMENTS, 2, 3)) + torch.eye(2, 3, device=out.device)
+        return axes, 0.05 * out[..., -5:-2], out[..., -2:]
+
+
+class Model(nn.Module):
+    """Everything that is trained."""
+
+    def __init__(self, interpolator_width: int = 160, synthesizer_width: int = 224, memory: int = 80) -> None:
+        super().__init__()
+        self.sizes = {
+            "interpolator_width": interpolator_width,
+            "synthesizer_width": synthesizer_width,
+            "memory": memory,
+        }
+        self.interpolator = Interpolator(interpolator_width)
+        self.synthesizer = Synthesizer(synthesizer_width, memory)
+        # Regularity: ways to depart from a pose, each a rotation vector for every segment, in the axes of the hips.
+        self.flourishes = nn.Parameter(torch.zeros(FLOURISHES, SEGMENTS, 3))

@@ -1,0 +1,66 @@
+"""Operations along time, which is always the first axis."""
+
+import numpy as np
+
+from ..rotations import Array
+
+
+def along_time(weights: Array, values: Array) -> Array:
+    """`weights`, with trailing axes added so that it broadcasts against `values`."""
+    return weights.reshape(weights.shape + (1,) * (values.ndim - weights.ndim))
+
+
+def saturate(values: Array) -> Array:
+    return np.minimum(np.maximum(values, 0.0), 1.0)
+
+
+def smoothstep(values: Array) -> Array:
+    values = saturate(values)
+    return values * values * (3 - 2 * values)
+
+
+def slope(values: Array) -> Array:
+    """Change per sample: central differences, and one-sided ones at the two ends."""
+    result = np.empty_like(values)
+    result[1:-1] = (values[2:] - values[:-2]) / 2
+    result[0], result[-1] = values[1] - values[0], values[-1] - values[-2]
+    return result
+
+
+def lerp(values: Array, times: Array) -> Array:
+    """Linear samples at fractional indices, of any shape."""
+    before = np.minimum(times.astype(int), len(values) - 2)
+    start = values[before]
+    return start + along_time(times - before, start) * (values[before + 1] - start)
+
+
+_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+
+
+def spline(values: Array, times: Array) -> Array:
+    """Catmull-Rom samples at fractional indices."""
+    flat = values.reshape(len(values), -1)
+    padded = np.concatenate([2 * flat[:1] - flat[1:2], flat, 2 * flat[-1:] - flat[-2:-1]])
+    before = np.minimum(times.astype(int), len(values) - 2)
+    weights = (times - before)[:, None, None] ** np.arange(4) @ _CATMULL_ROM
+    return (weights @ padded[before[:, None] + np.arange(4)]).reshape(len(times), *values.shape[1:])
+
+
+def windows(values: Array, radius: int) -> Array:
+    """A view (time, 2 * radius + 1, channels) of each sample's neighbours, with the ends repeated."""
+    flat = values.reshape(len(values), -1)
+    padded = flat.take(np.arange(-radius, len(flat) + radius), axis=0, mode="clip")
+    shape = (len(flat), 2 * radius + 1, flat.shape[1])
+    return np.ndarray(shape, padded.dtype, padded, strides=(padded.strides[0], *padded.strides))
+
+
+def smooth(values: Array, sigma: float) -> Array:
+    """A Gaussian blur; `sigma` is in samples."""
+    radius = int(3 * sigma) + 1
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return (kernel / kernel.sum() @ windows(values, radius)).reshape(values.shape)
+
+
+def unwrap(angles: Array) -> Array:
+    steps = (angles[1:] - angles[:-1] + np.pi) % (2 * np.pi) - np.pi
+    return np.concatenate([angles[:1], steps]).cumsum()

@@ -1,0 +1,161 @@
+"""The training loop: resumable, on a CPU or CUDA, alone or under `torchrun`."""
+
+import copy
+import io
+import os
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+from tqdm import tqdm
+
+from ..errors import LmaikError
+from ..formats.files import blame, write_bytes
+from ..model import Model, load_model, model_bytes
+from .capture import prepare
+from .examples import Examples
+from .losses import Batch, losses
+from .muon import Muon
+
+BATCH = 96
+_LEARNING_RATE = 2e-3
+_WARM_UP_STEPS = 100
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+class _Objective(nn.Module):
+    """DistributedDataParallel follows one `forward`, and the losses call several of the model's methods."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return losses(self.model, batch)
+
+
+def train(
+    folders: list[Path],
+    out: Path,
+    *,
+    steps: int,
+    init: Path | None = None,
+    device: str | None = None,
+    work_dir: Path | None = None,
+) -> None:
+    """Train on folders of BVH, from scratch or from the model `init`, and write the model to `out`.
+
+    `work_dir` holds the prepared capture and a checkpoint, from which the same call resumes.
+    """
+    work_dir = work_dir or out.with_name(f"{out.stem}-training")
+    with blame(work_dir):
+        work_dir.mkdir(parents=True, exist_ok=True)
+        out.parent.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model()
+    with _processes(device) as (where, rank, local_rank):
+        if local_rank == 0:
+            takes = prepare(folders, work_dir)
+        if distributed.is_initialized():
+            distributed.barrier()
+        if local_rank != 0:
+            takes = prepare(folders, work_dir)
+        examples = Examples(takes)
+
+        model.to(where).train().flourishes.requires_grad_(False)
+        optimizers = _optimizers(model)
+        checkpoint = work_dir / "checkpoint.pt"
+        done = _resume(checkpoint, model, optimizers) if checkpoint.exists() else 0
+        objective: nn.Module = _Objective(model)
+        if distributed.is_initialized():
+            objective = nn.parallel.DistributedDataParallel(objective)
+
+        saved_at, running = time.monotonic(), dict[str, float]()
+        for step in (bar := tqdm(range(done, steps), "Training", steps, initial=done, disable=rank > 0, mininterval=1)):
+            # Seeded by the step, so a resumed run sees what an unbroken one would.
+            random = np.random.default_rng([step, rank])
+            torch.manual_seed(random.integers(2**32))
+            batch = {name: values.to(where) for name, values in examples.batch(random, BATCH).items()}
+            rate = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, (steps - step) / (0.7 * steps), 1)
+            for name, value in _step(objective, optimizers, batch, rate * (0.5 if init else 1)).items():
+                running[name] = 0.99 * running.get(name, value) + 0.01 * value
+            bar.set_postfix({name: f"{100 * running[name]:.2f} cm" for name in ("path", "pose")}, refresh=False)
+            if local_rank == 0 and (step + 1 == steps or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS):
+                _save(checkpoint, model, optimizers, step + 1)
+                saved_at = time.monotonic()
+        if rank == 0:
+            write_bytes(out, model_bytes(model))
+
+
+@contextmanager
+def _processes(device: str | None) -> Iterator[tuple[torch.device, int, int]]:
+    """This process's device, its rank, and its rank on this machine."""
+    rank, local_rank = int(os.environ.get("RANK", 0)), int(os.environ.get("LOCAL_RANK", 0))
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        where = torch.device("cuda", local_rank) if device == "cuda" else torch.device(device)
+        torch.zeros(1, device=where)
+    except (RuntimeError, AssertionError) as error:
+        raise LmaikError(f"Cannot train on device '{device}' here; try 'cpu'") from error
+    if "RANK" in os.environ:
+        if where.type == "cuda":
+            torch.cuda.set_device(where)
+        distributed.init_process_group("nccl" if where.type == "cuda" else "gloo")
+    try:
+        yield where, rank, local_rank
+    finally:
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
+def _precision(device: torch.device) -> torch.dtype:
+    # A CPU without bfloat16 instructions emulates them, far slower than float32.
+    fast = device.type == "cuda" or (device.type == "cpu" and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return torch.bfloat16 if fast else torch.float32
+
+
+def _optimizers(model: Model) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden matrices, and AdamW for the rest."""
+    matrices, others = [], []
+    for name, weights in model.named_parameters():
+        hidden = weights.ndim == 2 and min(weights.shape) >= 64 and not name.endswith("izer.out.weight")
+        (matrices if hidden else others).append(weights)
+    return [
+        Muon(matrices, 0.1, _precision(model.flourishes.device)),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02),
+    ]
+
+
+def _step(objective: nn.Module, optimizers: list[torch.optim.Optimizer], batch: Batch, rate: float) -> dict[str, float]:
+    device = batch["paths"].device
+    with torch.autocast(device.type, torch.bfloat16, enabled=_precision(device) == torch.bfloat16):
+        terms = objective(batch)
+    objective.zero_grad()
+    torch.stack(list(terms.values())).sum().backward()  # type: ignore[no-untyped-call]
+    nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+    return {name: term.item() for name, term in terms.items()}
+
+
+def _save(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], done: int) -> None:
+    packed = io.BytesIO()
+    torch.save({"done": done, "model": model.state_dict(), "optimizers": [o.state_dict() for o in optimizers]}, packed)
+    write_bytes(path, packed.getvalue())
+
+
+def _resume(path: Path, model: Model, optimizers: list[torch.optim.Optimizer]) -> int:
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        model.load_state_dict(state["model"])
+        for optimizer, stored in zip(optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(stored)
+        return int(state["done"])
+    except (RuntimeError, KeyError, ValueError, EOFError, pickle.UnpicklingError) as error:
+        raise LmaikError(f"{path}: not a checkpoint of this model; delete it, or choose another work folder") from error
