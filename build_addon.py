@@ -7,7 +7,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-from tools.wheels import PLATFORMS, ROOT, BuildError, pinned_wheels, this_platform
+from tools.wheels import PLATFORMS, ROOT, BuildError, fetch_all, pins, this_platform
 
 BLENDERS = {"3.11": "blender4.2-5.0", "3.13": "blender5.1+"}  # the official releases that embed each Python
 COMMAND_LINE_ONLY = {"cli", "evaluate", "formats", "preview", "training", "__main__"}
@@ -59,7 +59,7 @@ def main() -> int:
     for target in PLATFORMS if arguments.platform == "all" else [arguments.platform]:
         for python in [arguments.python] if arguments.python else BLENDERS:
             try:
-                print(write_zip(target, python, pinned_wheels(target, python), arguments.out))
+                print(write_zip(target, python, fetch_all(pins(target, python), python), arguments.out))
             except (BuildError, OSError) as error:
                 print(f"Not built: {target}, Python {python}: {error}", file=sys.stderr)
                 failed = True

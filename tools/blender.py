@@ -17,17 +17,28 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import build_addon
 
 from . import wheels
 from .find_blender import Blender, find_blender
+from .make_venv import LOCAL_CPU_TORCH
 from .wheels import CACHE, ROOT, BuildError
 
 SCRIPTS = ROOT / "tools" / "in_blender"
 TESTS = ROOT / "tests" / "blender"
 PYTEST = "pytest==9.2.0"
+
+
+def _wheels(target: str, python: str) -> list[Path]:
+    pinned = wheels.pins(target, python)
+    if (target, python) == ("linux-x64", "3.11") and version("torch") == LOCAL_CPU_TORCH:
+        # This machine has a CPU torch of its own and may not reach PyTorch's index, so its test zip bundles that.
+        pinned = {name: sha256 for name, sha256 in pinned.items() if not name.startswith("torch-")}
+        pinned[f"torch-{LOCAL_CPU_TORCH}-cp311-cp311-manylinux_2_28_x86_64.whl"] = ""
+    return wheels.fetch_all(pinned, python)
 
 
 @dataclass(frozen=True)
@@ -54,9 +65,7 @@ class Profile:
     def install(self, archive: Path | None) -> None:
         with tempfile.TemporaryDirectory() as folder:
             target, python = wheels.this_platform(), self.blender.python
-            archive = archive or build_addon.write_zip(
-                target, python, wheels.pinned_wheels(target, python), Path(folder)
-            )
+            archive = archive or build_addon.write_zip(target, python, _wheels(target, python), Path(folder))
             if self.run(SCRIPTS / "install.py", str(archive.resolve())):
                 raise SystemExit("The extension could not be installed")
 

@@ -6,6 +6,16 @@ import subprocess
 from pathlib import Path
 
 PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,xvfb,xauth,libgl1-mesa-dri,libegl1"
+DESKTOP_LIBRARIES = (
+    "libxi6",
+    "libxxf86vm1",
+    "libxfixes3",
+    "libxrender1",
+    "libxkbcommon0",
+    "libsm6",
+    "libgl1",
+    "libgomp1",
+)
 _SYSTEM_FOLDERS = {"bin", "boot", "etc", "lib", "lib32", "lib64", "libx32", "run", "sbin", "usr", "var"}
 
 # Arguments: the root, the folders to share, "--", the command. The mounts end with the command.

@@ -42,11 +42,9 @@ def _from_bpy_wheel(series: str) -> Blender:
         base = sys.executable if sys.version_info[:2] == (3, 11) else "3.11"
         subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--clear", f"--python={base}", home], check=True)
         pip = [sys.executable, "-m", "pip", f"--python={python}"]
-        subprocess.run([*pip, "install", "--quiet", f"bpy=={BPY_WHEELS[series]}"], check=True)
+        subprocess.run([*pip, "install", "--quiet", f"bpy=={BPY_WHEELS[series]}", "numpy<2"], check=True)
         if shutil.which("apt-get") and os.geteuid() == 0:  # a server image lacks the desktop libraries it links to
-            debian_root.apt_install(
-                "libxi6", "libxxf86vm1", "libxfixes3", "libxrender1", "libxkbcommon0", "libsm6", "libgl1"
-            )
+            debian_root.apt_install(*debian_root.DESKTOP_LIBRARIES)
         ready.touch()
     return _probe([str(python), str(_PROBE.with_name("bpy_as_blender.py"))], [])
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from .wheels import ROOT, TORCH_INDEX, this_platform
 
 # PyPI's torch is a CUDA build of several GB on Linux x64, and on Linux arm64 too after 2.9.
-CPU_TORCH = "torch==2.9.1"
-LOCAL_CPU_TORCH = "torch==2.13.0+cpu"
+CPU_TORCH = "2.9.1"
+LOCAL_CPU_TORCH = "2.13.0+cpu"
 
 
 def python_in(home: Path) -> Path:
@@ -24,10 +24,10 @@ def main(home: Path) -> None:
     if subprocess.run([python, "-m", "pip", "show", "torch"], capture_output=True).returncode:
         print("Installing a CPU build of torch", flush=True)
         if this_platform() != "linux-x64":
-            subprocess.run([*install, CPU_TORCH], check=True)
-        elif subprocess.run([*install, LOCAL_CPU_TORCH], capture_output=True).returncode:
+            subprocess.run([*install, f"torch=={CPU_TORCH}"], check=True)
+        elif subprocess.run([*install, f"torch=={LOCAL_CPU_TORCH}"], capture_output=True).returncode:
             # Only a machine with a mirror or a wheel folder has that one without PyTorch's own index.
-            subprocess.run([*install, f"--extra-index-url={TORCH_INDEX}", f"{CPU_TORCH}+cpu"], check=True)
+            subprocess.run([*install, f"--extra-index-url={TORCH_INDEX}", f"torch=={CPU_TORCH}+cpu"], check=True)
     subprocess.run([*install, "--editable", f"{ROOT}[dev]"], check=True)
 
 

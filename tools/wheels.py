@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("LMAIK_CACHE") or Path.home() / ".cache" / "lmaik")
+WHEELS = CACHE / "wheels"
 PLATFORMS = ("windows-x64", "macos-arm64", "linux-x64", "linux-arm64")
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
@@ -32,40 +33,42 @@ def pins(target: str, python: str) -> dict[str, str]:
     return table["any"] | table[target]["any"] | table[target][python]
 
 
-def download(filename: str, python: str, folder: Path) -> Path:
-    """One wheel, unchecked, through pip so that the machine's own index and proxy settings apply."""
+def _download(filename: str, python: str, folder: Path) -> Path:
+    """One wheel, through pip so that the machine's own index and proxy settings apply."""
     name, version, _, _, tags = filename.removesuffix(".whl").split("-")
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", "--retries=2"]
     command += [f"--python-version={python}", f"--platform={tags.split('.')[0]}", f"--dest={folder}"]
-    if version.endswith("+cpu"):  # PyPI has only the CUDA build for Linux x64
-        command.append(f"--index-url={TORCH_INDEX}")
-    result = subprocess.run([*command, f"{name}=={version}"], capture_output=True, text=True)
-    if not (folder / filename).exists():
-        reason = result.stderr.strip().rpartition("\n")[2] or "pip chose another file"
-        source = TORCH_INDEX if version.endswith("+cpu") else "PyPI"
-        raise BuildError(
-            f"could not download {filename} from {source} ({reason}); a copy in {CACHE / 'wheels'} also serves"
-        )
-    return folder / filename
+    from_pytorch = version.endswith("+cpu")  # PyPI has only the CUDA build for Linux x64
+    for index in ([], [f"--index-url={TORCH_INDEX}"])[: 1 + from_pytorch]:
+        result = subprocess.run([*command, *index, f"{name}=={version}"], capture_output=True, text=True)
+        if (folder / filename).exists():
+            return folder / filename
+    reason = result.stderr.strip().rpartition("\n")[2] or "pip chose another file"
+    raise BuildError(
+        f"could not download {filename} from {TORCH_INDEX if from_pytorch else 'PyPI'} ({reason}). "
+        f"To build offline, put that file in {WHEELS}"
+    )
 
 
 def _check(wheel: Path, sha256: str) -> Path:
     with wheel.open("rb") as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()
-    if found != sha256:
+    if not sha256:
+        print(f"wheels.toml pins no hash for {wheel.name}; this copy's is {found}", file=sys.stderr)
+    elif found != sha256:
         raise BuildError(f"{wheel} has SHA-256 {found}, but wheels.toml pins {sha256}")
     return wheel
 
 
 def fetch(filename: str, sha256: str, python: str) -> Path:
-    """A pinned wheel, from the cache or else downloaded into it. Its hash is checked either way."""
-    cached = CACHE / "wheels" / filename
+    """A wheel from the cache, or else downloaded into it. Its hash is checked either way."""
+    cached = WHEELS / filename
     if cached.exists():
         return _check(cached, sha256)
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
-        return _check(download(filename, python, Path(folder)), sha256).replace(cached)
+    WHEELS.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=WHEELS) as folder:
+        return _check(_download(filename, python, Path(folder)), sha256).replace(cached)
 
 
-def pinned_wheels(target: str, python: str) -> list[Path]:
-    return [fetch(filename, sha256, python) for filename, sha256 in pins(target, python).items()]
+def fetch_all(pinned: dict[str, str], python: str) -> list[Path]:
+    return [fetch(filename, sha256, python) for filename, sha256 in pinned.items()]

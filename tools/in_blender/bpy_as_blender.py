@@ -2,11 +2,13 @@
 
 import runpy
 import sys
+from pathlib import Path
 
 import bpy
 
 if "--background" not in sys.argv:
     sys.exit("The bpy wheel has no window. Set $BLENDER to a full Blender.")
-if "--factory-startup" not in sys.argv:
-    bpy.ops.wm.read_userpref()  # the wheel starts without the profile's add-ons
+# The wheel always starts with factory settings, and crashes when told to read the saved ones.
+if "--factory-startup" not in sys.argv and Path(bpy.utils.user_resource("EXTENSIONS"), "user_default/lmaik").exists():
+    bpy.ops.preferences.addon_enable(module="bl_ext.user_default.lmaik")
 runpy.run_path(sys.argv[sys.argv.index("--python") + 1], run_name="__main__")
