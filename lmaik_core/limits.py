@@ -5,3 +5,4 @@ MAX_SECONDS = 3_600
 MAX_JOINTS = 4_096
 MAX_FILE_BYTES = 256 * 2**20
 MIN_FPS, MAX_FPS = 1, 1_000
+MAX_LEGS_AWAY = 100_000  # how far a key may be from its rig, in leg lengths

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS
-from ..rotations import Array, Y, cross, dot, from_yaw, inverse
+from ..rotations import Array, Y, cross, dot, from_yaw, inverse, norm
 from .keys import Keys
-from .signals import lerp, slope, smooth, unwrap
+from .signals import lerp, slope, smooth, unwrap, windows
 
 RATE = 12
 KEY_FEATURES = 5 * 17 + 4
@@ -117,3 +117,11 @@ def path_features(paths: Array, ground: Array, hips_keyed: bool) -> tuple[Array,
     hips = np.concatenate([local[:, HIPS_PATH], np.ones((len(paths), 1))], axis=1) * hips_keyed
     limbs = np.concatenate([local[:, :HIPS_PATH], changes], axis=1).reshape(len(paths), -1)
     return np.concatenate([limbs, hips, view.movement()], axis=1), view
+
+
+def ground_level(ankles: Array, rate: float) -> Array:
+    """The height of a standing ankle under the body, from ankle paths (time, 2, 3) with `rate` samples a second."""
+    level = ankles[..., 1].min(axis=1)
+    if len(standing := np.flatnonzero(norm(slope(ankles)).min(axis=1) * rate < 0.28)):
+        level = np.interp(np.arange(len(level)), standing, level[standing])
+    return smooth(windows(level, int(rate / 4)).min(axis=1)[:, 0], 0.2 * rate)

@@ -62,5 +62,28 @@ def smooth(values: Array, sigma: float) -> Array:
 
 
 def unwrap(angles: Array) -> Array:
-    steps = (angles[1:] - angles[:-1] + np.pi) % (2 * np.pi) - np.pi
+    # A little off centre, so that rounding never decides which way an exact half turn goes.
+    steps = (angles[1:] - angles[:-1] + 3.1) % (2 * np.pi) - 3.1
     return np.concatenate([angles[:1], steps]).cumsum()
+
+
+def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Array:
+    """The curves x (time, n, 3) that minimise `stiffness |diff(x) - steps|^2 + pull |x - anchors|^2`.
+
+    The weights are (time - 1, n, 1) and (time, n, 1). The system is tridiagonal, and is solved by cyclic reduction.
+    """
+    diagonal, right = pull.copy(), pull * anchors
+    diagonal[1:] += stiffness
+    diagonal[:-1] += stiffness
+    right[1:] += stiffness * steps
+    right[:-1] -= stiffness * steps
+    link, stride = stiffness, 1
+    while stride < len(right):
+        down, up = link / diagonal[:-stride], link / diagonal[stride:]
+        from_before, from_after = down * right[:-stride], up * right[stride:]
+        right[stride:] += from_before
+        right[:-stride] += from_after
+        diagonal[stride:] -= down * link
+        diagonal[:-stride] -= up * link
+        link, stride = up[:-stride] * link[stride:], 2 * stride
+    return right / diagonal

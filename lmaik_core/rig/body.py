@@ -1,5 +1,7 @@
 """A user's rig seen as the canonical figure: its measurements, and retargeting in both directions."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..errors import LmaikError
@@ -82,11 +84,15 @@ class Body:
 
     def joints(self, motion: Motion) -> Array:
         """World positions (frames, JOINTS, 3) in any motion of this skeleton."""
-        return motion.carry(self._carriers, self.rest)[1]
+        return self.joint_poses(motion)[1]
+
+    def joint_poses(self, motion: Motion) -> tuple[Array, Array]:
+        """The world turn (frames, JOINTS, 3, 3) and position of each joint."""
+        return motion.carry(self._carriers, self.rest)
 
     def figure_pose(self, motion: Motion) -> Array:
         """The figure's rotations (frames, SEGMENTS, 3, 3) that match a motion of this skeleton."""
-        turns, joints = motion.carry(self._carriers, self.rest)
+        turns, joints = self.joint_poses(motion)
         rotations = turns[:, :SEGMENTS] @ self._to_figure[:SEGMENTS]
         upper, lower = unit(joints[:, LOWER] - joints[:, UPPER]), unit(joints[:, ENDS] - joints[:, LOWER])
         hinges = cross(upper, lower) + 0.3 * rotate(rotations[:, UPPER], figure.HINGES)
@@ -134,7 +140,7 @@ class Body:
             above = self._nearest_bone(JOINT_PARENTS[joint])
             line = self.skeleton.lineage(bone)
             chain = line[: line.index(above) + 1] if above in line else [bone, above]
-            for child, parent in zip(chain, chain[1:], strict=False):
+            for child, parent in pairwise(chain):
                 parent_of.setdefault(child, parent)
                 segment_of.setdefault(child, segment_of[above])
         return parent_of, segment_of

@@ -12,7 +12,8 @@ from tqdm import tqdm
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import write_bytes
-from ..pipeline.signals import slope, smooth, spline, windows
+from ..pipeline.features import ground_level
+from ..pipeline.signals import slope, spline, windows
 from ..rig.body import Body
 from ..rig.figure import FEET, HEAD, HIPS, TOES, forward_kinematics
 from ..rotations import Array, from_axes, norm
@@ -78,12 +79,8 @@ def _clean_takes(path: Path) -> tuple[list[Takes], dict[str, int]]:
     """The good stretches of one clip, and how many frames were lost for each reason."""
     axes, joints = _on_figure(path)
     ankles = joints[:, FEET]
-    lower_ankle = ankles[..., 1].min(axis=1)
     standing = (norm(slope(ankles)) * FPS < 2 * STILL).any(axis=1)
-    ground = lower_ankle
-    if standing.any():
-        ground = np.interp(np.arange(len(joints)), np.flatnonzero(standing), lower_ankle[standing])
-    ground = smooth(-_widen(-ground, FPS // 4), 0.2 * FPS)
+    ground = ground_level(ankles, FPS)
 
     jolt = norm(slope(np.diff(joints, axis=0, prepend=joints[:1]))).max(axis=1)
     flip = norm(np.diff(axes, axis=0, prepend=axes[:1]))[:, : FEET.start - 2].max(axis=(1, 2))

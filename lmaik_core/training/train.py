@@ -19,12 +19,14 @@ from ..formats.files import blame, write_bytes
 from ..model import Model, load_model, model_bytes
 from .capture import prepare
 from .examples import Examples
+from .flourishes import learn_flourishes
 from .losses import Batch, losses
 from .muon import Muon
 
 BATCH = 96
 _LEARNING_RATE = 2e-3
 _WARM_UP_STEPS = 100
+_FLOURISH_STEPS = 300
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
@@ -89,6 +91,7 @@ def train(
                 _save(checkpoint, model, optimizers, step + 1)
                 saved_at = time.monotonic()
         if rank == 0:
+            model.flourishes.copy_(learn_flourishes(takes, _FLOURISH_STEPS))
             write_bytes(out, model_bytes(model))
 
 

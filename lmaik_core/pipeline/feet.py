@@ -1,0 +1,87 @@
+"""Contacts: ankles and toes that stay put while they bear weight, and feet that clear the floor when they do not."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..rig.body import Body
+from ..rig.figure import FEET, LEGS
+from ..rotations import Array, Y, between, blend, dot, from_axes, norm, reject, rotate, unit
+from .plan import Plan
+from .signals import integrate, lerp, saturate, smooth, smoothstep
+from .timeline import ON_FLOOR
+
+if TYPE_CHECKING:
+    from .pose import Pose
+
+_LEAST_LIFT = 0.035
+
+
+def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array]:
+    """Stop each ankle where the Interpolator says that it rests, and make up the distance while it swings.
+
+    Returns the paths (frames, 2, 3), and how firmly each ankle is planted (frames, 2).
+    """
+    keys, fps = plan.keys, plan.timeline.fps
+    keyed, key_positions = keys.mask[:, LEGS], keys.positions[:, LEGS]
+    # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
+    favoured = np.tanh(logits - logits[:, ::-1])
+    resting = smoothstep(0.9 + 0.5 * (logits + 1.0 * favoured))
+    moving = (1 - np.minimum(resting[1:], resting[:-1]))[..., None]
+    steps = (ankles[1:] - ankles[:-1]) * moving
+    give = moving * (norm(steps)[..., None] * fps + 0.05) + 1e-4
+    ankles = integrate(steps, 1 / give, key_positions, keyed[..., None] * 1e10)
+
+    start, end = keys.at(keys.before)[:, LEGS], keys.at(keys.after)[:, LEGS]
+    way = end - start
+    length = norm(way[..., ::2])
+    progress = saturate(dot((ankles - start)[..., ::2], way[..., ::2]) / (length**2 + 1e-9))
+    lowest = np.minimum(np.minimum(start, end)[..., 1], lerp(plan.ground, plan.timeline.frame_ticks)[:, None])
+    lift = _LEAST_LIFT * smoothstep(length / 0.15) * 4 * progress * (1 - progress)
+    ankles[..., 1] = np.maximum(
+        ankles[..., 1], lowest + lift * (1 - resting) * saturate(3 * plan.pin.slack[:, LEGS, 0])
+    )
+    ankles[keyed] = key_positions[keyed]
+
+    speeds = norm(ankles[1:] - ankles[:-1]) * fps
+    slowest = np.minimum(np.concatenate([speeds[:1], speeds]), np.concatenate([speeds, speeds[-1:]]))
+    return ankles, 1 - smoothstep((slowest - 0.02) / 0.12)
+
+
+def plant_toes(body: Body, plan: Plan, pose: "Pose") -> None:
+    """Lay resting feet flat, and roll the others over toes that neither slide nor sink."""
+    fps = plan.timeline.fps
+    ankles, feet, offsets = pose.targets[:, LEGS], pose.rotations[:, FEET], body.toe_offsets / body.scale
+    length, ground = norm(offsets), pose.ground[:, None]
+    heights = ankles[..., 1] - ground
+    # A foot that rests a little above the floor is on its toes; any higher, it is on a stair.
+    on_tiptoe = smoothstep(heights / ON_FLOOR - 0.5) * (1 - smoothstep(heights / ON_FLOOR - 1.5))
+    flat = np.maximum(pose.planted, saturate(1.6 * smooth(pose.planted, 0.05 * fps)) ** 2) * (1 - on_tiptoe)
+    feet = blend(feet, from_axes(reject(feet[..., 0], Y), Y), flat)
+
+    toes = ankles + rotate(feet, offsets)
+    contact = pose.toes_planted
+    contact = np.minimum(contact[1:], contact[:-1])[..., None]
+    stiffness = (0.06 * fps) ** 2 / ((1 - contact) ** 2 + 1e-7)
+    toes = integrate((toes[1:] - toes[:-1]) * (1 - contact), stiffness, toes, 1 + 30 * pose.planted[..., None])
+    lowest = np.maximum(np.minimum(ground, ankles[..., 1]) + offsets[:, 1] - 0.005, plan.timeline.floor + 0.003)
+    toes[..., 1] = np.maximum(toes[..., 1], lowest)
+
+    # The rig's foot is not the figure's, so an unkeyed ankle gives way to keep the toe in its place.
+    reach = toes - ankles
+    yielding = saturate(6 * plan.pin.slack[:, LEGS, 0]) * (1 - pose.planted) * pose.toes_planted
+    ankles += (
+        smooth((yielding * (norm(reach) - length))[..., None] * unit(reach), 0.02 * fps) * (yielding > 0)[..., None]
+    )
+    aim = unit(toes - ankles)
+    rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), 0.9)
+    aim = unit(reject(aim, Y)) * np.sqrt(1 - rise**2)[..., None] + rise[..., None] * Y
+    pose.rotations[:, FEET] = between(unit(rotate(feet, offsets)), aim) @ feet
+
+
+def toe_rotations(body: Body, pose: "Pose") -> Array:
+    """(frames, 2, 3, 3): the toes stay level with the floor while the heel comes up behind them."""
+    feet, offsets = pose.rotations[:, FEET], body.toe_offsets / body.scale
+    clearance = pose.targets[:, LEGS, 1] + rotate(feet, offsets)[..., 1] - offsets[:, 1] - pose.ground[:, None]
+    bend = (1 - smoothstep(clearance / 0.08)) * smoothstep(-8 * feet[..., 1, 2])
+    return blend(feet, from_axes(reject(feet[..., 0], Y), Y), bend)

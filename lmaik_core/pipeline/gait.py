@@ -1,0 +1,143 @@
+"""One walk between two stances: how many steps, which foot first, and where and when each lands.
+
+Places on the ground are complex numbers z + ix, so a heading is `exp(i yaw)` and its left is `i` times that.
+Pairs are (left, right), and times are in seconds from the start of the walk.
+"""
+
+from cmath import exp, phase
+from dataclasses import dataclass
+from math import hypot, log, pi, radians, sqrt
+
+import numpy as np
+
+_TURN_PER_STEP = radians(65)
+_FACES_TRAVEL_FROM = 1.3  # metres
+
+
+@dataclass(frozen=True)
+class Stance:
+    places: tuple[complex, complex]
+    lifts: tuple[float, float]  # 0 for a planted foot, rising to 1 for one that is clearly in the air
+    yaw: float
+
+
+@dataclass(frozen=True)
+class Step:
+    foot: int
+    leaves: float
+    lands: float
+    place: complex
+    progress: float  # the share of the walk that is behind it
+    yaw: float
+
+
+def step_length(speed: float, pace: float) -> float:
+    """People lengthen their steps with the square root of their speed, which keeps the cadence natural."""
+    return min(max(0.58 * sqrt(speed), 0.42), 1.3) * 2 ** (-0.2 * pace)
+
+
+def swing_seconds(available: float, pace: float) -> float:
+    """How long one unhurried step takes. It fills the time that the keys give it, unless that is far too long."""
+    natural = 0.6 * 2 ** (-0.7 * pace)
+    return available if available < 1.5 * natural else natural
+
+
+class Walk:
+    def __init__(self, start: Stance, end: Stance, seconds: float, spread: float, pace: float, may_turn: bool) -> None:
+        self.start, self.end, self.seconds, self.pace = start, end, seconds, pace
+        self.half_width = 0.075 * 2 ** (0.9 * spread)
+        self.travel = (sum(end.places) - sum(start.places)) / 2
+        self.speed = abs(self.travel) / seconds
+        self.heading = exp(0.5j * (start.yaw + end.yaw))
+        # On a long way, turn and walk forwards; backing up is taken as meant.
+        aside = phase(self.travel / self.heading)
+        self.faces_travel = may_turn and abs(self.travel) > _FACES_TRAVEL_FROM and abs(aside) < 0.75 * pi
+        self.travel_yaw = (start.yaw + end.yaw) / 2 + aside
+        if self.faces_travel:
+            self.heading = exp(1j * self.travel_yaw)
+
+    def steps(self, favourite: int) -> list[Step]:
+        """The most natural alternating steps; the foot `favourite` goes first if nothing else decides."""
+        along = self.travel / self.heading
+        guess = int(hypot(along.real, 2.8 * along.imag) / step_length(self.speed, self.pace))
+        guess = min(guess, int(self.seconds / 0.15))
+        choices = [(first, count) for first in (0, 1) for count in range(max(guess - 1, 2), guess + 6)]
+        first, count = min(choices, key=lambda choice: self._cost(*choice) + 1e-3 * (choice[0] != favourite))
+        feet = [(first + index) % 2 for index in range(count)]
+        footfalls = [self._footfall(first, count, index) for index in range(1, count - 1)]
+        footfalls += [(self.end.places[foot], 1.0, self.end.yaw) for foot in feet[-2:]]
+        times = self._times(first, count, footfalls[0][0])
+        return [Step(foot, *time, *footfall) for foot, time, footfall in zip(feet, times, footfalls, strict=True)]
+
+    def _beside(self, foot: int, yaw: float) -> complex:
+        return 1j * exp(1j * yaw) * self.half_width * (1 - 2 * foot)
+
+    def _line(self, first: int, count: int) -> tuple[complex, complex]:
+        """The body's line, from beside the foot that moves second to beside the one that arrives first."""
+        waits, arrives = 1 - first, (first + count) % 2
+        return (
+            self.start.places[waits] - self._beside(waits, self.start.yaw),
+            self.end.places[arrives] - self._beside(arrives, self.end.yaw),
+        )
+
+    def _cost(self, first: int, count: int) -> float:
+        start, end, last = self.start, self.end, (first + count - 1) % 2
+        begin, finish = self._line(first, count)
+        ahead = ((finish - begin) / self.heading).real / (count - 1)
+        aside = (self.travel / self.heading).imag / (count // 2)
+        stretch = log(max(hypot(ahead, 1.3 * aside), 0.2) / step_length(self.speed, self.pace))
+        turn = (end.yaw - start.yaw) / (count - 1)
+        cost = 3 * max(stretch, 0) ** 2 + min(stretch, 0) ** 2 + 0.01 * count
+        cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2
+        cost += 6 * max(0.3 * count / self.seconds - 1, 0) ** 2
+        # A raised foot carries no weight, the foot behind goes first, and the foot in front went last.
+        cost += 1.5 * (start.lifts[1 - first] + end.lifts[1 - last])
+        way = self.travel.conjugate() / (abs(self.travel) + 0.2)
+        cost += 2 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * (1 - start.lifts[first])
+        cost += 2 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * (1 - end.lifts[last])
+        # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
+        leftwards = 5 * aside + turn
+        return cost + 0.4 * (max(leftwards * (2 * first - 1), 0) + max(leftwards * (1 - 2 * last), 0))
+
+    def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
+        foot, progress = (first + index - 1) % 2, index / (count - 1)
+        yaw = self.start.yaw + progress * (self.end.yaw - self.start.yaw)
+        if self.faces_travel:
+            yaw = self.travel_yaw
+            for stance, steps in ((self.start, index), (self.end, count - 1 - index)):
+                yaw = min(max(yaw, stance.yaw - steps * _TURN_PER_STEP), stance.yaw + steps * _TURN_PER_STEP)
+        begin, finish = self._line(first, count)
+        # Forwards the feet pass each other; sideways each makes its own equal strides.
+        own_progress = ((index + 1) // 2) / ((count + (foot == first)) // 2)
+        aside = 1j * self.heading * ((finish - begin) / self.heading).imag * (own_progress - progress)
+        return begin + progress * (finish - begin) + aside + self._beside(foot, yaw), progress, yaw
+
+    def _times(self, first: int, count: int, first_place: complex) -> list[tuple[float, float]]:
+        last = (first + count - 1) % 2
+        begin, finish = self._line(first, count)
+        stride = 2 * abs(finish - begin) / (count - 1) + 0.05
+        # A foot that is in the air at either end has only part of its swing inside the walk.
+        left_to_go = abs(first_place - self.start.places[first]) / stride
+        gone = abs(self.end.places[last] - finish) / stride + 0.5
+        shares = [
+            1 - lift * (1 - min(max(part, 0.35), 1))
+            for lift, part in ((self.start.lifts[first], left_to_go), (self.end.lifts[last], gone))
+        ]
+        beats = count - 2 + sum(shares)
+        beat = self.seconds / beats
+        swing = swing_seconds(beat, self.pace)
+        airborne = (self.start.lifts[first] > 0.5, self.end.lifts[last] > 0.5)
+        if not all(airborne):
+            beat = min(beat, 1.2 * swing)
+        idle = self.seconds - beat * beats
+        opening = 0 if airborne[0] else idle if airborne[1] else idle / 2
+        # The faster the walk, the longer one heel is up while the other foot is still rolling down.
+        speed = abs(self.travel) / (beat * beats)
+        swing *= float(np.interp(speed, (0.3, 0.9, 1.8, 3.0), (1.0, 1.2, 1.26, 1.6)))
+        middles = [opening + (index + shares[0] - 0.5) * beat for index in range(count)]
+        times = [(max(middle - swing / 2, 0), min(middle + swing / 2, self.seconds)) for middle in middles]
+        if airborne[0]:
+            times[0] = (0, shares[0] * swing)
+        if airborne[1]:
+            times[-1] = (self.seconds - shares[1] * swing, self.seconds)
+        return times

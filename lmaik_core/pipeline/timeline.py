@@ -1,0 +1,148 @@
+"""A shot in the pipeline's own terms: frames from 0, lengths in the figure's metres, standing ankles at y = 0."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from ..rig.body import Body
+from ..rig.figure import FEET, JOINTS, PATHS
+from ..rotations import Array
+from ..shot import SLIDERS, Shot, Track
+from .features import tick_frames
+from .signals import lerp, smoothstep
+
+PATH_NAMES = tuple(JOINTS[joint] for joint in PATHS)
+FOOT_NAMES = JOINTS[FEET]
+ON_FLOOR = 0.06  # a foot key this near standing height is on the floor
+
+_CONTEXT_SECONDS = 1.5  # how far the networks look
+_FARTHEST_KEY_SECONDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """It may run on past the baked frames, to take in keys outside them or further turns of a loop."""
+
+    frames: int
+    fps: float
+    baked: slice
+    ticks: Array  # the fractional frames at which the networks run
+    frame_ticks: Array  # the fractional tick of each frame
+    tracks: dict[str, Track]  # each has a key on the first and the last frame
+    sliders: Array  # (ticks, 4): V, H and P from -1 to 1, and R from 0 to 1
+    seed: int
+    floor: float  # the lowest that a toe may be
+    travel: Array | None  # how far one turn of a loop goes
+    origin: Array  # in the rig's world and units
+
+
+def lay_out(body: Body, shot: Shot) -> Timeline:
+    start, end = shot.frame_start, shot.frame_end
+    origin, floor = _origin(body, shot)
+    tracks = {name: replace(t, positions=(t.positions - origin) / body.scale) for name, t in shot.tracks.items()}
+    travel = None
+    if shot.loop:
+        period, travel = end - start, _travel(tracks, start, end)
+        margin = ceil(_CONTEXT_SECONDS * shot.fps)
+        first, last = start - margin, end + period + margin
+        turns = np.arange(-ceil(margin / period) - 1, ceil(margin / period) + 4)
+        tracks = {name: _repeat(track, start, period, travel, turns) for name, track in tracks.items()}
+    else:
+        first = start - _overhang([start - track.frames[::-1] for track in tracks.values()], shot.fps)
+        last = max(end + _overhang([track.frames - end for track in tracks.values()], shot.fps), first + 2)
+
+    frames = last - first + 1
+    ticks = tick_frames(frames, shot.fps)
+    slider_times = (
+        (ticks + first - start) % (end - start) if shot.loop else (ticks + first - start).clip(0, end - start)
+    )
+    sliders = np.empty((len(ticks), len(SLIDERS)))
+    for column, name in enumerate(SLIDERS):
+        values = np.ravel(getattr(shot.style, name))
+        sliders[:, column] = lerp(values, slider_times) if len(values) > 1 else values
+    sliders[:, :3] = 2 * sliders[:, :3] - 1
+    return Timeline(
+        frames=frames,
+        fps=shot.fps,
+        baked=slice(start - first, end - first + 1),
+        ticks=ticks,
+        frame_ticks=np.arange(frames) / ticks[1],
+        tracks={name: _crop(track, first, last) for name, track in tracks.items()},
+        sliders=sliders,
+        seed=shot.seed,
+        floor=floor,
+        travel=travel,
+        origin=origin,
+    )
+
+
+def _origin(body: Body, shot: Shot) -> tuple[Array, float]:
+    """The point between the rig's ankles when it stands on this shot's floor, and the floor's height from there."""
+    origin = body.rest[FEET].mean(axis=0)
+    heights = [shot.tracks[name].positions[:, 1].min() for name in FOOT_NAMES if name in shot.tracks]
+    if shot.floor is None:
+        # A free foot stands where the rig does, unless the keyed one goes lower.
+        origin[1] = min(heights if len(heights) == 2 else [*heights, origin[1]])
+        return origin, -body.ankle_height / body.scale
+    origin[1] = shot.floor + body.ankle_height
+    if len(heights) == 2:
+        above = min(heights) - origin[1]
+        origin[1] += above * (1 - smoothstep(above / (ON_FLOOR * body.scale) - 1))
+    return origin, (shot.floor - origin[1]) / body.scale
+
+
+def _overhang(distances: list[Array], fps: float) -> int:
+    """How many frames past one end of the bake still shape it, given how far past that end each track's keys are."""
+    outside = [track[track >= 0] for track in distances if track[-1] > 0]
+    needed = max((max(track[0], min(track[-1], _CONTEXT_SECONDS * fps)) for track in outside), default=0)
+    return ceil(min(needed, _FARTHEST_KEY_SECONDS * fps))
+
+
+def _position_at(track: Track, frame: int) -> Array:
+    return np.array([np.interp(frame, track.frames, axis) for axis in track.positions.T])
+
+
+def _crop(track: Track, first: int, last: int) -> Track:
+    """The track from `first`, now frame 0, to `last`, with a key on both."""
+    if track.frames[0] == first and track.frames[-1] == last:
+        return replace(track, frames=(track.frames - first).astype(int))
+    inside = np.flatnonzero((track.frames > first) & (track.frames < last))
+    positions = np.vstack([_position_at(track, first), track.positions[inside], _position_at(track, last)])
+    nearest = [abs(track.frames - first).argmin(), *inside, abs(track.frames - last).argmin()]
+    rotations = None if track.rotations is None else track.rotations[nearest]
+    return Track(np.array([first, *track.frames[inside], last], int) - first, positions, rotations, track.path)
+
+
+def _travel(tracks: dict[str, Track], start: int, end: int) -> Array:
+    """How far a loop goes in one turn: as far as its feet do, or else its hips, or else its hands."""
+    for names in (FOOT_NAMES, ("hips",), PATH_NAMES[:2]):
+        keyed = [tracks[name] for name in names if name in tracks]
+        if moves := [_position_at(t, end) - _position_at(t, start) for t in keyed if len(t.frames) > 1]:
+            travel = np.mean(moves, axis=0) * (1, 0, 1)
+            # A foot that steps, or a hand that gestures, beside one that stays is a loop in place.
+            return travel if len(moves) == len(keyed) and min(move @ travel for move in moves) > 0.01 else np.zeros(3)
+    return np.zeros(3)
+
+
+def _repeat(track: Track, start: int, period: int, travel: Array, turns: Array) -> Track:
+    """The keys of one turn, repeated. A key on the last frame stands for the first, unless that has its own."""
+    inside = np.flatnonzero((track.frames >= start) & (track.frames <= start + period))
+    if not len(inside):
+        track, inside = Track(np.array([start]), _position_at(track, start)[None]), np.array([0])
+    laps, phases = np.divmod(track.frames[inside] - start, period)
+    phases, firsts = np.unique(phases, return_index=True)
+    positions = track.positions[inside[firsts]] + (turns[:, None] - laps[firsts])[..., None] * travel
+    rotations = None if track.rotations is None else np.tile(track.rotations[inside[firsts]], (len(turns), 1, 1))
+    return Track((start + phases + period * turns[:, None]).ravel(), positions.reshape(-1, 3), rotations, track.path)
+
+
+def close_loop(timeline: Timeline, values: Array, travels: bool) -> Array:
+    """Fade from a loop's second turn into its first, which ends where the second begins, and repeat the result."""
+    assert timeline.travel is not None
+    start, period = timeline.baked.start, timeline.baked.stop - 1 - timeline.baked.start
+    travel = timeline.travel if travels else 0.0
+    laps, phases = np.divmod(np.arange(timeline.frames) - start, period)
+    shape = (-1,) + (1,) * (values.ndim - 1)
+    first, second = values[start + phases], values[start + period + phases] - travel
+    return second + smoothstep(phases / period).reshape(shape) * (first - second) + laps.reshape(shape) * travel

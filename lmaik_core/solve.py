@@ -1,0 +1,69 @@
+"""From keys and sliders to a full-body take. The networks give the style, and geometry gives the guarantees."""
+
+import numpy as np
+
+from .model import Model, load_model
+from .motion import Miss, Motion
+from .pipeline import aim
+from .pipeline.checks import check_shot
+from .pipeline.feet import plant_toes, toe_rotations
+from .pipeline.inference import interpolate, light_torch, synthesize
+from .pipeline.limbs import bend_limbs, share_twist
+from .pipeline.plan import make_plan
+from .pipeline.pose import Pose, loop, place_hips, retarget
+from .pipeline.reach import reach
+from .pipeline.style import shape_body
+from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
+from .rig.body import Body
+from .rig.figure import PATHS
+from .rotations import norm
+from .shot import Shot
+
+_MISS = 0.001  # of the figure's metres
+
+
+def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
+    """Animate a body through a shot's keys, with the shipped model unless another is given."""
+    check_shot(body, shot)
+    model = model or load_model()
+    timeline = lay_out(body, shot)
+
+    # Footsteps first, then the paths of the hands and feet, then the body that goes with them.
+    plan = make_plan(body, timeline)
+    with light_torch():
+        paths = interpolate(model.interpolator, body, plan)
+        sketch = synthesize(model.synthesizer, plan, paths)
+    styled = shape_body(plan, sketch, model.flourishes.numpy())
+
+    # On the rig's own proportions: hold the contacts, and meet every key.
+    pose = retarget(body, plan, paths, sketch, styled)
+    plant_toes(body, plan, pose)
+    aim.look(body, timeline, pose, aim.LOOK_WITH_BODY)
+    loop(plan, pose)
+    aim.turn_hips_and_feet(body, timeline, pose)
+    place_hips(body, plan, pose)
+    reach(body, plan, pose)
+    bend_limbs(body, plan, pose)
+    aim.turn_hands(body, timeline, pose)
+    aim.look(body, timeline, pose, aim.LOOK_WITH_HEAD)
+    share_twist(pose)
+    return _motion(body, shot, timeline, pose)
+
+
+def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
+    baked = timeline.baked
+    rotations = np.concatenate([pose.rotations, toe_rotations(body, pose)], axis=1)[baked]
+    root = pose.root[baked] * body.scale + timeline.origin
+    reached = root[:, None] + body.pose_joints(rotations)[:, PATHS]
+    misses: list[Miss] = []
+    for path, name in enumerate(PATH_NAMES):
+        if track := shot.tracks.get(name):
+            inside = (track.frames >= shot.frame_start) & (track.frames <= shot.frame_end)
+            frames = track.frames[inside].astype(int)
+            gaps = norm(reached[frames - shot.frame_start, path] - track.positions[inside])
+            misses += [
+                Miss(name, int(frames[key]), float(gaps[key])) for key in (gaps > _MISS * body.scale).nonzero()[0]
+            ]
+    turns, heads = body.pose_bones(rotations, root)
+    contacts = np.maximum(pose.planted, pose.toes_planted)[baked] > 0.5
+    return Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, contacts, tuple(misses))

@@ -1,0 +1,76 @@
+"""Learning Regularity: a few ways to depart from any pose that raise the paper's R, can be seen, and stay human.
+
+On R alone, the cheapest answer is to twist bones about their own axes, which nobody can see. So a flourish must also
+move the joints, and must bend the body along the lines in which captured poses vary.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import trange
+
+from ..descriptors import local_rotations, regularity
+from ..pipeline.networks import FLOURISHES
+from ..rig.figure import CHEST, CLAVICLES, ELBOWS, FEET, HANDS, HEAD, HIPS, KNEES, NECK, SEGMENTS, SHOULDERS, THIGHS
+from .capture import Takes
+from .losses import pose_joints, to_rotations
+
+# At the top of the slider, before the keys take some of it back.
+_REGULARITY = np.radians(20)
+_SHIFT = 0.17  # metres, for the joints above the hips
+
+_UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop), *range(HANDS.start, HANDS.stop)]
+
+
+def learn_flourishes(takes: Takes, steps: int) -> Tensor:
+    """Rotation vectors (FLOURISHES, SEGMENTS, 3), for `style.shape_body` to mix with slow sine waves."""
+    random = torch.Generator().manual_seed(0)
+    poses = to_rotations(torch.from_numpy(takes.axes[:: len(takes.axes) // 20_000 + 1]))
+    poses = poses[:, HIPS, None].mT @ poses
+    features = _features(poses)
+    spread = features.T.cov() + 0.02**2 * torch.eye(features.shape[1])
+    whiten = torch.linalg.cholesky(torch.linalg.inv(spread))
+
+    free = (0.03 * torch.randn(FLOURISHES, SEGMENTS, 3, generator=random)).requires_grad_()
+    optimizer = torch.optim.Adam([free], lr=0.01)
+    for _ in trange(steps, desc="Learning Regularity", leave=False):
+        plain = poses[torch.randint(len(poses), (128,), generator=random)]
+        amounts = (2 * np.pi * torch.rand(len(plain), FLOURISHES, generator=random)).sin()
+        flourishes = _constrain(free)
+        turned = _turn(torch.einsum("bf,fsi->bsi", amounts, flourishes), plain)
+        shift = (pose_joints(turned) - pose_joints(plain))[:, _UPPER_BODY].norm(dim=-1).mean()
+        unusual = regularity(local_rotations(turned), local_rotations(plain)).mean()
+        strain = ((_features(turned) - _features(plain)) @ whiten).square().mean()
+        # Alike flourishes would cancel at one moment and pile up at the next.
+        overlaps = flourishes.flatten(1) @ flourishes.flatten(1).T
+        sameness = (overlaps / overlaps.diagonal().mean() - torch.eye(FLOURISHES)).square().mean()
+        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.3 * strain + 3 * sameness
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return _constrain(free).detach()
+
+
+def _constrain(free: Tensor) -> Tensor:
+    """Only what survives the exact IK: hinged limbs turn whole, legs only swivel, and feet stay as they are."""
+    turns = free.clone()
+    turns[:, CLAVICLES] = free[:, CHEST, None] + 0.3 * free[:, CLAVICLES]
+    turns[:, HEAD] = free[:, NECK] + 0.5 * free[:, HEAD]
+    turns[:, ELBOWS] = free[:, SHOULDERS]
+    turns[:, HANDS] = free[:, SHOULDERS] + 0.5 * free[:, HANDS]
+    turns[:, THIGHS] = turns[:, KNEES] = free[:, THIGHS] * torch.tensor([0, 0.5, 0])
+    turns[:, FEET] = 0
+    return turns
+
+
+def _turn(rotvecs: Tensor, rotations: Tensor) -> Tensor:
+    skew = torch.linalg.cross(torch.eye(3).expand(*rotvecs.shape, 3), rotvecs[..., None, :])
+    angle = (rotvecs.square().sum(dim=-1) + 1e-12).sqrt()[..., None, None]
+    return (torch.eye(3) + angle.sin() / angle * skew + (1 - angle.cos()) / angle**2 * skew @ skew) @ rotations
+
+
+def _features(rotations: Tensor) -> Tensor:
+    """The local rotations of the upper body, and how the hips sit on the legs."""
+    local = local_rotations(rotations)
+    joints = [joint for joint in range(HIPS + 1, THIGHS.stop) if not CLAVICLES.start <= joint < CLAVICLES.stop]
+    return local[:, [*joints, *range(HANDS.start, HANDS.stop)], :, :2].flatten(1)
