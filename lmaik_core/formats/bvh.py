@@ -1,101 +1,99 @@
 """BVH files as a standing humanoid and its motion."""
 
-import io
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
-
-import numpy as np
 
 from ..errors import LmaikError
 from ..motion import Motion
-from ..rig.mapping import map_bones
+from ..rig.body import Body
+from ..rig.mapping.stance import landmarks
 from ..rig.skeleton import BoneMap, Skeleton
-from ..rotations import IDENTITY, Array, Y, cross, dot, from_yaw, inverse, rotate, unit
+from ..rotations import Array, inverse, rotate
+from .bvh_channels import channel_values
+from .bvh_frames import check_size, format_frames, parse_frames
 from .bvh_hierarchy import Hierarchy, parse_hierarchy
-from .euler import euler_to_matrix
-from .files import blame, read_bytes
+from .bvh_rest import Z_UP_TO_Y_UP, Rest, rest_from_frames, rest_from_offsets
+from .files import blame, read_bytes, write_bytes
+
+_MOTION = re.compile(r"\}\s*MOTION\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
 class Bvh:
-    hierarchy: Hierarchy
-    values: Array
-    fps: float
-    skeleton: Skeleton
-    bone_map: BoneMap
-    rest_rotations: Array
+    """A humanoid's hierarchy and frames. The frames are parsed when first needed, so a rig's are usually ignored."""
 
-    def motion(self) -> Motion:
-        rotations, heads = _pose(self.hierarchy, self.values)
-        return Motion(
-            self.skeleton,
-            tuple(range(len(self.skeleton.names))),
-            rotations @ inverse(self.rest_rotations),
-            heads,
-            self.fps,
-        )
+    def __init__(self, source: str, hierarchy: Hierarchy, frames: str = "", overrides: BoneMap | None = None) -> None:
+        self.source, self.hierarchy, self._frames_text = source, hierarchy, frames
+        rest = rest_from_offsets(hierarchy, tuple((overrides or {}).items()))
+        if isinstance(rest, LmaikError):
+            if not re.search(r"(?i)Time\s*:\s*\S+\s+\S", frames):
+                raise LmaikError(str(rest))
+            values = self._frames[0]
+            try:
+                rest = rest_from_frames(hierarchy, values, overrides or {})
+            except LmaikError as error:
+                raise LmaikError(f"neither the offsets nor any frame is a standing humanoid. {error}") from error
+        self.rest: Rest = rest
+        self.skeleton, self.bone_map = rest.skeleton, rest.bone_map
+
+    @classmethod
+    def from_skeleton(cls, source: str, skeleton: Skeleton) -> "Bvh":
+        """A rig with no frames, for writing the motion of a skeleton that came from no file."""
+        return cls(source, Hierarchy.from_skeleton(skeleton))
+
+    @cached_property
+    def body(self) -> Body:
+        with blame(self.source):
+            return Body(self.skeleton, self.bone_map)
+
+    @cached_property
+    def _frames(self) -> tuple[Array, float]:
+        return parse_frames(self._frames_text, self.hierarchy)
+
+    @property
+    def fps(self) -> float:
+        with blame(self.source):
+            return self._frames[1]
+
+    def motion(self, frame_start: int | None = None, frame_end: int | None = None) -> Motion:
+        """Every joint's motion, Y up: all of it, or a range of frames. The first frame is 1."""
+        with blame(self.source):
+            values, fps = self._frames
+            first, last = 1 if frame_start is None else frame_start, len(values) if frame_end is None else frame_end
+            if not 1 <= first <= last <= len(values):
+                raise LmaikError(f"frames {first} to {last} are asked for, and the clip has 1 to {len(values)}")
+        rotations, heads = self.hierarchy.pose(values[first - 1 : last])
+        if self._moves_z_up():
+            rotations, heads = Z_UP_TO_Y_UP @ rotations, rotate(Z_UP_TO_Y_UP, heads)
+        rotations @= inverse(self.rest.rotations)
+        return Motion(self.skeleton, tuple(range(len(self.skeleton.names))), rotations, heads, fps, first)
+
+    def _moves_z_up(self) -> bool:
+        """A rig that is built along Z may move so too, as Blender exports it, or be stood up by its root."""
+        if not self.rest.z_up:
+            return False
+        values = self._frames[0]
+        at = landmarks(self.skeleton, self.bone_map, self.hierarchy.pose(values[:: 1 + len(values) // 100])[1])
+        _, y, z = (at["upper_arm"] - at["foot"]).mean(axis=(0, 1))
+        return bool(z > y)
 
 
-def read_bvh(path: Path | str) -> Bvh:
+def read_bvh(path: Path | str, overrides: BoneMap | None = None) -> Bvh:
+    """Read a rig or a clip. `overrides` correct the bone map, as in `map_bones`."""
     with blame(path):
-        text = read_bytes(Path(path)).decode("utf-8-sig")
-        header, rest = text.split("MOTION", 1)
-        match = re.match(r"\s*Frames:\s*(\d+)\s*Frame Time:\s*(\S+)", rest)
-        assert match
-        hierarchy = parse_hierarchy(header)
-        values = np.loadtxt(io.StringIO(rest[match.end() :]), ndmin=2)
-        skeleton, bone_map, standing = _offsets_pose(hierarchy)
-        rotations = np.tile(IDENTITY, (len(skeleton.names), 1, 1))
-        if not standing:
-            all_rotations, all_heads = _pose(hierarchy, values)
-            at = {role: all_heads[:, skeleton.names.index(name)] for role, name in bone_map.items()}
-            leans = _leans(at)
-            across = unit(at["left_thigh"] - at["right_thigh"])
-            twist = np.arccos(np.clip(dot(across, unit(at["left_upper_arm"] - at["right_upper_arm"])), -1, 1))
-            best = ((leans**2).sum(0) + twist**2).argmin()
-            if leans[:, best].max() > np.radians(35):
-                raise LmaikError("neither the offsets nor any frame is a standing pose")
-            forward = cross(across[best], Y)
-            turn = from_yaw(-np.arctan2(forward[0], forward[2]))
-            heads = rotate(turn, all_heads[best] - at["hips"][best] * (1, 0, 1))
-            rotations = turn @ all_rotations[best]
-            skeleton = Skeleton(hierarchy.names, hierarchy.parents, heads, heads)
-            with suppress(LmaikError):
-                bone_map = map_bones(skeleton)
-        return Bvh(hierarchy, values, round(1 / float(match[2]), 3), skeleton, bone_map, rotations)
+        text = read_bytes(Path(path)).decode("utf-8-sig", errors="surrogateescape")
+        if "\0" in text[:100]:
+            raise LmaikError("this is not UTF-8 text; if it is a BVH file, save it as UTF-8")
+        match = _MOTION.search(text)
+        header, frames = (text[: match.start() + 1], text[match.end() :]) if match else (text, "")
+        return Bvh(str(path), parse_hierarchy(header), frames, overrides)
 
 
-def _leans(at: dict[str, Array]) -> Array:
-    pairs = [(f"{s}_{a}", f"{s}_{b}") for s in ("left", "right") for a, b in (("shin", "thigh"), ("foot", "shin"))]
-    up = np.array([unit(at[b] - at[a]) for a, b in [*pairs, ("hips", "chest"), ("chest", "head")]])
-    return np.arccos(np.clip(up[..., 1], -1, 1))
-
-
-@lru_cache(maxsize=256)
-def _offsets_pose(hierarchy: Hierarchy) -> tuple[Skeleton, BoneMap, bool]:
-    heads = hierarchy.offsets.copy()
-    for joint, parent in enumerate(hierarchy.parents):
-        if parent >= 0:
-            heads[joint] += heads[parent]
-    skeleton = Skeleton(hierarchy.names, hierarchy.parents, heads, heads)
-    bone_map = map_bones(skeleton)
-    at = {role: heads[skeleton.names.index(name)] for role, name in bone_map.items()}
-    return skeleton, bone_map, _leans(at).max() < np.radians(35)
-
-
-def _pose(hierarchy: Hierarchy, values: Array) -> tuple[Array, Array]:
-    local = np.zeros((len(values), len(hierarchy.names), 6))
-    local[..., :3] = hierarchy.offsets
-    local[:, *hierarchy.columns] = values
-    heads = local[..., :3].copy()
-    rotations = np.tile(IDENTITY, (*local.shape[:2], 1, 1))
-    for order, joints in hierarchy.orders.items():
-        rotations[:, joints] = euler_to_matrix(np.radians(local[:, joints, 3:][..., order]), order)
-    for joint, parent in enumerate(hierarchy.parents):
-        if parent >= 0:
-            heads[:, joint] = heads[:, parent] + rotate(rotations[:, parent], heads[:, joint])
-            rotations[:, joint] = rotations[:, parent] @ rotations[:, joint]
-    return rotations, heads
+def write_bvh(path: Path | str, rig: Bvh, motion: Motion) -> None:
+    """Write a motion of `rig.skeleton`, Y up, with the rig's own hierarchy, offsets and channel order."""
+    with blame(path):
+        if motion.skeleton.names != rig.skeleton.names:
+            raise LmaikError(f"the motion is not on the skeleton of {rig.source}")
+        check_size(len(motion.heads), rig.hierarchy)
+        hierarchy, values = channel_values(rig.hierarchy, rig.rest, motion)
+    write_bytes(Path(path), hierarchy.text + format_frames(values, motion.fps))

@@ -11,10 +11,14 @@ import bvhio
 import numpy as np
 
 from ..errors import LmaikError
+from ..euler import from_euler
 from ..limits import MAX_JOINTS
-from ..rotations import Array
+from ..rig.skeleton import Skeleton
+from ..rotations import IDENTITY, Array, rotate
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "XYZ")
+USUAL_ROTATIONS = (5, 3, 4)  # Z, X, Y
+LARGEST_NUMBER = 1e9
 
 _STATEMENT = re.compile(r"[{}]|[^{}\s][^{}\r\n]*")
 
@@ -27,6 +31,25 @@ class Hierarchy:
     parents: tuple[int, ...]
     offsets: Array  # (joints, 3)
     channels: tuple[tuple[int, ...], ...]  # indices into CHANNELS
+    end_sites: frozenset[int]
+
+    @classmethod
+    def from_skeleton(cls, skeleton: Skeleton) -> "Hierarchy":
+        """Three rotations a bone, positions on each root, and an End Site at the tail of each leaf."""
+        rows: list[tuple[str, int, Array, tuple[int, ...]]] = []
+        stack = [(bone, -1) for bone, parent in enumerate(skeleton.parents) if parent < 0][::-1]
+        while stack:
+            bone, parent = stack.pop()
+            name, head, joint = skeleton.names[bone], skeleton.heads[bone], len(rows)
+            offset = head - skeleton.heads[skeleton.parents[bone]] if parent >= 0 else head
+            rows.append((name, parent, offset, USUAL_ROTATIONS if parent >= 0 else (0, 1, 2, *USUAL_ROTATIONS)))
+            children = [(child, joint) for child, above in enumerate(skeleton.parents) if above == bone]
+            stack += reversed(children)
+            if not children:
+                rows.append((f"{name}_end", joint, skeleton.tails[bone] - head, ()))
+        names, parents, offsets, channels = zip(*rows, strict=True)
+        end_sites = frozenset(joint for joint, given in enumerate(channels) if not given)
+        return cls(names, parents, np.round(offsets, 9), channels, end_sites)
 
     @cached_property
     def columns(self) -> tuple[Array, Array]:
@@ -44,6 +67,50 @@ class Hierarchy:
                 groups.setdefault(order, []).append(joint)
         return groups
 
+    def pose(self, values: Array) -> tuple[Array, Array]:
+        """World rotations (frames, joints, 3, 3) and positions (frames, joints, 3) from rows of channel values.
+
+        A position channel replaces that part of the joint's offset.
+        """
+        joints, channels = self.columns
+        moves = channels < 3
+        heads = np.tile(self.offsets, (len(values), 1, 1))
+        heads[:, joints[moves], channels[moves]] = values[:, moves]
+        rotations = np.tile(IDENTITY, (*heads.shape[:2], 1, 1))
+        for order, group in self.orders.items():
+            angles = np.radians(values[:, ~moves & np.isin(joints, group)])
+            rotations[:, group] = from_euler(angles.reshape(len(values), len(group), len(order)), order)
+        for joint, parent in enumerate(self.parents):
+            if parent >= 0:
+                heads[:, joint] = heads[:, parent] + rotate(rotations[:, parent], heads[:, joint])
+                rotations[:, joint] = rotations[:, parent] @ rotations[:, joint]
+        return rotations, heads
+
+    @cached_property
+    def text(self) -> bytes:
+        """The hierarchy as it is written, up to MOTION."""
+        lines, open_joints = ["HIERARCHY"], list[int]()
+
+        def add(*statements: str) -> None:
+            lines.extend("\t" * len(open_joints) + statement for statement in statements)
+
+        def close_down_to(parent: int) -> None:
+            while open_joints and open_joints[-1] != parent:
+                open_joints.pop()
+                add("}")
+
+        for joint, (name, parent) in enumerate(zip(self.names, self.parents, strict=True)):
+            close_down_to(parent)
+            add("End Site" if joint in self.end_sites else f"{'ROOT' if parent < 0 else 'JOINT'} {name}", "{")
+            open_joints.append(joint)
+            add("OFFSET " + " ".join(np.format_float_positional(v + 0.0, trim="-") for v in self.offsets[joint]))
+            if joint not in self.end_sites:
+                add(
+                    " ".join(["CHANNELS", str(len(self.channels[joint])), *(CHANNELS[c] for c in self.channels[joint])])
+                )
+        close_down_to(-1)
+        return "\n".join([*lines, ""]).encode(errors="surrogateescape")
+
 
 @lru_cache(maxsize=256)
 def parse_hierarchy(text: str) -> Hierarchy:
@@ -58,14 +125,16 @@ def parse_hierarchy(text: str) -> Hierarchy:
         joints.append(joint)
         parents.append(parent)
     if not joints:
-        raise LmaikError("the hierarchy has no ROOT")
+        raise LmaikError("this is no BVH file: it has no ROOT joint")
     names = _unique_names(given_names, parents)
     # bvhio holds float32, whose shortest decimal form is the number that was typed.
     offsets = np.array([tuple(joint.Offset) for joint in joints], np.float32).astype(str).astype(float)
-    if not np.isfinite(offsets).all():
-        raise LmaikError(f"the OFFSET of {names[np.isfinite(offsets).all(axis=1).argmin()]!r} is not a finite number")
+    if not (sane := (abs(offsets) < LARGEST_NUMBER).all(axis=1)).all():
+        raise LmaikError(f"the OFFSET of {names[sane.argmin()]!r} is NaN, infinite or absurdly large")
     channels = tuple(_channel_indices(joint.Channels, name) for joint, name in zip(joints, names, strict=True))
-    return Hierarchy(names, tuple(parents), offsets, channels)
+    ends = [joint for joint, given in enumerate(given_names) if given is None]
+    end_sites = frozenset(joint for joint in ends if not (channels[joint] or joints[joint].Children))
+    return Hierarchy(names, tuple(parents), offsets, channels, end_sites)
 
 
 def _plain_statements(text: str, names: list[str | None]) -> Iterator[str]:
@@ -95,7 +164,7 @@ def _plain_statements(text: str, names: list[str | None]) -> Iterator[str]:
 def _read_with_bvhio(statements: str) -> bvhio.BvhJoint:
     """The joints, under one extra root. bvhio hangs at the end of a file, so it always gets a whole footer."""
     if statements.count("{") != statements.count("}"):
-        raise LmaikError("the braces of the hierarchy do not match")
+        raise LmaikError("the braces of the hierarchy do not match; the file may be cut short")
     header, footer = "HIERARCHY\nROOT all\n{\nOFFSET 0 0 0\nCHANNELS 0", "}\nMOTION\nFrames: 0\nFrame Time: 1\n"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "hierarchy.bvh")

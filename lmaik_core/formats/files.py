@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,11 +21,14 @@ def blame(subject: object) -> Iterator[None]:
         raise LmaikError(f"{subject}: {error.strerror or error}") from error
 
 
-def read_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise LmaikError(f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
-    if not path.is_file():
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise LmaikError("this is not a file")
+    if status.st_size > limit:
+        raise LmaikError(f"the file is larger than the limit of {limit // 2**20} MB")
+    if not status.st_size:
+        raise LmaikError("the file is empty")
     return path.read_bytes()
 
 

@@ -1,0 +1,152 @@
+"""Shot files: JSON that names a rig, its keys and the sliders. Every later release must read these fields alike."""
+
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import LmaikError
+from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
+from ..presets import PRESETS, preset_style
+from ..rig.body import Body
+from ..rig.mannequin import mannequin_skeleton
+from ..rig.skeleton import ROLES
+from ..shot import SLIDERS, TARGETS, Shot, Style, Track
+from .bvh import Bvh, read_bvh
+from .files import blame, read_bytes
+from .json_fields import choice, fields, flag, load, number, text, whole
+from .shot_keys import along_own_curve, read_slider, read_track
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+MAX_SHOT_BYTES = 64 * 2**20
+
+_FILE_FIELDS = ("rig", "keys_from", "style_from")
+_FIELDS = (
+    *_FILE_FIELDS,
+    *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
+    *("preset", "preset_strength", "style", "keys", "paths", "comment"),
+)
+_PATHS = ("generated", "loose", "curve")
+
+
+@dataclass(frozen=True, eq=False)
+class ShotFile:
+    rig: Bvh
+    shot: Shot
+
+    @property
+    def body(self) -> Body:
+        return self.rig.body
+
+
+def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
+    """Read a shot and its rig. `model` serves only to match a style from a clip."""
+    path = Path(path)
+    with blame(path):
+        given = fields("the shot", load(read_bytes(path, MAX_SHOT_BYTES)), _FIELDS)
+        files = {name: _beside(path, text(name, given[name])) for name in _FILE_FIELDS if name in given}
+        for first, second in (("rig", "keys_from"), ("preset", "style_from")):
+            if first in given and second in given:
+                raise LmaikError(f"{first!r} and {second!r} cannot both be given: {second!r} supplies the {first}")
+        bones = {role: text(f"bones.{role}", name) for role, name in _section(given, "bones", ROLES).items()}
+        rig = _rig(files.get("rig") or files.get("keys_from"), bones)
+        start, end = (whole(name, given[name]) if name in given else None for name in ("frame_start", "frame_end"))
+
+        tracks, fps = _keys_from_clip(rig, start, end) if "keys_from" in given else ({}, 24.0)
+        keyed = {target: read_track(target, keys) for target, keys in _section(given, "keys", TARGETS).items()}
+        tracks = {target: track for target, track in (tracks | keyed).items() if track}
+        baked = _frame_range(tracks, start, end)
+        shot = Shot(
+            _with_paths(tracks, _section(given, "paths", TARGETS), baked),
+            baked[0],
+            baked[-1],
+            fps=number("fps", given.get("fps", fps), MIN_FPS, MAX_FPS),
+            style=_style(given, baked, files.get("style_from"), model),
+            floor=number("floor", given["floor"]) if "floor" in given else None,
+            seed=whole("seed", given.get("seed", 0), 0, 2**31 - 1),
+            loop=flag("loop", given.get("loop", False)),
+        )
+        return ShotFile(rig, shot)
+
+
+def files_named_by(path: Path) -> list[Path]:
+    """The other files that a shot reads, as far as can be told even if it has mistakes."""
+    try:
+        given = load(read_bytes(path, MAX_SHOT_BYTES))
+        return [_beside(path, given[name]) for name in _FILE_FIELDS if isinstance(given.get(name), str)]
+    except (LmaikError, OSError, AttributeError):
+        return []
+
+
+@cache
+def mannequin_rig() -> Bvh:
+    return Bvh.from_skeleton("the mannequin", mannequin_skeleton())
+
+
+def _section(given: dict[str, Any], name: str, allowed: tuple[str, ...]) -> dict[str, Any]:
+    return fields(name, given.get(name, {}), allowed)
+
+
+def _beside(shot: Path, name: str) -> Path:
+    if not name.strip() or any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
+        raise LmaikError(f"{name[:80]!r} is no file name; write a backslash as / or as \\\\")
+    return shot.parent / name.replace("\\", "/")
+
+
+def _rig(path: Path | None, bones: dict[str, str]) -> Bvh:
+    if path is None:
+        return Bvh("the mannequin", mannequin_rig().hierarchy, overrides=bones) if bones else mannequin_rig()
+    with blame(path):
+        status = path.stat()
+    return _unchanged_rig(path, (status.st_ino, status.st_mtime_ns, status.st_size), tuple(bones.items()))
+
+
+@lru_cache(maxsize=4)
+def _unchanged_rig(path: Path, _stamp: object, bones: tuple[tuple[str, str], ...]) -> Bvh:
+    return read_bvh(path, dict(bones))
+
+
+def _keys_from_clip(clip: Bvh, start: int | None, end: int | None) -> tuple[dict[str, Track], float]:
+    from ..restyle import keys_from_motion
+
+    return keys_from_motion(clip.body, clip.motion(start, end)), clip.fps
+
+
+def _frame_range(tracks: dict[str, Track], start: int | None, end: int | None) -> range:
+    if not tracks and (start is None or end is None):
+        raise LmaikError("the shot has no keys; give some under 'keys', or both 'frame_start' and 'frame_end'")
+    start = min(int(track.frames[0]) for track in tracks.values()) if start is None else start
+    end = max(int(track.frames[-1]) for track in tracks.values()) if end is None else end
+    if end < start:
+        raise LmaikError(f"the shot would end on frame {end}, before it starts on frame {start}")
+    if end - start >= MAX_FRAMES:
+        raise LmaikError(f"frames {start:,} to {end:,} are more than the limit of {MAX_FRAMES:,}")
+    return range(start, end + 1)
+
+
+def _with_paths(tracks: dict[str, Track], paths: dict[str, Any], baked: range) -> dict[str, Track]:
+    for target, value in paths.items():
+        kind = choice(f"paths.{target}", value, _PATHS)
+        if target in tracks and kind != "generated":
+            track = tracks[target]
+            tracks[target] = along_own_curve(track, baked) if kind == "curve" else replace(track, path="loose")
+    return tracks
+
+
+def _style(given: dict[str, Any], baked: range, clip: Path | None, model: "Model | None") -> Style:
+    """The shot's own sliders, over those of its preset or reference clip."""
+    sliders = {name: read_slider(name, value, baked) for name, value in _section(given, "style", SLIDERS).items()}
+    base = Style()
+    if "preset" in given:
+        strength = number("preset_strength", given.get("preset_strength", 1), 0, 1)
+        base = preset_style(choice("preset", given["preset"], PRESETS), strength)
+    elif "preset_strength" in given:
+        raise LmaikError("'preset_strength' needs a 'preset'")
+    elif clip:
+        from ..restyle import match_style
+
+        reference = _rig(clip, {})
+        base = match_style(reference.body, reference.motion(), model)
+    return replace(base, **sliders)

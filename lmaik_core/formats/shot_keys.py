@@ -1,0 +1,89 @@
+"""The lists of keys in a shot file."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import LmaikError
+from ..limits import MAX_FRAMES
+from ..rotations import Array, from_quaternion, unit
+from ..shot import EFFECTORS, Track
+from .json_fields import fields, number, numbers, whole, wrong
+
+T = TypeVar("T")
+
+
+def read_track(target: str, keys: Any) -> Track | None:
+    """One target's keys, or None for an empty list."""
+    allowed = ("frame", "position", "rotation") if target in (*EFFECTORS, "hips") else ("frame", "position")
+
+    def read(where: str, key: Any) -> tuple[Any, tuple[list[float], list[float] | None]]:
+        key = fields(where, key, allowed, ("frame", "position"))
+        rotation = numbers(f"{where}.rotation", key["rotation"], 4) if "rotation" in key else None
+        if rotation and max(map(abs, rotation)) < 1e-6:
+            raise wrong(f"{where}.rotation", "a WXYZ quaternion such as [1, 0, 0, 0]", rotation)
+        return key["frame"], (numbers(f"{where}.position", key["position"], 3), rotation)
+
+    frames, values = _by_frame(f"keys.{target}", keys, read)
+    if not values:
+        return None
+    rotations = None
+    if any(rotation for _, rotation in values):
+        rotations = from_quaternion(unit(np.array([rotation or [np.nan] * 4 for _, rotation in values], float)))
+    return Track(frames, np.array([position for position, _ in values], float), rotations)
+
+
+def read_slider(name: str, value: Any, baked: range) -> float | Array:
+    """One value, or the value on each baked frame if the slider is keyed."""
+    if not isinstance(value, list):
+        return number(f"style.{name}", value, 0, 1)
+
+    def read(where: str, key: Any) -> tuple[Any, float]:
+        key = fields(where, key, ("frame", "value"), ("frame", "value"))
+        return key["frame"], number(f"{where}.value", key["value"], 0, 1)
+
+    frames, values = _by_frame(f"style.{name}", value, read)
+    if not values:
+        raise wrong(f"style.{name}", "a number or a list of keys", value)
+    return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], 0, 1)
+
+
+def along_own_curve(track: Track, baked: range) -> Track:
+    """The track with a key on every baked frame, on a smooth curve through its keys."""
+    frames = np.union1d(track.frames, baked)
+    rotations = None
+    if track.rotations is not None:
+        rotations = np.full((len(frames), 3, 3), np.nan)
+        rotations[np.searchsorted(frames, track.frames)] = track.rotations
+    return Track(frames, _curve(track.frames, track.positions, frames), rotations)
+
+
+def _by_frame(where: str, keys: Any, read: Callable[[str, Any], tuple[Any, T]]) -> tuple[Array, list[T]]:
+    """Keys in any order, as rising frames and their values. A key that is only repeated counts once."""
+    if not isinstance(keys, list):
+        raise wrong(where, "a list of keys in [ ]", keys)
+    if len(keys) > MAX_FRAMES:
+        raise LmaikError(f"{where} has more than the limit of {MAX_FRAMES:,} keys")
+    found: dict[int, T] = {}
+    for place, key in enumerate(keys):
+        frame, value = read(f"{where}[{place}]", key)
+        if found.setdefault(whole(f"{where}[{place}].frame", frame), value) != value:
+            raise LmaikError(f"{where} has two different keys on frame {int(frame)}")
+    frames = sorted(found)
+    return np.array(frames, int), [found[frame] for frame in frames]
+
+
+def _curve(frames: Array, values: Array, times: Array) -> Array:
+    """A cubic through values (keys, channels) that eases at its ends and never overshoots, as Blender's do."""
+    if len(frames) == 1:
+        return values.repeat(len(times), axis=0)
+    spans = np.diff(frames)[:, None]
+    secants = np.diff(values, axis=0) / spans
+    before, after = secants[:-1], secants[1:]
+    slopes = np.zeros_like(values)
+    np.divide(2 * before * after, before + after, out=slopes[1:-1], where=before * after > 0)
+    key = np.clip(np.searchsorted(frames, times, side="right") - 1, 0, len(spans) - 1)
+    t = np.clip((times - frames[key])[:, None] / spans[key], 0, 1)
+    handles = t * (1 - t) * spans[key] * ((1 - t) * slopes[key] - t * slopes[key + 1])
+    return values[key] + t * t * (3 - 2 * t) * (values[key + 1] - values[key]) + handles
