@@ -1,0 +1,25 @@
+"""LMA-IK in Blender. May import bpy and `lmaik_core`; torch is imported by `engine` alone, on first use."""
+
+import bpy
+
+from . import export, live, mannequin, operators, overlay, panels, presets, properties
+
+_MODULES = (properties, presets, operators, mannequin, export, panels)
+
+
+def register() -> None:
+    for module in _MODULES:
+        for cls in module.CLASSES:
+            bpy.utils.register_class(cls)
+    properties.attach()
+    live.start()
+    overlay.start()
+
+
+def unregister() -> None:
+    overlay.stop()
+    live.stop()
+    properties.detach()
+    for module in reversed(_MODULES):
+        for cls in reversed(module.CLASSES):
+            bpy.utils.unregister_class(cls)

@@ -1,0 +1,148 @@
+"""The buttons of the panel."""
+
+# mypy: disable-error-code="valid-type, no-untyped-call"
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Object
+
+from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.shot import TARGETS
+from . import live
+from .baking import bake
+from .operator_base import ReportingOperator, RigOperator
+from .presets import apply_style
+from .restyle import key_empties_from_clip, style_of_clip
+from .scene.character import stored_map
+from .scene.empties import add_empty, label, map_rig, set_up
+from .scene.rigs import empties_of, require_rig, select_only, settings_of
+from .take.ownership import set_aside
+
+
+def _bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:
+    with live.suspended():
+        warnings = bake(context.scene, rig)
+    live.forget_problem(rig)
+    if warnings:
+        operator.report({"WARNING"}, ". ".join(warnings))
+
+
+class LMAIK_OT_setup(RigOperator):
+    """Find the character's bones, and add an empty at each wrist and ankle"""
+
+    bl_idname = "lmaik.setup"
+    bl_label = "Set Up"
+
+    def run(self, context: Context) -> None:
+        with live.suspended():
+            set_up(context, require_rig(context))
+
+
+class LMAIK_OT_bake(RigOperator):
+    """Write a full-body action that passes through the keys of the empties"""
+
+    bl_idname = "lmaik.bake"
+    bl_label = "Bake"
+
+    def run(self, context: Context) -> None:
+        _bake_and_report(self, context, require_rig(context))
+
+
+class LMAIK_OT_remap(RigOperator):
+    """Forget all corrections, and find the bones again"""
+
+    bl_idname = "lmaik.remap"
+    bl_label = "Find Bones Again"
+
+    def run(self, context: Context) -> None:
+        with live.suspended():
+            map_rig(context, require_rig(context), {})
+
+
+class LMAIK_OT_select_rig(ReportingOperator):
+    """Animate this character"""
+
+    bl_idname = "lmaik.select_rig"
+    bl_label = "Select Character"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    name: StringProperty()
+
+    def run(self, context: Context) -> None:
+        if (rig := context.scene.objects.get(self.name)) is None:
+            raise LmaikError(f"The scene has no object '{self.name}'")
+        select_only(context, rig)
+
+
+class LMAIK_OT_select_target(RigOperator):
+    """Select this empty, ready to move and key. It is added if there is none"""
+
+    bl_idname = "lmaik.select_target"
+    bl_label = "Select Empty"
+    bl_options = {"UNDO"}
+
+    target: EnumProperty(items=[(target, label(target), "") for target in TARGETS])
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        if (empty := empties_of(rig, context.scene).get(self.target)) is None:
+            with live.suspended():
+                empty = add_empty(context, rig, map_rig(context, rig, stored_map(rig)), self.target)
+            context.view_layer.update()
+        select_only(context, empty)
+
+
+class LMAIK_OT_keep_take(RigOperator):
+    """Set a copy of this take aside as an action of its own, which no bake will change"""
+
+    bl_idname = "lmaik.keep_take"
+    bl_label = "Keep Take"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        settings = settings_of(rig)
+        if settings.action is None:
+            raise LmaikError("There is no take yet; press Bake first")
+        kept = settings.action.copy()
+        kept.name = f"{rig.name} {'Take' if settings.preset == 'CUSTOM' else label(settings.preset)}"
+        set_aside(kept)
+        self.report({"INFO"}, f"Kept as the action '{kept.name}'")
+
+
+class LMAIK_OT_keys_from_action(RigOperator):
+    """Put sparse keys on the empties from the clip, keeping its foot contacts, and bake them"""
+
+    bl_idname = "lmaik.keys_from_action"
+    bl_label = "Keys From Action"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        with live.suspended():
+            key_empties_from_clip(context, rig)
+        try:
+            _bake_and_report(self, context, rig)
+        except LmaikError as error:  # cancelling would leave the new keys without an undo step
+            self.report({"WARNING"}, f"The empties are keyed, but not baked. {error}")
+
+
+class LMAIK_OT_match_style(RigOperator):
+    """Set the four sliders to the style of the clip"""
+
+    bl_idname = "lmaik.match_style"
+    bl_label = "Match Style"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        with live.suspended():
+            style = style_of_clip(context, rig)
+        apply_style(settings_of(rig), style, context)
+
+
+CLASSES = (
+    LMAIK_OT_setup,
+    LMAIK_OT_bake,
+    LMAIK_OT_remap,
+    LMAIK_OT_select_rig,
+    LMAIK_OT_select_target,
+    LMAIK_OT_keep_take,
+    LMAIK_OT_keys_from_action,
+    LMAIK_OT_match_style,
+)

@@ -1,0 +1,99 @@
+"""In the viewport: the active rig's empties in colour, its solved paths, its contacts and its keys out of reach."""
+
+from typing import Any
+
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ..lmaik_core.rotations import Array, norm
+from ..lmaik_core.shot import EFFECTORS
+from .scene.rigs import active_rig, empties_of, settings_of
+from .take.ownership import is_playing_take
+from .take.record import Trace, baked_digest, baked_trace
+
+Colour = tuple[float, float, float, float]
+Strokes = list[tuple[Array, Colour, float]]
+"""Line segments (pairs of points), their colour and their width."""
+
+# Blue is left and orange is right, which also tells them apart for colour-blind eyes.
+_LEFT, _RIGHT, _HIPS, _MISS = (0.2, 0.6, 1.0, 1.0), (1.0, 0.6, 0.1, 1.0), (0.9, 0.9, 0.9, 0.5), (1.0, 0.1, 0.15, 1.0)
+_PATHS = (*EFFECTORS, "hips")
+
+_handler: Any = None
+_batches: tuple[str, list[tuple[Any, Colour, float]]] = ("", [])
+
+
+def strokes(trace: Trace, size: float) -> Strokes:
+    """`size` is that of the marks, in world units."""
+    found = []
+    for path, target in zip(trace.paths.swapaxes(0, 1), _PATHS, strict=True):
+        found.append((np.stack([path[:-1], path[1:]], axis=1), _colour(target), 2.0))
+    for foot, planted in zip(_PATHS[2:4], trace.contacts.T, strict=True):
+        landings = planted & ~np.concatenate([[False], planted[:-1]])
+        found.append((_rings(trace.paths[landings, _PATHS.index(foot)], size), _colour(foot), 3.0))
+    if trace.misses:
+        keys = np.array([position for *_, position in trace.misses])
+        frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)
+        reached = trace.paths[frames, [_PATHS.index(target) for target, *_ in trace.misses]]
+        arms = 0.4 * size * np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])
+        crosses = keys[:, None, None] + np.stack([arms, -arms], axis=1)
+        found.append((np.concatenate([np.stack([keys, reached], axis=1), crosses.reshape(-1, 2, 3)]), _MISS, 3.0))
+    return [stroke for stroke in found if len(stroke[0])]
+
+
+def _colour(target: str) -> Colour:
+    return {"left": _LEFT, "right": _RIGHT}.get(target.partition("_")[0], _HIPS)
+
+
+def _rings(centres: Array, radius: float) -> Array:
+    angles = np.linspace(0, 2 * np.pi, 17)
+    ring = radius * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    return (centres[:, None, None] + np.stack([ring[:-1], ring[1:]], axis=1)).reshape(-1, 2, 3)
+
+
+def _batch(shader: Any, segments: Array) -> Any:
+    return batch_for_shader(shader, "LINES", {"pos": segments.reshape(-1, 3).astype(np.float32)})
+
+
+def _draw() -> None:
+    global _batches
+    context = bpy.context
+    rig = active_rig(context) if context.space_data.overlay.show_overlays else None
+    if rig is None or not settings_of(rig).show_paths:
+        return
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    batches = []
+    for target, empty in empties_of(rig, context.scene).items():
+        if empty.type == "EMPTY" and empty.visible_get():
+            ring = _rings(np.array([empty.matrix_world.translation]), 0.3 * empty.empty_display_size)
+            batches.append((_batch(shader, ring), _colour(target), 4.0))
+    if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action)):
+        if checksum != _batches[0]:
+            trace = baked_trace(take)
+            size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())
+            _batches = (
+                checksum,
+                [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)],
+            )
+        batches += _batches[1]
+
+    gpu.state.blend_set("ALPHA")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    for batch, colour, width in batches:
+        shader.uniform_float("color", colour)
+        shader.uniform_float("lineWidth", width * context.preferences.system.ui_scale)
+        batch.draw(shader)
+    gpu.state.blend_set("NONE")
+
+
+def start() -> None:
+    global _handler
+    _handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
+
+
+def stop() -> None:
+    global _batches
+    bpy.types.SpaceView3D.draw_handler_remove(_handler, "WINDOW")
+    _batches = ("", [])

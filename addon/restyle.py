@@ -1,0 +1,102 @@
+"""Starting from existing animation: keys on the empties, or slider values, from an action."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Context, Object
+from mathutils import Matrix
+
+from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.motion import Motion
+from ..lmaik_core.rotations import Array
+from ..lmaik_core.shot import Style, Track
+from . import engine
+from .scene.actions import active_action, assign, curve_bag, new_action, survive_saving
+from .scene.character import Character, read_character, stored_map
+from .scene.empties import add_empty, set_up
+from .scene.poses import read_action
+from .scene.rigs import empties_of, require_editable, settings_of
+from .scene.shots import STEERED
+from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
+from .take.curves import BEZIER, Curve, write_curves
+from .take.ownership import is_playing_take
+
+
+def clip_of(rig: Object) -> Action:
+    clip = settings_of(rig).clip or (None if is_playing_take(rig) else active_action(rig))
+    if clip is None:
+        raise LmaikError("Choose the action to read as the Clip, under From Animation")
+    return clip
+
+
+def style_of_clip(context: Context, rig: Object) -> Style:
+    character, motion = _read_clip(context, rig)
+    model = engine.core("model").load_model(bpy.path.abspath(settings_of(rig).model_path))
+    return engine.core("restyle").match_style(character.body, motion, model)
+
+
+def key_empties_from_clip(context: Context, rig: Object) -> None:
+    """The empties get new actions, and the ones that they had are kept."""
+    settings, scene = settings_of(rig), context.scene
+    for target, empty in empties_of(rig, scene).items():
+        if target in STEERED and not is_plain(empty):
+            raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
+    character, motion = _read_clip(context, rig)
+    tracks = engine.core("restyle").keys_from_motion(character.body, motion)
+
+    settings.clip = clip_of(rig)
+    set_up(context, rig)
+    empties = empties_of(rig, scene)
+    for target, track in tracks.items():
+        empty = empties.get(target) or add_empty(context, rig, character, target)
+        _key_empty(empty, track, Timeline(scene, track.frames, [empty]).carrier(empty))
+        if target in STEERED:
+            setattr(settings, f"{target}_path", track.path.upper())
+            setattr(settings, f"{target}_use_rotation", track.rotations is not None)
+    settings.frame_start, settings.frame_end = motion.frame_start, motion.frame_start + len(motion.heads) - 1
+
+
+def _read_clip(context: Context, rig: Object) -> tuple[Character, Motion]:
+    require_editable(rig)
+    character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
+    return character, read_action(context.scene, rig, character, clip_of(rig))
+
+
+def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
+    turned = np.zeros(len(track.frames), bool) if track.rotations is None else ~np.isnan(track.rotations[:, 0, 0])
+    placed = np.tile(np.eye(4), (len(track.frames), 1, 1))
+    placed[:, :3, 3] = track.positions
+    if track.rotations is not None:
+        placed[turned, :3, :3] = track.rotations[turned]
+    local = np.linalg.inv(carrier) @ TO_CORE.T @ placed @ TO_CORE
+
+    earlier = active_action(empty)
+    assign(empty, new_action(f"{empty.name} From Clip", empty))
+    survive_saving(earlier)
+    rotations: list[Any] = []
+    for matrix in local[turned]:
+        rotations.append(_compatible(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))
+    series = {"location": (track.frames, local[:, :3, 3] - empty.delta_location)}
+    if rotations:
+        series[rotation_property(empty)] = (track.frames[turned], np.array(rotations))
+    curves = {
+        (path, index): Curve(
+            "Object Transforms",
+            np.column_stack([frames, column]).astype(np.float32),
+            np.full(len(frames), BEZIER, np.uint8),
+        )
+        for path, (frames, values) in series.items()
+        for index, column in enumerate(values.T)
+    }
+    write_curves(curve_bag(empty), {}, curves)
+
+
+def _compatible(empty: Object, matrix: Matrix, before: Any) -> Any:
+    """A rotation in the empty's own mode, the short way round from the one before."""
+    turn = matrix.to_quaternion()
+    if empty.rotation_mode == "AXIS_ANGLE":
+        return (turn.angle, *turn.axis)
+    if empty.rotation_mode == "QUATERNION":
+        return -turn if before and turn.dot(before) < 0 else turn
+    return turn.to_euler(empty.rotation_mode, *([before] if before else []))

@@ -1,0 +1,117 @@
+"""One way to reach F-curves, in the legacy actions of Blender 4.2 and 4.3 and the slotted ones of later versions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ...lmaik_core.rotations import Array
+
+SLOTTED = bpy.app.version >= (4, 4)
+
+Channel = tuple[str, int]
+"""A data path and an array index."""
+
+Curves = dict[Channel, FCurve]
+
+
+def by_channel(fcurves: Iterable[FCurve]) -> Curves:
+    return {(fcurve.data_path, fcurve.array_index): fcurve for fcurve in fcurves}
+
+
+def bound_curves(user: Any) -> Iterable[FCurve]:
+    """The curves that animation data, or an NLA strip, plays from its action."""
+    if user is None or user.action is None:
+        return ()
+    if not SLOTTED:
+        return user.action.fcurves
+    if user.action_slot is None or not user.action.layers or not user.action.layers[0].strips:
+        return ()
+    bag = user.action.layers[0].strips[0].channelbag(user.action_slot)
+    return bag.fcurves if bag else ()
+
+
+def playing_curves(obj: Object) -> Curves:
+    """The curves of the object's active action that have an effect."""
+    return by_channel(fcurve for fcurve in bound_curves(obj.animation_data) if not (fcurve.mute or fcurve.is_empty))
+
+
+def read_keys(fcurve: FCurve, point: str = "co") -> Array:
+    """The frame and value (keys, 2) of each key, or of each key's "handle_left" or "handle_right"."""
+    keys = fcurve.keyframe_points
+    values = np.empty(2 * len(keys), np.float32)
+    keys.foreach_get(point, values)
+    return values.reshape(-1, 2)
+
+
+def read_interpolations(fcurve: FCurve) -> Array:
+    keys = fcurve.keyframe_points
+    modes = np.empty(len(keys), np.uint8)  # Blender's own type, which it copies in one go
+    keys.foreach_get("interpolation", modes)
+    return modes
+
+
+def playing_strips(obj: Object) -> list[Any]:
+    """The NLA strips that play under the object's active action."""
+    data = obj.animation_data
+    tracks = data.nla_tracks if data and data.use_nla else ()
+    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
+
+
+def driven_paths(obj: Object) -> set[str]:
+    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    return {driver.data_path for driver in drivers if not driver.mute}
+
+
+def curve_bag(obj: Object) -> Any:
+    """What holds the `fcurves` and `groups` of the object's active action."""
+    data: Any = obj.animation_data
+    if not SLOTTED:
+        return data.action
+    layers = data.action.layers
+    layer = layers[0] if layers else layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(data.action_slot, ensure=True)
+
+
+def new_curve(bag: Any, channel: Channel, group: str) -> FCurve:
+    fcurve = bag.fcurves.new(channel[0], index=channel[1])
+    if group:
+        fcurve.group = bag.groups.get(group) or bag.groups.new(group)
+    return fcurve
+
+
+def new_action(name: str, obj: Object) -> Action:
+    action: Any = bpy.data.actions.new(name)
+    if SLOTTED:
+        action.slots.new("OBJECT", obj.name)
+    return action
+
+
+def assign(obj: Object, action: Action | None) -> None:
+    """Play an action at full strength. Blender binds a slot by itself only when the names match."""
+    data: Any = obj.animation_data or obj.animation_data_create()
+    if data.action != action:
+        data.action = action
+    if SLOTTED and action and data.action_slot is None:
+        slots = list(data.action_suitable_slots) or [data.action.slots.new("OBJECT", obj.name)]
+        data.action_slot = max(slots, key=lambda slot: _curve_count(data.action, slot))
+    if (data.action_influence, data.action_blend_type) != (1, "REPLACE"):
+        data.action_influence, data.action_blend_type = 1, "REPLACE"
+
+
+def _curve_count(action: Any, slot: Any) -> int:
+    bags = (strip.channelbag(slot) for layer in action.layers for strip in layer.strips)
+    return sum(len(bag.fcurves) for bag in bags if bag)
+
+
+def active_action(obj: Object) -> Action | None:
+    return obj.animation_data.action if obj.animation_data else None
+
+
+def survive_saving(action: Action | None) -> None:
+    """Blender drops an action that nothing uses when it saves."""
+    if action and not action.library:
+        action.use_fake_user = True

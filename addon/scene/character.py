@@ -1,0 +1,199 @@
+"""An armature as the core sees it: a standing, Y-up skeleton in world space, and which bone plays which role."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.limits import MAX_JOINTS
+from ...lmaik_core.rig.body import Body
+from ...lmaik_core.rig.mapping import map_bones
+from ...lmaik_core.rig.skeleton import ROLES, SIDES, BoneMap, Skeleton
+from ...lmaik_core.rotations import IDENTITY, Array, between, norm, unit
+from .rigs import settings_of
+from .transforms import TO_CORE
+
+RIGIFY_PREFIX = "ORG-"
+
+
+@dataclass(frozen=True)
+class _RestPose:
+    """An armature's bones as plain values, to key the caches: references to Blender's data go stale on undo."""
+
+    names: tuple[str, ...]
+    parents: tuple[str, ...]
+    matrices: bytes
+    tails: bytes
+    is_rigify: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """Arrays cover all of the armature's bones, in its own order. The body's skeleton may have fewer."""
+
+    body: Body
+    source: _RestPose
+    rest: Array  # (bones, 4, 4) in the armature's space
+    standing: Array  # (4, 4) from the armature's space to the core's
+
+    @property
+    def is_rigify(self) -> bool:
+        return self.source.is_rigify
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.source.names
+
+    def placed(self, rig: Object, world: Array, chosen: BoneMap) -> "Character":
+        """The same armature under another world matrix."""
+        return _place(self.source, rig, world, chosen)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: bone for bone, name in enumerate(self.names)}
+
+    @cached_property
+    def scale(self) -> float:
+        return float(norm(self.standing[:3, 0]))
+
+    @cached_property
+    def axes(self) -> Array:
+        """Each bone's own axes (bones, 3, 3) at rest, in the core's space."""
+        return self.standing[:3, :3] @ self.rest[:, :3, :3] / self.scale
+
+    @cached_property
+    def heads(self) -> Array:
+        return (self.standing @ self.rest)[:, :3, 3]
+
+    @cached_property
+    def posed(self) -> tuple[str, ...]:
+        """The bones that a solve poses."""
+        return tuple(self.body.skeleton.names[bone] for bone in self.body.bones)
+
+
+def bone_path(name: str) -> str:
+    """The start of a pose bone's data paths."""
+    return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'
+
+
+def read_matrices(bones: Any, name: str) -> Array:
+    values = np.empty((len(bones), 4, 4), np.float32)
+    bones.foreach_get(name, values.reshape(-1))
+    return values.swapaxes(1, 2)  # Blender stores columns
+
+
+def stored_map(rig: Object) -> BoneMap:
+    """The mapping in the panel: empty before Set Up, and with "" for a role that has no bone."""
+    bones = settings_of(rig).bones
+    chosen = {role: getattr(bones, role) for role in ROLES}
+    return chosen if any(chosen.values()) else {}
+
+
+def read_character(rig: Object, world: Array, chosen: BoneMap) -> Character:
+    """`world` is the rig's world matrix. Roles that `chosen` leaves out, or gives a bone that is gone, are mapped."""
+    bones = rig.data.bones
+    if len(bones) > MAX_JOINTS:
+        raise LmaikError(f"'{rig.name}' has {len(bones)} bones, and the limit is {MAX_JOINTS}")
+    if not bones:
+        raise LmaikError(f"'{rig.name}' has no bones; it needs hips, two arms and two legs")
+    tails = np.empty(3 * len(bones), np.float32)
+    bones.foreach_get("tail_local", tails)
+    parents = tuple(parent.name if (parent := bone.parent) else "" for bone in bones)
+    matrices = read_matrices(bones, "matrix_local").tobytes()
+    rest = _RestPose(tuple(bones.keys()), parents, matrices, tails.tobytes(), is_rigify(rig))
+    return _place(rest, rig, world, chosen)
+
+
+def _place(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> Character:
+    placed = TO_CORE @ world
+    placed[:3, :3] *= _root_scale(rig, chosen.get("hips", ""))
+    sizes = np.linalg.svd(placed[:3, :3], compute_uv=False) if np.isfinite(placed).all() else np.zeros(3)
+    if not sizes[2] > 0.999 * sizes[0]:
+        raise LmaikError(f"'{rig.name}' is not scaled equally on all axes; use Object > Apply > Scale on it")
+    try:
+        return _character(rest, placed.tobytes(), tuple(chosen.items()))
+    except LmaikError as error:
+        raise LmaikError(f"'{rig.name}': {error}") from error
+
+
+def is_rigify(rig: Object) -> bool:
+    """An export of a Rigify rig keeps its names, but nothing drives its bones any more."""
+    return "rig_id" in rig.data and any(b.constraints for b in rig.pose.bones if b.name.startswith(RIGIFY_PREFIX))
+
+
+def _root_scale(rig: Object, hips: str) -> float:
+    """Scaling a root bone sizes a character just as scaling the object does."""
+    bone = rig.pose.bones.get("root" if hips.startswith(RIGIFY_PREFIX) else hips)
+    if bone is None:
+        return 1.0
+    roots = [bone] if hips.startswith(RIGIFY_PREFIX) else bone.parent_recursive
+    return float(np.prod([root.scale[0] for root in roots]))
+
+
+@lru_cache(maxsize=16)
+def _character(rest: _RestPose, placed: bytes, chosen: tuple[tuple[str, str], ...]) -> Character:
+    matrices = np.frombuffer(rest.matrices, np.float32).reshape(-1, 4, 4).astype(float)
+    standing = np.frombuffer(placed).reshape(4, 4)
+    skeleton = _skeleton(rest, matrices, standing)
+    overrides = {role: name for role, name in chosen if not name or name in skeleton.names}
+    complete = len(overrides) == len(ROLES)
+    bone_map = {role: name for role, name in overrides.items() if name} if complete else map_bones(skeleton, overrides)
+    if (upright := _stand_up(standing, skeleton, bone_map)) is not standing:
+        skeleton = _skeleton(rest, matrices, upright)
+    return Character(Body(skeleton, bone_map), rest, matrices, upright)
+
+
+def _skeleton(rest: _RestPose, matrices: Array, standing: Array) -> Skeleton:
+    heads = (standing @ matrices)[:, :3, 3]
+    tails = np.frombuffer(rest.tails, np.float32).reshape(-1, 3) @ standing[:3, :3].T + standing[:3, 3]
+    index = {name: bone for bone, name in enumerate(rest.names)}
+    parents = dict(enumerate(index.get(name, -1) for name in rest.parents))
+    if rest.is_rigify:
+        parents = _metarig_parents(rest.names, parents, heads, tails)
+
+    order = [bone for bone, parent in parents.items() if parent < 0]
+    children: dict[int, list[int]] = {bone: [] for bone in (-1, *parents)}
+    for bone, parent in parents.items():
+        children[parent].append(bone)
+    for bone in order:  # grows as it is read, which puts parents before their children
+        order += children[bone]
+    place = {-1: -1} | {bone: position for position, bone in enumerate(order)}
+    names = tuple(rest.names[bone] for bone in order)
+    return Skeleton(names, tuple(place[parents[bone]] for bone in order), heads[order], tails[order])
+
+
+def _metarig_parents(names: tuple[str, ...], parents: dict[int, int], heads: Array, tails: Array) -> dict[int, int]:
+    """Rigify's ORG bones are the metarig's, but it hangs those of the spine from controls. Join them up again."""
+    originals = [bone for bone, name in enumerate(names) if name.startswith(RIGIFY_PREFIX)]
+    joined = {}
+    for bone in originals:
+        parent = parents[bone]
+        while parent >= 0 and not names[parent].startswith(RIGIFY_PREFIX):
+            parent = parents[parent]
+        gaps = norm(tails[originals] - heads[bone])
+        if parent < 0 and gaps.min() < 0.01 * norm(tails[bone] - heads[bone]):
+            parent = originals[gaps.argmin()]
+        joined[bone] = parent
+    return joined
+
+
+def _stand_up(standing: Array, skeleton: Skeleton, bone_map: BoneMap) -> Array:
+    """Undo a tilt of the object, such as a Biped is left with by the clip that it last played."""
+    ends = [[bone_map.get(f"{side}_{part}", "") for side in SIDES] for part in ("upper_arm", "shin")]
+    if not all(map(all, ends)):
+        return standing
+    top, bottom = (skeleton.heads[[skeleton.names.index(name) for name in pair]].mean(axis=0) for pair in ends)
+    length = unit(top - bottom)
+    axes = unit(standing[:3, :3].T)
+    axis = axes[abs(axes[:, 1]).argmax()]
+    axis = axis * np.sign(axis[1])
+    if axis[1] > 1 - 1e-9 or axis @ length <= length[1]:
+        return standing
+    turn = np.eye(4)
+    turn[:3, :3] = between(axis, IDENTITY[1])
+    turn[:3, 3] = (IDENTITY - turn[:3, :3]) @ (top + bottom) / 2
+    return turn @ standing

@@ -1,0 +1,52 @@
+"""Reading a rig's evaluated pose, now or throughout an action, as a motion of its body."""
+
+import numpy as np
+from bpy.types import Action, Object, Scene
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.motion import Motion
+from ...lmaik_core.rotations import Array, from_axes
+from .actions import assign, bound_curves
+from .character import Character, bone_path, read_matrices
+from .shots import frame_range, frame_rate
+from .snapshots import REST, remember
+from .transforms import TO_CORE, play
+
+
+def current_motion(rig: Object, character: Character) -> Motion:
+    return _motion(character, _world_pose(rig, _columns(rig, character))[None], fps=1)
+
+
+def read_action(scene: Scene, rig: Object, character: Character, action: Action) -> Motion:
+    """Play the action alone on the rig, then put the rig back as it was."""
+    start, end = (round(frame) for frame in action.frame_range)
+    frames = frame_range(start, end)
+    columns = _columns(rig, character)
+    restore = remember(rig)
+    try:
+        assign(rig, action)
+        rig.animation_data.use_nla = False
+        paths = {bone_path(name) + transform for name in character.names for transform in REST}
+        if start == end or not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
+            raise LmaikError(
+                f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
+            )
+        (poses,) = play(scene, frames, [lambda: _world_pose(rig, columns)])
+    finally:
+        restore()
+    return _motion(character, poses, frame_rate(scene), start)
+
+
+def _columns(rig: Object, character: Character) -> list[int]:
+    return [rig.pose.bones.find(name) for name in character.posed]
+
+
+def _world_pose(rig: Object, columns: list[int]) -> Array:
+    return TO_CORE @ np.array(rig.matrix_world) @ read_matrices(rig.pose.bones, "matrix")[columns]
+
+
+def _motion(character: Character, poses: Array, fps: float, frame_start: int = 1) -> Motion:
+    rest = character.standing @ character.rest[[character.index[name] for name in character.posed]]
+    moves = poses[..., :3, :3] @ np.linalg.inv(rest[:, :3, :3])
+    turns = from_axes(moves[..., 0], moves[..., 1])  # drops any squash and stretch
+    return Motion(character.body.skeleton, character.body.bones, turns, poses[..., :3, 3], fps, frame_start)

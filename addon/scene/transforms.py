@@ -1,0 +1,147 @@
+"""Where objects and bones are over time, as (frames, 4, 4) matrices; one that stays still has a single frame.
+
+Stepping the scene evaluates every mesh on every frame, so it is the last resort: plain keys and parents are computed.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from bpy.types import FCurve, Object, Scene
+from mathutils import Euler, Matrix, Quaternion
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.rotations import Array
+from .actions import Curves, driven_paths, playing_curves, playing_strips
+from .rigs import settings_of
+from .snapshots import REST
+
+TO_CORE = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+"""From Blender's Z-up world to the core's Y-up one."""
+
+_DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+TRANSFORM_PATHS = frozenset((*REST, *_DELTAS))
+
+
+def to_blender(points: Array) -> Array:
+    return points @ TO_CORE[:3, :3]
+
+
+def rotation_property(holder: Any) -> str:
+    modes = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+    return modes.get(holder.rotation_mode, "rotation_euler")
+
+
+def sample(fcurve: FCurve, frames: Array) -> Array:
+    return np.fromiter(map(fcurve.evaluate, frames.tolist()), float, len(frames))
+
+
+def play(scene: Scene, frames: Array, readers: list[Callable[[], Any]]) -> list[Array]:
+    """Step the scene through the frames, and stack what each reader returns on them."""
+    if not readers:
+        return []
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    rows = []
+    try:
+        for step in frames.tolist():
+            scene.frame_set(int(step // 1), subframe=step % 1)
+            rows.append([np.array(read()) for read in readers])
+    finally:
+        scene.frame_set(frame, subframe=subframe)
+    return [np.array(column, float) for column in zip(*rows, strict=True)]
+
+
+def active_constraints(holder: Any) -> list[Any]:
+    return [constraint for constraint in holder.constraints if constraint.enabled and constraint.is_valid]
+
+
+def is_plain(obj: Object) -> bool:
+    """Whether its own keys and its parent's matrix are all that place the object."""
+    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+        return False
+    if obj.parent and (obj.parent_type not in {"OBJECT", "ARMATURE"} or obj.parent.type == "CURVE"):
+        return False
+    if obj.animation_data is None or settings_of(obj).action:
+        return True  # a take holds its rig still against the NLA tracks
+    return not playing_strips(obj) and obj.animation_data.action_influence == 1
+
+
+def local_matrices(holder: Any, curves: Curves, frames: Array, prefix: str = "") -> Array:
+    """The `matrix_basis` of an object, or of the pose bone whose data paths start with `prefix`."""
+
+    def values(name: str) -> Array | None:
+        fcurves = [curves.get((prefix + name, index)) for index in range(len(REST[name]))]
+        if not any(fcurves):
+            return None
+        now = getattr(holder, name)
+        return np.array(
+            [sample(c, frames) if c else np.full(len(frames), v) for c, v in zip(fcurves, now, strict=True)]
+        ).T
+
+    basis = np.array(holder.matrix_basis)[None]
+    rotation_name = rotation_property(holder)
+    locations, rotations, scales = values("location"), values(rotation_name), values("scale")
+    if locations is None and rotations is None and scales is None:
+        return basis
+    matrices = basis.repeat(len(frames), axis=0)
+    if locations is not None:
+        matrices[:, :3, 3] = locations + getattr(holder, "delta_location", 0)
+    if rotations is not None or scales is not None:
+        turns = [_turn(holder, row) for row in ([getattr(holder, rotation_name)] if rotations is None else rotations)]
+        sizes = np.array([holder.scale] if scales is None else scales) * getattr(holder, "delta_scale", 1)
+        matrices[:, :3, :3] = np.array(turns) * sizes[:, None]
+    return matrices
+
+
+def _turn(holder: Any, values: Any) -> Matrix:
+    if holder.rotation_mode == "AXIS_ANGLE":
+        return Quaternion(values[1:], values[0]).to_matrix()
+    if holder.rotation_mode == "QUATERNION":
+        delta = getattr(holder, "delta_rotation_quaternion", Quaternion())
+        return (delta @ Quaternion(values)).normalized().to_matrix()
+    delta = Euler(getattr(holder, "delta_rotation_euler", (0, 0, 0)), holder.rotation_mode)
+    return delta.to_matrix() @ Euler(values, holder.rotation_mode).to_matrix()
+
+
+def settle(matrices: Array) -> Array:
+    """A single frame, if the matrices do not change by more than Blender's rounding."""
+    still = len(matrices) > 1 and np.ptp(matrices, axis=0).max() <= 1e-6 * max(1, abs(matrices[0]).max())
+    return matrices[:1] if still else matrices
+
+
+class Timeline:
+    """World matrices on a range of frames. `objects` are those that will be asked for, so that one pass serves all."""
+
+    def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object]) -> None:
+        self.scene, self.frames = scene, frames
+        stepped = list({source for obj in objects if (source := _first_to_step(obj))})
+        for obj in stepped:
+            if obj.hide_viewport or not any(_is_evaluated(obj, layer) for layer in scene.view_layers):
+                raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")
+        matrices = play(scene, frames, [lambda obj=obj: obj.matrix_world for obj in stepped])  # type: ignore[misc]
+        self._stepped = dict(zip(stepped, matrices, strict=True))
+
+    def world(self, obj: Object) -> Array:
+        if obj in self._stepped:
+            return settle(self._stepped[obj])
+        return settle(self.carrier(obj) @ local_matrices(obj, playing_curves(obj), self.frames))
+
+    def carrier(self, obj: Object) -> Array:
+        """What takes the object's own transform into the world: its parent, and any constraints and drivers."""
+        if obj in self._stepped:
+            own = local_matrices(obj, playing_curves(obj), self.frames)
+            return settle(self._stepped[obj] @ np.linalg.pinv(own))
+        if obj.parent is None:
+            return np.eye(4)[None]
+        return self.world(obj.parent) @ np.array(obj.matrix_parent_inverse)
+
+
+def _first_to_step(obj: Object | None) -> Object | None:
+    """The object, or its nearest ancestor, whose place only stepping the scene can tell."""
+    while obj and is_plain(obj):
+        obj = obj.parent
+    return obj
+
+
+def _is_evaluated(obj: Object, view_layer: Any) -> bool:
+    return view_layer.objects.get(obj.name) == obj or not obj.users_collection

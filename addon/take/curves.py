@@ -1,0 +1,81 @@
+"""Whole F-curves, read and written in bulk."""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import FCurve
+
+from ...lmaik_core.rotations import Array
+from ..scene.actions import Channel, Curves, new_curve, read_interpolations, read_keys
+
+_KEYFRAME: Any = bpy.types.Keyframe.bl_rna.properties
+LINEAR, BEZIER = (_KEYFRAME["interpolation"].enum_items[name].value for name in ("LINEAR", "BEZIER"))
+_FREE = _KEYFRAME["handle_left_type"].enum_items["FREE"].value
+_HANDLES = ("handle_left", "handle_right")
+_KEY_SETTINGS = (
+    "interpolation",
+    "easing",
+    "type",
+    "handle_left_type",
+    "handle_right_type",
+    "back",
+    "amplitude",
+    "period",
+)
+
+
+class Curve(NamedTuple):
+    group: str
+    keys: Array  # (keys, 2) float32: frame and value
+    modes: Array  # (keys,) uint8: LINEAR or BEZIER
+    handles: Array | None = None  # (2, keys, 2) float32: left and right
+
+
+def read_curve(fcurve: FCurve) -> Curve:
+    modes = read_interpolations(fcurve)
+    handles = np.array([read_keys(fcurve, side) for side in _HANDLES]) if BEZIER in modes.tobytes() else None
+    return Curve(fcurve.group.name if fcurve.group else "", read_keys(fcurve), modes, handles)
+
+
+def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> None:
+    """Curves that exist are refilled, which keeps their place, colour and modifiers."""
+    for channel, curve in curves.items():
+        keys = (existing.get(channel) or new_curve(bag, channel, curve.group)).keyframe_points
+        if len(keys) != len(curve.keys) or curve.handles is not None or keys[0].interpolation != "LINEAR":
+            keys.clear()
+            keys.add(len(curve.keys))
+        keys.foreach_set("co", curve.keys.reshape(-1))
+        keys.foreach_set("interpolation", curve.modes)
+        if curve.handles is None:
+            keys.handles_recalc()
+            continue
+        # Free handles are the only kind that Blender never moves by itself, which would pass for an edit.
+        for side, points in zip(_HANDLES, curve.handles, strict=True):
+            keys.foreach_set(f"{side}_type", np.full(len(keys), _FREE, np.uint8))
+            keys.foreach_set(side, points.reshape(-1))
+
+
+def digest(curves: Iterable[Curve]) -> str:
+    checksum = 0
+    for curve in curves:
+        checksum = zlib.crc32(curve.modes, zlib.crc32(curve.keys, checksum))
+        if curve.handles is not None:
+            checksum = zlib.crc32(curve.handles, checksum)
+    return f"{checksum:08x}"
+
+
+def copy_curve(source: FCurve, target: FCurve) -> None:
+    """Everything that an animator can set on a curve, onto an empty one."""
+    target.extrapolation, target.mute, target.lock = source.extrapolation, source.mute, source.lock
+    target.keyframe_points.add(len(source.keyframe_points))
+    for old, new in zip(source.keyframe_points, target.keyframe_points, strict=True):
+        for name in (*_KEY_SETTINGS, "co", *_HANDLES):
+            setattr(new, name, getattr(old, name))
+    for modifier in source.modifiers:
+        copy = target.modifiers.new(modifier.type)
+        for setting in modifier.bl_rna.properties:
+            if not setting.is_readonly:
+                setattr(copy, setting.identifier, getattr(modifier, setting.identifier))

@@ -1,0 +1,174 @@
+"""Which action a bake writes to, and how everything else that the animator made is kept.
+
+Functions that change Blender's data put what reverses the change on `undo`, which runs if the bake fails.
+"""
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.types import Action, FCurve, Object
+
+from ...lmaik_core.errors import LmaikError
+from ..scene.actions import (
+    Channel,
+    Curves,
+    active_action,
+    assign,
+    bound_curves,
+    by_channel,
+    curve_bag,
+    new_action,
+    new_curve,
+    playing_strips,
+    survive_saving,
+)
+from ..scene.character import bone_path
+from ..scene.rigs import settings_of
+from ..scene.snapshots import REST
+from .curves import Curve, copy_curve, digest, read_curve, write_curves
+from .local_pose import Layout
+from .record import baked_channels, baked_digest, erase_record
+
+_HELD = "Held Still"
+
+
+def is_playing_take(rig: Object) -> bool:
+    take = settings_of(rig).action
+    return take is not None and take == active_action(rig)
+
+
+def adopt_take(rig: Object, layout: Layout, undo: ExitStack) -> None:
+    """Make the rig play an action that nothing else uses, with no other animation showing through."""
+    settings = settings_of(rig)
+    undo.callback(setattr, settings, "action", settings.action)
+    replaced = None if is_playing_take(rig) else active_action(rig)
+    earlier = by_channel(bound_curves(rig.animation_data)) if replaced else {}
+
+    if settings.action is None:
+        _switch_to(rig, new_action(f"{rig.name} LMA-IK", rig), undo)
+    elif _is_shared(rig, settings.action):
+        _switch_to(rig, settings.action.copy(), undo)
+    assign(rig, settings.action)
+    if replaced and replaced.users == 0:
+        survive_saving(replaced)
+
+    layers = [by_channel(bound_curves(strip)) for strip in playing_strips(rig)]
+    if earlier or layers:
+        _shut_out(rig, layout, earlier, layers, undo)
+
+
+def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, live: bool) -> Action | None:
+    """Replace the curves of the last bake. If they were edited, a copy is written and the edited take returned."""
+    take = settings_of(rig).action
+    existing, baked = by_channel(curve_bag(rig).fcurves), baked_channels(take)
+    before = {channel: read_curve(existing[channel]) for channel in {*baked, *curves} if channel in existing}
+    edited = baked and digest(before[channel] for channel in baked if channel in before) != baked_digest(take)
+    in_the_way = any(not _is_hold(before[channel]) for channel in before.keys() - baked)
+    kept = None
+    if edited or in_the_way:
+        if live:
+            raise LmaikError(
+                "Live is paused, as you edited the baked curves. Bake keeps them in an action of their own"
+            )
+        kept = take
+        _switch_to(rig, take.copy(), undo)
+        existing = by_channel(curve_bag(rig).fcurves)
+    else:
+        undo.callback(_replace_curves, rig, before, [*curves])
+
+    for channel in before.keys() - curves.keys():
+        curve_bag(rig).fcurves.remove(existing[channel])
+        _put_at_rest(rig, channel)
+    write_curves(curve_bag(rig), existing, curves)
+    return kept
+
+
+def keep_edits(rig: Object, edited: Action) -> None:
+    """The new take goes on under the name of the edited one."""
+    name = edited.name
+    edited.name = f"{name} Edited"
+    settings_of(rig).action.name = name
+    set_aside(edited)
+
+
+def set_aside(action: Action) -> None:
+    """Make it an ordinary action, which no bake will touch."""
+    erase_record(action)
+    survive_saving(action)
+
+
+def _is_shared(rig: Object, take: Action) -> bool:
+    """Also used by a copy of the rig or by an NLA strip, or not this file's to change."""
+    own_users = 1 + take.use_fake_user + (active_action(rig) == take)
+    return take.users > own_users or bool(take.library or take.override_library)
+
+
+def _switch_to(rig: Object, action: Action, undo: ExitStack) -> None:
+    undo.callback(bpy.data.actions.remove, action)
+    settings_of(rig).action = action
+    assign(rig, action)
+
+
+def _replace_curves(rig: Object, curves: dict[Channel, Curve], unwanted: list[Channel]) -> None:
+    bag = curve_bag(rig)
+    existing = by_channel(bag.fcurves)
+    for channel in (existing.keys() & unwanted) - curves.keys():
+        bag.fcurves.remove(existing[channel])
+    write_curves(bag, existing, curves)
+    active_action(rig).update_tag()
+
+
+def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves], undo: ExitStack) -> None:
+    """Keep what the animator keyed for this shot in the replaced action, and nothing of whole clips.
+
+    A clip leaves its last pose on the bones that the take does not key, and an NLA track goes on moving them.
+    """
+    present = by_channel(curve_bag(rig).fcurves)
+    keyed = {bone_path(name) for name in layout.keyed}
+    roots = {"", *map(bone_path, layout.roots)}
+
+    def add(channel: Channel, group: str) -> FCurve:
+        undo.callback(_replace_curves, rig, {}, [channel])
+        present[channel] = new_curve(curve_bag(rig), channel, group)
+        return present[channel]
+
+    def hold(channel: Channel) -> None:
+        value = rig.path_resolve(channel[0])[channel[1]]
+        add(channel, _HELD).keyframe_points.insert(settings_of(rig).frame_start, value)
+
+    earlier_is_clip = any(_owner(channel) in keyed for channel in earlier)
+    for channel, fcurve in earlier.items():
+        if channel not in present and (not earlier_is_clip or channel[0].startswith("lmaik.")):
+            copy_curve(fcurve, add(channel, fcurve.group.name if fcurve.group else ""))
+    for channel in [channel for channel in earlier if channel not in present]:
+        if _put_at_rest(rig, channel) and _owner(channel) in roots:
+            hold(channel)
+    for layer in layers:
+        fresh = [channel for channel in layer if channel not in present]
+        is_clip = fresh and any(_owner(channel) in keyed for channel in layer)
+        for channel in fresh:
+            if (is_clip or _owner(channel) in roots) and _put_at_rest(rig, channel):
+                hold(channel)
+
+
+def _owner(channel: Channel) -> str | None:
+    """For a transform channel: its bone's path, or "" for the object. None for any other channel."""
+    owner, dot, name = channel[0].rpartition(".")
+    return owner + dot if name in REST and (not owner or owner.startswith("pose.bones[")) else None
+
+
+def _put_at_rest(rig: Object, channel: Channel) -> bool:
+    """Whether the channel is a transform of this rig. The object itself stays where it is, so that nothing jumps."""
+    if not (owner := _owner(channel)):
+        return owner is not None
+    try:
+        values: Any = rig.path_resolve(channel[0])
+    except ValueError:  # a clip made for a rig with more bones
+        return False
+    values[channel[1]] = REST[channel[0].removeprefix(owner)][channel[1]]
+    return True
+
+
+def _is_hold(curve: Curve) -> bool:
+    return curve.group == _HELD and len(curve.keys) == 1

@@ -1,0 +1,82 @@
+"""These tests run inside Blender, with the extension installed: python -m tools.blender test"""
+
+from types import SimpleNamespace
+
+import addon_utils
+import bpy
+import pytest
+from scenes import activate, key_shot, make_rig, module, reset
+
+
+@pytest.fixture(autouse=True)
+def empty_scene():
+    reset()
+
+
+@pytest.fixture
+def rig():
+    """A plain humanoid that is set up and keyed, and not yet baked."""
+    rig = make_rig()
+    key_shot(rig)
+    return rig
+
+
+@pytest.fixture
+def baked(rig):
+    bpy.ops.lmaik.bake()
+    return rig
+
+
+@pytest.fixture(scope="session")
+def rigify_file(tmp_path_factory):
+    """Generating takes seconds, so it is done once, and without the face."""
+    reset()
+    addon_utils.enable("rigify", default_set=True)
+    bpy.ops.object.armature_human_metarig_add()
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = bpy.context.object.data.edit_bones
+    for bone in [bones["face"], *bones["face"].children_recursive]:
+        bones.remove(bone)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.pose.rigify_generate()
+    path = str(tmp_path_factory.mktemp("rigify") / "rigify.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    addon_utils.disable("rigify", default_set=True)
+    return path
+
+
+@pytest.fixture
+def rigify(rigify_file):
+    bpy.ops.wm.open_mainfile(filepath=rigify_file)
+    return activate(bpy.data.objects["rig"])
+
+
+class _Layout:
+    """Stands in for a panel's layout, as Blender has none without a window, and collects the text put on it."""
+
+    def __init__(self):
+        self.texts = []
+
+    def __getattr__(self, _name):
+        def add(*arguments, text="", **_options):
+            self.texts += [word for word in (*arguments, text) if word and isinstance(word, str)]
+            return self
+
+        return add
+
+
+@pytest.fixture
+def drawn():
+    """The labels, properties and operators that a panel draws, as one string. test_gui.py draws the real thing."""
+
+    def draw(name):
+        panel = getattr(module("addon.panels"), name)
+        methods = {
+            key: value for base in reversed(panel.__mro__[:2]) for key, value in vars(base).items() if "draw" in key
+        }
+        stand_in = type(name, (), {**methods, "layout": _Layout()})()
+        parts = {part: getattr(bpy.context, part) for part in ("scene", "view_layer", "preferences")}
+        stand_in.draw(SimpleNamespace(**parts, region=SimpleNamespace(width=2000)))
+        return " | ".join(stand_in.layout.texts)
+
+    return draw

@@ -1,0 +1,259 @@
+"""Building scenes as an animator would, and measuring them through Blender's own evaluation."""
+
+from importlib import import_module
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+EXTENSION = "bl_ext.user_default.lmaik"
+EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
+FRAMES = range(1, 51)
+MM = 0.001
+
+_TRUNK = {
+    "Hips": (None, (0, 0, 0.97), (0, 0, 1.07)),
+    "Spine": ("Hips", (0, 0, 1.07), (0, 0, 1.2)),
+    "Spine1": ("Spine", (0, 0, 1.2), (0, 0, 1.33)),
+    "Spine2": ("Spine1", (0, 0, 1.33), (0, 0.01, 1.48)),
+    "Neck": ("Spine2", (0, 0.01, 1.48), (0, 0, 1.57)),
+    "Head": ("Neck", (0, 0, 1.57), (0, 0, 1.75)),
+}
+_LEFT = {
+    "Shoulder": ("Spine2", (0.04, 0.01, 1.43), (0.18, 0.01, 1.42)),
+    "Arm": ("Shoulder", (0.18, 0.01, 1.42), (0.46, 0.02, 1.42)),
+    "ForeArm": ("Arm", (0.46, 0.02, 1.42), (0.71, 0.01, 1.42)),
+    "Hand": ("ForeArm", (0.71, 0.01, 1.42), (0.8, 0.01, 1.42)),
+    "HandIndex1": ("Hand", (0.8, 0, 1.42), (0.85, 0, 1.42)),
+    "UpLeg": ("Hips", (0.09, 0, 0.91), (0.09, -0.01, 0.49)),
+    "Leg": ("UpLeg", (0.09, -0.01, 0.49), (0.09, 0.015, 0.08)),
+    "Foot": ("Leg", (0.09, 0.015, 0.08), (0.09, -0.11, 0.02)),
+    "ToeBase": ("Foot", (0.09, -0.11, 0.02), (0.09, -0.18, 0.02)),
+}
+
+
+def module(name):
+    return import_module(f"{EXTENSION}.{name}")
+
+
+def reset():
+    bpy.ops.wm.read_homefile(use_empty=True)
+
+
+def activate(obj):
+    bpy.context.view_layer.objects.active = obj
+    obj.select_set(True)
+    return obj
+
+
+def human():
+    """A T-pose with Mixamo's names, as {name: [parent, head, tail]}, for a test to change before `make_rig`."""
+    bones = {name: [parent, Vector(head), Vector(tail)] for name, (parent, head, tail) in _TRUNK.items()}
+    for side, sign in (("Left", 1), ("Right", -1)):
+        for name, (parent, *points) in _LEFT.items():
+            mirrored = [Vector((sign * x, y, z)) for x, y, z in points]
+            bones[side + name] = [parent if parent in _TRUNK else side + parent, *mirrored]
+    return bones
+
+
+def with_root(bones):
+    bones["Hips"][0] = "Root"
+    return {"Root": [None, Vector(), Vector((0, 0.3, 0))], **bones}
+
+
+def without(bones, *names):
+    """Children of a removed bone hang from its parent."""
+    for name in names:
+        parent = bones.pop(name)[0]
+        for bone in bones.values():
+            bone[0] = parent if bone[0] == name else bone[0]
+    return bones
+
+
+def both(*names):
+    return [side + name for name in names for side in ("Left", "Right")]
+
+
+def make_rig(bones=None, *, rename=str, transform=None, edit=None):
+    """`transform` is applied to the bones themselves, and `edit` is called with each edit bone."""
+    bones = bones or human()
+    rig = bpy.data.objects.new("Hero", bpy.data.armatures.new("Hero"))
+    bpy.context.scene.collection.objects.link(rig)
+    activate(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    made = {name: rig.data.edit_bones.new(rename(name)) for name in bones}
+    for name, (parent, head, tail) in bones.items():
+        made[name].head, made[name].tail = ((transform or Matrix()) @ point for point in (head, tail))
+        made[name].parent = made.get(parent)
+    for bone in made.values() if edit else ():
+        edit(bone)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+def add_empty(name="Prop", location=(0, 0, 0)):
+    empty = bpy.data.objects.new(name, None)
+    empty.location = location
+    bpy.context.scene.collection.objects.link(empty)
+    return empty
+
+
+def key(holder, path, values):
+    for frame, value in values.items():
+        setattr(holder, path, value)
+        holder.keyframe_insert(path, frame=frame)
+
+
+def rest_head(rig, role):
+    return np.array(rig.matrix_world @ rig.data.bones[getattr(rig.lmaik.bones, role)].head_local)
+
+
+def key_shot(rig):
+    """Set up, and key a reach and a step that fit the rig. Returns {effector: {frame: world position}}."""
+    activate(rig)
+    bpy.ops.lmaik.setup()
+    left_hip, right_hip = rest_head(rig, "left_thigh"), rest_head(rig, "right_thigh")
+    feet = [rest_head(rig, foot) for foot in EFFECTORS[2:]]
+    arm = 1.8 * np.linalg.norm(rest_head(rig, "left_forearm") - rest_head(rig, "left_upper_arm"))
+    up, left = np.array([0, 0, 1]), (left_hip - right_hip) / np.linalg.norm(left_hip - right_hip)
+    forward = np.cross(left, up)
+    step = 0.3 * np.linalg.norm(left_hip - feet[0]) * forward
+    shoulders = [rest_head(rig, f"{side}_upper_arm") for side in ("left", "right")]
+    hang = [
+        at + arm * (0.35 * out - 0.8 * up + 0.15 * forward) for at, out in zip(shoulders, (left, -left), strict=True)
+    ]
+    keys = {
+        "left_hand": {1: hang[0], 50: hang[0] + step / 2},
+        "right_hand": {1: hang[1], 25: shoulders[1] + arm * (0.7 * forward + 0.3 * up), 50: hang[1] + step / 2},
+        "left_foot": {1: feet[0], 50: feet[0]},
+        "right_foot": {1: feet[1], 12: feet[1], 32: feet[1] + step, 50: feet[1] + step},
+    }
+    set_keys(rig, keys)
+    return keys
+
+
+def set_keys(rig, keys):
+    with module("addon.live").suspended():
+        for target, positions in keys.items():
+            empty = getattr(rig.lmaik, target) or add_empty(target)
+            setattr(rig.lmaik, target, empty)
+            empty.animation_data_clear()
+            key(empty, "location", positions)
+
+
+def walk_keys(distance=2.0, end=50):
+    return {
+        foot: {1: (x, 0.015, 0.08), end: (x, 0.015 - distance, 0.08)}
+        for foot, x in zip(EFFECTORS[2:], (0.09, -0.09), strict=True)
+    }
+
+
+def matrices(rig, names=None, frames=FRAMES):
+    """World matrices (frames, bones, 4, 4) of bones, given by name or by role."""
+    names = [getattr(rig.lmaik.bones, name, name) for name in names] if names else rig.pose.bones.keys()
+    found = []
+    for frame in frames:
+        bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
+        found.append([rig.matrix_world @ rig.pose.bones[name].matrix for name in names])
+    return np.array(found)
+
+
+def heads(rig, names=None, frames=FRAMES):
+    return matrices(rig, names, frames)[..., :3, 3]
+
+
+def turns(rig, names, frames=FRAMES):
+    """World turns (frames, bones, 3, 3) from rest, which are what moves a skin."""
+    rest = [rig.matrix_world @ rig.data.bones[getattr(rig.lmaik.bones, name, name)].matrix_local for name in names]
+    return (matrices(rig, names, frames) @ np.linalg.inv(rest))[..., :3, :3]
+
+
+def gap(a, b):
+    return np.linalg.norm(np.subtract(a, b), axis=-1).max()
+
+
+def degrees(a, b):
+    return np.degrees(np.arccos(np.clip((np.einsum("...ij,...ij", a, b) - 1) / 2, -1, 1)))
+
+
+def key_miss(rig, bones=None):
+    """The furthest that a wrist or ankle is from its empty, on any frame where that has a key."""
+    misses = []
+    for effector, bone in zip(EFFECTORS, bones or EFFECTORS, strict=True):
+        empty = getattr(rig.lmaik, effector)
+        for frame in {point.co.x for curve in curves(empty).values() for point in curve.keyframe_points}:
+            misses.append(gap(heads(rig, [bone], [frame])[0, 0], empty.matrix_world.translation))
+    return max(misses)
+
+
+def bake_and_miss(rig):
+    activate(rig)
+    assert bpy.ops.lmaik.bake() == {"FINISHED"}
+    return key_miss(rig)
+
+
+def action_curves(action):
+    if action is None:
+        return {}
+    bags = (
+        [bag for layer in action.layers for bag in layer.strips[0].channelbags]
+        if bpy.app.version >= (4, 4)
+        else [action]
+    )
+    return {(curve.data_path, curve.array_index): curve for bag in bags for curve in bag.fcurves}
+
+
+def curves(obj):
+    return action_curves(obj.animation_data and obj.animation_data.action)
+
+
+def contents(action):
+    return {
+        channel: [point.co[:] for point in curve.keyframe_points] for channel, curve in action_curves(action).items()
+    }
+
+
+def keyed_bones(rig):
+    return {path.split('"')[1] for path, _ in curves(rig) if path.startswith("pose")}
+
+
+def play_action(obj, action):
+    obj.animation_data_create().action = action
+    if action and bpy.app.version >= (4, 4):
+        obj.animation_data.action_slot = action.slots[0]
+
+
+def add_clip(rig, name, amount=0.4):
+    """An action that moves, turns and scales every bone, as an imported one may. It is left playing."""
+    play_action(rig, None)
+    for bone in rig.pose.bones:
+        key(bone, "location", {1: (0, 0.1 * amount, 0), 20: (0.1 * amount, 0, 0)})
+        key(bone, "rotation_quaternion", {1: (1, amount, 0, 0), 20: (1, 0, 0, amount)})
+        key(bone, "scale", {1: [1 + 0.1 * amount] * 3})
+    rig.animation_data.action.name = name
+    bpy.context.scene.frame_set(1)
+    return rig.animation_data.action
+
+
+def reopen(folder):
+    """Save and open the file again. Returns the active object, as every earlier reference is now stale."""
+    path = str(folder / "saved.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    bpy.ops.wm.open_mainfile(filepath=path)
+    return bpy.context.view_layer.objects.active
+
+
+def scene_state():
+    """Everything that a failed operator must leave alone."""
+    bpy.context.view_layer.update()
+    objects = {
+        obj.name: (
+            np.array(obj.matrix_world).round(5).tolist(),
+            obj.animation_data and obj.animation_data.action and obj.animation_data.action.name,
+            obj.lmaik.action and obj.lmaik.action.name,
+            obj.pose and [np.array(bone.matrix_basis).round(5).tolist() for bone in obj.pose.bones],
+        )
+        for obj in bpy.data.objects
+    }
+    actions = {action.name: (action.use_fake_user, action.users, contents(action)) for action in bpy.data.actions}
+    return objects, actions, bpy.data.collections.keys(), bpy.context.scene.frame_current
