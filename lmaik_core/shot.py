@@ -13,7 +13,7 @@ SLIDERS = ("vertical", "horizontal", "pace", "regularity")
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """The keys of one target; there is at least one. A path that is to be followed as it is has a key on every frame."""
+    """The keys of one target; there is at least one. A path to be followed as it is has a key on every frame."""
 
     frames: Array  # (keys,) whole numbers, rising
     positions: Array  # (keys, 3)

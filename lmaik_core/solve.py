@@ -10,8 +10,9 @@ from .pipeline.feet import plant_toes, toe_rotations
 from .pipeline.inference import interpolate, light_torch, synthesize
 from .pipeline.limbs import bend_limbs, share_twist
 from .pipeline.plan import make_plan
-from .pipeline.pose import Pose, loop, place_hips, retarget
+from .pipeline.pose import Pose
 from .pipeline.reach import reach
+from .pipeline.retarget import loop, place_hips, retarget
 from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
 from .rig.body import Body

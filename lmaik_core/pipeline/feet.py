@@ -1,18 +1,14 @@
 """Contacts: ankles and toes that stay put while they bear weight, and feet that clear the floor when they do not."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS
 from ..rotations import Array, Y, between, blend, dot, from_axes, norm, reject, rotate, unit
 from .plan import Plan
+from .pose import Pose
 from .signals import integrate, lerp, saturate, smooth, smoothstep
 from .timeline import ON_FLOOR
-
-if TYPE_CHECKING:
-    from .pose import Pose
 
 _LEAST_LIFT = 0.035
 
@@ -48,7 +44,7 @@ def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array
     return ankles, 1 - smoothstep((slowest - 0.02) / 0.12)
 
 
-def plant_toes(body: Body, plan: Plan, pose: "Pose") -> None:
+def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
     """Lay resting feet flat, and roll the others over toes that neither slide nor sink."""
     fps = plan.timeline.fps
     ankles, feet, offsets = pose.targets[:, LEGS], pose.rotations[:, FEET], body.toe_offsets / body.scale
@@ -79,7 +75,7 @@ def plant_toes(body: Body, plan: Plan, pose: "Pose") -> None:
     pose.rotations[:, FEET] = between(unit(rotate(feet, offsets)), aim) @ feet
 
 
-def toe_rotations(body: Body, pose: "Pose") -> Array:
+def toe_rotations(body: Body, pose: Pose) -> Array:
     """(frames, 2, 3, 3): the toes stay level with the floor while the heel comes up behind them."""
     feet, offsets = pose.rotations[:, FEET], body.toe_offsets / body.scale
     clearance = pose.targets[:, LEGS, 1] + rotate(feet, offsets)[..., 1] - offsets[:, 1] - pose.ground[:, None]

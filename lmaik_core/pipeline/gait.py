@@ -11,6 +11,7 @@ from math import hypot, log, pi, radians, sqrt
 import numpy as np
 
 _TURN_PER_STEP = radians(65)
+_WEIGHT_SHIFT = 0.3  # of a step's time
 _FACES_TRAVEL_FROM = 1.3  # metres
 
 
@@ -33,7 +34,7 @@ class Step:
 
 def step_length(speed: float, pace: float) -> float:
     """People lengthen their steps with the square root of their speed, which keeps the cadence natural."""
-    return min(max(0.58 * sqrt(speed), 0.42), 1.3) * 2 ** (-0.2 * pace)
+    return min(max(0.61 * sqrt(speed), 0.42), 1.3) * 2 ** (-0.2 * pace)
 
 
 def swing_seconds(available: float, pace: float) -> float:
@@ -45,9 +46,10 @@ def swing_seconds(available: float, pace: float) -> float:
 class Walk:
     def __init__(self, start: Stance, end: Stance, seconds: float, spread: float, pace: float, may_turn: bool) -> None:
         self.start, self.end, self.seconds, self.pace = start, end, seconds, pace
-        self.half_width = 0.075 * 2 ** (0.9 * spread)
         self.travel = (sum(end.places) - sum(start.places)) / 2
         self.speed = abs(self.travel) / seconds
+        # People walk on a narrower track than they stand or turn on.
+        self.half_width = (0.11 - 0.035 * min(self.speed / 0.6, 1)) * 2 ** (0.7 * spread)
         self.heading = exp(0.5j * (start.yaw + end.yaw))
         # On a long way, turn and walk forwards; backing up is taken as meant.
         aside = phase(self.travel / self.heading)
@@ -85,19 +87,19 @@ class Walk:
         begin, finish = self._line(first, count)
         ahead = ((finish - begin) / self.heading).real / (count - 1)
         aside = (self.travel / self.heading).imag / (count // 2)
-        stretch = log(max(hypot(ahead, 1.3 * aside), 0.2) / step_length(self.speed, self.pace))
+        stretch = log(max(hypot(ahead, 1.3 * aside), 0.13) / step_length(self.speed, self.pace))
         turn = (end.yaw - start.yaw) / (count - 1)
-        cost = 3 * max(stretch, 0) ** 2 + min(stretch, 0) ** 2 + 0.01 * count
+        cost = 3 * max(stretch, 0) ** 2 + min(stretch, 0) ** 2 + 0.07 * count
         cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2
         cost += 6 * max(0.3 * count / self.seconds - 1, 0) ** 2
         # A raised foot carries no weight, the foot behind goes first, and the foot in front went last.
-        cost += 1.5 * (start.lifts[1 - first] + end.lifts[1 - last])
+        cost += 0.9 * (start.lifts[1 - first] + end.lifts[1 - last])
         way = self.travel.conjugate() / (abs(self.travel) + 0.2)
-        cost += 2 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * (1 - start.lifts[first])
-        cost += 2 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * (1 - end.lifts[last])
+        cost += 4 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * (1 - start.lifts[first])
+        cost += 4 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * (1 - end.lifts[last])
         # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
         leftwards = 5 * aside + turn
-        return cost + 0.4 * (max(leftwards * (2 * first - 1), 0) + max(leftwards * (1 - 2 * last), 0))
+        return cost + 0.25 * (max(leftwards * (2 * first - 1), 0) + max(leftwards * (1 - 2 * last), 0))
 
     def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
         foot, progress = (first + index - 1) % 2, index / (count - 1)
@@ -116,25 +118,31 @@ class Walk:
         last = (first + count - 1) % 2
         begin, finish = self._line(first, count)
         stride = 2 * abs(finish - begin) / (count - 1) + 0.05
+        way = self.travel.conjugate() / (abs(self.travel) + 1e-9)
         # A foot that is in the air at either end has only part of its swing inside the walk.
         left_to_go = abs(first_place - self.start.places[first]) / stride
-        gone = abs(self.end.places[last] - finish) / stride + 0.5
+        gone = ((self.end.places[last] - finish) * way).real / stride + 0.5
         shares = [
-            1 - lift * (1 - min(max(part, 0.35), 1))
+            1 - lift * (1 - min(max(part, 0.2), 1))
             for lift, part in ((self.start.lifts[first], left_to_go), (self.end.lifts[last], gone))
         ]
-        beats = count - 2 + sum(shares)
-        beat = self.seconds / beats
-        swing = swing_seconds(beat, self.pace)
         airborne = (self.start.lifts[first] > 0.5, self.end.lifts[last] > 0.5)
+        # How much each end looks like standing rather than mid-stride. Standing needs a moment to shift the weight.
+        calm = [
+            (not up) * 0.3 ** (abs(((stance.places[0] - stance.places[1]) * way).real) / 0.25)
+            for stance, up in zip((self.start, self.end), airborne, strict=True)
+        ]
+        beats = count - 2 + sum(shares)
+        beat = self.seconds / (beats + _WEIGHT_SHIFT * sum(value**3 for value in calm))
+        swing = swing_seconds(beat, self.pace)
         if not all(airborne):
             beat = min(beat, 1.2 * swing)
-        idle = self.seconds - beat * beats
-        opening = 0 if airborne[0] else idle if airborne[1] else idle / 2
+        opening = (self.seconds - beat * beats) * calm[0] / (sum(calm) + 1e-12)
         # The faster the walk, the longer one heel is up while the other foot is still rolling down.
         speed = abs(self.travel) / (beat * beats)
-        swing *= float(np.interp(speed, (0.3, 0.9, 1.8, 3.0), (1.0, 1.2, 1.26, 1.6)))
-        middles = [opening + (index + shares[0] - 0.5) * beat for index in range(count)]
+        overlap = swing * float(np.interp(speed, (0.3, 0.9, 1.8, 3.0), (0, 0.26, 0.3, 0.6)))
+        swing += overlap
+        middles = [opening + (index + shares[0] - 0.5) * beat - 0.2 * overlap for index in range(count)]
         times = [(max(middle - swing / 2, 0), min(middle + swing / 2, self.seconds)) for middle in middles]
         if airborne[0]:
             times[0] = (0, shares[0] * swing)

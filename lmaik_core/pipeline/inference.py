@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from .feet import plant_ankles
 from .keys import Keys
 from .networks import LATENT, Interpolator, Synthesizer, latent_knots
 from .plan import Plan
+from .pose import Paths, Sketch
 from .signals import lerp, smoothstep, spline
 from .style import shape_paths
 
@@ -29,24 +29,9 @@ _FIGURE_SHOULDER = _FIGURE_JOINTS[SHOULDERS.start] - (0, _FIGURE_JOINTS[figure.F
 _FIGURE_ARM = _FIGURE_JOINTS[figure.HANDS.start, 0] - _FIGURE_SHOULDER[0]
 
 
-@dataclass(frozen=True, eq=False)
-class Paths:
-    points: Array  # (frames, PATHS, 3), on the figure
-    planted: Array  # (frames, 2): 1 where an ankle is at rest
-
-
-@dataclass(frozen=True, eq=False)
-class Sketch:
-    """The Synthesizer's pose of the figure, at each tick."""
-
-    rotations: Array  # (ticks, SEGMENTS, 3, 3)
-    root: Array  # (ticks, 3)
-    toe_logits: Array  # (ticks, 2)
-
-
 @contextmanager
 def light_torch() -> Iterator[None]:
-    """For networks this small, threads and oneDNN only slow torch down. Other add-ons share it, so both are put back."""
+    """Threads and oneDNN only slow networks this small. Other add-ons share torch, so both settings are put back."""
     threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
     torch.set_num_threads(1)
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
@@ -70,7 +55,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
 
     points = plan.pin.through(spline(view.to_world(guide + offsets), timeline.frame_ticks), keys.positions)
     points[:, LEGS], planted = plant_ankles(plan, points[:, LEGS], spline(logits, timeline.frame_ticks))
-    return Paths(shape_paths(plan, points, planted), planted)
+    return Paths(shape_paths(plan, points), planted)
 
 
 def synthesize(network: Synthesizer, plan: Plan, paths: Paths) -> Sketch:

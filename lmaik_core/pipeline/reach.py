@@ -104,8 +104,8 @@ class _Trunk:
         distances = norm(limbs)
         directions = limbs / (distances[..., None] + 1e-9)
         jacobian = np.concatenate([directions, cross(self.arms[frames], directions)], axis=-1)
-        # A leg could be lengthened by rocking the pelvis, but that tips the whole trunk over.
-        jacobian[:, LEGS, 3:] *= 0.15
+        # Under keyed hips, the legs could only gain by tipping the whole trunk over.
+        jacobian[:, LEGS, 3:] *= self.mobility[frames, None, :1]
         excess = distances - lengths
         # A limb with room to spare drops out gradually, so that the step never jumps.
         damping = damping + (np.minimum(excess, 0) / 0.004) ** 2

@@ -4,6 +4,7 @@ A network asked to fill a long gap averages the left foot going first with the r
 it only has to draw each swing, which it does well.
 """
 
+from itertools import pairwise
 from math import ceil, sqrt
 
 import numpy as np
@@ -192,7 +193,7 @@ class _Plan:
         resting = known[1:] & known[:-1] & (norm(np.diff(self.feet[a : b + 1, foot], axis=0)) < 0.15 / self.fps)
         edges = a + np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2)
         keys = [a, *(a + 1 + np.flatnonzero(known[1:-1])).tolist(), b]
-        unplanned = [(c, d) for c, d in zip(keys, keys[1:], strict=False) if not self.swinging[c + 1, foot]]
+        unplanned = [(c, d) for c, d in pairwise(keys) if not self.swinging[c + 1, foot]]
         return sorted((c, d) for c, d in [*map(tuple, edges.tolist()), *unplanned] if d - c >= 0.2 * self.fps)
 
     def _swing(self, foot: int, gap: Gap, swings: list[tuple[float, float]], places: list[tuple[float, ...]]) -> None:

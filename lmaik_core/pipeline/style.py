@@ -5,128 +5,150 @@ but hardly seen. These gestures push it far enough to read at a glance. Angles a
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..rig import figure
 from ..rig.figure import ARMS, CHEST, CLAVICLES, HIPS, HIPS_PATH, JOINTS, LEGS, MIRRORED, SEGMENTS, UPPER
-from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, rotate, to_rotvec, unit
+from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, unit
 from .features import RATE
 from .plan import Plan
+from .pose import Sketch
 from .signals import lerp, saturate, slope, smooth, smoothstep
-
-if TYPE_CHECKING:
-    from .inference import Sketch
 
 _SIDES = np.array([1.0, -1.0])
 
 
-def _posture(**turns: tuple[float, float, float]) -> Array:
-    """Rotation vectors (SEGMENTS, 3) in the hips' axes: +X tips forwards. A left segment's is mirrored to the right."""
+def _posture(**turns: float | tuple[float, float, float]) -> Array:
+    """Rotation vectors (SEGMENTS, 3) in the hips' axes. One number tips forwards; the right side mirrors the left."""
     rotvecs = np.zeros((SEGMENTS, 3))
     for name, degrees in turns.items():
         joint = JOINTS.index(name)
-        rotvecs[MIRRORED[joint]] = np.radians(degrees) * (1, -1, -1)
-        rotvecs[joint] = np.radians(degrees)
+        rotvecs[joint] = np.radians(degrees if isinstance(degrees, tuple) else (degrees, 0, 0))
+        rotvecs[MIRRORED[joint]] = rotvecs[joint] * (1, -1, -1)
     return rotvecs
 
 
-# Sinking, rising, enclosing, spreading.
+# Sinking, rising, enclosing, spreading, and the squash that comes before a sudden move.
 _POSTURES = np.array(
     [
-        _posture(hips=(2, 0, 0), spine=(10, 0, 0), chest=(25, 0, 0), neck=(42, 0, 0), head=(42, 0, 0), left_clavicle=(25, -10, -12)),
-        _posture(spine=(-3, 0, 0), chest=(-7, 0, 0), neck=(-10, 0, 0), head=(-12, 0, 0), left_clavicle=(-7, 4, 4)),
-        _posture(spine=(3, 0, 0), chest=(11, 0, 0), neck=(14, 0, 0), head=(10, 0, 0), left_clavicle=(11, -28, 6)),
-        _posture(spine=(-3, 0, 0), chest=(-8, 0, 0), neck=(-5, 0, 0), head=(-4, 0, 0), left_clavicle=(-8, 10, 6)),
+        _posture(hips=2, spine=9, chest=23, neck=40, head=42, left_clavicle=(23, -10, -8)),
+        _posture(hips=-1, spine=-3, chest=-6, neck=-9, head=-11, left_clavicle=(-6, 3, -4)),
+        _posture(spine=2, chest=10, neck=14, head=11, left_clavicle=(10, -30, 6)),
+        _posture(spine=-2, chest=-7, neck=-4, head=-3, left_clavicle=(-7, 9, 4)),
+        _posture(hips=4, spine=7, chest=10, neck=10, head=7, left_clavicle=10),
     ]
-)  # fmt: skip
-_ROOT_SHIFTS = np.array([[0, -0.12, -0.045], [0, 0.035, 0.01], [0, 0, -0.025], [0, 0, 0.02]])
+).reshape(5, -1)
+_ROOT_SHIFTS = np.array([[0, -0.11, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0, 0, 0.015], [0, -0.09, -0.025]])
+_OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
+_GATHERED = np.array([[0.07, 0.1, 0.16], [-0.07, 0.1, 0.16]])  # from the hips
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
 _SEED_FLOURISH = 0.22
 
 
-def shape_paths(plan: Plan, points: Array, planted: Array) -> Array:
+def _swing_gain(sudden: Array) -> Array:
+    """How much of its own swing, bounce or sway a movement gains, or loses."""
+    return sudden * np.where(sudden > 0, 1.4, 0.85)
+
+
+def shape_paths(plan: Plan, points: Array) -> Array:
     """Restyle the hands and the swinging feet between their keys. The Synthesizer then makes the body follow."""
-    timeline, pin = plan.timeline, plan.pin
-    if not timeline.sliders[:, :3].any():
+    timeline, pin, keys = plan.timeline, plan.pin, plan.keys
+    if not timeline.sliders[:, 1:3].any():
         return points
-    rising, spreading, sudden, _ = lerp(timeline.sliders, timeline.frame_ticks).T[..., None, None]
+    _, spreading, sudden, _ = lerp(timeline.sliders, timeline.frame_ticks).T[..., None, None]
     axes = from_yaw(lerp(plan.yaws, timeline.frame_ticks))
     local = (points - points[:, HIPS_PATH, None]) @ axes
-    hands, offsets = local[:, ARMS], np.zeros_like(local)
+    hands = local[:, ARMS]
+    offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.9, 0.3, 0.6))
+    offsets += _swing_gain(sudden) * (hands - smooth(hands, 0.4 * timeline.fps))
 
-    # Rising lengthens the arms and sinking folds them.
-    arms = hands - np.array([[0.13, 0.47, 0], [-0.13, 0.47, 0]])
-    offsets[:, ARMS] = rising * np.where(rising > 0, 0.12 * unit(arms), 0.1 * arms + (0, 0, -0.05))
-    out = np.array([[0.36, 0.14, 0], [-0.36, 0.14, 0]])
-    gathered = np.array([[0.05, 0.12, 0.24], [-0.05, 0.12, 0.24]])
-    offsets[:, ARMS] += np.where(spreading > 0, spreading * out, spreading * (hands - gathered) * (0.9, 0.3, 0.55))
+    # A sudden move draws back before it goes, and overshoots before it arrives.
+    move = (keys.at(keys.after, local) - keys.at(keys.before, local))[:, ARMS]
+    wind_up = -np.sin(2 * np.pi * pin.share[:, ARMS]) * np.sin(np.pi * pin.share[:, ARMS]) * _gestures(plan)
+    wind_up = 0.6 * wind_up * move / np.sqrt(1 + dot(move, move) / 0.5**2)[..., None]
 
-    offsets[:, ARMS] += sudden * np.where(sudden > 0, 1.3, 0.7) * (hands - smooth(hands, 0.4 * timeline.fps))
-    shaped = points + pin.slack * (offsets @ inverse(axes))
-    shaped[:, ARMS] += np.maximum(sudden, 0) * _wind_up(plan, local)[:, ARMS] @ inverse(axes)
-
-    start, end = plan.keys.at(plan.keys.before)[:, LEGS], plan.keys.at(plan.keys.after)[:, LEGS]
-    lift = np.maximum(points[:, LEGS, 1] - np.maximum(start, end)[..., 1], 0)
+    shaped = points.copy()
+    shaped[:, ARMS] += (pin.slack[:, ARMS] * offsets + np.maximum(sudden, 0) * wind_up) @ inverse(axes)
+    highest_key = np.maximum(keys.at(keys.before), keys.at(keys.after))[:, LEGS, 1]
+    lift = np.maximum(points[:, LEGS, 1] - highest_key, 0)
     shaped[:, LEGS, 1] += sudden[..., 0] * 0.5 * lift * smoothstep(lift / 0.04)
     return shaped
 
 
-def _wind_up(plan: Plan, local: Array) -> Array:
-    """Drawing back before a move and overshooting at its end, in gaps of about the length of one gesture."""
-    keys, pin = plan.keys, plan.pin
-    move = keys.at(keys.after, local) - keys.at(keys.before, local)
-    seconds = ((keys.after - keys.before) / plan.timeline.fps)[..., None]
-    gesture = smoothstep(seconds / 0.6 - 0.5) * (1 - smoothstep(seconds / 2 - 1.5)) * pin.freedom * keys.keyed[:, None]
-    shape = -np.sin(2 * np.pi * pin.share) * np.sin(np.pi * pin.share)
-    return 0.55 * gesture * shape * move / np.sqrt(1 + dot(move, move) / 0.5**2)[..., None]
+def _gestures(plan: Plan) -> Array:
+    """(frames, 2, 1): 1 where a hand crosses a gap of about the length of one gesture."""
+    keys = plan.keys
+    seconds = ((keys.after - keys.before) * keys.keyed / plan.timeline.fps)[:, ARMS, None]
+    return smoothstep(seconds / 0.6 - 0.5) * (1 - smoothstep(seconds / 2 - 1.5)) * plan.pin.freedom[:, ARMS]
 
 
-def shape_body(plan: Plan, sketch: "Sketch", flourishes: Array) -> "Sketch":
+def _squash(plan: Plan) -> Array:
+    """At each tick, how far a sudden body is coiled: before each gesture, after it, and as it lands on each step."""
+    timeline, share = plan.timeline, plan.pin.share[:, ARMS]
+    coil = np.sin(np.pi * share) ** 2 * np.cos(3.4 * np.pi * (share - 0.29)) * (1.5 - share)
+    gestures = _gestures(plan)
+    coil = (coil * gestures).sum(axis=1) / np.maximum(gestures.sum(axis=1), 1)
+    speeds = norm(slope(plan.keys.line(timeline.ticks)[:, LEGS, ::2])) * RATE
+    walking = saturate(smooth(speeds.sum(axis=1), 0.4 * RATE) / 1.2)
+    swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
+    landing = 1 - lerp(swings.max(axis=1), timeline.ticks)
+    return (1 - walking) * (1.3 * lerp(coil[:, 0], timeline.ticks)) + 0.7 * walking * smooth(landing, 0.6)
+
+
+def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
     """The sketch with the sliders' postures, accents and flourishes added."""
     timeline = plan.timeline
     rising, spreading, sudden, unusual = timeline.sliders.T
     hips = sketch.rotations[:, HIPS]
     facing = from_yaw(np.arctan2(-hips[:, 2, 0], hips[:, 0, 0]))
-    ends = np.maximum(np.stack([-rising, rising, -spreading, spreading], axis=1), 0)
+    amounts = np.maximum(np.stack([-rising, rising, -spreading, spreading, sudden], axis=1), 0)
+    if amounts[:, -1].any():
+        amounts[:, -1] *= _squash(plan)
     # A body that is already bent over has less room to slump.
-    turns = (ends * saturate(1.3 * sketch.rotations[:, CHEST, 1, 1:2]) @ _POSTURES.reshape(4, -1)).reshape(
-        -1, SEGMENTS, 3
-    )
-    ends[:, 0] *= 0.4 + 0.6 * ends[:, 0]  # the shoulders sink first, and the knees last
-    root = sketch.root + rotate(facing, ends @ _ROOT_SHIFTS)
+    room = saturate(1.3 * sketch.rotations[:, CHEST, 1, 1:2])
+    turns = (amounts * room @ _POSTURES).reshape(-1, SEGMENTS, 3)
+    amounts[:, 0] *= 0.4 + 0.6 * amounts[:, 0]  # the shoulders sink first, and the knees last
+    shifts = amounts @ _ROOT_SHIFTS
 
     if timeline.seed or unusual.any():
         seconds = (timeline.ticks[:, None] - timeline.baked.start) / timeline.fps
-        phases = np.random.default_rng([timeline.seed, 1]).uniform(0, 2 * np.pi, (2, len(flourishes)))
-        waves = np.sin(2 * np.pi * seconds * _FLOURISH_HERTZ * np.array([1, 0.6])[:, None, None] + phases[:, None])
-        amounts = unusual[:, None] * waves[0] + _SEED_FLOURISH * bool(timeline.seed) * waves[1]
-        turns += (amounts @ flourishes.reshape(len(flourishes), -1)).reshape(turns.shape)
-        root += rotate(facing, counterweight(np.einsum("tf,fsi->tsi", amounts, flourishes)))
+        phases = np.random.default_rng([timeline.seed, 1]).uniform(0, 2 * np.pi, (2, 1, len(flourishes)))
+        waves = np.sin(2 * np.pi * seconds * _FLOURISH_HERTZ * np.array([1, 0.6])[:, None, None] + phases)
+        mix = unusual[:, None] * waves[0] + _SEED_FLOURISH * bool(timeline.seed) * waves[1]
+        flourish = (mix @ flourishes.reshape(len(flourishes), -1)).reshape(turns.shape)
+        turns += flourish
+        # The hips move the other way, to keep the body over its feet.
+        shifts += 0.05 * flourish[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
 
-    turns = turns @ inverse(facing)
+    turns, root = turns @ inverse(facing), sketch.root + rotate(facing, shifts)
     if sudden.any():
-        gain = (sudden * np.where(sudden > 0, 1.3, 0.7))[:, None]
-        velocity = slope(sketch.root)
-        root += gain * _ripple(velocity)
-        trunk = sketch.rotations[:, : UPPER.start]
-        spin = to_rotvec(trunk @ inverse(smooth(trunk, 0.4 * RATE)))
-        turns[:, : UPPER.start] += gain[..., None] * 0.6 * spin
+        gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, : UPPER.start]
+        root += gain * _ripple(sketch.root)
+        turns[:, : UPPER.start] += 0.7 * gain[..., None] * to_rotvec(trunk @ inverse(smooth(trunk, 0.4 * RATE)))
     turns[:, CLAVICLES] += _shrug(sketch.rotations)
     return replace(sketch, rotations=from_rotvec(turns) @ sketch.rotations, root=root)
 
 
-def _ripple(velocity: Array) -> Array:
+def _ripple(path: Array) -> Array:
     """A path's bounce and sway: what is left of it without its steady travel."""
-    wander = (velocity - smooth(velocity, 0.4 * RATE)).cumsum(axis=0)
-    return wander - smooth(wander, 0.6 * RATE)
+    velocity = slope(path)
+    unsteady = velocity - smooth(velocity, 0.4 * RATE)
+    wander = unsteady.cumsum(axis=0) - unsteady / 2
+    ripple = wander - smooth(wander, 0.6 * RATE)
+    # A crouch or a leap is the action itself, and not to be doubled.
+    return ripple / np.sqrt(1 + dot(ripple, ripple) / 0.06**2)[:, None]
 
 
-def counterweight(turns: Array) -> Array:
-    """The shift of the hips that keeps the body over its feet when its trunk tips by `turns` (..., SEGMENTS, 3)."""
-    tip = turns[..., : CHEST + 1, :].sum(-2)
-    return 0.05 * (tip[..., [2, 1, 0]] * np.array([1, 0, -1]))
+def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Array:
+    """How far to move each hand (frames, 2, 3), given the vectors to them from the shoulders.
+
+    Rising lengthens the arms and floats them out from the sides; sinking folds them.
+    """
+    rising, distances = sliders[:, :1], norm(arms)
+    directions = unit(arms + np.maximum(rising, 0)[..., None] * 0.1 * _SIDES[:, None] * chest[:, None, :, 0])
+    wanted = distances + rising * np.where(rising > 0, np.minimum(0.8 * (lengths - distances), 0.1), 0.1 * distances)
+    return wanted[..., None] * directions - arms
 
 
 def _shrug(rotations: Array) -> Array:

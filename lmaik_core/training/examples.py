@@ -7,7 +7,21 @@ from torch import Tensor
 from ..pipeline.features import key_features, keyed_heading, path_features, tick_frames
 from ..pipeline.keys import Keys
 from ..pipeline.signals import lerp, slope
-from ..rig.figure import ARMS, AT_EASE, FEET, HANDS, HEAD, HIPS, HIPS_PATH, LEGS, MIRRORED, PATHS, SEGMENTS, TOES
+from ..rig.figure import (
+    ARMS,
+    AT_EASE,
+    FEET,
+    HANDS,
+    HEAD,
+    HIPS,
+    HIPS_PATH,
+    LEGS,
+    MIRRORED,
+    PATHS,
+    SEGMENTS,
+    SHOULDERS,
+    TOES,
+)
 from ..rotations import Array, norm
 from .capture import FPS, SHORTEST, STILL, Takes
 
@@ -74,7 +88,6 @@ def _random_mask(random: np.random.Generator, frames: int) -> tuple[Array, bool]
                 mask[start:end, path] = True
         planned = random.random() < 0.8
     mask[[0, -1]] = True
-    mask[:, ARMS] &= (random.random(2) > 0.08) & (random.random() > 0.12)
     return mask, planned
 
 
@@ -82,9 +95,16 @@ def _example(axes: Array, joints: Array, ground: Array, random: np.random.Genera
     ticks = tick_frames(len(joints), FPS)
     paths = joints[:, PATHS]
     speeds = norm(slope(joints[:, FEET.start : TOES.stop])) * FPS
-    still, toes_still = speeds[:, :2] < STILL, speeds[::2, 2:] < 1.4 * STILL
+    # Capture that was fitted to another body slips in proportion to its travel.
+    slip = np.minimum(0.15 * norm(slope(joints[:, HIPS])) * FPS, 0.3)[:, None]
+    still, toes_still = speeds[:, :2] < STILL + slip, (speeds[:, 2:] < 1.4 * STILL + slip)[::2]
 
     mask, planned = _random_mask(random, len(joints))
+    # A hand without keys is one with nothing to do, so only a hand that mostly hangs is ever shown without them.
+    hanging = ((joints[:, SHOULDERS] - joints[:, HANDS])[..., 1] > 0.36).mean(axis=0) > 0.8
+    mask[:, ARMS] &= ~hanging | (random.random(2) > (0.1 if hanging.all() else 0.5))
+    if random.random() < 0.15 and (hanging.all() or speeds.mean() > 1.5):
+        mask[:, ARMS] = False
     # Without hips keys, nothing says that there is a seat.
     hips_keyed = random.random() < 0.1 or _seated(joints[::2], ground).mean() > 0.3
     mask[:, HIPS_PATH] &= hips_keyed

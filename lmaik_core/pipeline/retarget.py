@@ -1,0 +1,57 @@
+"""The figure's pose carried over to the rig's own proportions, on every frame."""
+
+import numpy as np
+
+from ..rig import figure
+from ..rig.body import Body
+from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS
+from ..rotations import from_axes
+from .plan import Plan
+from .pose import Paths, Pose, Sketch
+from .signals import lerp, smoothstep, spline
+from .style import shape_arms
+from .timeline import close_loop
+
+
+def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch) -> Pose:
+    """`styled` is `plain` with a posture added. That carries the hands along only where no key holds them."""
+    timeline, pin, ticks = plan.timeline, plan.pin, len(plain.root)
+    joints = body.pose_joints(np.concatenate([plain.rotations, styled.rotations])) / body.scale
+    # Stand where the figure stands, though the thighs and shins may divide the leg differently.
+    fit = (figure.forward_kinematics(plain.rotations)[:, FEET] - joints[:ticks, FEET]).mean(axis=1)
+    roots = np.stack([plain.root, styled.root]) + fit
+    carried = joints.reshape(2, ticks, -1, 3)[:, :, figure.PATHS] + roots[:, :, None]
+    carried[:, :, HIPS_PATH] = roots
+    if timeline.sliders[:, 0].any():
+        arms, lengths = joints[ticks:, HANDS] - joints[ticks:, SHOULDERS], body.limb_lengths[ARMS] / body.scale
+        carried[1, :, ARMS] += shape_arms(timeline.sliders, arms, lengths, styled.rotations[:, CHEST])
+
+    plain_points, styled_points = spline(carried.swapaxes(0, 1), timeline.frame_ticks).swapaxes(0, 1)
+    points = pin.through(plain_points, plan.keys.positions) + pin.slack * (styled_points - plain_points)
+    axes = spline(styled.rotations[..., :2], timeline.frame_ticks)
+    points[:, LEGS] = paths.points[:, LEGS]
+    toes_planted = smoothstep(0.6 + 0.5 * spline(styled.toe_logits, timeline.frame_ticks))
+    return Pose(
+        rotations=from_axes(axes[..., 0], axes[..., 1]),
+        root=points[:, HIPS_PATH],
+        targets=points[:, :HIPS_PATH],
+        planted=paths.planted,
+        toes_planted=np.maximum(toes_planted, paths.planted),
+        ground=lerp(plan.ground, timeline.frame_ticks),
+    )
+
+
+def place_hips(body: Body, plan: Plan, pose: Pose) -> None:
+    """A hips key places the rig's own hips joint, which turns about the middle of the thighs."""
+    if plan.keys.keyed[HIPS_PATH]:
+        offset = body.pose_joints(pose.rotations)[:, HIPS] - (0, body.rest[HIPS, 1] - body.root[1], 0)
+        pose.root -= offset / body.scale
+
+
+def loop(plan: Plan, pose: Pose) -> None:
+    timeline = plan.timeline
+    if timeline.travel is not None:
+        axes = close_loop(timeline, pose.rotations, travels=False)
+        pose.rotations = from_axes(axes[..., 0], axes[..., 1])
+        pose.root, pose.targets = (close_loop(timeline, values, travels=True) for values in (pose.root, pose.targets))
+        pose.planted = close_loop(timeline, pose.planted, travels=False)
