@@ -23,11 +23,12 @@ from .scene.shots import frame_range, read_shot
 from .scene.snapshots import REST, remember
 from .scene.transforms import Timeline, to_blender
 from .take import direct, rigify
-from .take.channels import allowed_errors, channel_values, dense_curves, reduced_curves
+from .take.channels import channel_values, dense_curves
 from .take.curves import Curve, digest
 from .take.local_pose import Layout, LocalPose
 from .take.ownership import adopt_take, keep_edits, store_curves
 from .take.record import Trace, write_record
+from .take.reduction import allowed_errors, reduced_curves
 
 
 def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
@@ -84,7 +85,9 @@ def _curves(
     if not settings.use_reduce:
         return dense_curves(pose, series, frames)
     tolerance = settings.tolerance / 1000 / scene.unit_settings.scale_length
-    return reduced_curves(character, pose, series, allowed_errors(character, pose, shot, motion, tolerance), frames)
+    return reduced_curves(
+        rig, character, pose, series, allowed_errors(character, pose, shot, motion, tolerance), frames
+    )
 
 
 def _quieten(rig: Object, layout: Layout, pose: LocalPose) -> None:

@@ -16,6 +16,7 @@ from bpy.types import Context, Object, Scene
 from ..lmaik_core.errors import LmaikError
 from .baking import bake
 from .scene.fingerprint import fingerprint
+from .scene.playback import inside_update
 from .scene.rigs import in_scene, settings_of
 from .take.ownership import is_playing_take
 from .take.record import baked_inputs
@@ -80,23 +81,19 @@ def _refresh(scene: Scene, rig: Object) -> None:
             forget_problem(rig)
 
 
-def live_rigs(scene: Scene) -> list[Object]:
-    return [rig for rig in baked_rigs(scene) if _is_live(rig)]
-
-
-def baked_rigs(scene: Scene) -> list[Object]:
+def _live_rigs(scene: Scene) -> list[Object]:
     global _armatures
     objects = bpy.data.objects
     rigs = [objects.get(name) for name in _armatures[0]]
     if len(objects) != _armatures[1] or None in rigs:
         rigs = [obj for obj in objects if obj.type == "ARMATURE"]
         _armatures = ([rig.name for rig in rigs], len(objects))
-    return [rig for rig in rigs if rig.type == "ARMATURE" and settings_of(rig).action and in_scene(rig, scene)]
+    return [rig for rig in rigs if rig.type == "ARMATURE" and _is_live(rig) and in_scene(rig, scene)]
 
 
 def _refresh_all() -> None:
     scene = bpy.context.scene
-    for rig in live_rigs(scene) if scene and not _is_suspended else ():
+    for rig in _live_rigs(scene) if scene and not _is_suspended else ():
         _refresh(scene, rig)
 
 
@@ -119,8 +116,9 @@ def _refresh_when_idle() -> float | None:
 
 @persistent
 def _after_update(scene: Scene, depsgraph: Any) -> None:
-    if not _is_suspended and depsgraph.mode == "VIEWPORT" and live_rigs(scene):
-        _refresh_soon()
+    if not _is_suspended and depsgraph.mode == "VIEWPORT" and _live_rigs(scene):
+        with inside_update():
+            _refresh_soon()
 
 
 @persistent

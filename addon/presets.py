@@ -80,8 +80,8 @@ class LMAIK_OT_add_preset(AddPresetBase, bpy.types.Operator):
     bl_label = "Add Preset"
     preset_menu = LMAIK_MT_presets.__name__
     preset_subdir = _FOLDER
-    preset_defines = ("style = bpy.context.object.lmaik.of_active_rig()",)
-    preset_values = tuple(f"style.{slider}" for slider in SLIDERS)
+    # No `preset_defines`: Blender 4.3 loses them on Python 3.13.
+    preset_values = tuple(f"bpy.context.object.lmaik.of_active_rig().{slider}" for slider in SLIDERS)
 
 
 CLASSES = (LMAIK_MT_presets, LMAIK_OT_load_preset, LMAIK_OT_add_preset)

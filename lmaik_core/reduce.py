@@ -1,57 +1,102 @@
 """Key reduction: the few frames from which cubic curves rebuild a baked take within a distance."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from .rotations import Array, norm
+from .rotations import Array, cross, norm, rotate
+
+# Errors are added up to first order, and this leaves room for the rest.
+_MARGIN = 0.9
 
 
-def error_budgets(parents: list[int], heads: Array, allowed: Array, tip: float) -> tuple[Array, Array]:
-    """How far each bone may stray on each frame so that no joint strays further than is `allowed` for it.
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Groups of curves that share their keys: one bone's location, or its rotation."""
 
-    `parents` index the bones, with -1 for none; `heads` is (frames, bones, 3) and `allowed` (frames, bones). A bone
-    counts as reaching `tip` past its head. Returns shifts and angles in radians, each (frames, bones). A joint's
-    allowance is shared among the bones that carry it, so the bound holds even when all of their errors add up.
+    values: Array  # (groups, frames, channels)
+    effects: Array  # (groups, frames, 3, channels): a bone's world shift or rotation vector for a small change in each
+    bones: Array  # (groups,) the bone that each moves
+    shifts: Array  # (groups,) booleans: it shifts its bone, and does not turn it
+
+
+def reduce_keys(curves: Curves, parents: list[int], heads: Array, allowed: Array, tip: float) -> tuple[Array, Array]:
+    """Which frames to keep (groups, frames), and the slopes per frame there, for Hermite curves.
+
+    `parents` index the bones, with -1 for none, and `heads` (frames, bones, 3) are where they should be. No head, and
+    no point within `tip` of one, strays further than `allowed` (frames, bones). Where that is zero, the frame is kept.
+
+    Each group first gets a joint's whole allowance. Where the errors then add up to too much, the worst are halved.
     """
-    shifts, angles = np.full(allowed.shape, np.inf), np.full(allowed.shape, np.inf)
-    for joint in range(len(parents)):
-        chain = [joint]
-        while parents[chain[-1]] >= 0:
-            chain.append(parents[chain[-1]])
-        share = allowed[:, joint, None] / (len(chain) + 1)  # the first bone both shifts and turns
-        levers = norm(heads[:, chain] - heads[:, joint, None]) + tip
-        shifts[:, chain] = np.minimum(shifts[:, chain], share)
-        angles[:, chain] = np.minimum(angles[:, chain], share / levers)
-    return shifts, angles
+    chains = [np.flatnonzero(np.isin(curves.bones, _lineage(parents, bone))) for bone in range(len(parents))]
+    arms = [heads[:, bone] - heads[:, curves.bones[chain]].swapaxes(0, 1) for bone, chain in enumerate(chains)]
+    levers = [np.where(curves.shifts[chain, None], 1, norm(arm) + tip) for chain, arm in zip(chains, arms, strict=True)]
+    limits = _MARGIN * allowed.T
+    budgets = np.full(curves.values.shape[:2], np.inf)
+    for chain, lever, limit in zip(chains, levers, limits, strict=True):
+        budgets[chain] = np.minimum(budgets[chain], limit / lever)
+
+    splines = _Splines(curves, budgets <= 0)
+    while len(frames := splines.refine(budgets)):
+        for chain, arm, lever, limit in zip(chains, arms, levers, limits, strict=True):
+            errors, shifts = splines.errors[chain[:, None], frames], curves.shifts[chain]
+            turns = errors[~shifts]
+            strays = norm(errors[shifts].sum(axis=0) + cross(turns, arm[~shifts][:, frames]).sum(axis=0))
+            over = strays + tip * norm(turns.sum(axis=0)) > limit[frames]
+            sizes, spots = norm(errors[:, over]), (chain[:, None], frames[over])
+            blame = sizes * lever[:, frames[over]]
+            budgets[spots] = np.minimum(budgets[spots], np.where(blame > 0.6 * blame.max(axis=0), sizes / 2, np.inf))
+    return splines.keep, splines.slopes
 
 
-def reduce_keys(values: Array, allowed: Array) -> tuple[Array, Array]:
-    """Which frames to keep, and the slope per frame at each, for Hermite curves that stay near `values`.
+class _Splines:
+    """Hermite curves that only ever gain keys."""
 
-    `values` is (groups, frames, channels), and a group's channels share their keys. `allowed` (groups, frames) bounds
-    the length of the error; where it is zero the frame is kept. Returns (groups, frames) booleans and the slopes.
-    """
-    slopes = _slopes(values)
-    keep = allowed <= 0
-    keep[:, [0, -1]] = True
-    kept, limits = keep.reshape(-1), allowed.reshape(-1)
-    points, tangents = values.reshape(len(kept), -1), slopes.reshape(len(kept), -1)
+    def __init__(self, curves: Curves, keep: Array) -> None:
+        self._curves, self.keep, self.slopes = curves, keep.copy(), _slopes(curves.values)
+        self.keep[:, [0, -1]] = True
+        self.errors = np.zeros((*keep.shape, 3))  # in the world
+        self._changed = np.ones(keep.shape, bool)
+        self._rebuild(np.flatnonzero(~self.keep))
 
-    pending = np.flatnonzero(~kept)
-    while len(pending):
-        keys = np.flatnonzero(kept)
-        spans = np.searchsorted(keys, pending)
+    def refine(self, budgets: Array) -> Array:
+        """Add keys until each error is within its budget. Returns the frames whose errors are new."""
+        keep, errors, budgets = self.keep.reshape(-1), self.errors.reshape(-1, 3), budgets.reshape(-1)
+        pending = np.flatnonzero(~keep)
+        while len(pending):
+            spans, _, _, t = self._locate(pending)
+            excess = norm(errors[pending]) / budgets[pending]
+            too_far = _span_maxima(excess, spans) > 1
+            # Favouring the middle of a span keeps the number of rounds logarithmic on a long, repeating take.
+            merit = excess * t * (1 - t)
+            split = too_far & (merit == _span_maxima(merit, spans))
+            keep[pending[split]], errors[pending[split]] = True, 0
+            self._changed.reshape(-1)[pending[too_far]] = True
+            pending = pending[too_far & ~split]
+            self._rebuild(pending)
+        frames = np.flatnonzero(self._changed.any(axis=0))
+        self._changed[:] = False
+        return frames
+
+    def _locate(self, points: Array) -> tuple[Array, Array, Array, Array]:
+        """For flat indices of unkeyed frames: the span, its two keys, and how far along it each is."""
+        keys = np.flatnonzero(self.keep)
+        spans = np.searchsorted(keys, points)
         left, right = keys[spans - 1], keys[spans]
-        t = ((pending - left) / (right - left))[:, None]
-        bulge = (right - left)[:, None] * t * (1 - t) * ((1 - t) * tangents[left] - t * tangents[right])
-        rebuilt = points[left] + t * t * (3 - 2 * t) * (points[right] - points[left]) + bulge
-        excess = norm(rebuilt - points[pending]) / limits[pending]
-        too_far = _span_maxima(excess, spans) > 1
-        # Favouring the middle of a span keeps the number of rounds logarithmic on a long, repeating take.
-        merit = excess * (t * (1 - t))[:, 0]
-        split = too_far & (merit == _span_maxima(merit, spans))
-        kept[pending[split]] = True
-        pending = pending[too_far & ~split]
-    return kept.reshape(keep.shape), slopes
+        return spans, left, right, (points - left) / (right - left)
+
+    def _rebuild(self, points: Array) -> None:
+        values, slopes = (array.reshape(self.keep.size, -1) for array in (self._curves.values, self.slopes))
+        _, left, right, along = self._locate(points)
+        t = along[:, None]
+        bulge = (right - left)[:, None] * t * (1 - t) * ((1 - t) * slopes[left] - t * slopes[right])
+        rebuilt = values[left] + t * t * (3 - 2 * t) * (values[right] - values[left]) + bulge
+        effects = self._curves.effects.reshape(self.keep.size, 3, -1)
+        self.errors.reshape(-1, 3)[points] = rotate(effects[points], rebuilt - values[points])
+
+
+def _lineage(parents: list[int], bone: int) -> list[int]:
+    return [bone, *_lineage(parents, parents[bone])] if bone >= 0 else []
 
 
 def _slopes(values: Array) -> Array:

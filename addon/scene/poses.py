@@ -8,9 +8,10 @@ from ...lmaik_core.motion import Motion
 from ...lmaik_core.rotations import Array, from_axes
 from .actions import assign, bound_curves
 from .character import Character, bone_path, read_matrices
+from .playback import play
 from .shots import frame_range, frame_rate
 from .snapshots import REST, remember
-from .transforms import TO_CORE, play
+from .transforms import TO_CORE
 
 
 def current_motion(rig: Object, character: Character) -> Motion:

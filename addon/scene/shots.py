@@ -10,8 +10,9 @@ from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, SLIDERS, Shot, Style, Track
 from .actions import Curves, driven_paths, playing_curves, read_keys
+from .playback import play
 from .rigs import settings_of
-from .transforms import TO_CORE, Timeline, is_plain, local_matrices, play, rotation_property, sample
+from .transforms import TO_CORE, Timeline, is_plain, local_matrices, rotation_property, sample
 
 STEERED = (*EFFECTORS, "hips")
 """The targets that have a choice of path, and can take their rotation from the empty."""

@@ -3,7 +3,7 @@
 Stepping the scene evaluates every mesh on every frame, so it is the last resort: plain keys and parents are computed.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from mathutils import Euler, Matrix, Quaternion
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rotations import Array
 from .actions import Curves, driven_paths, playing_curves, playing_strips
+from .playback import play
 from .rigs import settings_of
 from .snapshots import REST
 
@@ -34,21 +35,6 @@ def rotation_property(holder: Any) -> str:
 
 def sample(fcurve: FCurve, frames: Array) -> Array:
     return np.fromiter(map(fcurve.evaluate, frames.tolist()), float, len(frames))
-
-
-def play(scene: Scene, frames: Array, readers: list[Callable[[], Any]]) -> list[Array]:
-    """Step the scene through the frames, and stack what each reader returns on them."""
-    if not readers:
-        return []
-    frame, subframe = scene.frame_current, scene.frame_subframe
-    rows = []
-    try:
-        for step in frames.tolist():
-            scene.frame_set(int(step // 1), subframe=step % 1)
-            rows.append([np.array(read()) for read in readers])
-    finally:
-        scene.frame_set(frame, subframe=subframe)
-    return [np.array(column, float) for column in zip(*rows, strict=True)]
 
 
 def active_constraints(holder: Any) -> list[Any]:

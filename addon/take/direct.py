@@ -38,7 +38,7 @@ def local_pose(rig: Object, character: Character, motion: Motion, timeline: Time
             turns[:, column], shifts[:, column] = move.relative(turn, skeleton.heads[bone], head)
         if not rig.data.bones[names[column]].use_inherit_rotation:
             turns[:, column] = inverse(root_move(rig, character, timeline, None).turn) @ turn
-    return LocalPose(names, turns, shifts, motion.heads, parents, names)
+    return LocalPose(names, turns, shifts, motion.turns, motion.heads, parents, names)
 
 
 def _keyed(rig: Object, body: Body) -> tuple[int, ...]:

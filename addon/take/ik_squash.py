@@ -12,6 +12,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...lmaik_core.rotations import Array
+from ..scene.playback import require_evaluation
 from ..scene.snapshots import remember
 
 # From straight to folded, as shares of the way from the rest pose's reach; the squash changes fastest near the rest.
@@ -49,6 +50,7 @@ def _chain(rig: Object, limb: IkLimb) -> list[Any]:
 
 def _measure(rig: Object, limbs: list[IkLimb], chains: list[list[Any]]) -> Array:
     """(limbs, 2, samples): rising spans, and the solved length at each, both over the length at rest."""
+    require_evaluation()
     view_layer = bpy.context.view_layer
     view_layer.update()  # or a pending change to the action would overwrite the poses below
     restore = remember(rig)

@@ -10,8 +10,9 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rotations import Array, inverse, norm, rotate
 from ..scene.actions import driven_paths, playing_curves
 from ..scene.character import Character, bone_path
+from ..scene.playback import play
 from ..scene.snapshots import REST
-from ..scene.transforms import TO_CORE, Timeline, active_constraints, local_matrices, play, settle
+from ..scene.transforms import TO_CORE, Timeline, active_constraints, local_matrices, settle
 
 
 class Layout(NamedTuple):
@@ -29,6 +30,7 @@ class LocalPose:
     names: list[str]
     turns: Array
     shifts: Array
+    world_turns: Array
     heads: Array  # in the world
     parents: list[int]  # the nearest keyed bone that carries each, or -1
     stands_for: list[str]  # the bone of the body that each one poses

@@ -21,6 +21,7 @@ from ..scene.actions import (
     new_action,
     new_curve,
     playing_strips,
+    read_keys,
     survive_saving,
 )
 from ..scene.character import bone_path
@@ -80,6 +81,8 @@ def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, 
     for channel in before.keys() - curves.keys():
         curve_bag(rig).fcurves.remove(existing[channel])
         _put_at_rest(rig, channel)
+    for channel in (before.keys() & curves.keys()) - {*baked}:
+        curve_bag(rig).fcurves.remove(existing.pop(channel))  # or the new curve would be in a hold's group
     write_curves(curve_bag(rig), existing, curves)
     return kept
 
@@ -126,6 +129,7 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
     """
     present = by_channel(curve_bag(rig).fcurves)
     keyed = {bone_path(name) for name in layout.keyed}
+    body = {*keyed, *map(bone_path, layout.quiet)}
     roots = {"", *map(bone_path, layout.roots)}
 
     def add(channel: Channel, group: str) -> FCurve:
@@ -142,8 +146,11 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
         if channel not in present and (not earlier_is_clip or channel[0].startswith("lmaik.")):
             copy_curve(fcurve, add(channel, fcurve.group.name if fcurve.group else ""))
     for channel in [channel for channel in earlier if channel not in present]:
-        if _put_at_rest(rig, channel) and _owner(channel) in roots:
-            hold(channel)
+        # A hold lets the animator look at the clip again, and come back to a take that still meets its keys.
+        if _put_at_rest(rig, channel) and _owner(channel) in roots | body:
+            at_rest = rig.path_resolve(channel[0])[channel[1]]
+            if not _owner(channel) or abs(read_keys(earlier[channel])[:, 1] - at_rest).max(initial=0) > 1e-4:
+                hold(channel)
     for layer in layers:
         fresh = [channel for channel in layer if channel not in present]
         is_clip = fresh and any(_owner(channel) in keyed for channel in layer)

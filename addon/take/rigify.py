@@ -78,7 +78,10 @@ def local_pose(rig: Object, character: Character, motion: Motion, timeline: Time
     turns, shifts = (np.stack(values, axis=1) for values in zip(*relative, strict=True))
     parents = [names.index(above) if (above := _control_above(rig, name, controls)) else -1 for name in names]
     scales = unsquashing_scales(rig, [limb.ik for limb in limbs], reaches)
-    return LocalPose(names, turns, shifts, np.stack(heads, axis=1), parents, list(controls.values()), scales)
+    world_turns = np.stack([moves[name].turn for name in names], axis=1)
+    return LocalPose(
+        names, turns, shifts, world_turns, np.stack(heads, axis=1), parents, list(controls.values()), scales
+    )
 
 
 def _derived(bone: str, suffix: str) -> str:

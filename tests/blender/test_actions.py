@@ -126,7 +126,7 @@ def test_keyed_sliders_and_fingers_stay(rig, first):
         bpy.ops.lmaik.bake()
     assert len(theirs) == 5 and theirs.items() <= contents(rig.animation_data.action).items()
     assert curves(rig)[FINGER, 1].modifiers[0].strength == 0.25
-    assert not [name for name in bpy.data.actions.keys() if "Edited" in name]
+    assert not [action for action in bpy.data.actions if "Edited" in action.name]
 
 
 def move_a_key(curve, rig):

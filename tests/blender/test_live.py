@@ -1,0 +1,124 @@
+"""Live: the take follows the sliders and the keys, through undo and redo."""
+
+import bpy
+import numpy as np
+import pytest
+from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, module, reopen
+
+
+@pytest.fixture
+def bakes(monkeypatch):
+    """A list that gains an item on each live bake."""
+    live, seen = module("addon.live"), []
+    bake = live.bake
+    monkeypatch.setattr(live, "bake", lambda *arguments, **options: seen.append(1) or bake(*arguments, **options))
+    return seen
+
+
+def take():
+    bpy.context.view_layer.update()
+    return contents(bpy.data.objects["Hero"].animation_data.action)
+
+
+def test_nothing_is_baked_before_the_first_bake_or_with_live_off(rig, bakes):
+    rig.lmaik.vertical = 0.2
+    assert rig.animation_data is None
+    bpy.ops.lmaik.bake()
+    rig.lmaik.live, rig.lmaik.vertical = False, 0.9
+    before = take()
+    assert not bakes
+    rig.lmaik.live = True
+    assert take() != before
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("vertical", 0.1),
+        ("horizontal", 0.9),
+        ("pace", 0.9),
+        ("regularity", 1),
+        ("seed", 3),
+        ("frame_end", 60),
+        ("preset", "fear"),
+    ],
+)
+def test_a_change_bakes_once_and_gives_what_bake_gives(baked, bakes, setting, value):
+    before = take()
+    setattr(baked.lmaik, setting, value)
+    after = take()
+    assert after != before and len(bakes) == 1
+    bpy.ops.lmaik.bake()
+    assert take() == after
+
+
+def test_keying_an_empty_or_its_prop_rebakes(baked):
+    key(baked.lmaik.right_hand, "location", {25: (-0.3, -0.3, 1.2)})
+    bpy.context.view_layer.update()
+    assert key_miss(baked) < MM
+    baked.lmaik.right_hand.parent = prop = add_empty()
+    bpy.context.view_layer.update()
+    prop.location.z = 0.1
+    bpy.context.view_layer.update()
+    assert gap(heads(baked, ["right_hand"], [25]), (-0.3, -0.3, 1.3)) < MM
+
+
+def test_playing_selecting_and_reopening_do_not_rebake(baked, bakes, tmp_path):
+    key(baked.lmaik, "pace", {1: 0.1, 50: 0.9})
+    baked.lmaik.left_hand.constraints.new("CHILD_OF").target = prop = add_empty()
+    key(prop, "location", {1: (0, 0, 0), 50: (0, 0, 0.1)})
+    take()  # playing the scene from inside this update could crash Blender
+    bpy.ops.lmaik.bake()
+    bakes.clear()
+    for frame in (5, 20, 44):
+        bpy.context.scene.frame_set(frame)
+        add_empty().select_set(True)
+        take()
+    baked.lmaik.pace = 0.3  # a keyed slider is being dragged to its next key, and must stay there
+    baked.lmaik.right_hand.location.x += 0.1
+    take()
+    assert baked.lmaik.pace == pytest.approx(0.3)
+    reopen(tmp_path).update_tag()
+    take()
+    assert not bakes
+
+
+def test_live_waits_while_another_action_plays(baked, drawn):
+    clip = add_clip(baked, "Other")
+    before = contents(clip)
+    baked.lmaik.vertical = 0.1
+    assert take() == before
+    assert "Another action is playing" in drawn("LMAIK_PT_main")
+
+
+def test_a_failure_is_shown_and_not_retried(baked, bakes, drawn):
+    before = take()
+    baked.lmaik.frame_start = 99
+    for _ in range(3):
+        baked.update_tag()
+        assert take() == before
+    assert len(bakes) == 1 and "before the first" in drawn("LMAIK_PT_main")
+    baked.lmaik.frame_start = 1
+    assert "before the first" not in drawn("LMAIK_PT_main")
+
+
+def test_undo_and_redo_bring_back_each_take(baked):
+    takes = [take()]
+    bpy.ops.ed.undo_push()
+    baked.lmaik.vertical = 0.1
+    bpy.ops.ed.undo_push()
+    takes.append(take())
+    key(baked.lmaik.right_hand, "location", {25: (-0.3, -0.3, 1.2)})
+    bpy.ops.ed.undo_push()  # before Live has seen the key, as in the interface
+    takes.append(take())
+    assert takes[0] != takes[1] != takes[2]
+    for step, expected in (("undo", 1), ("undo", 0), ("redo", 1), ("redo", 2), ("undo", 1)):
+        getattr(bpy.ops.ed, step)()
+        assert take() == takes[expected]
+
+
+@pytest.mark.parametrize("exporter", ["fbx", "gltf"])
+def test_a_stock_export_does_not_disturb_the_take(baked, tmp_path, exporter):
+    before = take()
+    getattr(bpy.ops.export_scene, exporter)(filepath=str(tmp_path / "take"))
+    assert take() == before and np.isfinite(heads(baked)).all()
