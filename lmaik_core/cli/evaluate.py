@@ -18,7 +18,7 @@ def run(folder: Path | None, out_dir: Path, model: Path | None) -> None:
     weights = load_model(model)
     paths = sorted(SHOTS.glob("*.json"))
     if folder:
-        paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".bvh")
+        paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".bvh" and path.is_file())
     results: report.Results = {}
     example = None
     for path, name in tqdm(list(zip(paths, distinct_stems(paths), strict=True)), unit="shot", disable=None):

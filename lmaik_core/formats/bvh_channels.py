@@ -92,7 +92,7 @@ def _resting_values(
     for order, joints in hierarchy.orders.items():
         if len(order) == 3:
             angles = np.degrees(to_euler(turns[None, joints], order))[0]
-            table[np.ix_(joints, np.add(order, 3))] = np.round(angles, _ANGLE_DECIMALS)
+            table[np.array(joints)[:, None], np.add(order, 3)] = np.round(angles, _ANGLE_DECIMALS)
     return hierarchy, table[hierarchy.columns]
 
 

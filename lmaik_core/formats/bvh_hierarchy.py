@@ -117,7 +117,7 @@ def parse_hierarchy(text: str) -> Hierarchy:
     """Parse all that comes before MOTION."""
     given_names: list[str | None] = []
     root = _read_with_bvhio("\n".join(_plain_statements(text, given_names)))
-    joints, parents = [], []
+    joints, parents = list[bvhio.BvhJoint](), []
     stack = [(child, -1) for child in reversed(root.Children)]
     while stack:
         joint, parent = stack.pop()

@@ -31,11 +31,7 @@ class Rest:
 @lru_cache(maxsize=256)
 def rest_from_offsets(hierarchy: Hierarchy, overrides: tuple[tuple[str, str], ...]) -> Rest | LmaikError:
     """The offsets as a rest pose, or why they are none."""
-    heads = hierarchy.offsets.copy()
-    for joint, parent in enumerate(hierarchy.parents):
-        if parent >= 0:
-            heads[joint] += heads[parent]
-    errors = []
+    heads, errors = _summed_offsets(hierarchy), []
     for turn in (IDENTITY, Z_UP_TO_Y_UP):
         skeleton = _skeleton(hierarchy, rotate(turn, heads))
         try:
@@ -67,7 +63,20 @@ def rest_from_frames(hierarchy: Hierarchy, values: Array, overrides: BoneMap) ->
     at = landmarks(skeleton, bone_map, pose.heads)
     feet = [pose.subtree(role) for role in ("left_shin", "right_shin")]
     origin = at["thigh"].mean(axis=0) * (1, 0, 1) + Y * min(pose.heads[foot, 1].min() for foot in feet)
-    return Rest(_skeleton(hierarchy, pose.heads - origin), bone_map, pose.rotations)
+    pose.heads -= origin
+    body = np.arange(len(pose.heads))[pose.subtree("hips")]
+    if len(hierarchy.channels[body[0]]) == 6 and all(pose.joint(role) in body for role in bone_map):
+        outside = np.delete(np.arange(len(pose.heads)), body)  # a dummy root stays where its offset puts it
+        pose.heads[outside], pose.rotations[outside] = _summed_offsets(hierarchy)[outside], IDENTITY
+    return Rest(_skeleton(hierarchy, pose.heads), bone_map, pose.rotations)
+
+
+def _summed_offsets(hierarchy: Hierarchy) -> Array:
+    heads = hierarchy.offsets.copy()
+    for joint, parent in enumerate(hierarchy.parents):
+        if parent >= 0:
+            heads[joint] += heads[parent]
+    return heads
 
 
 def _skeleton(hierarchy: Hierarchy, heads: Array) -> Skeleton:

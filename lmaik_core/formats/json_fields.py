@@ -1,6 +1,7 @@
 """Checked values from JSON. Each error starts with `where`, the path of the field."""
 
 import json
+import reprlib
 from collections.abc import Collection
 from typing import Any
 
@@ -9,6 +10,8 @@ from ..spelling import unknown
 from .files import blame
 
 _LARGEST = 1e9
+_SPELLING = reprlib.Repr()  # short, however large or deep the value is
+_SPELLING.maxlevel = 2
 
 
 def load(data: bytes) -> Any:
@@ -30,8 +33,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def wrong(where: str, wanted: str, value: Any) -> LmaikError:
-    shown = {dict: "an object", list: "a list"}.get(type(value)) if len(str(value)) > 40 else None
-    return LmaikError(f"{where} must be {wanted}, not {shown or json.dumps(value)[:40]}")
+    return LmaikError(f"{where} must be {wanted}, not {_SPELLING.repr(value)}")
 
 
 def fields(where: str, value: Any, allowed: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:

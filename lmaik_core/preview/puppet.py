@@ -78,7 +78,7 @@ def build_puppet(body: Body, motion: Motion, floor: float | None) -> Puppet:
 def _sole_points(body: Body, motion: Motion) -> dict[str, Array]:
     """The middles of each foot's heel, ball and tip, which lie level at rest."""
     index = {role: body.skeleton.names.index(name) for role, name in body.bone_map.items()}
-    points = {}
+    points: dict[str, Array] = {}
     for side, ankle, toe in zip(("left", "right"), body.rest[FEET], body.rest[TOES], strict=True):
         foot = index.get(f"{side}_foot", index[f"{side}_shin"])
         height = min(ankle[1] - body.ankle_height + 0.03 * body.scale, ankle[1])

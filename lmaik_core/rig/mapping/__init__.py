@@ -20,14 +20,14 @@ from .stance import stance_fault
 from .tree import Tree
 from .trunk import find_clavicle, find_toe, find_trunk
 
-_NEEDS = "LMA-IK needs a figure with hips, two legs and two arms"
+_NEEDS = "LMA-IK needs a standing figure with hips, two legs and two arms"
 
 
 def map_bones(skeleton: Skeleton, overrides: BoneMap | None = None) -> BoneMap:
     """The roles of a standing humanoid's bones. `overrides` always win and guide the rest; "" unmaps a role."""
     bone_map = map_any_pose(skeleton, overrides)
     if fault := stance_fault(skeleton, bone_map):
-        raise LmaikError(f"The rig does not stand upright on two legs at rest: {fault}")
+        raise LmaikError(f"The rig does not stand upright at rest: {fault}. {_NEEDS}")
     return bone_map
 
 

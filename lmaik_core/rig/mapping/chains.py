@@ -20,7 +20,7 @@ _NAMED, _PINNED = 4.0, 100.0
 _HINTS = {
     "upper_arm": {"arm": 3.0, "shoulder": 1.5},
     "forearm": {"arm": 1.0},
-    "hand": {"arm": 0.5},
+    "hand": {"arm": 0.5, "palm": 1.5},
     "thigh": {"leg": 2.0, "hips": 1.5},
     "shin": {"leg": 2.0},
     "foot": {"leg": 0.5},
@@ -115,4 +115,6 @@ def _named_chains(tree: Tree, support: Array) -> tuple[Array, Array]:
     joints = np.array(chains, int).reshape(-1, 3)
     broken = ~tree.carries(joints[:, :2], joints[:, 1:])
     backwards = tree.carries(joints[:, 1:], joints[:, :2])
-    return joints, 1.0 + 2.5 * broken.sum(axis=1) + 3 * _NAMED * backwards.sum(axis=1)
+    # A break is unlikely after a bone whose own children go on for as far.
+    goes_on = tree.reach[joints[:, :2]] > 0.8 * norm(np.diff(tree.points[joints], axis=1))
+    return joints, 1.0 + (broken * (2.5 + 2 * _NAMED * goes_on) + 3 * _NAMED * backwards).sum(axis=1)

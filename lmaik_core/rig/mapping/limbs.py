@@ -42,6 +42,7 @@ def find_legs(tree: Tree, chains: Chains) -> Pair | None:
     costs = (
         _excess(1 - (hip[:, 1] - ankle[:, 1]) / length, 0.07, 0.08)
         + _excess((ankle[:, 1] - tree.points[: tree.bone_count, 1].min()) / length, 0.2, 0.15)
+        + _excess(tree.hang[chains.joints[:, 0]] / length, 0.35, 0.1)
         + np.minimum(2 * np.log(tree.height / length), 6)
         - 2.5 * (norm(reject(foot, Y)) > np.maximum(0.04 * length, 0.35 * abs(foot[:, 1])))
     )
@@ -52,12 +53,16 @@ def find_arms(tree: Tree, chains: Chains, legs: Pair) -> Pair | None:
     length, shoulder = chains.lengths.sum(axis=1), (chains.points[:, 0] - legs.middle) / legs.length
     direction = (chains.points[:, 2] - chains.points[:, 0]) / length[:, None]
     forward, sideways = cross(legs.across, Y), shoulder @ legs.across
+    bones = (tree.skeleton.heads - legs.middle) / legs.length
+    head_height = bones[abs(bones @ legs.across) < 0.03, 1].max(initial=0)
     # A clavicle starts near the spine and an elbow is far from it; a shoulder is about a third of an arm away.
     out = np.log((abs(sideways) + 0.01) * legs.length / length / 0.36)
     costs = (
         _excess(abs(out), 0.3, 0.3)
         + _excess(abs(np.log(length / legs.length / 0.68)), 0.2, 0.3)
         + _excess(abs(np.log(np.maximum(shoulder[:, 1], 0.01) / 0.62)), 0.3, 0.4)
+        + _excess(tree.hang[chains.joints[:, 0]] / length, 0.22, 0.05)
+        + _excess(shoulder[:, 1] - head_height, -0.06, 0.04)
         + _excess(abs(shoulder @ forward), 0.1, 0.15)
         + _excess(abs(direction @ forward), 0.3, 0.25)
         + _excess(direction[:, 1], 0.15, 0.2)
@@ -74,6 +79,7 @@ def has_more_legs(tree: Tree, chains: Chains, legs: Pair) -> bool:
     top, bottom = ((chains.points[:, joint] - legs.points[:, 2].mean(axis=0)) / legs.length for joint in (0, 2))
     lowest = np.minimum(bottom[:, 1], bottom[:, 1] - tree.reach[chains.joints[:, 2]] / legs.length)
     standing = (top[:, 1] - bottom[:, 1] > 0.5) & (lowest < 0.1) & (abs(top @ cross(legs.across, Y)) > 0.6)
+    standing &= (tree.hang[chains.joints[:, 0]] < 0.4 * legs.length) & (top[:, 1] < 1.6)  # or it is a cape
     return _best_pair(tree, chains, np.where(standing, chains.costs + 3, np.inf)) is not None
 
 

@@ -20,9 +20,10 @@ class Label:
 
 # From the most telling word to the least: "HandIndex" is a finger, and "HeadHair" is hair.
 _SYNONYMS = {
-    "other": "finger fingers thumb index middle ring pinky pinkie little metacarpal carpal palm heel hair ponytail "
+    "other": "finger fingers thumb index ring pinky pinkie little metacarpal carpal heel hair ponytail "
     "twintail braid bang skirt dress coat cape cloak cloth sleeve ribbon scarf tail wing feather ear horn antenna eye "
     "jaw tongue breast bust belt weapon prop slot socket attach armor armour pad buttock 指 髪 スカート 袖 尻尾 羽 翼",
+    "palm": "palm",
     "toe": "toe toes toebase ball つま先 足先",
     "hand": "hand wrist 手首",
     "foot": "foot ankle 足首",
@@ -30,7 +31,7 @@ _SYNONYMS = {
     "shin": "shin calf knee lowerleg lowleg loleg leglower foreleg tibia crus ひざ 膝",
     "upper_arm": "upperarm uparm armupper humerus bicep shldr 腕",
     "thigh": "thigh upperleg upleg legupper femur 足",
-    "clavicle": "clavicle clav collar collarbone 肩",
+    "clavicle": "clavicle clav collar collarbone scapula 肩",
     "neck": "neck lowerneck upperneck 首",
     "head": "head 頭",
     "arm": "arm",

@@ -26,6 +26,7 @@ class Tree:
         self.child_counts = np.array([*map(len, self.children), *(0 for _ in leaves)])
         self._number_subtrees()
         self._measure_reach()
+        self._measure_hang()
 
     def is_tip(self, nodes: Array | int) -> Array:
         return np.asarray(nodes) >= self.bone_count
@@ -76,3 +77,11 @@ class Tree:
             if parent >= 0 and not self.labels[bone].helper and reach[bone] + steps[bone] > reach[parent]:
                 reach[parent], farthest[parent] = reach[bone] + steps[bone], farthest[bone]
         self.reach, self.farthest = np.array(reach), np.array(farthest)
+
+    def _measure_hang(self) -> None:
+        """For each node, how far it is under its highest ancestor. Hair and capes hang; shoulders and hips do not."""
+        highest = self.points[:, 1].tolist()
+        for node, parent in enumerate(self.parents.tolist()):
+            if parent >= 0:
+                highest[node] = max(highest[node], highest[parent])
+        self.hang = highest - self.points[:, 1]

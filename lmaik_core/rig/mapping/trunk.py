@@ -43,25 +43,33 @@ def _column_by_hierarchy(tree: Tree, legs: Pair, arms: Pair, fork: int) -> tuple
     if parents[fork] >= 0 and labels[fork].word == "spine" and labels[parents[fork]].word == "hips":
         hips = parents[fork]  # Biped hangs the thighs from the first spine bone
     column = [hips, *tree.between(hips, chest), chest] if chest != hips else [hips]
-    column += _neck_and_head(tree, chest, legs, arms)
-    while labels[chest].word == "neck" and chest != hips:
-        chest = parents[chest]  # and the clavicles from the neck
-    return column, chest
+    # Biped also hangs the clavicles from the neck.
+    high = tree.points[chest, 1] > arms.middle[1] + 0.04 * legs.length and len(column) > 3
+    is_neck = chest != hips and (labels[chest].word == "neck" or (high and not labels[chest].word))
+    necks = [chest] if is_neck else []
+    above = _named_neck_and_head(tree, chest) or _midline_above(tree, chest, legs, arms)
+    if above and not _is_named_head(tree, above[-1]):
+        above = _cut_at_the_head(tree, necks + above, legs, arms)[len(necks) :]
+    return column + above, parents[chest] if is_neck else chest
 
 
-def _neck_and_head(tree: Tree, chest: int, legs: Pair, arms: Pair) -> list[int]:
+def _named_neck_and_head(tree: Tree, chest: int) -> list[int]:
     for bone in range(chest + 1, tree.bone_count):
         if _is_named_head(tree, bone) and tree.carries(chest, bone):
             return [*tree.between(chest, bone), bone]
-    path = _midline_above(tree, chest, legs, arms)
-    if not path:
-        return []
-    if tree.child_counts[path].max() > 1:  # the eyes, jaw and hair branch off at the head
-        path = path[: int(tree.child_counts[path].argmax()) + 1]
-    elif len(path) > 2 and tree.points[path[-1], 1] > arms.middle[1] + 0.3 * legs.length:
-        path.pop()  # it only marks the crown
+    return []
+
+
+def _cut_at_the_head(tree: Tree, path: list[int], legs: Pair, arms: Pair) -> list[int]:
+    """The head is where eyes, jaw and hair branch off. Without those it is the last bone, unless that is the crown."""
+    branches = [0 if tree.carries(bone, arms.joints[0, 0]) else tree.child_counts[bone] for bone in path]
+    crown = arms.middle[1] + max(0.28 * legs.length, 0.45 * (arms.middle[1] - legs.middle[1]))
+    if max(branches) > 1:
+        path = path[: int(np.argmax(branches)) + 1]
+    elif len(path) > 2 and tree.points[path[-1], 1] > crown and tree.labels[path[-1]].word not in _TRUNK_WORDS:
+        path = path[:-1]
     while len(path) > 1 and not tree.apart(path[-1], path[-2]):
-        path.pop()
+        path = path[:-1]
     return path
 
 
