@@ -21,7 +21,7 @@ from .signals import lerp, smoothstep, spline
 from .style import shape_paths
 
 # How many units of learned V, H and P the end of a slider asks each network for.
-_PATH_STYLE = np.array([1.5, 1.5, 2.0])
+_PATH_STYLE = np.array([1.5, 1.5, 2.5])
 _POSE_STYLE = np.array([1.0, 0.6, 0.5])
 
 _FIGURE_JOINTS = figure.LEVERS.sum(axis=0).T
@@ -73,7 +73,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     keys, timeline = plan.keys, plan.timeline
     arm = body.limb_lengths[ARMS].mean() / body.scale
     height = (body.rest[SHOULDERS, 1].mean() - body.root[1]) / body.scale + figure.LEG_LENGTH
-    half_span = norm(body.rest[SHOULDERS][0] - body.rest[SHOULDERS][1]) / 2 / body.scale + arm
+    half_span = body.half_width / body.scale + arm
     levels = (-9, 0, max(height - arm, 0.2 * height), height, height + 9 * arm)
     figure_levels = (-9, 0, *(_FIGURE_SHOULDER[1] + _FIGURE_ARM * np.array([-1, 0, 9])))
 

@@ -16,16 +16,14 @@ from ..rig.figure import (
     UPPER,
     limb_rotations,
 )
-from ..rotations import X, between, cross, from_rotvec, inverse, norm, reject, rotate, unit
+from ..rotations import Array, X, between, cross, dot, from_rotvec, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
 from .plan import Plan
 from .pose import Pose
-from .reach import STRAIGHTEST, away_from_spine
-from .signals import lerp, smoothstep
+from .reach import STRAIGHTEST, away_from_spine, torso_radius
+from .signals import lerp
 from .style import pole_bias
-
-_ELBOW_CLEARANCE = 0.16
 
 
 def bend_limbs(body: Body, plan: Plan, pose: Pose) -> None:
@@ -48,13 +46,9 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose) -> None:
     poles += pole_bias(sliders, rotations)
     poles[:, LEGS] += 0.5 * pose.planted[..., None] * rotations[:, FEET, :, 2]  # knees track over their feet
     poles = unit(reject(poles, aim))
-    for _ in range(2):
-        inside = away_from_spine((starts + centres + radii * poles)[:, ARMS], joints)
-        push = 1.5 * smoothstep(2 * (1 - norm(inside) / _ELBOW_CLEARANCE))[..., None]
-        if not push.any():
-            break
-        poles[:, ARMS] += push * unit(away_from_spine((starts + centres)[:, ARMS], joints))
-        poles = unit(reject(poles, aim))
+    poles[:, ARMS] = _clear_torso(
+        poles[:, ARMS], aim[:, ARMS], (starts + centres)[:, ARMS], radii[:, ARMS], joints, torso_radius(body)
+    )
     for limb, name in enumerate(POLES):
         if (target := target_path(plan.timeline, name)) is not None:
             poles[:, limb] = unit(reject(target - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])
@@ -64,6 +58,19 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose) -> None:
     bones = limb_rotations(np.stack([middles, distance[..., None] * aim - middles]), hinges)
     rotations[:, UPPER], rotations[:, LOWER] = bones
     rotations[:, HANDS] = rotations[:, ELBOWS] @ wrists
+
+
+def _clear_torso(poles: Array, aim: Array, centres: Array, radii: Array, joints: Array, clearance: float) -> Array:
+    """Swivel each elbow round its circle until it is out of the torso, by damped Newton steps."""
+    for _ in range(3):
+        outwards = away_from_spine(centres + radii * poles, joints)
+        depth = np.maximum(clearance - norm(outwards), 0)[..., None]
+        if not depth.any():
+            break
+        sideways = cross(aim, poles)
+        gain = radii * dot(sideways, unit(outwards))[..., None]
+        poles = unit(poles + sideways * depth * gain / (gain**2 + 0.08**2))
+    return poles
 
 
 def share_twist(pose: Pose) -> None:

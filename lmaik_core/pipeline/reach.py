@@ -12,15 +12,20 @@ from .signals import saturate, smooth, smoothstep
 # A limb stops just short of straight, where a knee would snap by centimetres for each millimetre.
 STRAIGHTEST = 0.997
 
+_TIGHTEST = 0.22  # of a limb's length
 _TOLERANCE = 2e-5
 _FARTHEST_LEAN = 0.3  # how far the trunk goes after a target that the limb alone cannot reach
-_TORSO_RADIUS = 0.16
 _LEAN_COST = 0.45  # metres of shift that weigh as much as a radian of lean
 
 
 def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:
     """`values`, easing into `limit` from `margin` below it."""
     return np.minimum(values, limit - margin) + margin * np.tanh(np.maximum(values - limit + margin, 0) / margin)
+
+
+def torso_radius(body: Body) -> float:
+    """How near the spine an elbow or a wrist may come, judged from the width of the shoulders."""
+    return max(0.85 * body.half_width / body.scale, 0.13)
 
 
 def away_from_spine(points: Array, joints: Array) -> Array:
@@ -33,7 +38,7 @@ def reach(body: Body, plan: Plan, pose: Pose) -> None:
     joints = pose.joints(body)
     lengths = STRAIGHTEST * body.limb_lengths / body.scale
     slack = plan.pin.slack[..., 0]
-    _ease_hands(pose, joints, lengths[ARMS], slack[:, ARMS])
+    _ease_hands(pose, joints, lengths[ARMS], slack[:, ARMS], torso_radius(body))
     trunk = _Trunk(joints, np.maximum(saturate(3 * slack[:, HIPS_PATH]), 1e-6))
 
     held = np.concatenate([_holding(plan), pose.planted], axis=1)
@@ -65,14 +70,14 @@ def _holding(plan: Plan) -> Array:
     return np.maximum(np.concatenate([still[:1], still]), np.concatenate([still, still[-1:]]))
 
 
-def _ease_hands(pose: Pose, joints: Array, lengths: Array, slack: Array) -> None:
+def _ease_hands(pose: Pose, joints: Array, lengths: Array, slack: Array, radius: float) -> None:
     """Away from its keys a hand gives way instead of the body: it keeps out of the torso, and within reach."""
     hands, shoulders = pose.targets[:, ARMS], joints[:, UPPER][:, ARMS]
     outwards = away_from_spine(hands, joints)
-    depth = soft_limit(-norm(outwards), -_TORSO_RADIUS, 0.04) + norm(outwards)
+    depth = soft_limit(-norm(outwards), -radius, 0.04) + norm(outwards)
     hands -= (saturate(4 * slack) * depth)[..., None] * unit(outwards + 0.04 * pose.rotations[:, None, HIPS + 1, :, 2])
     arms = hands - shoulders
-    excess = norm(arms) - soft_limit(norm(arms), 0.995 * lengths, 0.03 * lengths)
+    excess = norm(arms) - np.maximum(soft_limit(norm(arms), 0.995 * lengths, 0.03 * lengths), 0.3 * lengths)
     hands -= (saturate(2 * slack) * excess)[..., None] * unit(arms)
 
 
@@ -86,6 +91,11 @@ def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array) -> A
     allowed = (_FARTHEST_LEAN + upwards * (headroom - _FARTHEST_LEAN)) * (1 - smoothstep((excess - 0.5) / 0.8))
     allowed[:, LEGS] += held[:, LEGS]
     return pose.targets - np.maximum(excess - allowed, 0)[..., None] * directions
+
+
+def _excess(distances: Array, lengths: Array) -> Array:
+    """How far each target is beyond its limb's reach, or inside its tightest fold; negative in between."""
+    return np.maximum(distances - lengths, _TIGHTEST * lengths - distances)
 
 
 class _Trunk:
@@ -102,11 +112,11 @@ class _Trunk:
         """The shift and rotation vector (frames, 6) that best shorten each limb to its length."""
         limbs = goals[frames] - self.pivot[frames, None] - self.arms[frames]
         distances = norm(limbs)
-        directions = limbs / (distances[..., None] + 1e-9)
+        excess = _excess(distances, lengths)
+        directions = limbs * (np.sign(distances - 0.6 * lengths) / (distances + 1e-9))[..., None]
         jacobian = np.concatenate([directions, cross(self.arms[frames], directions)], axis=-1)
         # Under keyed hips, the legs could only gain by tipping the whole trunk over.
         jacobian[:, LEGS, 3:] *= self.mobility[frames, None, :1]
-        excess = distances - lengths
         # A limb with room to spare drops out gradually, so that the step never jumps.
         damping = damping + (np.minimum(excess, 0) / 0.004) ** 2
         weighted = jacobian * self.mobility[frames, None]
@@ -123,7 +133,7 @@ class _Trunk:
     def settle(self, goals: Array, lengths: Array, priority: Array, rounds: int) -> bool:
         """Work on the frames where a limb with some `priority` falls short. True if none at all does any more."""
         for _ in range(rounds):
-            excess = norm(goals - self.pivot[:, None] - self.arms) - lengths
+            excess = _excess(norm(goals - self.pivot[:, None] - self.arms), lengths)
             frames = (excess * (priority > 0) > _TOLERANCE).any(axis=1).nonzero()[0]
             if not len(frames):
                 return bool(excess.max() <= _TOLERANCE)

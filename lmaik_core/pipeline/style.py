@@ -41,14 +41,14 @@ _POSTURES = np.array(
 ).reshape(5, -1)
 _ROOT_SHIFTS = np.array([[0, -0.11, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0, 0, 0.015], [0, -0.09, -0.025]])
 _OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
-_GATHERED = np.array([[0.07, 0.1, 0.16], [-0.07, 0.1, 0.16]])  # from the hips
+_GATHERED = np.array([[0.04, 0.08, 0.13], [-0.04, 0.08, 0.13]])  # from the hips
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
 _SEED_FLOURISH = 0.22
 
 
 def _swing_gain(sudden: Array) -> Array:
     """How much of its own swing, bounce or sway a movement gains, or loses."""
-    return sudden * np.where(sudden > 0, 1.4, 0.85)
+    return sudden * np.where(sudden > 0, 1.6, 0.9)
 
 
 def shape_paths(plan: Plan, points: Array) -> Array:
@@ -60,7 +60,7 @@ def shape_paths(plan: Plan, points: Array) -> Array:
     axes = from_yaw(lerp(plan.yaws, timeline.frame_ticks))
     local = (points - points[:, HIPS_PATH, None]) @ axes
     hands = local[:, ARMS]
-    offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.9, 0.3, 0.6))
+    offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.85, 0.3, 0.6))
     offsets += _swing_gain(sudden) * (hands - smooth(hands, 0.4 * timeline.fps))
 
     # A sudden move draws back before it goes, and overshoots before it arrives.
@@ -93,7 +93,7 @@ def _squash(plan: Plan) -> Array:
     walking = saturate(smooth(speeds.sum(axis=1), 0.4 * RATE) / 1.2)
     swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
     landing = 1 - lerp(swings.max(axis=1), timeline.ticks)
-    return (1 - walking) * (1.3 * lerp(coil[:, 0], timeline.ticks)) + 0.7 * walking * smooth(landing, 0.6)
+    return (1 - walking) * (1.45 * lerp(coil[:, 0], timeline.ticks)) + 0.7 * walking * smooth(landing, 0.6)
 
 
 def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
@@ -162,5 +162,5 @@ def _shrug(rotations: Array) -> Array:
 def pole_bias(sliders: Array, rotations: Array) -> Array:
     """(frames, 4, 3): elbows and knees turn out to spread, and in to enclose."""
     spreading = sliders[:, 1, None]
-    amounts = spreading * np.where(spreading > 0, (0.9, -0.9, 0.45, -0.45), (0.5, -0.5, 0.25, -0.25))
+    amounts = spreading * np.where(spreading > 0, (0.9, -0.9, 0.45, -0.45), (0.6, -0.6, 0.3, -0.3))
     return amounts[..., None] * rotations[..., 0][:, [CHEST, CHEST, HIPS, HIPS]]

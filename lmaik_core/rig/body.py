@@ -40,6 +40,7 @@ from .figure import (
     TOES,
     UPPER,
 )
+from .mapping.strays import stray_bones
 from .skeleton import REQUIRED_ROLES, BoneMap, Skeleton
 
 __all__ = ["JOINTS", "JOINT_PARENTS", "Body"]
@@ -57,13 +58,15 @@ class Body:
         self.skeleton, self.bone_map = skeleton, bone_map
         self._bone_of = _role_bones(skeleton, bone_map)
         self._parent_of, self._segment_of = self._link_bones()
-        self.bones = tuple(sorted(self._parent_of))
         self._carriers = [self._nearest_bone(joint) for joint in range(len(JOINTS))]
 
         self.rest = skeleton.heads[self._carriers].astype(float)
         self._measure_limbs()
         self._place_missing_joints()
         self._spread_spine()
+        for stray, carrier in stray_bones(skeleton, self._parent_of).items():
+            self._parent_of[stray], self._segment_of[stray] = carrier, self._segment_of[carrier]
+        self.bones = tuple(sorted(self._parent_of))
         self._to_figure = self._rest_rotations()
 
         self._segments = np.array([self._segment_of[bone] for bone in self.bones])
@@ -147,9 +150,11 @@ class Body:
 
     def _measure_limbs(self) -> None:
         rest = self.rest
-        for joint in range(ENDS.start, ENDS.stop):
+        for limb, joint in enumerate(range(ENDS.start, ENDS.stop)):
             if JOINTS[joint] not in self._bone_of:
-                rest[joint] = self.skeleton.tails[self._carriers[joint]]
+                rest[joint] += _limb_end(
+                    rest[joint] - rest[UPPER][limb], self.skeleton.tails[self._carriers[joint]] - rest[joint]
+                )
         self.upper_lengths, self.lower_lengths = norm(rest[LOWER] - rest[UPPER]), norm(rest[ENDS] - rest[LOWER])
         self.limb_lengths = self.upper_lengths + self.lower_lengths
         self.leg_length = float(self.limb_lengths[LEGS].mean())
@@ -163,6 +168,7 @@ class Body:
         self.root = rest[THIGHS].mean(axis=0)
         if self.root[1] - rest[FEET, 1].mean() < 0.5 * self.leg_length or norm(across) < 0.01 * self.leg_length:
             raise LmaikError("The rig does not stand upright at rest; turn it so that its feet are under its hips")
+        self.half_width = float(norm(rest[SHOULDERS][0] - rest[SHOULDERS][1])) / 2
         self.facing = from_axes(across, Y)
         self.forward = self.facing[:, 2]
 
@@ -230,6 +236,13 @@ class Body:
                 levers[self.bones.index(bone), :, column] = point - pivot
                 bone, point = self._parent_of[bone], pivot
         return levers
+
+
+def _limb_end(upper: Array, tail: Array) -> Array:
+    """From the elbow or knee to the end of a limb that has no bone there. Importers often only guess at tails."""
+    if dot(unit(upper), unit(tail)) < 0.3:
+        return upper
+    return tail if 0.5 < norm(tail) / norm(upper) < 1.6 else unit(tail) * norm(upper)
 
 
 def _role_bones(skeleton: Skeleton, bone_map: BoneMap) -> dict[str, int]:
