@@ -19,6 +19,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import IO
 
 import build_addon
 
@@ -48,7 +49,7 @@ class Profile:
     blender: Blender
     folder: Path
 
-    def run(self, script: Path, *arguments: str, gui: bool = False) -> int:
+    def run(self, script: Path, *arguments: str, gui: bool = False, log: IO[str] | None = None) -> int:
         """Run a script; an exception in it is a non-zero status. With `gui`, the script must quit Blender itself."""
         options = ["--offline-mode", "-noaudio", "--python-exit-code", "1", "--python", str(script), "--", *arguments]
         with tempfile.TemporaryDirectory() as screen:
@@ -60,7 +61,9 @@ class Profile:
                 "LMAIK_BLENDER": json.dumps(program),  # for a script that starts a second Blender
                 "LMAIK_SCREEN": f"{screen}/Xvfb_screen0",
             }
-            return subprocess.run([*self.blender.wrapper, *start, *options], env=os.environ | environment).returncode
+            return subprocess.run(
+                [*self.blender.wrapper, *start, *options], env=os.environ | environment, stdout=log, stderr=log
+            ).returncode
 
     def install(self, archive: Path | None) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-PACKAGES = "blender,python3-numpy,python3-requests,python3-cattr,xvfb,xauth,libgl1-mesa-dri,libegl1"
+# Debian's Blender links the system's BLAS, which then also serves torch. The default one is ten times slower.
+PACKAGES = "blender,libopenblas0-openmp,python3-numpy,python3-requests,python3-cattr,xvfb,xauth,libgl1-mesa-dri,libegl1"
 DESKTOP_LIBRARIES = (
     "libxi6",
     "libxxf86vm1",

@@ -1,0 +1,1 @@
+"""The benchmarks that run inside Blender, with the extension installed."""

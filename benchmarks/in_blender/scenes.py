@@ -1,0 +1,89 @@
+"""The Blender scenes that are timed, and the baseline of Blender's own IK."""
+
+from collections.abc import Callable
+from typing import Any
+
+import addon_utils
+import bpy
+
+from ..stroll import stroll
+
+ops: Any = bpy.ops  # the stubs know no add-on's operators
+
+
+def mannequin() -> Any:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    ops.lmaik.add_mannequin()
+    return bpy.context.object
+
+
+def rigify() -> Any:
+    """The full human, with face and fingers: about 700 bones."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    addon_utils.enable("rigify", default_set=True)
+    ops.object.armature_human_metarig_add()
+    ops.pose.rigify_generate()
+    ops.lmaik.setup()
+    return bpy.context.object
+
+
+def heavy() -> Any:
+    """The mannequin with 200,000 skinned vertices, among 2,000 objects of which 200 are animated."""
+    rig = mannequin()
+    (skin,) = rig.children
+    skin.modifiers.new("Detail", "SUBSURF").levels = 2
+    skin.data = bpy.data.meshes.new_from_object(skin.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+    skin.modifiers.remove(skin.modifiers["Detail"])
+    shape = bpy.data.meshes.new("Prop")
+    shape.from_pydata([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [], [(0, 1, 2)])
+    for number in range(2000):
+        prop = bpy.data.objects.new("Prop", shape)
+        bpy.context.collection.objects.link(prop)
+        for frame in (1, 2000) if number % 10 == 0 else ():
+            prop.location.x = number + frame
+            prop.keyframe_insert("location", frame=frame)
+    return rig
+
+
+def key_stroll(rig: Any, frames: int) -> Any:
+    rig.lmaik.live = False
+    rig.lmaik.frame_end = frames
+    for name, keys in stroll(frames).items():
+        empty = getattr(rig.lmaik, name)
+        empty.animation_data_clear()
+        for frame, (x, y, z) in keys.items():
+            empty.location = x, -z, y
+            empty.keyframe_insert("location", frame=frame)
+    return rig
+
+
+def plain_ik(source: Any) -> Callable[[], None]:
+    """A function that bakes a second mannequin, in a scene of its own, with four IK constraints and `nla.bake`.
+
+    The constraints are made once, untimed, and aim at the empties of `source`.
+    """
+    window, home, scene = bpy.context.window, bpy.context.scene, bpy.data.scenes.new("Plain IK")
+    window.scene = scene
+    ops.lmaik.add_mannequin()
+    rig = bpy.context.object
+    for side in ("Left", "Right"):
+        for bone, end in (("LowerArm", "hand"), ("LowerLeg", "foot")):
+            constraint = rig.pose.bones[side + bone].constraints.new("IK")
+            constraint.target, constraint.chain_count = getattr(source.lmaik, f"{side.lower()}_{end}"), 2
+    window.scene = home
+
+    def bake() -> None:
+        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], selected_editable_objects=[rig]):
+            bpy.ops.nla.bake(
+                frame_start=1,
+                frame_end=source.lmaik.frame_end,
+                only_selected=False,
+                visual_keying=True,
+                bake_types={"POSE"},
+                channel_types={"LOCATION", "ROTATION"},
+            )
+        action = rig.animation_data.action
+        assert action.frame_range[1] == source.lmaik.frame_end
+        bpy.data.actions.remove(action)
+
+    return bake
