@@ -69,6 +69,14 @@ def test_joints_land_within_two_hundredths_of_a_millimetre_in_any_unit(path, sca
     assert_joints(clip.motion(), rewritten(path, clip, clip.motion()).world(), 2e-5 * scale)
 
 
+def test_position_channels_that_are_zero_at_rest_are_added_to_the_offsets(path):
+    source = sample(all_positions=True)
+    expected = source.world()
+    for name in source.names[1:]:
+        source.values[:, source.columns(name, "position")] = 0
+    assert_joints(read_bvh(source.save(path)).motion(), expected)
+
+
 def test_two_full_turns_are_written_without_a_jump(path):
     source = sample(order="ZYX", frames=73, swing=0)
     source.values[:, source.columns("Hips", "Yrotation")[0]] = np.linspace(0, 720, 73)
@@ -117,6 +125,8 @@ def test_offsets_that_are_no_pose_give_way_to_the_most_upright_frame(path):
 
 def test_a_frame_in_mid_stride_is_straightened(path):
     running = sample(swing=0)
+    running.values[:, running.columns("LeftUpperArm", "Yrotation")] = 80
+    running.values[:, running.columns("RightUpperArm", "Yrotation")] = 80
     for name, angle in {"Hips": 15, "LeftUpperLeg": -50, "LeftLowerLeg": 60, "RightUpperLeg": 15}.items():
         running.values[:, running.columns(name, "Xrotation")] = angle
     clip = read_bvh(along_x(running).save(path))
@@ -145,6 +155,7 @@ AS_SAVED = {
     "CR": lambda text: text.replace("\n", "\r"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
     "tabs": lambda text: text.replace(" ", "\t"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "no last newline": str.rstrip,
     "braces on the same line": lambda text: re.sub(r"\s*\{", " {", text),
@@ -229,7 +240,7 @@ def test_broken_files_name_the_cause(path, cause):
 def test_a_clip_that_never_stands_is_refused(path):
     lying = sample(swing=0)
     lying.values[:, lying.columns("Hips", "Xrotation")] = 90
-    with pytest.raises(LmaikError, match="neither the offsets nor any frame is a standing humanoid"):
+    with pytest.raises(LmaikError, match="neither the offsets nor any frame is a humanoid standing Y up"):
         read_bvh(along_x(lying).save(path))
 
 

@@ -98,12 +98,14 @@ def test_bad_shots_lose_only_themselves(lmaik):
     assert [line.split(": ")[1] for line in errors] == ["bad.json", "missing.json"]
 
 
-def test_several_processes_write_the_same_files(lmaik):
+@pytest.mark.parametrize("start_method", [None, "spawn"])
+def test_several_processes_write_the_same_files(lmaik, start_method):
     names = [f"shot{number}.json" for number in range(20)]
     for number, name in enumerate(names):
         shot(name, height=1 + number / 50, fps=0 if number == 7 else 24)
-    _, _, errors = lmaik(f"bake {' '.join(names)} --out-dir one --jobs 1")
-    result = in_own_process("bake", *names, "--out-dir", "two", "--jobs", "2")
+    _, _, errors = lmaik("bake . --out-dir one --jobs 1")
+    setup = f"import multiprocessing; multiprocessing.set_start_method({start_method!r}, force=True)"
+    result = in_own_process("bake", *names, "--out-dir", "two", "--jobs", "2", setup=setup)
     assert (result.returncode, result.stderr.splitlines(), files("two")) == (1, errors, files("one"))
     assert len(files("one")) == 19
     for name in files("one"):

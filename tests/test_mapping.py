@@ -64,6 +64,32 @@ def test_prefixes_and_suffixes_change_nothing(pattern):
     assert map_bones(skeleton) == roles
 
 
+OTHER_NAMES = {
+    "xsens": "Hips Chest Chest2 Chest3 Neck Head #Collar #Shoulder #Elbow #Wrist #Hip #Knee #Ankle #Toe",
+    "mocopi": "root torso_1 torso_2 torso_3 neck_1 head #_shoulder #_up_arm #_low_arm #_hand #_up_leg #_low_leg #_foot"
+    " #_toes",
+    "second life": "mPelvis mTorso mSpine3 mChest mNeck mHead mCollar# mShoulder# mElbow# mWrist# mHip# mKnee# mAnkle#"
+    " mFoot#",
+    "advanced skeleton": "Root_M Spine1_M Spine2_M Chest_M Neck_M Head_M Scapula_# Shoulder_# Elbow_# Wrist_# Hip_#"
+    " Knee_# Ankle_# Toes_#",
+    "auto-rig pro": "root.x spine_01.x spine_02.x spine_03.x neck.x head.x shoulder.# arm_stretch.# forearm_stretch.#"
+    " hand.# thigh_stretch.# leg_stretch.# foot.# toes_01.#",
+    "spanish": "cadera columna1 columna2 pecho cuello cabeza hombro.# brazo.# antebrazo.# mano.# muslo.# pierna.# pie.#"
+    " dedos.#",
+}
+
+
+@pytest.mark.parametrize("family", OTHER_NAMES)
+def test_names_from_elsewhere(family):
+    skeleton, roles = build_rig("unity", BUILDS["a_pose"])
+    words = OTHER_NAMES[family].split()
+    sided = [
+        word.replace("#", side) for part in (words[6:10], words[10:]) for side in ("Left", "Right") for word in part
+    ]
+    skeleton, roles = renamed(skeleton, roles, lambda bone, _: (words[:6] + sided)[bone])
+    assert map_bones(with_costume(skeleton, roles)) == roles
+
+
 @pytest.mark.parametrize("spell", [str.lower, str.upper])
 def test_case_changes_nothing(spell):
     skeleton, roles = renamed(*build_rig("smpl"), lambda _, name: spell(name))
@@ -189,6 +215,16 @@ def test_a_quadruped_is_refused(skeleton):
 def test_a_prop_is_refused(skeleton):
     with pytest.raises(LmaikError, match=r"No bone found for the hips, left upper arm.*right shin"):
         map_bones(skeleton)
+
+
+def test_a_centaur_can_be_mapped_by_hand():
+    skeleton, roles = build_rig("unity")
+    for mark, x in (("L", 0.1), ("R", -0.1)):
+        hind = np.array([(x, 0.9, -0.9), (x, 0.5, -0.88), (x, 0.08, -0.9), (x, 0.02, -0.8)])
+        skeleton = with_chain(skeleton, f"HindLeg_{mark}", "Hips", hind)
+    with pytest.raises(LmaikError, match="four legs"):
+        map_bones(skeleton)
+    assert map_bones(skeleton, roles) == roles
 
 
 def test_a_rig_that_lies_down_is_refused():

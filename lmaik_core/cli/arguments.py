@@ -16,9 +16,9 @@ def build_parser() -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
     bake = command("bake", "solve shot files, and write each as BVH")
-    bake.add_argument("shots", nargs="+", type=Path, metavar="SHOT.json")
+    bake.add_argument("shots", nargs="+", type=Path, metavar="SHOT.json", help="shot files, or folders of them")
     bake.add_argument("--out-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
-    bake.add_argument("--jobs", type=_within(1, 256), metavar="N", help="processes; default: by the size of the batch")
+    bake.add_argument("--jobs", type=_within(1, 60), metavar="N", help="processes; default: by the size of the batch")
 
     preview = command("preview", "draw clips or shots as a frame strip or an animation")
     preview.add_argument("clips", nargs="+", type=Path, metavar="CLIP", help="BVH clips or shot files, one row each")

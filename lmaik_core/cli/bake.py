@@ -7,6 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from signal import SIG_IGN, SIGINT, signal
 
 import torch
 
@@ -22,6 +23,7 @@ from .outputs import Inputs, distinct_stems, make_folder
 from .report import complain, say
 
 _SHOTS_TO_REPAY_A_PROCESS = 100
+_MOST_PROCESSES = 16  # each holds its own torch
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,13 @@ class _Outcome:
 
 
 def run(shots: list[Path], out_dir: Path, model: Path | None, jobs: int | None) -> int:
+    shots = [shot for path in shots for shot in _shots_at(path)]
     shots = list({os.path.abspath(shot): shot for shot in shots}.values())
     outputs = [out_dir / f"{stem}.bvh" for stem in distinct_stems(shots)]
     # One shot's output may be another's rig, so every input is known before anything is written.
     at_risk = any(os.path.exists(output) for output in outputs)
     inputs = Inputs([*shots, *(named for shot in shots for named in files_named_by(shot))] if at_risk else [])
-    jobs = jobs or min(_cores(), len(shots) // _SHOTS_TO_REPAY_A_PROCESS)
+    jobs = jobs or min(_cores(), len(shots) // _SHOTS_TO_REPAY_A_PROCESS, _MOST_PROCESSES)
     if jobs > 1:
         torch.set_num_threads(1)  # a forked process would hang on the parent's thread pool
     load_model(model)
@@ -51,6 +54,11 @@ def run(shots: list[Path], out_dir: Path, model: Path | None, jobs: int | None) 
     return 1 if failed else 0
 
 
+def _shots_at(path: Path) -> list[Path]:
+    """A folder stands for its shots, since Windows' shells do not expand *.json."""
+    return (sorted(path.glob("*.json")) if os.path.isdir(path) else []) or [path]
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -59,7 +67,8 @@ def _bake_all(bake: partial[_Outcome], shots: list[Path], outputs: list[Path], j
     if jobs <= 1:
         yield from map(bake, shots, outputs)
         return
-    pool = ProcessPoolExecutor(min(jobs, len(shots)))
+    # On Ctrl+C the workers finish the shots that they hold, and the rest are cancelled.
+    pool = ProcessPoolExecutor(min(jobs, len(shots)), initializer=signal, initargs=(SIGINT, SIG_IGN))
     try:
         yield from pool.map(bake, shots, outputs, chunksize=16)
     except BrokenProcessPool as error:

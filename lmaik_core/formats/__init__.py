@@ -1,1 +1,1 @@
-"""BVH and shot files. May import numpy, bvhio and `rig`; torch is imported only to restyle a clip."""
+"""BVH and shot files. May import numpy, bvhio, orjson and `rig`; only restyling a clip imports torch."""

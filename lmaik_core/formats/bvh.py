@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import LmaikError
 from ..motion import Motion
 from ..rig.body import Body
+from ..rig.mapping import check_overrides
 from ..rig.mapping.stance import landmarks
 from ..rig.skeleton import BoneMap, Skeleton
 from ..rotations import Array, inverse, rotate
@@ -24,15 +25,17 @@ class Bvh:
 
     def __init__(self, source: str, hierarchy: Hierarchy, frames: str = "", overrides: BoneMap | None = None) -> None:
         self.source, self.hierarchy, self._frames_text = source, hierarchy, frames
-        rest = rest_from_offsets(hierarchy, tuple((overrides or {}).items()))
+        overrides = overrides or {}
+        check_overrides(hierarchy.names, overrides)
+        rest = rest_from_offsets(hierarchy, tuple(overrides.items()))
         if isinstance(rest, LmaikError):
             if not re.search(r"(?i)Time\s*:\s*\S+\s+\S", frames):
                 raise LmaikError(str(rest))
             values = self._frames[0]
             try:
-                rest = rest_from_frames(hierarchy, values, overrides or {})
+                rest = rest_from_frames(hierarchy, values, overrides)
             except LmaikError as error:
-                raise LmaikError(f"neither the offsets nor any frame is a standing humanoid. {error}") from error
+                raise LmaikError(f"neither the offsets nor any frame is a humanoid standing Y up. {error}") from error
         self.rest: Rest = rest
         self.skeleton, self.bone_map = rest.skeleton, rest.bone_map
 

@@ -39,7 +39,7 @@ def parse_frames(text: str, hierarchy: Hierarchy) -> tuple[Array, float]:
     # A count that is too low loses nothing. One that is too high cannot be told from a cut file.
     if len(values) < promised:
         raise LmaikError(f"'Frames:' says {promised:,}, but there are {len(values):,}; correct it if the file is whole")
-    return values, _frame_rate(match[2])
+    return _absolute_positions(values, hierarchy), _frame_rate(match[2])
 
 
 def format_frames(values: Array, fps: float) -> bytes:
@@ -64,6 +64,19 @@ def _parse_rows(rows: list[str], width: int) -> Array:
         if bad := next((word for word in words if not abs(_number(word)) < LARGEST_NUMBER), None):
             raise LmaikError(f"frame {frame} has {bad[:40]!r} where a finite number belongs")
     raise LmaikError("the frames must be plain decimal numbers, one frame a line")
+
+
+def _absolute_positions(values: Array, hierarchy: Hierarchy) -> Array:
+    """Position channels replace the offsets, but MakeHuman's are added to them: read alike, the body would collapse."""
+    joints, channels = hierarchy.columns
+    # A root's channels, and those of the hips just under it, hold travel and so tell nothing.
+    parents = np.array([*hierarchy.parents, -1])
+    moves = (channels < 3) & (parents[joints] >= 0)
+    telling = moves & (parents[parents[joints]] >= 0)
+    offsets = hierarchy.offsets[joints, channels % 3]
+    if len(set(joints[telling])) > 3 and abs(values[0, telling]).sum() < 0.2 * abs(offsets[telling]).sum():
+        values[:, moves] += offsets[moves]
+    return values
 
 
 def _number(word: str) -> float:

@@ -20,6 +20,7 @@ CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "X
 USUAL_ROTATIONS = (5, 3, 4)  # Z, X, Y
 LARGEST_NUMBER = 1e9
 
+_LONGEST_STATEMENT = 10_000
 _STATEMENT = re.compile(r"[{}]|[^{}\s][^{}\r\n]*")
 
 
@@ -146,8 +147,10 @@ def _plain_statements(text: str, names: list[str | None]) -> Iterator[str]:
     for count, match in enumerate(_STATEMENT.finditer(text)):
         if len(names) > MAX_JOINTS or count > 6 * MAX_JOINTS:
             raise LmaikError(f"the hierarchy has more than the limit of {MAX_JOINTS:,} joints")
-        keyword, *rest = match[0].split(maxsplit=1)
-        keyword, argument = keyword.upper(), "".join(rest).strip()
+        if len(match[0]) > _LONGEST_STATEMENT:
+            raise LmaikError(f"this is no BVH hierarchy: it has a line of over {_LONGEST_STATEMENT:,} characters")
+        keyword, *rest = match[0].split()
+        keyword, argument = keyword.upper(), " ".join(rest)
         if needs_channels and keyword != "CHANNELS":
             yield "CHANNELS 0"
         needs_channels = keyword == "OFFSET"

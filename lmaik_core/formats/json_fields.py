@@ -52,14 +52,18 @@ def fields(where: str, value: Any, allowed: Collection[str], required: Collectio
 
 def number(where: str, value: Any, low: float = -_LARGEST, high: float = _LARGEST) -> float:
     if type(value) not in (int, float) or not low <= value <= high:
-        raise wrong(where, f"a number from {low:,.0f} to {high:,.0f}", value)
+        raise wrong(where, f"a number {_range(low, high)}", value)
     return float(value)
 
 
 def whole(where: str, value: Any, low: float = -_LARGEST, high: float = _LARGEST) -> int:
     if type(value) not in (int, float) or not low <= value <= high or value % 1:
-        raise wrong(where, f"a whole number from {low:,.0f} to {high:,.0f}", value)
+        raise wrong(where, f"a whole number {_range(low, high)}", value)
     return int(value)
+
+
+def _range(low: float, high: float) -> str:
+    return "under a billion" if high == _LARGEST else f"from {low:,.0f} to {high:,.0f}"
 
 
 def numbers(where: str, value: Any, count: int) -> list[float]:

@@ -36,6 +36,7 @@ def map_any_pose(skeleton: Skeleton, overrides: BoneMap | None = None) -> BoneMa
     overrides = overrides or {}
     if len(skeleton.names) > MAX_JOINTS:
         raise LmaikError(f"The rig has {len(skeleton.names):,} bones, and the limit is {MAX_JOINTS:,}")
+    check_overrides(skeleton.names, overrides)
     found = _find_roles(_tree(skeleton, overrides)) if skeleton.names else {}
     taken = set(overrides.values())
     roles = {role: skeleton.names[bone] for role, bone in found.items() if skeleton.names[bone] not in taken}
@@ -45,13 +46,17 @@ def map_any_pose(skeleton: Skeleton, overrides: BoneMap | None = None) -> BoneMa
     return {role: roles[role] for role in ROLES if roles.get(role)}
 
 
-def _tree(skeleton: Skeleton, overrides: BoneMap) -> Tree:
-    labels = read_labels(skeleton.names)
+def check_overrides(names: tuple[str, ...], overrides: BoneMap) -> None:
     for role, name in overrides.items():
         if role not in ROLES:
             raise unknown("role", role, ROLES)
-        if name and name not in skeleton.names:
-            raise unknown("bone", name, skeleton.names)
+        if name and name not in names:
+            raise unknown("bone", name, names)
+
+
+def _tree(skeleton: Skeleton, overrides: BoneMap) -> Tree:
+    labels = read_labels(skeleton.names)
+    for role, name in overrides.items():
         side, _, part = role.partition("_")
         if name and side in SIDES:
             bone = skeleton.names.index(name)
@@ -63,7 +68,8 @@ def _find_roles(tree: Tree) -> dict[str, int]:
     leg_chains = find_chains(tree, LEG)
     if not (legs := find_legs(tree, leg_chains)):
         return {}
-    if has_more_legs(tree, leg_chains, legs):
+    mapped_by_hand = any(label.pinned in ARM for label in tree.labels)
+    if not mapped_by_hand and has_more_legs(tree, leg_chains, legs):
         raise LmaikError(f"The rig stands on four legs, so it has no upper arms or forearms. {_NEEDS}")
     if not (arms := find_arms(tree, find_chains(tree, ARM), legs)):
         return _limb_roles(tree, legs, LEG) | {"hips": max(tree.common_ancestor(*legs.joints[:, 0]), 0)}

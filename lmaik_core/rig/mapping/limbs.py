@@ -30,7 +30,7 @@ class Pair:
     @property
     def across(self) -> Array:
         """The level direction from the second limb to the first."""
-        return unit(reject((self.points[0] - self.points[1]).sum(axis=0), Y))
+        return unit(reject(self.points[0, 0] - self.points[1, 0], Y))
 
     def swapped(self) -> "Pair":
         return Pair(self.joints[::-1], self.points[::-1], self.length)

@@ -1,0 +1,25 @@
+"""The examples in the manual's pages on Python and shot files work as they are printed."""
+
+import re
+import shutil
+from pathlib import Path
+
+from lmaik_core.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_examples_run_in_order(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples("python.md", "python")), {})
+    assert {path.name for path in tmp_path.glob("walk*")} == {"walk.bvh", "walks.png", "walks.gif"}
+
+    assert main(["bake", "examples/walk.json", "--out-dir", "out"]) == 0
+    for number, shot in enumerate(examples("command-line.md", "json")):
+        Path(f"{number}.json").write_text(shot)
+    assert main(["bake", "0.json", "1.json"]) == 0
