@@ -47,7 +47,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         undo.callback(remember(rig))
         adopt_take(rig, layout, undo)
         timeline = Timeline(scene, frames, [rig, *empties.values()])
-        character = character.placed(rig, timeline.world(rig)[0], chosen)
+        character = character.placed(rig, timeline.world(rig)[0], chosen)  # as it stands on the first frame
         shot = read_shot(rig, empties, timeline)
         model_path = bpy.path.abspath(settings.model_path)
         motion = engine.solve(character.body, shot, model_path)

@@ -31,8 +31,8 @@ def strokes(trace: Trace, size: float) -> Strokes:
     for path, target in zip(trace.paths.swapaxes(0, 1), _PATHS, strict=True):
         found.append((np.stack([path[:-1], path[1:]], axis=1), _colour(target), 2.0))
     for foot, planted in zip(_PATHS[2:4], trace.contacts.T, strict=True):
-        landings = planted & ~np.concatenate([[False], planted[:-1]])
-        found.append((_rings(trace.paths[landings, _PATHS.index(foot)], size), _colour(foot), 3.0))
+        middles = np.flatnonzero(np.diff(planted, prepend=False, append=False)).reshape(-1, 2).sum(axis=1) // 2
+        found.append((_rings(trace.paths[middles, _PATHS.index(foot)], size), _colour(foot), 3.0))
     if trace.misses:
         keys = np.array([position for *_, position in trace.misses])
         frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)

@@ -8,6 +8,8 @@ from .rotations import Array, cross, norm, rotate
 
 # Errors are added up to first order, and this leaves room for the rest.
 _MARGIN = 0.9
+# First order holds only while a rotation's channels stray less than this.
+_SMALL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class _Splines:
         self._curves, self.keep, self.slopes = curves, keep.copy(), _slopes(curves.values)
         self.keep[:, [0, -1]] = True
         self.errors = np.zeros((*keep.shape, 3))  # in the world
+        self._drifts = np.zeros(keep.size)  # in the channels of a rotation, over what is small
         self._changed = np.ones(keep.shape, bool)
         self._rebuild(np.flatnonzero(~self.keep))
 
@@ -65,7 +68,7 @@ class _Splines:
         pending = np.flatnonzero(~keep)
         while len(pending):
             spans, _, _, t = self._locate(pending)
-            excess = norm(errors[pending]) / budgets[pending]
+            excess = np.maximum(norm(errors[pending]) / budgets[pending], self._drifts[pending])
             too_far = _span_maxima(excess, spans) > 1
             # Favouring the middle of a span keeps the number of rounds logarithmic on a long, repeating take.
             merit = excess * t * (1 - t)
@@ -90,9 +93,10 @@ class _Splines:
         _, left, right, along = self._locate(points)
         t = along[:, None]
         bulge = (right - left)[:, None] * t * (1 - t) * ((1 - t) * slopes[left] - t * slopes[right])
-        rebuilt = values[left] + t * t * (3 - 2 * t) * (values[right] - values[left]) + bulge
+        drifts = values[left] + t * t * (3 - 2 * t) * (values[right] - values[left]) + bulge - values[points]
         effects = self._curves.effects.reshape(self.keep.size, 3, -1)
-        self.errors.reshape(-1, 3)[points] = rotate(effects[points], rebuilt - values[points])
+        self.errors.reshape(-1, 3)[points] = rotate(effects[points], drifts)
+        self._drifts[points] = norm(drifts) / _SMALL * ~self._curves.shifts[points // self.keep.shape[1]]
 
 
 def _lineage(parents: list[int], bone: int) -> list[int]:

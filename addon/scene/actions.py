@@ -33,9 +33,10 @@ def bound_curves(user: Any) -> Iterable[FCurve]:
     return bag.fcurves if bag else ()
 
 
-def playing_curves(obj: Object) -> Curves:
-    """The curves of the object's active action that have an effect."""
-    return by_channel(fcurve for fcurve in bound_curves(obj.animation_data) if not (fcurve.mute or fcurve.is_empty))
+def playing_curves(obj: Object, *, bones: bool = False) -> Curves:
+    """The curves of the object's active action that have an effect. Those of its bones come only if asked for."""
+    wanted = [fcurve for fcurve in bound_curves(obj.animation_data) if bones or fcurve.data_path[:5] != "pose."]
+    return by_channel(fcurve for fcurve in wanted if not (fcurve.mute or fcurve.is_empty))
 
 
 def read_keys(fcurve: FCurve, point: str = "co") -> Array:

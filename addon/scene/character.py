@@ -111,9 +111,6 @@ def read_character(rig: Object, world: Array, chosen: BoneMap) -> Character:
 def _place(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> Character:
     placed = TO_CORE @ world
     placed[:3, :3] *= _root_scale(rig, chosen.get("hips", ""))
-    sizes = np.linalg.svd(placed[:3, :3], compute_uv=False) if np.isfinite(placed).all() else np.zeros(3)
-    if not sizes[2] > 0.999 * sizes[0]:
-        raise LmaikError(f"'{rig.name}' is not scaled equally on all axes; use Object > Apply > Scale on it")
     try:
         return _character(rest, placed.tobytes(), tuple(chosen.items()))
     except LmaikError as error:
@@ -138,6 +135,9 @@ def _root_scale(rig: Object, hips: str) -> float:
 def _character(rest: _RestPose, placed: bytes, chosen: tuple[tuple[str, str], ...]) -> Character:
     matrices = np.frombuffer(rest.matrices, np.float32).reshape(-1, 4, 4).astype(float)
     standing = np.frombuffer(placed).reshape(4, 4)
+    sizes = np.linalg.svd(standing[:3, :3], compute_uv=False) if np.isfinite(standing).all() else np.zeros(3)
+    if not sizes[2] > 0.999 * sizes[0]:
+        raise LmaikError("It is not scaled equally on all axes; use Object > Apply > Scale on it")
     skeleton = _skeleton(rest, matrices, standing)
     overrides = {role: name for role, name in chosen if not name or name in skeleton.names}
     complete = len(overrides) == len(ROLES)

@@ -33,7 +33,7 @@ def _overrides(rig: Object, character: Character) -> Iterator[tuple[list[str], s
     """The bones that each constraint or driver moves, its description, and whether it mostly leaves them alone."""
     for bone in rig.pose.bones:
         for constraint in active_constraints(bone) if bone.constraints else ():
-            if constraint.influence > 0 or (constraint.path_from_id("influence"), 0) in playing_curves(rig):
+            if constraint.influence > 0 or (constraint.path_from_id("influence"), 0) in playing_curves(rig, bones=True):
                 cause = f"The constraint '{constraint.name}' on bone '{bone.name}'"
                 yield _moved_by(bone, constraint), cause, constraint.type in _MILD
     if driven := driven_paths(rig):

@@ -10,7 +10,7 @@ from .actions import driven_paths, playing_curves, playing_strips, read_interpol
 from .character import stored_map
 from .rigs import empties_of, settings_of
 from .shots import STEERED, frame_rate
-from .transforms import TRANSFORM_PATHS, active_constraints, is_plain, rotation_property
+from .transforms import active_constraints, rotation_property
 
 _SETTINGS = (
     *("frame_start", "frame_end", "seed", "loop", "use_floor", "floor", "model_path", "use_reduce", "tolerance"),
@@ -39,13 +39,10 @@ def _placement(obj: Object, seen: set[Object]) -> list[Any]:
     if obj in seen:
         return []
     seen = seen | {obj}
-    curves = playing_curves(obj)
     # Two baked characters may follow each other, and must not rebake each other for ever.
-    baked = obj.type == "ARMATURE" and settings_of(obj).action is not None
-    parts: list[Any] = [
-        (channel, _curve(c)) for channel, c in curves.items() if not baked or channel[0] in TRANSFORM_PATHS
-    ]
-    if is_plain(obj) or not (playing_strips(obj) or driven_paths(obj) or obj.rigid_body):
+    curves = playing_curves(obj, bones=settings_of(obj).action is None)
+    parts: list[Any] = [(channel, _curve(fcurve)) for channel, fcurve in curves.items()]
+    if not (playing_strips(obj) or driven_paths(obj) or obj.rigid_body):
         for name in ("location", rotation_property(obj), "scale", "delta_location"):
             parts += [value for index, value in enumerate(getattr(obj, name)) if (name, index) not in curves]
     if obj.parent:

@@ -1,5 +1,6 @@
 """Reading the empties and the sliders as a shot."""
 
+from math import floor
 from typing import Any
 
 import numpy as np
@@ -110,8 +111,8 @@ def _whole(times: Array) -> Array:
 
 def _key_times(curves: Curves, paths: set[str]) -> Array:
     """The times of the keys, at most one for each whole frame: scaling keys in the Dope Sheet leaves them between."""
-    times = np.unique([time for (path, _), curve in curves.items() if path in paths for time in read_keys(curve)[:, 0]])
-    return times[np.unique(_whole(times), return_index=True)[1]].astype(float)
+    keyed = (read_keys(curve)[:, 0].tolist() for (path, _), curve in curves.items() if path in paths)
+    return np.array([*{floor(time + 0.5): time for time in sorted(set().union(*keyed))}.values()])
 
 
 def _path_mode(rig: Object, target: str) -> str:

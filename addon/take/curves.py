@@ -35,16 +35,17 @@ class Curve(NamedTuple):
 
 
 def read_curve(fcurve: FCurve) -> Curve:
+    """Without its group, which is slow to read and matters only to a curve that has to be made again."""
     modes = read_interpolations(fcurve)
     handles = np.array([read_keys(fcurve, side) for side in _HANDLES]) if BEZIER in modes.tobytes() else None
-    return Curve(fcurve.group.name if fcurve.group else "", read_keys(fcurve), modes, handles)
+    return Curve("", read_keys(fcurve), modes, handles)
 
 
 def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> None:
     """Curves that exist are refilled, which keeps their place, colour and modifiers."""
     for channel, curve in curves.items():
         keys = (existing.get(channel) or new_curve(bag, channel, curve.group)).keyframe_points
-        if len(keys) != len(curve.keys) or curve.handles is not None or keys[0].interpolation != "LINEAR":
+        if len(keys) != len(curve.keys) or curve.handles is not None or keys[0].handle_left_type == "FREE":
             keys.clear()
             keys.add(len(curve.keys))
         keys.foreach_set("co", curve.keys.reshape(-1))

@@ -73,7 +73,7 @@ def _deformation(rig: Object, character: Character, timeline: Timeline, root: st
         return deformation
     bone = rig.pose.bones[root]
     chain = [bone, *bone.parent_recursive]
-    driven, curves = driven_paths(rig), playing_curves(rig)
+    driven, curves = driven_paths(rig), playing_curves(rig, bones=True)
     for link in chain:
         path, rest = bone_path(link.name), character.rest[character.index[link.name]]
         inherits = link.bone.use_inherit_rotation and link.bone.use_local_location

@@ -64,8 +64,11 @@ def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, 
     take = settings_of(rig).action
     existing, baked = by_channel(curve_bag(rig).fcurves), baked_channels(take)
     before = {channel: read_curve(existing[channel]) for channel in {*baked, *curves} if channel in existing}
+    foreign, unneeded = before.keys() - baked, before.keys() - curves.keys()
+    for channel in foreign | unneeded:
+        before[channel] = before[channel]._replace(group=_group_of(existing[channel]))
     edited = baked and digest(before[channel] for channel in baked if channel in before) != baked_digest(take)
-    in_the_way = any(not _is_hold(before[channel]) for channel in before.keys() - baked)
+    in_the_way = any(not _is_hold(before[channel]) for channel in foreign)
     kept = None
     if edited or in_the_way:
         if live:
@@ -78,11 +81,9 @@ def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, 
     else:
         undo.callback(_replace_curves, rig, before, [*curves])
 
-    for channel in before.keys() - curves.keys():
-        curve_bag(rig).fcurves.remove(existing[channel])
+    for channel in foreign | unneeded:
+        curve_bag(rig).fcurves.remove(existing.pop(channel))
         _put_at_rest(rig, channel)
-    for channel in (before.keys() & curves.keys()) - {*baked}:
-        curve_bag(rig).fcurves.remove(existing.pop(channel))  # or the new curve would be in a hold's group
     write_curves(curve_bag(rig), existing, curves)
     return kept
 
@@ -144,7 +145,7 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
     earlier_is_clip = any(_owner(channel) in keyed for channel in earlier)
     for channel, fcurve in earlier.items():
         if channel not in present and (not earlier_is_clip or channel[0].startswith("lmaik.")):
-            copy_curve(fcurve, add(channel, fcurve.group.name if fcurve.group else ""))
+            copy_curve(fcurve, add(channel, _group_of(fcurve)))
     for channel in [channel for channel in earlier if channel not in present]:
         # A hold lets the animator look at the clip again, and come back to a take that still meets its keys.
         if _put_at_rest(rig, channel) and _owner(channel) in roots | body:
@@ -179,3 +180,7 @@ def _put_at_rest(rig: Object, channel: Channel) -> bool:
 
 def _is_hold(curve: Curve) -> bool:
     return curve.group == _HELD and len(curve.keys) == 1
+
+
+def _group_of(fcurve: FCurve) -> str:
+    return fcurve.group.name if fcurve.group else ""

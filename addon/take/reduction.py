@@ -16,7 +16,7 @@ from .channels import Series, channels_of, euler_order, location_axes
 from .curves import BEZIER, Curve
 from .local_pose import LocalPose
 
-# On a body with 83 cm legs, in metres: how exactly holds and contacts are kept, and how far a bone reaches past its head.
+# On a body with 83 cm legs, in metres: how exactly holds and contacts are kept, and a bone's reach past its head.
 _PINNED, _TIP = 0.001, 0.1
 _NUDGE = 1e-5
 

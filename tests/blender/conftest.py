@@ -1,11 +1,11 @@
 """These tests run inside Blender, with the extension installed: python -m tools.blender test"""
 
+from pathlib import Path
 from types import SimpleNamespace
 
-import addon_utils
 import bpy
 import pytest
-from scenes import activate, key_shot, make_rig, module, reset
+from scenes import activate, in_another_blender, key_shot, make_rig, module, reset
 
 
 @pytest.fixture(autouse=True)
@@ -29,20 +29,10 @@ def baked(rig):
 
 @pytest.fixture(scope="session")
 def rigify_file(tmp_path_factory):
-    """Generating takes seconds, so it is done once, and without the face."""
-    reset()
-    addon_utils.enable("rigify", default_set=True)
-    bpy.ops.object.armature_human_metarig_add()
-    bpy.ops.object.mode_set(mode="EDIT")
-    bones = bpy.context.object.data.edit_bones
-    for bone in [bones["face"], *bones["face"].children_recursive]:
-        bones.remove(bone)
-    bpy.ops.object.mode_set(mode="OBJECT")
-    bpy.ops.pose.rigify_generate()
-    path = str(tmp_path_factory.mktemp("rigify") / "rigify.blend")
-    bpy.ops.wm.save_as_mainfile(filepath=path)
-    addon_utils.disable("rigify", default_set=True)
-    return path
+    """Generated once, in a second Blender: after generating, 4.3 crashes on the next glTF import or export."""
+    path = tmp_path_factory.mktemp("rigify") / "rigify.blend"
+    in_another_blender(Path(__file__).with_name("generate_rigify.py"), path)
+    return str(path)
 
 
 @pytest.fixture

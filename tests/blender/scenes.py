@@ -1,5 +1,8 @@
 """Building scenes as an animator would, and measuring them through Blender's own evaluation."""
 
+import json
+import os
+import subprocess
 from importlib import import_module
 
 import bpy
@@ -38,6 +41,13 @@ def module(name):
 
 def reset():
     bpy.ops.wm.read_homefile(use_empty=True)
+
+
+def in_another_blender(script, *arguments, **environment):
+    """Run a script in the background, and return what it prints."""
+    command = [*json.loads(os.environ["LMAIK_BLENDER"]), "--background", "--python-exit-code", "1", "--python", script]
+    options = {"env": os.environ | environment, "stdout": subprocess.PIPE, "text": True, "timeout": 300, "check": True}
+    return subprocess.run([*command, "--", *arguments], **options).stdout
 
 
 def activate(obj):

@@ -1,8 +1,6 @@
 """Curves that play right, and an animator's other work that is never lost."""
 
 import json
-import os
-import subprocess
 from math import cos, pi, sin
 
 import bpy
@@ -20,6 +18,7 @@ from scenes import (
     gap,
     heads,
     human,
+    in_another_blender,
     key,
     key_miss,
     key_shot,
@@ -265,9 +264,7 @@ def test_a_baked_file_plays_without_the_add_on(baked, tmp_path):
         "print('HEADS', json.dumps([bone.head[:] for bone in rig.pose.bones]))"
     )
     (tmp_path / "play.py").write_text(f"import bpy; bpy.ops.wm.open_mainfile(filepath={bpy.data.filepath!r})\n{script}")
-    command = [*json.loads(os.environ["LMAIK_BLENDER"]), "--background", "--python", str(tmp_path / "play.py")]
-    profile = {"BLENDER_USER_RESOURCES": str(tmp_path / "another profile")}
-    output = subprocess.run(command, env=os.environ | profile, capture_output=True, text=True, timeout=120).stdout
+    output = in_another_blender(tmp_path / "play.py", BLENDER_USER_RESOURCES=str(tmp_path / "another profile"))
     assert gap(json.loads(output.partition("HEADS")[2].splitlines()[0]), expected[24]) < 1e-6
 
     bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)  # saved there, and still ours to rebake

@@ -78,9 +78,9 @@ def test_presets_set_the_sliders_by_their_strength(baked):
         baked.lmaik.preset = name
         assert sliders(baked) == pytest.approx([getattr(presets.PRESETS[name].style, slider) for slider in SLIDERS])
     baked.lmaik.preset = "sadness"
-    full = np.array(sliders(baked))
+    full = sliders(baked)
     baked.lmaik.strength = 0.5
-    assert sliders(baked) == pytest.approx((full + (0.5, 0.5, 0.5, 0)) / 2)
+    assert sliders(baked) == pytest.approx(np.mean([full, (0.5, 0.5, 0.5, 0)], axis=0))
     baked.lmaik.pace = 0.9
     assert baked.lmaik.preset == "CUSTOM"
 

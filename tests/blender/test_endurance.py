@@ -157,7 +157,8 @@ def test_a_thousand_random_steps(rig, tmp_path, capfd):
             gc.collect()
             blocks.append(sys.getallocatedblocks())
 
-    assert "Traceback" not in "".join(capfd.readouterr())
+    printed = "".join(capfd.readouterr())
+    assert "Traceback" not in printed, printed[printed.find("Traceback") :][:3000]
     assert blocks[1] - blocks[0] < 5000
     rig = animator.pick()
     rig.lmaik.loop = rig.lmaik.use_floor = False

@@ -1,0 +1,76 @@
+"""Run by test_gui.py in a Blender with a window: real clicks, drags and key presses. The folder to save in is last."""
+
+import sys
+from pathlib import Path
+
+import bpy
+
+HERE = Path(__file__).parent
+sys.path += [str(HERE), str(HERE.parents[1] / "tools" / "in_blender")]
+
+import gui_driver as gui  # noqa: E402
+from scenes import MM, contents, gap, key, key_shot, make_rig, module  # noqa: E402
+
+
+def rig():
+    return bpy.data.objects["Hero"]
+
+
+def state():
+    """The slider, the curves, and the pose on screen."""
+    return rig().lmaik.vertical, contents(rig().lmaik.action), [bone.head[:] for bone in rig().pose.bones]
+
+
+def steps():
+    bpy.context.preferences.system.viewport_aa = "OFF"  # software drawing is slow
+    yield from gui.open_sidebar()
+    with gui.in_viewport():
+        bpy.ops.object.select_all(action="SELECT")
+        bpy.ops.object.delete()
+        key_shot(make_rig())
+        bpy.context.scene.frame_set(25)
+        gui.viewport().spaces.active.overlay.show_floor = False
+        bpy.ops.ed.undo_push()
+    yield from gui.wait()
+    (x, y), (_, last_y) = yield from gui.find_properties("vertical", "regularity")
+
+    yield from gui.press("LEFTMOUSE", x, last_y - 50)
+    assert rig().lmaik.action, "the click missed Bake"
+    baked = state()
+    yield from gui.drag(x, y, -70)
+    dragged = state()
+    assert dragged[0] < 0.4 and dragged[1] != baked[1] and gap(dragged[2], baked[2]) > 10 * MM
+
+    # Grab the right hand's empty, move it and key it, as an animator would.
+    with gui.in_viewport():
+        bpy.ops.lmaik.select_target("EXEC_DEFAULT", True, target="right_hand")
+    for name, distance in (("G", 0), ("Z", 0), ("RET", -12)):
+        yield from gui.press(name, x - 400, y - 200 + distance)
+    moved_to = rig().lmaik.right_hand.location.copy()
+    assert state() == dragged and gap(moved_to, rig().pose.bones["RightHand"].head) > 20 * MM
+    yield from gui.press_in_viewport("I")
+    yield from gui.wait()
+    keyed = state()
+    assert gap(moved_to, rig().pose.bones["RightHand"].head) < MM
+
+    for shift, expected in [(False, dragged)] * 3 + [(False, baked)] + [(True, dragged)] * 3 + [(True, keyed)]:
+        yield from gui.press_in_viewport("Z", ctrl=True, shift=shift)
+        assert state() == expected, f"wrong after {'redo' if shift else 'undo'}"
+
+    path = str(Path(sys.argv[-1], "gui.blend"))
+    with gui.in_viewport():
+        bpy.ops.wm.save_as_mainfile(filepath=path)
+        bpy.ops.wm.open_mainfile(filepath=path)
+    yield from gui.wait(10)
+    assert state() == keyed
+    yield from gui.open_sidebar()
+    yield from gui.drag(x, y, 120)
+    assert state()[0] > 0.6 and state()[1] != keyed[1]
+
+    # Any fault in drawing prints a traceback, which the test looks for.
+    key(rig().lmaik.left_hand, "location", {25: (2, 0, 1.4)})  # out of reach, for the overlay to draw
+    for panel in module("addon.panels").CLASSES[1:]:
+        yield from gui.open_panels(panel.bl_label)
+
+
+gui.run(steps())

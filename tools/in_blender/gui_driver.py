@@ -1,0 +1,119 @@
+"""Driving Blender's real interface from a script. Blender must be started with --enable-event-simulate.
+
+A script is a generator: each `yield` lets Blender handle the events so far and redraw.
+"""
+
+import os
+import traceback
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import bpy
+
+TAB = "LMA-IK"
+Steps = Iterator[None]
+
+
+def run(steps: Steps) -> None:
+    """Blender exits when the steps end, with status 1 if they raise."""
+
+    def advance() -> float | None:
+        try:
+            next(steps)
+        except StopIteration:
+            print("GUI steps finished", flush=True)
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        return 0.02
+
+    bpy.app.timers.register(advance, first_interval=0.5, persistent=True)
+
+
+def window() -> Any:
+    return bpy.context.window_manager.windows[0]
+
+
+def viewport() -> Any:
+    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+
+
+def region(kind: str) -> Any:
+    return next(region for region in viewport().regions if region.type == kind)
+
+
+def in_viewport(kind: str = "WINDOW") -> Any:
+    """A context for calling operators, which a timer otherwise lacks."""
+    return bpy.context.temp_override(window=window(), area=viewport(), region=region(kind))
+
+
+def wait(rounds: int = 3) -> Steps:
+    yield from [None] * rounds
+
+
+def open_sidebar() -> Steps:
+    viewport().spaces.active.show_region_ui = True
+    yield from wait(10)
+    region("UI").active_panel_category = TAB
+    viewport().tag_redraw()
+    yield from wait()
+
+
+def move(x: int, y: int) -> Steps:
+    window().event_simulate("MOUSEMOVE", "NOTHING", x=x, y=y)
+    yield
+
+
+def press(key: str, x: int, y: int, **modifiers: bool) -> Steps:
+    yield from move(x, y)
+    for value in ("PRESS", "RELEASE"):
+        window().event_simulate(key, value, x=x, y=y, **modifiers)
+        yield
+    yield from wait()
+
+
+def press_in_viewport(key: str, **modifiers: bool) -> Steps:
+    view = region("WINDOW")
+    yield from press(key, view.x + view.width // 3, view.y + view.height // 4, **modifiers)
+
+
+def drag(x: int, y: int, distance: int) -> Steps:
+    yield from move(x, y)
+    window().event_simulate("LEFTMOUSE", "PRESS", x=x, y=y)
+    yield
+    for step in range(1, 5):
+        yield from move(x + distance * step // 4, y)
+    window().event_simulate("LEFTMOUSE", "RELEASE", x=x + distance, y=y)
+    yield from wait()
+
+
+def find_properties(*names: str) -> Generator[None, None, list[tuple[int, int]]]:
+    """Where the sidebar's fields for these properties are. Blender tells only what is under the pointer."""
+    sidebar, found = region("UI"), {}
+    x = sidebar.x + sidebar.width // 2
+    for y in range(sidebar.y + sidebar.height, sidebar.y, -12):
+        yield from move(x, y)
+        with in_viewport("UI"):
+            hovered: Any = bpy.context.property
+        if hovered:
+            found[hovered[1].rpartition(".")[2]] = (x, y)
+        if found.keys() >= {*names}:
+            return [found[name] for name in names]
+    raise LookupError(f"The sidebar shows {list(found)}, and not all of {names}")
+
+
+def open_panels(*names: str) -> Steps:
+    """Python cannot open a panel, so each is registered again as a new one, open or closed from the start."""
+    for panel in [cls for cls in bpy.types.Panel.__subclasses__() for cls in _descendants(cls)]:
+        if getattr(panel, "bl_parent_id", "") == "LMAIK_PT_main" and panel.is_registered:
+            bpy.utils.unregister_class(panel)
+            panel.bl_options = set() if panel.bl_label in names else {"DEFAULT_CLOSED"}
+            panel.bl_idname = f"{panel.__name__}_{len(panel.bl_options)}"
+            bpy.utils.register_class(panel)
+    viewport().tag_redraw()
+    yield from wait()
+
+
+def _descendants(cls: type) -> list[Any]:
+    return [cls, *(below for child in cls.__subclasses__() for below in _descendants(child))]
