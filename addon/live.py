@@ -91,18 +91,16 @@ def _live_rigs(scene: Scene) -> list[Object]:
     return [rig for rig in rigs if rig.type == "ARMATURE" and _is_live(rig) and in_scene(rig, scene)]
 
 
-def _refresh_all() -> None:
-    scene = bpy.context.scene
-    for rig in _live_rigs(scene) if scene and not _is_suspended else ():
+def _refresh_all(scene: Scene) -> None:
+    for rig in _live_rigs(scene):
         _refresh(scene, rig)
 
 
-def _refresh_soon() -> None:
-    # A timer never runs inside an operator, such as an exporter that is trying out actions. Scripts have no timers.
-    if bpy.app.background:
-        _refresh_all()
-    elif not bpy.app.timers.is_registered(_refresh_when_idle):
-        bpy.app.timers.register(_refresh_when_idle)
+def _update_and_refresh() -> None:
+    if bpy.context.scene and not _is_suspended:
+        with suspended():
+            bpy.context.view_layer.update()  # after an undo, pose bones point at freed memory until this has run
+        _refresh_all(bpy.context.scene)
 
 
 def _refresh_when_idle() -> float | None:
@@ -110,21 +108,34 @@ def _refresh_when_idle() -> float | None:
     modal = [op.bl_idname for window in bpy.context.window_manager.windows for op in window.modal_operators]
     if bpy.app.is_job_running("RENDER") or any(name.startswith("TRANSFORM_OT") for name in modal):
         return 0.05
-    _refresh_all()
+    _update_and_refresh()
     return None
+
+
+def _refresh_soon() -> None:
+    """A timer never runs inside an operator, such as an exporter that is trying out actions. Scripts have none."""
+    if not bpy.app.timers.is_registered(_refresh_when_idle):
+        bpy.app.timers.register(_refresh_when_idle)
 
 
 @persistent
 def _after_update(scene: Scene, depsgraph: Any) -> None:
-    if not _is_suspended and depsgraph.mode == "VIEWPORT" and _live_rigs(scene):
+    if _is_suspended or depsgraph.mode != "VIEWPORT":
+        return
+    if bpy.app.background:
         with inside_update():
-            _refresh_soon()
+            _refresh_all(scene)
+    elif _live_rigs(scene):
+        _refresh_soon()
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
     _forget()
-    _refresh_soon()
+    if bpy.app.background:
+        _update_and_refresh()
+    else:
+        _refresh_soon()
 
 
 @persistent
