@@ -17,15 +17,13 @@ from ..lmaik_core.errors import LmaikError
 from .baking import bake
 from .scene.fingerprint import fingerprint
 from .scene.playback import inside_update
-from .scene.rigs import in_scene, settings_of
+from .scene.rigs import armatures, forget_armatures, in_scene, settings_of
 from .take.ownership import is_playing_take
 from .take.record import baked_inputs
 
 _is_suspended = False
 # By each rig's session_uid: the fingerprint that could not be baked, so that it is not tried for ever, and why.
 _problems: dict[int, tuple[str, str]] = {}
-# The names of the armatures, and how many objects there were: looking through a heavy scene on every update is slow.
-_armatures: tuple[list[str], int] = ([], -1)
 
 
 @contextmanager
@@ -82,13 +80,7 @@ def _refresh(scene: Scene, rig: Object) -> None:
 
 
 def _live_rigs(scene: Scene) -> list[Object]:
-    global _armatures
-    objects = bpy.data.objects
-    rigs = [objects.get(name) for name in _armatures[0]]
-    if len(objects) != _armatures[1] or None in rigs:
-        rigs = [obj for obj in objects if obj.type == "ARMATURE"]
-        _armatures = ([rig.name for rig in rigs], len(objects))
-    return [rig for rig in rigs if rig.type == "ARMATURE" and _is_live(rig) and in_scene(rig, scene)]
+    return [rig for rig in armatures() if _is_live(rig) and in_scene(rig, scene)]
 
 
 def _refresh_all(scene: Scene) -> None:
@@ -140,8 +132,7 @@ def _after_undo(*_: Any) -> None:
 
 @persistent
 def _forget(*_: Any) -> None:
-    global _armatures
-    _armatures = ([], -1)
+    forget_armatures()
     _problems.clear()
 
 

@@ -5,6 +5,7 @@ from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Object
 
 from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.presets import PRESETS
 from ..lmaik_core.shot import TARGETS
 from . import live
 from .baking import bake
@@ -102,7 +103,7 @@ class LMAIK_OT_keep_take(RigOperator):
         if settings.action is None:
             raise LmaikError("There is no take yet; press Bake first")
         kept = settings.action.copy()
-        kept.name = f"{rig.name} {'Take' if settings.preset == 'CUSTOM' else label(settings.preset)}"
+        kept.name = f"{rig.name} {PRESETS[settings.preset].label if settings.preset in PRESETS else 'Take'}"
         set_aside(kept)
         self.report({"INFO"}, f"Kept as the action '{kept.name}'")
 

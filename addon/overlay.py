@@ -32,7 +32,7 @@ def strokes(trace: Trace, size: float) -> Strokes:
         found.append((np.stack([path[:-1], path[1:]], axis=1), _colour(target), 2.0))
     for foot, planted in zip(_PATHS[2:4], trace.contacts.T, strict=True):
         middles = np.flatnonzero(np.diff(planted, prepend=False, append=False)).reshape(-1, 2).sum(axis=1) // 2
-        found.append((_rings(trace.paths[middles, _PATHS.index(foot)], size), _colour(foot), 3.0))
+        found.append((_rings(trace.paths[middles, _PATHS.index(foot)], size), _colour(foot), 2.0))
     if trace.misses:
         keys = np.array([position for *_, position in trace.misses])
         frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)
@@ -67,8 +67,8 @@ def _draw() -> None:
     batches = []
     for target, empty in empties_of(rig, context.scene).items():
         if empty.type == "EMPTY" and empty.visible_get():
-            ring = _rings(np.array([empty.matrix_world.translation]), 0.3 * empty.empty_display_size)
-            batches.append((_batch(shader, ring), _colour(target), 4.0))
+            ring = _rings(np.array([empty.matrix_world.translation]), 1.15 * empty.empty_display_size)
+            batches.append((_batch(shader, ring), _colour(target), 3.0))
     if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action)):
         if checksum != _batches[0]:
             trace = baked_trace(take)

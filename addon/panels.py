@@ -15,7 +15,7 @@ from .presets import LMAIK_MT_presets
 from .scene.actions import playing_curves
 from .scene.character import stored_map
 from .scene.empties import label
-from .scene.rigs import active_rig, armatures, empties_of, settings_of
+from .scene.rigs import active_rig, armatures, empties_of, in_scene, settings_of
 from .scene.shots import STEERED, describe
 from .take.ownership import is_playing_take
 from .take.record import baked_digest, baked_misses
@@ -56,7 +56,7 @@ class LMAIK_PT_main(_Panel):
             _paragraph(layout.box(), context, engine.failure, "ERROR")
         if rig is None:
             _paragraph(layout, context, "Pick a character, or add one")
-            for armature in armatures(context.scene)[:8]:
+            for armature in [obj for obj in armatures() if in_scene(obj, context.scene)][:8]:
                 layout.operator(
                     "lmaik.select_rig", text=armature.name, translate=False, icon="ARMATURE_DATA"
                 ).name = armature.name
@@ -78,11 +78,12 @@ class LMAIK_PT_main(_Panel):
             column = self.layout.column(align=True)
             column.prop(settings, slider, slider=True)
             row = column.split()
-            row.active, row.scale_y = False, 0.8
+            row.scale_y = 0.8
             for text, alignment in zip(ends, ("LEFT", "RIGHT"), strict=True):
                 end = row.row()
                 end.alignment = alignment
                 end.label(text=text)
+            column.separator(factor=0.6)
         row = self.layout.split(factor=0.7 if settings.action else 1, align=True)
         row.scale_y = 1.5
         row.operator("lmaik.bake", icon="ACTION")

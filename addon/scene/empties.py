@@ -10,7 +10,7 @@ from ...lmaik_core.rotations import Array
 from ...lmaik_core.shot import EFFECTORS, POLES
 from .character import Character, read_character, stored_map
 from .poses import current_motion
-from .rigs import armatures, empties_of, require_editable, settings_of
+from .rigs import armatures, empties_of, forget_armatures, in_scene, require_editable, settings_of
 from .transforms import to_blender
 
 # A shape and a size, in leg lengths, by the last word of a target's name.
@@ -30,10 +30,13 @@ def label(target: str) -> str:
 
 def set_up(context: Context, rig: Object) -> None:
     """Keeps the mapping and the empties that the rig already has. A copy of a rig gets copies of the empties."""
-    character = map_rig(context, rig, stored_map(rig))
     scene = context.scene
-    shared = {empty for other in armatures(scene) if other != rig for empty in empties_of(other, scene).values()}
     empties = empties_of(rig, scene)
+    # Before the first Set Up, a blank role is one that the animator has left for it to find.
+    character = map_rig(context, rig, {role: name for role, name in stored_map(rig).items() if name or empties})
+    forget_armatures()
+    others = [other for other in armatures() if other != rig and in_scene(other, scene)]
+    shared = {empty for other in others for empty in empties_of(other, scene).values()}
     for target, empty in empties.items():
         if empty in shared:
             setattr(settings_of(rig), target, _own_copy(empty, _collection(scene, rig)))

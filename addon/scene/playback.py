@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import bpy
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rotations import Array
@@ -29,17 +30,38 @@ def require_evaluation() -> None:
         raise LmaikError("Live cannot play the scene while a script updates it; call Bake")
 
 
-def play(scene: Scene, frames: Array, readers: list[Callable[[], Any]]) -> list[Array]:
-    """Step the scene through the frames, and stack what each reader returns on them."""
-    if not readers:
+def play(scene: Scene, frames: Array, objects: list[Object], read: Callable[[Any], Any]) -> list[Array]:
+    """For each object, what `read` returns for its evaluated copy on each frame."""
+    if not objects:
         return []
     require_evaluation()
-    frame, subframe = scene.frame_current, scene.frame_subframe
+    for obj in objects:
+        if obj.hide_viewport:
+            raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")
     rows = []
-    try:
-        for step in frames.tolist():
-            scene.frame_set(int(step // 1), subframe=step % 1)
-            rows.append([np.array(read()) for read in readers])
-    finally:
-        scene.frame_set(frame, subframe=subframe)
+    with _stage(scene, objects) as stage:
+        for frame in frames.tolist():
+            stage.frame_set(int(frame))
+            depsgraph = stage.view_layers[0].depsgraph
+            rows.append([np.array(read(obj.evaluated_get(depsgraph))) for obj in objects])
     return [np.array(column, float) for column in zip(*rows, strict=True)]
+
+
+@contextmanager
+def _stage(scene: Scene, objects: list[Object]) -> Iterator[Scene]:
+    """A scene with only these objects. Blender evaluates what they depend on, and none of the other meshes."""
+    if scene.rigidbody_world:  # a simulation belongs to its own scene
+        frame, subframe = scene.frame_current, scene.frame_subframe
+        try:
+            yield scene
+        finally:
+            scene.frame_set(frame, subframe=subframe)
+        return
+    stage = bpy.data.scenes.new("LMA-IK")
+    try:
+        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+        for obj in objects:
+            stage.collection.objects.link(obj)
+        yield stage
+    finally:
+        bpy.data.scenes.remove(stage)

@@ -32,7 +32,7 @@ def read_action(scene: Scene, rig: Object, character: Character, action: Action)
             raise LmaikError(
                 f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
             )
-        (poses,) = play(scene, frames, [lambda: _world_pose(rig, columns)])
+        (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
     finally:
         restore()
     return _motion(character, poses, frame_rate(scene), start)

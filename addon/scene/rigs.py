@@ -10,14 +10,29 @@ from ...lmaik_core.shot import TARGETS
 
 NO_RIG = "Select a character's armature, or press Add Mannequin"
 
+# The names of the armatures, and how many objects there were when they were found.
+_known: tuple[list[str], int] = ([], -1)
+
 
 def settings_of(rig: Object) -> Any:
     """The rig's `properties.Settings`."""
     return rig.lmaik  # type: ignore[attr-defined]
 
 
-def armatures(scene: Scene) -> list[Object]:
-    return [obj for obj in scene.objects if obj.type == "ARMATURE"]
+def armatures() -> list[Object]:
+    """Those of every scene. This is asked on each redraw, so a heavy file is searched only when its objects change."""
+    global _known
+    objects = bpy.data.objects
+    rigs = [objects.get(name) for name in _known[0]]
+    if len(objects) != _known[1] or not all(rig and rig.type == "ARMATURE" for rig in rigs):
+        rigs = [obj for obj in objects if obj.type == "ARMATURE"]
+        _known = ([rig.name for rig in rigs], len(objects))
+    return rigs
+
+
+def forget_armatures() -> None:
+    global _known
+    _known = ([], -1)
 
 
 def active_rig(context: Context) -> Object | None:
@@ -25,16 +40,22 @@ def active_rig(context: Context) -> Object | None:
     active = context.view_layer.objects.active
     if active is None or active.type == "ARMATURE":
         return active
-    for rig in armatures(context.scene):
-        if any(getattr(settings_of(rig), target) == active for target in TARGETS):
+    rigs = armatures()
+    for rig in rigs:
+        settings = settings_of(rig)
+        if any(getattr(settings, target) == active for target in TARGETS) and in_scene(rig, context.scene):
             return rig
     if deformer := active.find_armature():
         return deformer
     if active.parent and active.parent.type == "ARMATURE":
         return active.parent
     # Importers often put the armature under an empty, and leave that one active.
-    below = [child for child in active.children_recursive if child.type == "ARMATURE"]
+    below = [rig for rig in rigs if active in ancestors(rig)]
     return below[0] if len(below) == 1 else None
+
+
+def ancestors(obj: Object) -> list[Object]:
+    return [obj.parent, *ancestors(obj.parent)] if obj.parent else []
 
 
 def require_rig(context: Context) -> Object:

@@ -1,6 +1,7 @@
 """Reading the empties and the sliders as a shot."""
 
 from math import floor
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...lmaik_core.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, SLIDERS, Shot, Style, Track
 from .actions import Curves, driven_paths, playing_curves, read_keys
 from .playback import play
-from .rigs import settings_of
+from .rigs import ancestors, settings_of
 from .transforms import TO_CORE, Timeline, is_plain, local_matrices, rotation_property, sample
 
 STEERED = (*EFFECTORS, "hips")
@@ -68,7 +69,7 @@ def _style(rig: Object, timeline: Timeline) -> Style:
     values: dict[str, Any] = {}
     for slider in SLIDERS:
         if f"lmaik.{slider}" in driven:
-            (values[slider],) = play(timeline.scene, timeline.frames, [lambda name=slider: getattr(settings, name)])
+            (values[slider],) = play(timeline.scene, timeline.frames, [rig], attrgetter(f"lmaik.{slider}"))
         elif fcurve := curves.get((f"lmaik.{slider}", 0)):
             values[slider] = sample(fcurve, timeline.frames).clip(0, 1)  # Bezier keys overshoot
         else:
@@ -132,7 +133,4 @@ def _uses_own_curve(rig: Object, target: str, curves: Curves) -> bool:
 
 def _is_on_prop(rig: Object, empty: Object) -> bool:
     """Hanging the empties from the character, or from what carries it, only groups them."""
-    carrier: Object | None = rig
-    while carrier and carrier != empty.parent:
-        carrier = carrier.parent
-    return empty.parent is not None and carrier is None
+    return empty.parent not in [None, rig, *ancestors(rig)]

@@ -1,6 +1,6 @@
 """Where objects and bones are over time, as (frames, 4, 4) matrices; one that stays still has a single frame.
 
-Stepping the scene evaluates every mesh on every frame, so it is the last resort: plain keys and parents are computed.
+Plain keys and parents are computed here, which is far faster than having Blender step through the frames.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,6 @@ import numpy as np
 from bpy.types import FCurve, Object, Scene
 from mathutils import Euler, Matrix, Quaternion
 
-from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rotations import Array
 from .actions import Curves, driven_paths, playing_curves, playing_strips
 from .playback import play
@@ -101,10 +100,7 @@ class Timeline:
     def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object]) -> None:
         self.scene, self.frames = scene, frames
         stepped = list({source for obj in objects if (source := _first_to_step(obj))})
-        for obj in stepped:
-            if obj.hide_viewport or not any(_is_evaluated(obj, layer) for layer in scene.view_layers):
-                raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")
-        matrices = play(scene, frames, [lambda obj=obj: obj.matrix_world for obj in stepped])  # type: ignore[misc]
+        matrices = play(scene, frames, stepped, lambda obj: obj.matrix_world)
         self._stepped = dict(zip(stepped, matrices, strict=True))
 
     def world(self, obj: Object) -> Array:
@@ -127,7 +123,3 @@ def _first_to_step(obj: Object | None) -> Object | None:
     while obj and is_plain(obj):
         obj = obj.parent
     return obj
-
-
-def _is_evaluated(obj: Object, view_layer: Any) -> bool:
-    return view_layer.objects.get(obj.name) == obj or not obj.users_collection

@@ -79,7 +79,7 @@ def _deformation(rig: Object, character: Character, timeline: Timeline, root: st
         inherits = link.bone.use_inherit_rotation and link.bone.use_local_location
         own = local_matrices(link, curves, timeline.frames, path)
         if active_constraints(link) or any(path + name in driven for name in REST) or not inherits:
-            (poses,) = play(timeline.scene, timeline.frames, [lambda: bone.matrix])
+            (poses,) = play(timeline.scene, timeline.frames, [rig], lambda evaluated: evaluated.pose.bones[root].matrix)
             return settle(poses @ np.linalg.inv(character.rest[character.index[root]]))
         if link.bone.use_connect:
             own[:, :3, 3] = 0

@@ -1,6 +1,7 @@
 """The main job, and what happens when it cannot be done."""
 
 import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -209,3 +210,39 @@ def test_when_torch_does_not_load_the_panel_says_why(rig, monkeypatch, tmp_path,
     monkeypatch.undo()
     bpy.ops.lmaik.bake()
     assert "WinError" not in drawn("LMAIK_PT_main")
+
+
+def test_a_bone_chosen_before_set_up_guides_the_rest():
+    rig = make_rig()
+    rig.lmaik.bones.chest = "Spine1"
+    bpy.ops.lmaik.setup()
+    assert (rig.lmaik.bones.chest, rig.lmaik.bones.left_toe) == ("Spine1", "LeftToeBase")
+
+
+def test_a_file_from_the_first_release_opens_whole():
+    """Never save this file again: it stands for the ones that users have."""
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures" / "release-0.1.blend"))
+    rig = bpy.data.objects["Hero"]
+    stored = {
+        "preset": "sadness",
+        "strength": 0.75,
+        "frame_start": 2,
+        "frame_end": 40,
+        "seed": 3,
+        "loop": False,
+        "live": False,
+    }
+    stored |= {"use_floor": True, "floor": 0, "use_reduce": True, "tolerance": 20, "show_paths": False}
+    stored |= {"left_hand_path": "LOOSE", "left_foot_path": "CURVE", "right_hand_use_rotation": True}
+    assert {name: getattr(rig.lmaik, name) for name in stored} == stored
+    assert (rig.lmaik.bones.left_toe, rig.lmaik.bones.right_toe, rig.lmaik.look_at.name) == (
+        "",
+        "RightToeBase",
+        "Look At",
+    )
+    assert gap(heads(rig, ["right_hand"], [25]), rig.lmaik.right_hand.location) < MM
+    assert module("addon.take.record").baked_trace(rig.lmaik.action).paths.shape == (39, 5, 3)
+    actions = bpy.data.actions.keys()
+    activate(rig)
+    bpy.ops.lmaik.bake()
+    assert bpy.data.actions.keys() == actions and ("lmaik.pace", 0) in curves(rig)

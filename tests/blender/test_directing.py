@@ -241,7 +241,7 @@ def make_clip(rig, **style):
         setattr(rig.lmaik, slider, value)
     bpy.ops.lmaik.bake()
     bpy.ops.lmaik.keep_take()
-    rig.lmaik.preset = "neutral"
+    rig.lmaik.vertical = 0.5
     play_action(rig, bpy.data.actions[f"{rig.name} Take"])
     return rig.animation_data.action
 
@@ -330,3 +330,14 @@ def test_key_reduction_keeps_its_tolerance_the_keys_and_the_planted_foot(rig, to
     assert gap(heads(rig, ["left_foot"]), rest_head(rig, "left_foot")) < MM
     rig.lmaik.use_reduce = False
     assert gap(heads(rig), dense) == 0
+
+
+def test_following_a_constraint_leaves_the_scene_and_its_unkeyed_changes_alone(baked):
+    baked.lmaik.live = False
+    baked.lmaik.right_hand.constraints.new("COPY_LOCATION").target = prop = add_empty()
+    key(prop, "location", {1: (-0.25, -0.3, 1.1), 30: (-0.1, -0.35, 1.4)})
+    bpy.context.view_layer.update()
+    baked.lmaik.left_hand.location.z = 5
+    bpy.ops.lmaik.bake()
+    assert baked.lmaik.left_hand.location.z == 5 and len(bpy.data.scenes) == 1
+    assert follow_gap(baked, prop) < MM
