@@ -1,7 +1,7 @@
 """Export Take: Blender's own exporters, run on a scene that holds only this character and this take."""
 
 # mypy: disable-error-code="valid-type"
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,8 @@ def export_take(context: Context, rig: Object, path: Path) -> None:
         raise LmaikError(f"There is no folder '{path.parent}'; choose another")
     if rig.mode == "EDIT" or rig.data.pose_position == "REST":
         raise LmaikError(f"'{rig.name}' shows its rest pose; leave Edit Mode and set the armature to Pose Position")
+    if rig.hide_viewport:
+        raise LmaikError(f"'{rig.name}' is disabled in viewports, so Blender does not move it; enable it")
     if (action := active_action(rig)) is None:
         raise LmaikError(f"'{rig.name}' has no take to export; press Bake first")
     start, end = round(action.frame_range[0]), round(action.frame_range[1])
@@ -75,11 +77,12 @@ def _write(context: Context, rig: Object, meshes: list[Object], path: Path) -> N
     else:
         for obj in (rig, *meshes):
             context.collection.objects.link(obj)
-    if suffix == ".fbx":
-        bpy.ops.export_scene.fbx(filepath=str(path), **_FBX)
-    else:
-        container = "GLB" if suffix == ".glb" else "GLTF_SEPARATE"
-        bpy.ops.export_scene.gltf(filepath=str(path), export_format=container, **_GLTF)
+    with _undeformed(context.collection.objects):
+        if suffix == ".fbx":
+            bpy.ops.export_scene.fbx(filepath=str(path), **_FBX)
+        else:
+            container = "GLB" if suffix == ".glb" else "GLTF_SEPARATE"
+            bpy.ops.export_scene.gltf(filepath=str(path), export_format=container, **_GLTF)
 
 
 def _meshes(context: Context, rig: Object) -> list[Object]:
@@ -87,6 +90,19 @@ def _meshes(context: Context, rig: Object) -> list[Object]:
     carried = set(rig.children_recursive)
     meshes = (obj for obj in context.view_layer.objects if obj.type == "MESH" and not obj.hide_render)
     return [obj for obj in meshes if obj.find_armature() == rig or (obj in carried and obj.visible_get())]
+
+
+@contextmanager
+def _undeformed(objects: Iterable[Object]) -> Iterator[None]:
+    """The exporters read only bones on each frame, yet would wait for every mesh to follow them."""
+    skins = [m for obj in objects for m in obj.modifiers if m.type == "ARMATURE" and m.show_viewport and m.show_render]
+    try:
+        for modifier in skins:
+            modifier.show_viewport = False
+        yield
+    finally:
+        for modifier in skins:
+            modifier.show_viewport = True
 
 
 @contextmanager
@@ -116,8 +132,8 @@ def _stage(context: Context, name: str, start: int, end: int, objects: list[Obje
         stage.unit_settings.system = scene.unit_settings.system
         stage.unit_settings.scale_length = scene.unit_settings.scale_length
         # glTF finds objects from their topmost parents down, and a viewport leaves a camera that its scene lacks.
-        for obj in {ancestor for obj in (*objects, scene.camera) for ancestor in _lineage(obj)}:
-            stage.collection.objects.link(obj)
+        for ancestor in set().union(*map(_lineage, (*objects, scene.camera))):
+            stage.collection.objects.link(ancestor)
         exported = bpy.data.collections.new(name)
         stage.collection.children.link(exported)
         layer = stage.view_layers[0]

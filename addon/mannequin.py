@@ -1,6 +1,7 @@
 """Add Mannequin: a rigged and meshed character that is ready to key."""
 
 from dataclasses import replace
+from typing import cast
 
 import bpy
 import numpy as np
@@ -46,7 +47,7 @@ def _add_skin(rig: bpy.types.Object, skeleton: Skeleton, scale: float) -> None:
         mesh.materials.append(_wood(name))
     for bone, indices in carried.items():
         skin.vertex_groups.new(name=bone).add(indices, 1.0, "REPLACE")
-    skin.modifiers.new("Armature", "ARMATURE").object = rig
+    cast(bpy.types.ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rig
     skin.parent = rig
     rig.users_collection[0].objects.link(skin)
 

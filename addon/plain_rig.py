@@ -1,7 +1,9 @@
 """A stand-in for a rig that an exporter cannot take as it is: one plain tree of bones, keyed on every frame."""
 
+from graphlib import TopologicalSorter
+
 import numpy as np
-from bpy.types import Bone, Context, Object, Scene
+from bpy.types import ArmatureModifier, Bone, Context, Object, Scene
 
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.rig.skeleton import Skeleton
@@ -9,7 +11,8 @@ from ..lmaik_core.rotations import Array, continuous, from_axes, inverse, rotate
 from .scene import actions
 from .scene.character import RIGIFY_PREFIX, bone_path, is_rigify, read_matrices
 from .scene.new_armature import add_armature
-from .scene.transforms import TO_CORE, play
+from .scene.playback import play
+from .scene.transforms import TO_CORE
 
 _STILL = 1e-5  # of the rig's size: a joint that strays less than this from its parent needs no location curves
 
@@ -18,7 +21,7 @@ def _rigify_parents(rig: Object, meshes: list[Object]) -> dict[Bone, Bone | None
     """The root, the deforming bones and those that carry a prop, each under the nearest other one."""
     bones = rig.data.bones
     named = {"root", *(mesh.parent_bone for mesh in meshes if mesh.parent == rig and mesh.parent_type == "BONE")}
-    kept = [bone for bone in bones if bone.use_deform or bone.name in named]
+    kept = dict.fromkeys(bone for bone in bones if bone.use_deform or bone.name in named)
 
     def parent(bone: Bone) -> Bone | None:
         for ancestor in (*bone.parent_recursive, bones.get("root", bone)):
@@ -34,9 +37,7 @@ def _rigify_parents(rig: Object, meshes: list[Object]) -> dict[Bone, Bone | None
 def _tree(rig: Object, meshes: list[Object]) -> dict[str, str | None]:
     """Each exported bone's parent, with parents first."""
     parents = _rigify_parents(rig, meshes) if is_rigify(rig) else {bone: bone.parent for bone in rig.data.bones}
-    order = [bone for bone, parent in parents.items() if parent is None]
-    for bone in order:  # grows as it is read
-        order += [child for child, parent in parents.items() if parent == bone]
+    order = TopologicalSorter({bone: [parent] if parent else [] for bone, parent in parents.items()}).static_order()
     return {bone.name: parents[bone].name if parents[bone] else None for bone in order}
 
 
@@ -48,8 +49,10 @@ def _sample(scene: Scene, rig: Object, tree: dict[str, str | None], for_bvh: boo
     """The rig's motion in world space, and its bones' Z axes at rest."""
     names, space = tuple(tree), TO_CORE if for_bvh else np.eye(4)
     columns = [rig.pose.bones.find(name) for name in names]
-    readers = [lambda: rig.matrix_world, lambda: read_matrices(rig.pose.bones, "matrix")[columns]]
-    worlds, poses = play(scene, _frames(scene), readers)
+    (rows,) = play(
+        scene, _frames(scene), [rig], lambda at: [at.matrix_world, *read_matrices(at.pose.bones, "matrix")[columns]]
+    )
+    worlds, poses = rows[:, 0], rows[:, 1:]
     poses = (space @ worlds)[:, None] @ poses
     bones = [rig.data.bones[name] for name in names]
     rest = space @ worlds[0] @ np.array([bone.matrix_local for bone in bones])
@@ -97,7 +100,7 @@ def rebind(context: Context, meshes: list[Object], rig: Object, copy: Object) ->
         bone = mesh.parent_bone if (mesh.parent, mesh.parent_type) == (rig, "BONE") else ""
         mesh.parent, mesh.parent_type, mesh.parent_bone = copy, "BONE" if bone else "OBJECT", bone
         for modifier in mesh.modifiers:
-            if modifier.type == "ARMATURE" and modifier.object == rig:
+            if isinstance(modifier, ArmatureModifier) and modifier.object == rig:
                 modifier.object = copy
         context.collection.objects.link(mesh)
     context.view_layer.update()

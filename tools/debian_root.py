@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import gettempdir
 
 # Debian's Blender links the system's BLAS, which then also serves torch. The default one is ten times slower.
 PACKAGES = "blender,libopenblas0-openmp,python3-numpy,python3-requests,python3-cattr,xvfb,xauth,libgl1-mesa-dri,libegl1"
@@ -65,6 +66,9 @@ def make_root(cache: Path, suite: str) -> Path:
 
 
 def enter(root: Path) -> list[str]:
-    """The start of a command line that runs in the root, with no network and the host's own files at their paths."""
-    shared = [str(path) for path in Path("/").iterdir() if path.is_dir() and path.name not in _SYSTEM_FOLDERS]
-    return ["unshare", "--mount", "--net", "sh", "-c", _ENTER, "sh", str(root), *shared, "--"]
+    """The start of a command line that runs in the root, with no network and the user's files at their own paths."""
+    places = [path.resolve() for path in (Path.cwd(), Path(__file__).parents[1], root.parent, Path(gettempdir()))]
+    # The whole top folder, so that files beside the checkout can be named, unless the root has its own of that name.
+    shared = {path if path.parts[1] in _SYSTEM_FOLDERS else Path(*path.parts[:2]) for path in places}
+    folders = ["/dev", "/proc", "/sys", *sorted(map(str, shared))]
+    return ["unshare", "--mount", "--net", "sh", "-c", _ENTER, "sh", str(root), *folders, "--"]

@@ -43,7 +43,8 @@ def _download(filename: str, python: str, folder: Path) -> Path:
         result = subprocess.run([*command, *index, f"{name}=={version}"], capture_output=True, text=True)
         if (folder / filename).exists():
             return folder / filename
-    reason = result.stderr.strip().rpartition("\n")[2] or "pip chose another file"
+    errors = [line.removeprefix("ERROR: ") for line in result.stderr.splitlines() if line.startswith("ERROR: ")]
+    reason = errors[0] if errors else "pip chose another file"
     raise BuildError(
         f"could not download {filename} from {TORCH_INDEX if from_pytorch else 'PyPI'} ({reason}). "
         f"To build offline, put that file in {WHEELS}"

@@ -16,7 +16,7 @@ def _set_mode(context: Context, rig: Object, mode: Literal["EDIT", "OBJECT"]) ->
 
 
 def add_armature(context: Context, name: str, skeleton: Skeleton, z_axes: Array) -> Object:
-    """A new armature at the origin, left active. The skeleton is in the armature's own axes; `z_axes` roll its bones."""
+    """A new armature at the origin, left active. The skeleton is in the armature's axes; `z_axes` roll its bones."""
     armature = bpy.data.armatures.new(name)
     rig = bpy.data.objects.new(name, armature)
     collection = context.collection

@@ -68,7 +68,7 @@ def plain_ik(source: Any) -> Callable[[], None]:
     rig = bpy.context.object
     for side in ("Left", "Right"):
         for bone, end in (("LowerArm", "hand"), ("LowerLeg", "foot")):
-            constraint = rig.pose.bones[side + bone].constraints.new("IK")
+            constraint: Any = rig.pose.bones[side + bone].constraints.new("IK")
             constraint.target, constraint.chain_count = getattr(source.lmaik, f"{side.lower()}_{end}"), 2
     window.scene = home
 

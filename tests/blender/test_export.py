@@ -122,6 +122,7 @@ def test_only_this_character_and_this_take_are_written(tmp_path, suffix):
     bpy.data.objects.remove(bpy.context.object.children[0])
     bpy.ops.mesh.primitive_cube_add(size=9)
     rig.children[0].hide_select = True
+    rig.hide_set(True)
     bpy.context.view_layer.objects.active = rig.lmaik.left_hand
     assert_survives(rig, tmp_path / f"take{suffix}")
     assert not {"Cube", "Left Hand"} & set(bpy.data.objects.keys())
@@ -175,7 +176,13 @@ def state():
     blocks = [(block.name, block.users) for kind in kinds for block in getattr(bpy.data, kind)]
     where = context.scene, context.scene.frame_current, context.mode, context.object, context.selected_objects
     pose = np.array([bone.matrix for bone in context.object.pose.bones]).round(5).tolist()
-    return blocks, where, pose, sorted(context.preferences.addons.keys())
+    return (
+        blocks,
+        where,
+        pose,
+        skin_bounds(context.scene.frame_current).tolist(),
+        sorted(context.preferences.addons.keys()),
+    )
 
 
 @pytest.mark.parametrize(
@@ -212,6 +219,14 @@ def test_a_bad_path_is_a_sentence_and_changes_nothing(tmp_path, name, message):
         bpy.ops.lmaik.export(filepath=str(tmp_path / name))
     assert "\n" not in str(raised.value).strip()
     assert state() == before
+
+
+@pytest.mark.parametrize(("setting", "value"), [("hide_viewport", True), ("pose_position", "REST")])
+def test_a_rig_that_would_stand_still_is_refused(tmp_path, setting, value):
+    rig = bake_a_step(mannequin())
+    setattr(rig if hasattr(rig, setting) else rig.data, setting, value)
+    with pytest.raises(RuntimeError, match=r"disabled in viewports|rest pose"):
+        bpy.ops.lmaik.export(filepath=str(tmp_path / "take.fbx"))
 
 
 def test_export_before_a_bake_says_to_bake(tmp_path):
