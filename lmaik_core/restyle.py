@@ -23,6 +23,7 @@ _SECONDS_PER_KEY = 0.25
 _FRAMES_PER_KEY = 6
 _PLANTED_SPEED = 0.12  # m/s
 _SHORTEST_CONTACT_SECONDS = 0.12
+_MATCHED_SECONDS = 10
 _CLOSE_ENOUGH = 0.015  # metres
 
 
@@ -76,14 +77,23 @@ def _telling_frames(path: Array, required: set[int], budget: int, fps: float) ->
     return np.sort(keys)
 
 
+def _middle(motion: Motion, frames: int) -> Motion:
+    start = max(len(motion.heads) - frames, 0) // 2
+    kept = slice(start, start + frames)
+    return replace(motion, turns=motion.turns[kept], heads=motion.heads[kept], contacts=None)
+
+
 def match_style(body: Body, motion: Motion, model: "Model | None" = None) -> Style:
     """The V, H and P sliders that, on a few keys from this motion, give its descriptors.
+
+    Of a long motion, the middle ten seconds are matched.
 
     Regularity is left at 0: it is measured from a plain take, which a reference does not come with.
     """
     from .descriptors import measure  # torch, which taking keys does not need
     from .solve import solve
 
+    motion = _middle(motion, round(_MATCHED_SECONDS * motion.fps))
     keys = keys_from_motion(body, motion, seconds_per_key=2)
     tracks = {name: replace(keys[name], rotations=None) for name in EFFECTORS}
     # The feet keep their detail, since the steps are what is done and not how.

@@ -57,9 +57,11 @@ def _skew(vectors: Array) -> Array:
 
 def from_axes(x: Array, y: Array) -> Array:
     """The rotation whose first column is along `x` and whose second is nearest `y`: the 6D representation."""
-    x = unit(x)
-    y = unit(reject(y, x))
-    return np.stack([x, y, cross(x, y)], axis=-1)
+    result = np.empty((*np.broadcast(x, y).shape, 3))
+    result[..., 0] = x = unit(x)
+    result[..., 1] = y = unit(reject(y, x))
+    result[..., 2] = cross(x, y)
+    return result
 
 
 def blend(a: Array, b: Array, weight: Array) -> Array:

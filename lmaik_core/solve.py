@@ -6,6 +6,7 @@ from .model import Model, load_model
 from .motion import Miss, Motion
 from .pipeline import aim
 from .pipeline.checks import check_shot
+from .pipeline.clearance import clear_hands
 from .pipeline.feet import plant_toes, toe_rotations
 from .pipeline.inference import interpolate, light_torch, synthesize
 from .pipeline.limbs import bend_limbs, share_twist
@@ -43,8 +44,10 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     loop(plan, pose)
     aim.turn_hips_and_feet(body, timeline, pose)
     place_hips(body, plan, pose)
-    reach(body, plan, pose)
-    bend_limbs(body, plan, pose)
+    joints = pose.joints(body)
+    clear_hands(body, plan, pose, joints)
+    reach(body, plan, pose, joints)
+    bend_limbs(body, plan, pose, joints)
     aim.turn_hands(body, timeline, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_HEAD)
     share_twist(pose)
@@ -66,5 +69,5 @@ def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
                 Miss(name, int(frames[key]), float(gaps[key])) for key in (gaps > _MISS * body.scale).nonzero()[0]
             ]
     turns, heads = body.pose_bones(rotations, root)
-    contacts = np.maximum(pose.planted, pose.toes_planted)[baked] > 0.5
+    contacts = pose.toes_planted[baked] > 0.98
     return Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, contacts, tuple(misses))

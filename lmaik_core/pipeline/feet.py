@@ -4,13 +4,14 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS
-from ..rotations import Array, Y, between, blend, dot, from_axes, norm, reject, rotate, unit
+from ..rotations import Array, Y, between, blend, dot, from_axes, from_yaw, norm, reject, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import integrate, lerp, saturate, smooth, smoothstep
+from .signals import integrate, lerp, saturate, smooth, smoothstep, soft_limit
 from .timeline import ON_FLOOR
 
 _LEAST_LIFT = 0.035
+_TOED_OUT = np.radians([5, -5])
 
 
 def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array]:
@@ -37,6 +38,10 @@ def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array
     ankles[..., 1] = np.maximum(
         ankles[..., 1], lowest + lift * (1 - resting) * saturate(3 * plan.pin.slack[:, LEGS, 0])
     )
+    # A step is no higher than its length calls for, however much time it has.
+    highest = np.maximum(start, end)[..., 1]
+    allowance = 0.03 + 0.14 * np.minimum(length, 1.5) + 0.15 * smoothstep(length - 1.2) + 0.5 * abs(way[..., 1])
+    ankles[..., 1] = highest + soft_limit(ankles[..., 1] - highest, allowance, 0.7 * allowance)
     ankles[keyed] = key_positions[keyed]
 
     speeds = norm(ankles[1:] - ankles[:-1]) * fps
@@ -53,26 +58,40 @@ def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
     # A foot that rests a little above the floor is on its toes; any higher, it is on a stair.
     on_tiptoe = smoothstep(heights / ON_FLOOR - 0.5) * (1 - smoothstep(heights / ON_FLOOR - 1.5))
     flat = np.maximum(pose.planted, saturate(1.6 * smooth(pose.planted, 0.05 * fps)) ** 2) * (1 - on_tiptoe)
-    feet = blend(feet, from_axes(reject(feet[..., 0], Y), Y), flat)
+    yaws, standing = _square_up(ankles, np.arctan2(-feet[..., 2, 0], feet[..., 0, 0]), pose.planted, fps)
+    feet = blend(feet, from_yaw(yaws), flat)
 
     toes = ankles + rotate(feet, offsets)
     contact = pose.toes_planted
     contact = np.minimum(contact[1:], contact[:-1])[..., None]
-    stiffness = (0.06 * fps) ** 2 / ((1 - contact) ** 2 + 1e-7)
-    toes = integrate((toes[1:] - toes[:-1]) * (1 - contact), stiffness, toes, 1 + 30 * pose.planted[..., None])
+    stiffness = (0.06 * fps) ** 2 / ((1 - contact) ** 2 + 1e-9)
+    toes = integrate(
+        (toes[1:] - toes[:-1]) * (1 - contact), stiffness, toes, 1 + (30 * pose.planted + 300 * standing)[..., None]
+    )
     lowest = np.maximum(np.minimum(ground, ankles[..., 1]) + offsets[:, 1] - 0.005, plan.timeline.floor + 0.003)
     toes[..., 1] = np.maximum(toes[..., 1], lowest)
 
     # The rig's foot is not the figure's, so an unkeyed ankle gives way to keep the toe in its place.
     reach = toes - ankles
     yielding = saturate(6 * plan.pin.slack[:, LEGS, 0]) * (1 - pose.planted) * pose.toes_planted
-    ankles += (
-        smooth((yielding * (norm(reach) - length))[..., None] * unit(reach), 0.02 * fps) * (yielding > 0)[..., None]
-    )
+    ankles += yielding[..., None] * smooth((norm(reach) - length)[..., None] * unit(reach), 0.02 * fps)
+    ankles[..., 1] = np.maximum(ankles[..., 1], ground + np.minimum(heights, 0))
     aim = unit(toes - ankles)
     rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), 0.9)
     aim = unit(reject(aim, Y)) * np.sqrt(1 - rise**2)[..., None] + rise[..., None] * Y
     pose.rotations[:, FEET] = between(unit(rotate(feet, offsets)), aim) @ feet
+
+
+def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[Array, Array]:
+    """Feet that stand side by side point the way that an animator drew them: square to their line, a little toed out.
+
+    Returns the feet's yaws (frames, 2), and how much (frames, 1) they stand so.
+    """
+    x, _, z = (ankles[:, 0] - ankles[:, 1]).T
+    off_square = (yaws - np.arctan2(-z, x)[:, None] - _TOED_OUT + np.pi) % (2 * np.pi) - np.pi
+    askew = (off_square.mean(axis=1) / np.radians(32)) ** 4 + (abs(off_square).max(axis=1) / np.radians(70)) ** 4
+    standing = (smooth(planted.min(axis=1), 0.15 * fps) ** 3 * np.exp(-askew))[:, None]
+    return yaws - 0.8 * standing * off_square, standing
 
 
 def toe_rotations(body: Body, pose: Pose) -> Array:

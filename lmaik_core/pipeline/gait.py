@@ -18,7 +18,7 @@ _FACES_TRAVEL_FROM = 1.3  # metres
 @dataclass(frozen=True)
 class Stance:
     places: tuple[complex, complex]
-    lifts: tuple[float, float]  # 0 for a planted foot, rising to 1 for one that is clearly in the air
+    lifts: tuple[float, float]  # 0 for a planted foot, and 1 or more for one that is clearly in the air
     yaw: float
 
 
@@ -34,7 +34,7 @@ class Step:
 
 def step_length(speed: float, pace: float) -> float:
     """People lengthen their steps with the square root of their speed, which keeps the cadence natural."""
-    return min(max(0.61 * sqrt(speed), 0.42), 1.3) * 2 ** (-0.2 * pace)
+    return min(max(0.61 * sqrt(speed), 0.42), 1.3) * 2 ** (-0.2 * max(pace, 0))
 
 
 def swing_seconds(available: float, pace: float) -> float:
@@ -93,13 +93,17 @@ class Walk:
         cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2
         cost += 6 * max(0.3 * count / self.seconds - 1, 0) ** 2
         # A raised foot carries no weight, the foot behind goes first, and the foot in front went last.
-        cost += 0.9 * (start.lifts[1 - first] + end.lifts[1 - last])
+        cost += 0.9 * (start.lifts[1 - first] ** 2 + end.lifts[1 - last] ** 2)
         way = self.travel.conjugate() / (abs(self.travel) + 0.2)
-        cost += 4 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * (1 - start.lifts[first])
-        cost += 4 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * (1 - end.lifts[last])
+        cost += (
+            4 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * max(1 - start.lifts[first], 0)
+        )
+        cost += 4 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * max(1 - end.lifts[last], 0)
         # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
-        leftwards = 5 * aside + turn
-        return cost + 0.25 * (max(leftwards * (2 * first - 1), 0) + max(leftwards * (1 - 2 * last), 0))
+        for stance, inwards in ((start, 2 * first - 1), (end, 1 - 2 * last)):
+            width = ((stance.places[0] - stance.places[1]) / exp(1j * stance.yaw)).imag
+            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 8 * max(aside * inwards - max(width - 0.1, 0.1), 0)
+        return cost
 
     def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
         foot, progress = (first + index - 1) % 2, index / (count - 1)
@@ -123,7 +127,7 @@ class Walk:
         left_to_go = abs(first_place - self.start.places[first]) / stride
         gone = ((self.end.places[last] - finish) * way).real / stride + 0.5
         shares = [
-            1 - lift * (1 - min(max(part, 0.2), 1))
+            1 - min(lift, 1) * (1 - min(max(part, 0.2), 1))
             for lift, part in ((self.start.lifts[first], left_to_go), (self.end.lifts[last], gone))
         ]
         airborne = (self.start.lifts[first] > 0.5, self.end.lifts[last] > 0.5)

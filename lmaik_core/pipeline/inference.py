@@ -17,7 +17,7 @@ from .keys import Keys
 from .networks import LATENT, Interpolator, Synthesizer, latent_knots
 from .plan import Plan
 from .pose import Paths, Sketch
-from .signals import lerp, smoothstep, spline
+from .signals import lerp, soft_limit, spline
 from .style import shape_paths
 
 # How many units of learned V, H and P the end of a slider asks each network for.
@@ -84,7 +84,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     hands[..., 1] = np.interp(hands[..., 1], levels, figure_levels)
     # The networks have never seen a hand far out of reach.
     away = norm(hands[..., ::2])[..., None]
-    hands[..., ::2] *= 1 + smoothstep(away - 0.9) * (1.1 / np.maximum(away, 1.1) - 1)
+    hands[..., ::2] *= soft_limit(away, 1.15, 0.25) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
     return keys.moved(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1))
 

@@ -16,18 +16,19 @@ from ..rig.figure import (
     UPPER,
     limb_rotations,
 )
-from ..rotations import Array, X, between, cross, dot, from_rotvec, inverse, norm, reject, rotate, unit
+from ..rotations import Array, X, between, cross, dot, from_axes, from_rotvec, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
+from .clearance import elbow_escape
 from .plan import Plan
 from .pose import Pose
-from .reach import STRAIGHTEST, away_from_spine, torso_radius
-from .signals import lerp
+from .reach import STRAIGHTEST
+from .signals import lerp, smooth
 from .style import pole_bias
 
 
-def bend_limbs(body: Body, plan: Plan, pose: Pose) -> None:
-    rotations, joints = pose.rotations, pose.joints(body)
+def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
+    rotations = pose.rotations
     starts = joints[:, UPPER]
     upper, lower = body.upper_lengths / body.scale, body.lower_lengths / body.scale
     longest = STRAIGHTEST * (upper + lower) + 1e-4
@@ -42,35 +43,36 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose) -> None:
     # The synthesized hinge, and not its elbow, gives the side to bend to: it is well defined on a straight limb too.
     hinges = rotate(rotations[:, UPPER] + rotations[:, LOWER], HINGES)
     poles = unit(cross(aim, rotate(between(unit(joints[:, ENDS] - starts), aim), hinges)))
-    sliders = lerp(plan.timeline.sliders, plan.timeline.frame_ticks)
-    poles += pole_bias(sliders, rotations)
-    poles[:, LEGS] += 0.5 * pose.planted[..., None] * rotations[:, FEET, :, 2]  # knees track over their feet
-    poles = unit(reject(poles, aim))
-    poles[:, ARMS] = _clear_torso(
-        poles[:, ARMS], aim[:, ARMS], (starts + centres)[:, ARMS], radii[:, ARMS], joints, torso_radius(body)
-    )
+    poles = _swivel(body, plan, pose, joints, starts + centres, radii, poles, cross(aim, poles))
     for limb, name in enumerate(POLES):
         if (target := target_path(plan.timeline, name)) is not None:
             poles[:, limb] = unit(reject(target - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])
 
     middles, hinges = centres + radii * poles, cross(poles, aim)
+    # Captured wrists are noisy, and what is learned from them is often cocked; keep their twist and half their bend.
     wrists = inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS]
+    wrists = from_axes(wrists[..., 0] + 1.2 * X, wrists[..., 1])
     bones = limb_rotations(np.stack([middles, distance[..., None] * aim - middles]), hinges)
     rotations[:, UPPER], rotations[:, LOWER] = bones
     rotations[:, HANDS] = rotations[:, ELBOWS] @ wrists
 
 
-def _clear_torso(poles: Array, aim: Array, centres: Array, radii: Array, joints: Array, clearance: float) -> Array:
-    """Swivel each elbow round its circle until it is out of the torso, by damped Newton steps."""
+def _swivel(
+    body: Body, plan: Plan, pose: Pose, joints: Array, centres: Array, radii: Array, poles: Array, sideways: Array
+) -> Array:
+    """Turn each pole round its circle: for the style, to keep knees over their feet, and elbows out of the torso."""
+    timeline = plan.timeline
+    bias = pole_bias(lerp(timeline.sliders, timeline.frame_ticks), pose.rotations)
+    bias[:, LEGS] += 0.4 * smooth(pose.planted, 0.1 * timeline.fps)[..., None] * pose.rotations[:, FEET, :, 2]
+    angles = dot(bias, sideways)[..., None]
     for _ in range(3):
-        outwards = away_from_spine(centres + radii * poles, joints)
-        depth = np.maximum(clearance - norm(outwards), 0)[..., None]
-        if not depth.any():
+        cos, sin = np.cos(angles), np.sin(angles)
+        elbows, travel = centres + radii * (cos * poles + sin * sideways), radii * (cos * sideways - sin * poles)
+        if not (escape := elbow_escape(body, joints, elbows[:, ARMS], travel[:, ARMS])).any():
             break
-        sideways = cross(aim, poles)
-        gain = radii * dot(sideways, unit(outwards))[..., None]
-        poles = unit(poles + sideways * depth * gain / (gain**2 + 0.08**2))
-    return poles
+        # Blurred in time, since neighbouring frames may otherwise leave by opposite sides.
+        angles[:, ARMS, 0] += smooth(escape, 0.06 * timeline.fps)
+    return np.cos(angles) * poles + np.sin(angles) * sideways
 
 
 def share_twist(pose: Pose) -> None:

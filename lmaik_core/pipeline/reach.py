@@ -3,62 +3,48 @@
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, NECK, UPPER
-from ..rotations import IDENTITY, Array, cross, dot, from_rotvec, inverse, norm, unit
+from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, UPPER
+from ..rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import saturate, smooth, smoothstep
+from .signals import saturate, smooth, smoothstep, soft_limit
 
 # A limb stops just short of straight, where a knee would snap by centimetres for each millimetre.
 STRAIGHTEST = 0.997
 
-_TIGHTEST = 0.22  # of a limb's length
+_TIGHTEST, _SNUG = 0.22, 0.38  # how far a limb can fold, and likes to, as shares of its length
 _TOLERANCE = 2e-5
-_FARTHEST_LEAN = 0.3  # how far the trunk goes after a target that the limb alone cannot reach
+_FARTHEST_LEAN = 0.2  # how far the trunk goes after a target that the limb alone cannot reach
 _LEAN_COST = 0.45  # metres of shift that weigh as much as a radian of lean
+_FEET = np.array([0, 0, 1, 1])
 
 
-def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:
-    """`values`, easing into `limit` from `margin` below it."""
-    return np.minimum(values, limit - margin) + margin * np.tanh(np.maximum(values - limit + margin, 0) / margin)
-
-
-def torso_radius(body: Body) -> float:
-    """How near the spine an elbow or a wrist may come, judged from the width of the shoulders."""
-    return max(0.85 * body.half_width / body.scale, 0.13)
-
-
-def away_from_spine(points: Array, joints: Array) -> Array:
-    """The vector to each point (frames, n, 3) from the nearest place on the line from hips to neck."""
-    points, spine = points - joints[:, HIPS, None], (joints[:, NECK] - joints[:, HIPS])[:, None]
-    return points - saturate(dot(points, spine) / dot(spine, spine))[..., None] * spine
-
-
-def reach(body: Body, plan: Plan, pose: Pose) -> None:
-    joints = pose.joints(body)
+def reach(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
+    """Move the trunk in `pose`, and its `joints` with it."""
     lengths = STRAIGHTEST * body.limb_lengths / body.scale
-    slack = plan.pin.slack[..., 0]
-    _ease_hands(pose, joints, lengths[ARMS], slack[:, ARMS], torso_radius(body))
-    trunk = _Trunk(joints, np.maximum(saturate(3 * slack[:, HIPS_PATH]), 1e-6))
-
+    slack, hips_keyed = plan.pin.slack[..., 0], plan.keys.keyed[HIPS_PATH]
     held = np.concatenate([_holding(plan), pose.planted], axis=1)
-    goals = _worth_reaching(pose, joints[:, UPPER], lengths, held)
-    # A first pass, blurred in time, makes the body anticipate; the exact passes then have little left to do.
-    distances = norm(goals - joints[:, UPPER])
-    margins = lengths * (0.04, 0.04, 0.012, 0.012)
-    step = trunk.step(slice(None), goals, soft_limit(distances, lengths, margins), 0.01 + 0 * distances)
-    trunk.move(slice(None), smooth(step, 0.07 * plan.timeline.fps) * trunk.mobility**0.1)
+    goals = _worth_reaching(pose, joints[:, UPPER], lengths, held, slack[:, ARMS])
+    trunk = _Trunk(joints, goals, saturate(3 * slack[:, HIPS_PATH]))
 
+    # A first pass, blurred in time, makes the body anticipate; the exact passes then have little left to do.
+    distances = np.maximum(norm(goals - joints[:, UPPER]), 0.9 * lengths)
+    eased = soft_limit(distances, lengths, lengths * (0.04, 0.04, 0.012, 0.012))
+    step = smooth(trunk.step(slice(None), eased, np.ones(4), _SNUG), 0.07 * plan.timeline.fps)
+    trunk.move(slice(None), step * np.minimum(trunk.mobility, 1))
+
+    if hips_keyed:
+        lengths[LEGS] /= STRAIGHTEST  # keyed hips cannot dip to spare the knees
     # Feet come before hands, and a hold before a reach: each later round drops the limbs that matter less.
-    firm = np.maximum(held, (0, 0, 1, 1))
-    for rounds, priority in ((8, 0.03 + firm), (4, firm), (4, firm * (0, 0, 1, 1) * (0.02 + held))):
-        if trunk.settle(goals, lengths, priority, rounds):
-            break
-    if plan.keys.keyed[HIPS_PATH]:
+    if not trunk.settle(lengths, np.ones_like(held), 14):
         trunk.mobility[:, :3] = 1
-        trunk.settle(goals, lengths / STRAIGHTEST, firm * (0, 0, 1, 1), 4)
-    pose.root = trunk.pivot + (trunk.turn @ (pose.root - joints[:, HIPS])[..., None])[..., 0]
+        for matters in (np.maximum(held, _FEET), _FEET * (0.1 + held) / 1.1, _FEET * held):
+            trunk.settle(lengths, matters, 8)
+
+    pose.root = trunk.pivot + rotate(trunk.turn, pose.root - joints[:, HIPS])
     pose.rotations[:, : FEET.start] = trunk.turn[:, None] @ pose.rotations[:, : FEET.start]
+    joints[:] = trunk.pivot[:, None] + (joints - joints[:, HIPS, None]) @ inverse(trunk.turn)
+    _give_way(pose, joints, lengths[ARMS], slack[:, ARMS])
 
 
 def _holding(plan: Plan) -> Array:
@@ -70,74 +56,75 @@ def _holding(plan: Plan) -> Array:
     return np.maximum(np.concatenate([still[:1], still]), np.concatenate([still, still[-1:]]))
 
 
-def _ease_hands(pose: Pose, joints: Array, lengths: Array, slack: Array, radius: float) -> None:
-    """Away from its keys a hand gives way instead of the body: it keeps out of the torso, and within reach."""
-    hands, shoulders = pose.targets[:, ARMS], joints[:, UPPER][:, ARMS]
-    outwards = away_from_spine(hands, joints)
-    depth = soft_limit(-norm(outwards), -radius, 0.04) + norm(outwards)
-    hands -= (saturate(4 * slack) * depth)[..., None] * unit(outwards + 0.04 * pose.rotations[:, None, HIPS + 1, :, 2])
-    arms = hands - shoulders
-    excess = norm(arms) - np.maximum(soft_limit(norm(arms), 0.995 * lengths, 0.03 * lengths), 0.3 * lengths)
-    hands -= (saturate(2 * slack) * excess)[..., None] * unit(arms)
-
-
-def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array) -> Array:
-    """The targets, with those far out of reach drawn in, so that they do not drag the body off its feet."""
+def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, hand_slack: Array) -> Array:
+    """The targets, drawn in where they are far out of reach or far from a key, so that they do not drag the body."""
     limbs = pose.targets - starts
     directions, excess = unit(limbs), np.maximum(norm(limbs) - lengths, 0)
     # Upwards, all that there is to gain is in the knees.
     headroom = np.maximum(pose.targets[:, LEGS, 1].min(axis=1) + LEG_LENGTH - pose.root[:, 1], 0)[:, None] + 0.1
     upwards = np.maximum(directions[..., 1], 0) ** 2
-    allowed = (_FARTHEST_LEAN + upwards * (headroom - _FARTHEST_LEAN)) * (1 - smoothstep((excess - 0.5) / 0.8))
+    allowed = (_FARTHEST_LEAN + upwards * (headroom - _FARTHEST_LEAN)) * (1 - smoothstep((excess - 0.6) / 1.5))
+    allowed += 0.3 * np.minimum(directions[..., 1], 0) ** 2
     allowed[:, LEGS] += held[:, LEGS]
-    return pose.targets - np.maximum(excess - allowed, 0)[..., None] * directions
+    asked = np.minimum(excess, allowed)
+    asked[:, ARMS] *= 1 - hand_slack
+    return pose.targets - (excess - asked)[..., None] * directions
 
 
-def _excess(distances: Array, lengths: Array) -> Array:
+def _give_way(pose: Pose, joints: Array, lengths: Array, slack: Array) -> None:
+    """Away from its keys a hand eases into the limit of its reach, instead of meeting it with a jolt."""
+    arms = pose.targets[:, ARMS] - joints[:, UPPER][:, ARMS]
+    distances = norm(arms)
+    excess = distances - soft_limit(distances, lengths, 0.03 * lengths * saturate(3 * slack) + 1e-9)
+    pose.targets[:, ARMS] -= excess[..., None] * unit(arms)
+
+
+def _excess(distances: Array, lengths: Array, tightest: float = _TIGHTEST) -> Array:
     """How far each target is beyond its limb's reach, or inside its tightest fold; negative in between."""
-    return np.maximum(distances - lengths, _TIGHTEST * lengths - distances)
+    return np.maximum(distances - lengths, tightest * lengths - distances)
 
 
 class _Trunk:
-    """The hips, spine and shoulders as one rigid piece, moved by damped Gauss-Newton steps."""
+    """The hips, spine and shoulders as one rigid piece, moved by Levenberg-Marquardt steps."""
 
-    def __init__(self, joints: Array, may_shift: Array) -> None:
-        self.pivot = joints[:, HIPS].copy()
-        self.arms = joints[:, UPPER] - self.pivot[:, None]
+    def __init__(self, joints: Array, goals: Array, may_shift: Array) -> None:
+        self.goals, self.pivot = goals, joints[:, HIPS].copy()
+        self.sockets = joints[:, UPPER] - self.pivot[:, None]
         self.turn = np.tile(IDENTITY, (len(joints), 1, 1))
         self.mobility = np.full((len(joints), 6), _LEAN_COST**-2)
         self.mobility[:, :3] = may_shift[:, None]
 
-    def step(self, frames: Array | slice, goals: Array, lengths: Array, damping: Array) -> Array:
-        """The shift and rotation vector (frames, 6) that best shorten each limb to its length."""
-        limbs = goals[frames] - self.pivot[frames, None] - self.arms[frames]
+    def step(self, frames: Array | slice, lengths: Array, matters: Array, tightest: float = _TIGHTEST) -> Array:
+        """The shift and rotation vector (frames, 6) that bring each limb that `matters` nearer to its length."""
+        sockets, mobility = self.sockets[frames], self.mobility[frames]
+        limbs = self.goals[frames] - self.pivot[frames, None] - sockets
         distances = norm(limbs)
-        excess = _excess(distances, lengths)
-        directions = limbs * (np.sign(distances - 0.6 * lengths) / (distances + 1e-9))[..., None]
-        jacobian = np.concatenate([directions, cross(self.arms[frames], directions)], axis=-1)
-        # Under keyed hips, the legs could only gain by tipping the whole trunk over.
-        jacobian[:, LEGS, 3:] *= self.mobility[frames, None, :1]
+        excess = _excess(distances, lengths, tightest)
+        # Under keyed hips, a leg may rock the pelvis for a few millimetres, but not tip the trunk over for more.
+        matters = matters * np.maximum(mobility[:, :1], 1 - _FEET * smoothstep(excess / 0.008 - 0.5))
+        directions = limbs * (matters * np.sign(distances - 0.6 * lengths) / (distances + 1e-9))[..., None]
+        jacobian = np.concatenate([directions, cross(sockets, directions)], axis=-1)
+        residual = np.maximum(excess, 0) * matters
+        # Damping that grows with what is left converges fast where all is reachable, and stays calm where it is not.
         # A limb with room to spare drops out gradually, so that the step never jumps.
-        damping = damping + (np.minimum(excess, 0) / 0.004) ** 2
-        weighted = jacobian * self.mobility[frames, None]
+        worst = residual.max(axis=1, keepdims=True) + 1e-4
+        damping = 4.5 * worst + (np.minimum(excess, 0) / (0.002 + 0.5 * worst)) ** 2
+        weighted = jacobian * mobility[:, None]
         system = weighted @ inverse(jacobian) + damping[..., None] * np.eye(4)
-        step = (inverse(np.linalg.solve(system, np.maximum(excess, 0)[..., None])) @ weighted)[:, 0]
-        return step / np.maximum(np.sqrt(dot(step, step / self.mobility[frames].clip(1))) / 0.3, 1)[:, None]
+        return (inverse(np.linalg.solve(system, residual[..., None])) @ weighted)[:, 0]
 
     def move(self, frames: Array | slice, step: Array) -> None:
         turn = from_rotvec(step[:, 3:])
         self.pivot[frames] += step[:, :3]
-        self.arms[frames] = self.arms[frames] @ inverse(turn)
+        self.sockets[frames] = self.sockets[frames] @ inverse(turn)
         self.turn[frames] = turn @ self.turn[frames]
 
-    def settle(self, goals: Array, lengths: Array, priority: Array, rounds: int) -> bool:
-        """Work on the frames where a limb with some `priority` falls short. True if none at all does any more."""
+    def settle(self, lengths: Array, matters: Array, rounds: int) -> bool:
+        """Work on the frames where a limb that `matters` falls short. True once there are none."""
         for _ in range(rounds):
-            excess = _excess(norm(goals - self.pivot[:, None] - self.arms), lengths)
-            frames = (excess * (priority > 0) > _TOLERANCE).any(axis=1).nonzero()[0]
+            excess = _excess(norm(self.goals - self.pivot[:, None] - self.sockets), lengths)
+            frames = (excess * matters > _TOLERANCE).any(axis=1).nonzero()[0]
             if not len(frames):
-                return bool(excess.max() <= _TOLERANCE)
-            # The further a limb falls short, the less a straight-line step can be trusted.
-            damping = (2e-4 + 0.03 * np.maximum(excess[frames], 0)) / (priority[frames] + 1e-9)
-            self.move(frames, self.step(frames, goals, lengths - 10 * _TOLERANCE, damping))
+                return True
+            self.move(frames, self.step(frames, lengths - 5 * _TOLERANCE, matters[frames]))
         return False

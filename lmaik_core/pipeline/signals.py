@@ -19,6 +19,11 @@ def smoothstep(values: Array) -> Array:
     return values * values * (3 - 2 * values)
 
 
+def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:
+    """`values`, easing into `limit` from `margin` below it."""
+    return np.minimum(values, limit - margin) + margin * np.tanh(np.maximum(values - limit + margin, 0) / margin)
+
+
 def slope(values: Array) -> Array:
     """Change per sample: central differences, and one-sided ones at the two ends."""
     result = np.empty_like(values)

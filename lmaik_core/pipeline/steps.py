@@ -158,7 +158,7 @@ class _Plan:
 
     def _stance(self, frame: int) -> Stance:
         left, right = (complex(z, x) for x, _, z in self.feet[frame].tolist())
-        lifts = [min(max(self.height(foot, frame) / ON_FLOOR - 0.4, 0), 1) for foot in (0, 1)]
+        lifts = [min(max(self.height(foot, frame) / ON_FLOOR - 0.4, 0), 4) for foot in (0, 1)]
         return Stance((left, right), (lifts[0], lifts[1]), float(np.interp(frame, self.timeline.ticks, self.yaws)))
 
     def step_alone(self, foot: int, gap: Gap) -> None:

@@ -8,13 +8,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..rig import figure
-from ..rig.figure import ARMS, CHEST, CLAVICLES, HIPS, HIPS_PATH, JOINTS, LEGS, MIRRORED, SEGMENTS, UPPER
+from ..rig.figure import (
+    ARMS,
+    CHEST,
+    CLAVICLES,
+    ELBOWS,
+    HANDS,
+    HIPS,
+    HIPS_PATH,
+    JOINTS,
+    LEGS,
+    MIRRORED,
+    SEGMENTS,
+    SHOULDERS,
+    UPPER,
+)
 from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, unit
 from .features import RATE
 from .plan import Plan
 from .pose import Sketch
-from .signals import lerp, saturate, slope, smooth, smoothstep
+from .signals import lerp, saturate, slope, smooth, smoothstep, soft_limit
+from .timeline import Timeline
 
 _SIDES = np.array([1.0, -1.0])
 
@@ -43,6 +57,7 @@ _ROOT_SHIFTS = np.array([[0, -0.11, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0,
 _OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
 _GATHERED = np.array([[0.04, 0.08, 0.13], [-0.04, 0.08, 0.13]])  # from the hips
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
+_MOST_BEND = np.radians(36)
 _SEED_FLOURISH = 0.22
 
 
@@ -112,15 +127,14 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
     shifts = amounts @ _ROOT_SHIFTS
 
     if timeline.seed or unusual.any():
-        seconds = (timeline.ticks[:, None] - timeline.baked.start) / timeline.fps
-        phases = np.random.default_rng([timeline.seed, 1]).uniform(0, 2 * np.pi, (2, 1, len(flourishes)))
-        waves = np.sin(2 * np.pi * seconds * _FLOURISH_HERTZ * np.array([1, 0.6])[:, None, None] + phases)
-        mix = unusual[:, None] * waves[0] + _SEED_FLOURISH * bool(timeline.seed) * waves[1]
-        flourish = (mix @ flourishes.reshape(len(flourishes), -1)).reshape(turns.shape)
+        flourish = _flourish(timeline, flourishes)
         turns += flourish
         # The hips move the other way, to keep the body over its feet.
-        shifts += 0.05 * flourish[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
+        shifts += 0.11 * flourish[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
 
+    # Sliders at their ends must not add up to a body folded in half.
+    bent = norm(turns[:, CHEST]) + 1e-9
+    turns *= (soft_limit(bent, _MOST_BEND, 0.4 * _MOST_BEND) / bent)[:, None, None]
     turns, root = turns @ inverse(facing), sketch.root + rotate(facing, shifts)
     if sudden.any():
         gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, : UPPER.start]
@@ -128,6 +142,23 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
         turns[:, : UPPER.start] += 0.7 * gain[..., None] * to_rotvec(trunk @ inverse(smooth(trunk, 0.4 * RATE)))
     turns[:, CLAVICLES] += _shrug(sketch.rotations)
     return replace(sketch, rotations=from_rotvec(turns) @ sketch.rotations, root=root)
+
+
+def _flourish(timeline: Timeline, flourishes: Array) -> Array:
+    """Rotation vectors (ticks, SEGMENTS, 3): the learned flourishes on slow waves, for Regularity and for the seed."""
+    _, spreading, _, unusual = timeline.sliders.T[..., None]
+    seconds = (timeline.ticks[:, None] - timeline.baked.start) / timeline.fps
+    phases = np.random.default_rng([timeline.seed, 1]).uniform(0, 2 * np.pi, (2, 1, len(flourishes)))
+    waves = np.sin(2 * np.pi * seconds * _FLOURISH_HERTZ * np.array([1, 0.6])[:, None, None] + phases)
+    mix = unusual * waves[0] + _SEED_FLOURISH * bool(timeline.seed) * waves[1]
+    turns = (mix @ flourishes.reshape(len(flourishes), -1)).reshape(-1, SEGMENTS, 3)
+
+    # An arm has little room to swing towards the body, and less when it is already drawn in.
+    arms = turns[:, SHOULDERS] - turns[:, CHEST, None]
+    arms[..., 2] *= 0.6 + 0.4 * np.tanh(arms[..., 2] * _SIDES / 0.15)
+    arms *= 1 + 0.75 * np.minimum(spreading[..., None], 0)
+    turns[:, SHOULDERS] = turns[:, ELBOWS] = turns[:, HANDS] = turns[:, CHEST, None] + arms
+    return turns
 
 
 def _ripple(path: Array) -> Array:
@@ -154,7 +185,7 @@ def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Arr
 def _shrug(rotations: Array) -> Array:
     """The shoulders rise with a raised arm. Most capture has no clavicles to learn this from."""
     up = rotations[:, CHEST, None, :, 1]
-    arms = rotations[:, figure.SHOULDERS, :, 0] * _SIDES[:, None]
+    arms = rotations[:, SHOULDERS, :, 0] * _SIDES[:, None]
     raised = smoothstep((dot(arms, up) + 0.3) / 1.2) * np.radians(25) * _SIDES
     return raised[..., None] * rotations[:, CHEST, None, :, 2]
 
@@ -162,5 +193,5 @@ def _shrug(rotations: Array) -> Array:
 def pole_bias(sliders: Array, rotations: Array) -> Array:
     """(frames, 4, 3): elbows and knees turn out to spread, and in to enclose."""
     spreading = sliders[:, 1, None]
-    amounts = spreading * np.where(spreading > 0, (0.9, -0.9, 0.45, -0.45), (0.6, -0.6, 0.3, -0.3))
+    amounts = spreading * np.where(spreading > 0, (0.6, -0.6, 0.35, -0.35), (0.55, -0.55, 0.3, -0.3))
     return amounts[..., None] * rotations[..., 0][:, [CHEST, CHEST, HIPS, HIPS]]

@@ -73,7 +73,7 @@ class Body:
         self._blended = np.flatnonzero(self._segments % 1)
         self._lower_segments = self._segments.astype(int)
         self._from_figure = inverse(self._to_figure[self._lower_segments])
-        self._joint_levers = self._levers(self._carriers, self.rest)
+        self._joint_levers = self._fold(self._levers(self._carriers, self.rest))
         self._head_levers = self._levers(list(self.bones), skeleton.heads[list(self.bones)])
 
     def rest_position(self, target: str) -> Array:
@@ -109,20 +109,30 @@ class Body:
 
     def pose_joints(self, rotations: Array) -> Array:
         """This rig's joints (frames, JOINTS, 3), relative to the middle of its thighs, in a pose of the figure."""
-        return figure.forward_kinematics(self._turns(rotations), self._joint_levers)
+        rotations = np.concatenate([rotations[:, :SEGMENTS], self._blends(rotations)], axis=1)
+        return figure.forward_kinematics(rotations, self._joint_levers)
 
     def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array]:
         """The turns and heads of `bones` in a pose of the figure, whose two toe rotations follow its segments'."""
-        turns = self._turns(rotations)
+        turns = rotations[:, self._lower_segments]
+        turns[:, self._blended] = self._blends(rotations)
+        # One product for each bone over all frames, which is several times faster than one for each pair.
+        by_bone = turns.swapaxes(0, 1).reshape(len(self.bones), -1, 3) @ self._from_figure
+        turns[:] = by_bone.reshape(len(self.bones), -1, 3, 3).swapaxes(0, 1)
         return turns, root[:, None] + figure.forward_kinematics(turns, self._head_levers)
 
-    def _turns(self, rotations: Array) -> Array:
-        # Toes carry no joint, so a pose without them may lend them any rotation.
-        chosen = rotations.take(self._lower_segments, axis=1, mode="clip")
-        if len(self._blended):
-            above = rotations[:, self._lower_segments[self._blended] + 1]
-            chosen[:, self._blended] = blend(chosen[:, self._blended], above, self._segments[self._blended] % 1)
-        return chosen @ self._from_figure
+    def _blends(self, rotations: Array) -> Array:
+        """The rotations of the spine bones that lie between two of the figure's segments."""
+        below = self._lower_segments[self._blended]
+        return blend(rotations[:, below], rotations[:, below + 1], self._segments[self._blended] % 1)
+
+    def _fold(self, levers: Array) -> Array:
+        """Levers on this rig's bones, as levers on the figure's segments followed by the blended bones."""
+        slots = np.minimum(self._lower_segments, SEGMENTS - 1)  # toes carry no joint
+        slots[self._blended] = SEGMENTS + np.arange(len(self._blended))
+        folded = np.zeros((SEGMENTS + len(self._blended), *levers.shape[1:]))
+        np.add.at(folded, slots, self._from_figure @ levers)
+        return folded
 
     def _nearest_bone(self, joint: int) -> int:
         """The bone that carries a joint: its own, or else the nearest one towards the hips."""

@@ -22,7 +22,7 @@ FPS = 24
 SHORTEST = 25  # frames
 STILL = 0.14  # m/s
 
-_RECIPE = 1  # raise this when a change here outdates cached takes
+_RECIPE = 2  # raise this when a change here outdates cached takes
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,9 +71,22 @@ def _seated(joints: Array, ground: Array) -> Array:
     return (joints[:, HIPS, 1] - ground < 0.6) & (behind > 0.27)
 
 
-def _random_mask(random: np.random.Generator, frames: int) -> tuple[Array, bool]:
+def _key_extremes(keyed: Array, hand: Array) -> None:
+    """Add a key wherever a hand strays far from its keys. An animator would, so a hand with few keys does little."""
+    frames = np.arange(len(hand))
+    for _ in range(4):
+        line = np.stack([np.interp(frames, frames[keyed], axis[keyed]) for axis in hand.T], axis=1)
+        strays = norm(hand - line) * (0.5 + abs(hand - line)[:, 1] / (norm(hand - line) + 1e-9))
+        if strays.max() < 0.25:
+            break
+        keyed[strays.argmax()] = True
+
+
+def _random_mask(random: np.random.Generator, paths: Array) -> tuple[Array, bool]:
     """Which frames of which paths are keyed, and whether the feet's keys are far enough apart to need a plan."""
+    frames = len(paths)
     mask = np.zeros((frames, len(PATHS)), bool)
+    mask[[0, -1]] = True
     kind = random.random()
     if kind < 0.3:
         planned = random.random() < 0.9
@@ -82,12 +95,13 @@ def _random_mask(random: np.random.Generator, frames: int) -> tuple[Array, bool]
         planned = False
     else:
         for path in range(len(PATHS)):
-            mask[random.integers(frames, size=random.integers(6)), path] = True
+            mask[random.integers(frames, size=random.integers(4)), path] = True
             if random.random() < 0.3:
                 start, end = np.sort(random.integers(-frames // 3, frames + frames // 3, size=2).clip(0, frames))
                 mask[start:end, path] = True
+        for hand in range(ARMS.stop):
+            _key_extremes(mask[:, hand], paths[:, hand] - paths[:, HIPS_PATH] * (1, 0, 1))
         planned = random.random() < 0.8
-    mask[[0, -1]] = True
     return mask, planned
 
 
@@ -99,7 +113,7 @@ def _example(axes: Array, joints: Array, ground: Array, random: np.random.Genera
     slip = np.minimum(0.15 * norm(slope(joints[:, HIPS])) * FPS, 0.3)[:, None]
     still, toes_still = speeds[:, :2] < STILL + slip, (speeds[:, 2:] < 1.4 * STILL + slip)[::2]
 
-    mask, planned = _random_mask(random, len(joints))
+    mask, planned = _random_mask(random, paths)
     # A hand without keys is one with nothing to do, so only a hand that mostly hangs is ever shown without them.
     hanging = ((joints[:, SHOULDERS] - joints[:, HANDS])[..., 1] > 0.36).mean(axis=0) > 0.8
     mask[:, ARMS] &= ~hanging | (random.random(2) > (0.1 if hanging.all() else 0.5))

@@ -16,8 +16,8 @@ from .capture import Takes
 from .losses import pose_joints, to_rotations
 
 # At the top of the slider, before the keys take some of it back.
-_REGULARITY = np.radians(20)
-_SHIFT = 0.17  # metres, for the joints above the hips
+_REGULARITY = np.radians(18)
+_SHIFT = 0.14  # metres, for the joints above the hips
 
 _UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop), *range(HANDS.start, HANDS.stop)]
 
@@ -44,7 +44,9 @@ def learn_flourishes(takes: Takes, steps: int) -> Tensor:
         # Alike flourishes would cancel at one moment and pile up at the next.
         overlaps = flourishes.flatten(1) @ flourishes.flatten(1).T
         sameness = (overlaps / overlaps.diagonal().mean() - torch.eye(FLOURISHES)).square().mean()
-        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.3 * strain + 3 * sameness
+        # Tipping the trunk over is the cheapest way to move joints, and the least expressive.
+        tilt = flourishes[:, : CHEST + 1, ::2].square().mean()
+        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.2 * strain + 3 * sameness + 14 * tilt
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -52,12 +54,11 @@ def learn_flourishes(takes: Takes, steps: int) -> Tensor:
 
 
 def _constrain(free: Tensor) -> Tensor:
-    """Only what survives the exact IK: hinged limbs turn whole, legs only swivel, and feet stay as they are."""
+    """The head carries on from the neck. Arms turn whole and legs only swivel, as nothing else would survive the IK."""
     turns = free.clone()
-    turns[:, CLAVICLES] = free[:, CHEST, None] + 0.3 * free[:, CLAVICLES]
-    turns[:, HEAD] = free[:, NECK] + 0.5 * free[:, HEAD]
-    turns[:, ELBOWS] = free[:, SHOULDERS]
-    turns[:, HANDS] = free[:, SHOULDERS] + 0.5 * free[:, HANDS]
+    turns[:, CLAVICLES] = free[:, CHEST, None]
+    turns[:, HEAD] = 1.3 * free[:, NECK] - 0.3 * free[:, CHEST]
+    turns[:, ELBOWS] = turns[:, HANDS] = free[:, SHOULDERS]
     turns[:, THIGHS] = turns[:, KNEES] = free[:, THIGHS] * torch.tensor([0, 0.5, 0])
     turns[:, FEET] = 0
     return turns

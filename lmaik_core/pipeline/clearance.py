@@ -1,0 +1,51 @@
+"""Keeping the arms out of the torso, which is taken as a capsule from the hips to the neck."""
+
+import numpy as np
+
+from ..rig.body import Body
+from ..rig.figure import ARMS, HEAD, HIPS, NECK, SHOULDERS, SPINE
+from ..rotations import Array, dot, norm, unit
+from .plan import Plan
+from .pose import Pose
+from .signals import saturate, smooth, smoothstep, soft_limit
+
+_SIDES = np.array([[1.0], [-1.0]])
+
+
+def clear_hands(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
+    """Away from its keys, push each hand out of the torso, its own shoulder and the head."""
+    hands, may_move = pose.targets[:, ARMS], saturate(4 * plan.pin.slack[:, ARMS])
+    radius, outwards = _radius(body), _away_from_spine(hands, joints)
+    # Out by the side that the hand has been on and is going to: the nearest side would flip as it passed the spine.
+    spine = pose.rotations[:, None, SPINE]
+    side = unit(smooth(outwards, 0.15 * plan.timeline.fps) + 0.05 * (_SIDES * spine[..., 0] + spine[..., 2]))
+    inside = -dot(outwards, side)
+    depth = (inside - soft_limit(inside, -radius, 0.04)) * (1 - smoothstep((norm(outwards) - radius) / 0.15))
+    hands += may_move * depth[..., None] * side
+
+    head = (joints[:, HEAD, None] + joints[:, -1:]) / 2
+    for centres, clearance in ((head, 0.2), (joints[:, SHOULDERS], 0.45 * body.limb_lengths[ARMS] / body.scale)):
+        away = hands - centres
+        hands += may_move * (np.maximum(clearance - norm(away), 0) / (norm(away) + 0.05))[..., None] * away
+
+
+def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Array:
+    """A damped Newton step (frames, 2), in radians of swivel, that takes each elbow out of the torso.
+
+    `travel` is how each elbow moves for one radian.
+    """
+    outwards = _away_from_spine(elbows, joints)
+    distances = norm(outwards)
+    gain = dot(travel, outwards) / np.maximum(distances, 0.08)
+    return np.maximum(_radius(body) - distances, 0) * gain / (gain**2 + 0.1**2)
+
+
+def _radius(body: Body) -> float:
+    """How near the spine an elbow or a wrist may come, judged from the width of the shoulders."""
+    return max(0.85 * body.half_width / body.scale, 0.13)
+
+
+def _away_from_spine(points: Array, joints: Array) -> Array:
+    """The vector to each point (frames, n, 3) from the nearest place on the line from hips to neck."""
+    points, spine = points - joints[:, HIPS, None], (joints[:, NECK] - joints[:, HIPS])[:, None]
+    return points - saturate(dot(points, spine) / dot(spine, spine))[..., None] * spine
