@@ -5,21 +5,20 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object, Scene
+from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.motion import Motion
-from ..lmaik_core.rig.figure import PATHS
-from ..lmaik_core.shot import EFFECTORS, Shot
+from ..lmaik_core.shot import Shot
 from . import engine, measures
 from .scene.actions import Channel
-from .scene.character import Character, read_character, stored_map
+from .scene.character import Character, path_joints, read_character, stored_map
 from .scene.constraints import check_overrides
 from .scene.empties import label
 from .scene.fingerprint import fingerprint
 from .scene.rigs import empties_of, require_editable, settings_of
-from .scene.shots import frame_range, read_shot
+from .scene.shots import STEERED, frame_range, read_shot
 from .scene.snapshots import REST, remember
 from .scene.transforms import Timeline, to_blender
 from .take import direct, rigify
@@ -105,23 +104,19 @@ def _quieten(rig: Object, layout: Layout, pose: LocalPose) -> None:
 def _trace(character: Character, shot: Shot, motion: Motion) -> Trace:
     def key_position(target: str, frame: int) -> list[float]:
         track = shot.tracks[target]
-        return to_blender(track.positions[min(np.searchsorted(track.frames, frame), len(track.frames) - 1)]).tolist()
+        return to_blender(track.positions[np.searchsorted(track.frames, frame)]).tolist()
 
     misses = [
         (miss.effector, int(miss.frame), float(miss.distance), key_position(miss.effector, miss.frame))
         for miss in motion.misses
-        if miss.effector in (*EFFECTORS, "hips") and miss.effector in shot.tracks
+        if miss.effector in STEERED
     ]
     contacts = np.zeros((len(motion.heads), 2)) if motion.contacts is None else motion.contacts
-    return Trace(shot.frame_start, to_blender(character.body.joints(motion)[:, PATHS]), contacts, misses)
+    return Trace(shot.frame_start, to_blender(path_joints(character.body, motion)), contacts, misses)
 
 
-def _finish(take: Action, shot: Shot) -> None:
-    if (take.use_frame_range, *take.frame_range, take.use_cyclic) != (
-        True,
-        shot.frame_start,
-        shot.frame_end,
-        shot.loop,
-    ):
-        take.use_frame_range, take.frame_range, take.use_cyclic = True, (shot.frame_start, shot.frame_end), shot.loop
+def _finish(take: Any, shot: Shot) -> None:
+    span = (shot.frame_start, shot.frame_end)
+    if (take.use_frame_range, take.frame_range[:], take.use_cyclic) != (True, span, shot.loop):
+        take.use_frame_range, take.frame_range, take.use_cyclic = True, span, shot.loop
     take.update_tag()  # without it, the pose on screen is stale

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from ..lmaik_core.rig.body import Body
 from ..lmaik_core.shot import Shot
 from . import engine
@@ -20,7 +22,8 @@ def remember(checksum: str, body: Body, shot: Shot, model_path: str) -> None:
     @cache
     def measure() -> Any:
         typical = replace(shot, style=replace(shot.style, regularity=0.0))
-        take, reference = (engine.solve(body, one, model_path) for one in (shot, typical))
+        take = engine.solve(body, shot, model_path)
+        reference = engine.solve(body, typical, model_path) if np.any(shot.style.regularity) else take
         return engine.core("descriptors").measure(body, take, reference)
 
     _recent.pop(checksum, None)

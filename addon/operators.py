@@ -68,9 +68,9 @@ class LMAIK_OT_select_rig(ReportingOperator):
     name: StringProperty()
 
     def run(self, context: Context) -> None:
-        if (rig := context.scene.objects.get(self.name)) is None:
+        if self.name not in context.scene.objects:
             raise LmaikError(f"The scene has no object '{self.name}'")
-        select_only(context, rig)
+        select_only(context, context.scene.objects[self.name])
 
 
 class LMAIK_OT_select_target(RigOperator):

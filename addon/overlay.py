@@ -8,10 +8,10 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 
 from ..lmaik_core.rotations import Array, norm
-from ..lmaik_core.shot import EFFECTORS
 from .scene.rigs import active_rig, empties_of, settings_of
+from .scene.shots import STEERED
 from .take.ownership import is_playing_take
-from .take.record import Trace, baked_digest, baked_trace
+from .take.record import Trace, baked_digest, baked_inputs, baked_trace
 
 Colour = tuple[float, float, float, float]
 Strokes = list[tuple[Array, Colour, float]]
@@ -19,7 +19,6 @@ Strokes = list[tuple[Array, Colour, float]]
 
 # Blue is left and orange is right, which also tells them apart for colour-blind eyes.
 _LEFT, _RIGHT, _HIPS, _MISS = (0.2, 0.6, 1.0, 1.0), (1.0, 0.6, 0.1, 1.0), (0.9, 0.9, 0.9, 0.5), (1.0, 0.1, 0.15, 1.0)
-_PATHS = (*EFFECTORS, "hips")
 
 _handler: Any = None
 _batches: tuple[str, list[tuple[Any, Colour, float]]] = ("", [])
@@ -28,15 +27,15 @@ _batches: tuple[str, list[tuple[Any, Colour, float]]] = ("", [])
 def strokes(trace: Trace, size: float) -> Strokes:
     """`size` is that of the marks, in world units."""
     found = []
-    for path, target in zip(trace.paths.swapaxes(0, 1), _PATHS, strict=True):
+    for path, target in zip(trace.paths.swapaxes(0, 1), STEERED, strict=True):
         found.append((np.stack([path[:-1], path[1:]], axis=1), _colour(target), 2.0))
-    for foot, planted in zip(_PATHS[2:4], trace.contacts.T, strict=True):
+    for foot, planted in zip(STEERED[2:4], trace.contacts.T, strict=True):
         middles = np.flatnonzero(np.diff(planted, prepend=False, append=False)).reshape(-1, 2).sum(axis=1) // 2
-        found.append((_rings(trace.paths[middles, _PATHS.index(foot)], size), _colour(foot), 2.0))
+        found.append((_rings(trace.paths[middles, STEERED.index(foot)], size), _colour(foot), 2.0))
     if trace.misses:
         keys = np.array([position for *_, position in trace.misses])
         frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)
-        reached = trace.paths[frames, [_PATHS.index(target) for target, *_ in trace.misses]]
+        reached = trace.paths[frames, [STEERED.index(target) for target, *_ in trace.misses]]
         arms = 0.4 * size * np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])
         crosses = keys[:, None, None] + np.stack([arms, -arms], axis=1)
         found.append((np.concatenate([np.stack([keys, reached], axis=1), crosses.reshape(-1, 2, 3)]), _MISS, 3.0))
@@ -54,12 +53,13 @@ def _rings(centres: Array, radius: float) -> Array:
 
 
 def _batch(shader: Any, segments: Array) -> Any:
-    return batch_for_shader(shader, "LINES", {"pos": segments.reshape(-1, 3).astype(np.float32)})
+    points: Any = segments.reshape(-1, 3).astype(np.float32)
+    return batch_for_shader(shader, "LINES", {"pos": points})
 
 
 def _draw() -> None:
     global _batches
-    context = bpy.context
+    context: Any = bpy.context
     rig = active_rig(context) if context.space_data.overlay.show_overlays else None
     if rig is None or not settings_of(rig).show_paths:
         return
@@ -69,7 +69,7 @@ def _draw() -> None:
         if empty.type == "EMPTY" and empty.visible_get():
             ring = _rings(np.array([empty.matrix_world.translation]), 1.15 * empty.empty_display_size)
             batches.append((_batch(shader, ring), _colour(target), 3.0))
-    if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action)):
+    if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action) + baked_inputs(take)):
         if checksum != _batches[0]:
             trace = baked_trace(take)
             size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())

@@ -80,7 +80,7 @@ class LMAIK_PT_main(_Panel):
             row = column.split()
             row.scale_y = 0.8
             for text, alignment in zip(ends, ("LEFT", "RIGHT"), strict=True):
-                end = row.row()
+                end: Any = row.row()
                 end.alignment = alignment
                 end.label(text=text)
             column.separator(factor=0.6)
@@ -92,7 +92,11 @@ class LMAIK_PT_main(_Panel):
 
     def _draw_notes(self, context: Context, rig: Object) -> None:
         settings, layout = settings_of(rig), self.layout
-        if settings.action is None and not any(map(playing_curves, empties_of(rig, context.scene).values())):
+        empties = empties_of(rig, context.scene).values()
+        ends = [round(fcurve.range()[1]) for empty in empties for fcurve in playing_curves(empty).values()]
+        if ends and max(ends) > settings.frame_end and not settings.is_property_set("frame_end"):
+            _paragraph(layout, context, f"Keys run to frame {max(ends)}. To bake that far, set End under Take")
+        if settings.action is None and not ends:
             _paragraph(layout, context, "Move the empties and key them with I, then press Bake")
         elif settings.action and not is_playing_take(rig):
             _paragraph(layout, context, "Another action is playing. Bake returns to the take")

@@ -94,7 +94,7 @@ def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
 
 def _compatible(empty: Object, matrix: Matrix, before: Any) -> Any:
     """A rotation in the empty's own mode, the short way round from the one before."""
-    turn = matrix.to_quaternion()
+    turn: Any = matrix.to_quaternion()
     if empty.rotation_mode == "AXIS_ANGLE":
         return (turn.angle, *turn.axis)
     if empty.rotation_mode == "QUATERNION":

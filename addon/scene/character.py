@@ -10,7 +10,9 @@ from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_JOINTS
+from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
+from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS, PATHS
 from ...lmaik_core.rig.mapping import map_bones
 from ...lmaik_core.rig.skeleton import ROLES, SIDES, BoneMap, Skeleton
 from ...lmaik_core.rotations import IDENTITY, Array, between, norm, unit
@@ -75,6 +77,16 @@ class Character:
         return tuple(self.body.skeleton.names[bone] for bone in self.body.bones)
 
 
+def path_bones(body: Body) -> list[str]:
+    """The bones that carry the hands, the feet and the hips. A missing hand or foot is the end of the bone above."""
+    return [body.bone_map.get(JOINTS[joint]) or body.bone_map[JOINTS[JOINT_PARENTS[joint]]] for joint in PATHS]
+
+
+def path_joints(body: Body, motion: Motion) -> Array:
+    """Where those joints are (frames, 5, 3)."""
+    return motion.carry([body.skeleton.names.index(name) for name in path_bones(body)], body.rest[PATHS])[1]
+
+
 def bone_path(name: str) -> str:
     """The start of a pose bone's data paths."""
     return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'
@@ -119,12 +131,13 @@ def _place(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> Chara
 
 def is_rigify(rig: Object) -> bool:
     """An export of a Rigify rig keeps its names, but nothing drives its bones any more."""
-    return "rig_id" in rig.data and any(b.constraints for b in rig.pose.bones if b.name.startswith(RIGIFY_PREFIX))
+    originals = (bone for bone in rig.pose.bones if bone.name.startswith(RIGIFY_PREFIX))
+    return rig.data.get("rig_id") is not None and any(bone.constraints for bone in originals)
 
 
 def _root_scale(rig: Object, hips: str) -> float:
     """Scaling a root bone sizes a character just as scaling the object does."""
-    bone = rig.pose.bones.get("root" if hips.startswith(RIGIFY_PREFIX) else hips)
+    bone: Any = rig.pose.bones.get("root" if hips.startswith(RIGIFY_PREFIX) else hips)
     if bone is None:
         return 1.0
     roots = [bone] if hips.startswith(RIGIFY_PREFIX) else bone.parent_recursive

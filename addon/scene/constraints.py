@@ -18,6 +18,9 @@ def check_overrides(rig: Object, character: Character) -> list[str]:
     """Raises if a mapped bone would not follow its curves. Returns warnings of what may only bend the result."""
     warnings = ["The armature is in Rest Position; switch it to Pose Position to see the bake"]
     warnings *= rig.data.pose_position == "REST"
+    for track in rig.animation_data.nla_tracks if rig.animation_data else ():
+        if track.is_solo:
+            raise LmaikError(f"The NLA track '{track.name}' is soloed and would hide the bake; clear its star")
     if character.is_rigify:
         return warnings
     mapped = set(character.body.bone_map.values())

@@ -1,5 +1,7 @@
 """Set Up: mapping a rig's bones and giving it empties to key."""
 
+from typing import Any
+
 import bpy
 import numpy as np
 from bpy.types import Collection, Context, Object, Scene
@@ -14,7 +16,7 @@ from .rigs import armatures, empties_of, forget_armatures, in_scene, require_edi
 from .transforms import to_blender
 
 # A shape and a size, in leg lengths, by the last word of a target's name.
-_LOOKS = {
+_LOOKS: dict[str, Any] = {
     "hand": ("SPHERE", 0.09),
     "foot": ("CUBE", 0.08),
     "hips": ("SPHERE", 0.26),
@@ -61,7 +63,7 @@ def add_empty(context: Context, rig: Object, character: Character, target: str) 
     shape, size = _LOOKS[target.rpartition("_")[2]]
     empty.empty_display_type, empty.empty_display_size = shape, size * character.body.leg_length
     empty.show_in_front = empty.show_name = True
-    empty.location = to_blender(_starting_place(rig, character, target))
+    empty.location = to_blender(_starting_place(rig, character, target)).tolist()
     _collection(context.scene, rig).objects.link(empty)
     setattr(settings_of(rig), target, empty)
     return empty
@@ -79,8 +81,8 @@ def _starting_place(rig: Object, character: Character, target: str) -> Array:
 def _collection(scene: Scene, rig: Object) -> Collection:
     """Where the rig's other empties are, or a new collection for them."""
     name = f"{rig.name} Targets"
-    if collection := scene.collection.children.get(name):
-        return collection
+    if name in scene.collection.children:
+        return scene.collection.children[name]
     collection = bpy.data.collections.new(name)
     scene.collection.children.link(collection)
     return collection

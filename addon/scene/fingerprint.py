@@ -3,6 +3,7 @@
 import zlib
 from typing import Any
 
+import numpy as np
 from bpy.types import FCurve, Object, Scene
 
 from ...lmaik_core.shot import EFFECTORS, SLIDERS
@@ -46,7 +47,7 @@ def _placement(obj: Object, seen: set[Object]) -> list[Any]:
         for name in ("location", rotation_property(obj), "scale", "delta_location"):
             parts += [value for index, value in enumerate(getattr(obj, name)) if (name, index) not in curves]
     if obj.parent:
-        parts += [[row[:] for row in obj.matrix_parent_inverse], obj.parent_bone, _placement(obj.parent, seen)]
+        parts += [np.array(obj.matrix_parent_inverse).tolist(), obj.parent_bone, _placement(obj.parent, seen)]
     for constraint in active_constraints(obj):
         targets = [getattr(user, "target", None) for user in getattr(constraint, "targets", [constraint])]
         parts += [constraint.type, [_placement(target, seen) for target in targets if target]]

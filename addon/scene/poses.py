@@ -20,7 +20,7 @@ def current_motion(rig: Object, character: Character) -> Motion:
 
 def read_action(scene: Scene, rig: Object, character: Character, action: Action) -> Motion:
     """Play the action alone on the rig, then put the rig back as it was."""
-    start, end = (round(frame) for frame in action.frame_range)
+    start, end = round(action.frame_range[0]), round(action.frame_range[1])
     frames = frame_range(start, end)
     columns = _columns(rig, character)
     restore = remember(rig)

@@ -23,7 +23,7 @@ def armatures() -> list[Object]:
     """Those of every scene. This is asked on each redraw, so a heavy file is searched only when its objects change."""
     global _known
     objects = bpy.data.objects
-    rigs = [objects.get(name) for name in _known[0]]
+    rigs: list[Any] = [objects.get(name) for name in _known[0]]
     if len(objects) != _known[1] or not all(rig and rig.type == "ARMATURE" for rig in rigs):
         rigs = [obj for obj in objects if obj.type == "ARMATURE"]
         _known = ([rig.name for rig in rigs], len(objects))

@@ -27,7 +27,8 @@ def channel_values(rig: Object, character: Character, pose: LocalPose) -> list[S
     quaternions = continuous(quaternions)
     moves = abs(pose.shifts).max(axis=(0, 2)) > 2e-5 * character.body.leg_length
 
-    series, eulers = [], {}
+    series = []
+    eulers: dict[str, list[int]] = {}
     for column, name in enumerate(pose.names):
         bone = rig.pose.bones[name]
         if moves[column] or (pose.parents[column] < 0 and not bone.bone.use_connect):

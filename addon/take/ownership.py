@@ -139,7 +139,7 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
         return present[channel]
 
     def hold(channel: Channel) -> None:
-        value = rig.path_resolve(channel[0])[channel[1]]
+        value = _value(rig, channel)
         add(channel, _HELD).keyframe_points.insert(settings_of(rig).frame_start, value)
 
     earlier_is_clip = any(_owner(channel) in keyed for channel in earlier)
@@ -149,7 +149,7 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
     for channel in [channel for channel in earlier if channel not in present]:
         # A hold lets the animator look at the clip again, and come back to a take that still meets its keys.
         if _put_at_rest(rig, channel) and _owner(channel) in roots | body:
-            at_rest = rig.path_resolve(channel[0])[channel[1]]
+            at_rest = _value(rig, channel)
             if not _owner(channel) or abs(read_keys(earlier[channel])[:, 1] - at_rest).max(initial=0) > 1e-4:
                 hold(channel)
     for layer in layers:
@@ -176,6 +176,10 @@ def _put_at_rest(rig: Object, channel: Channel) -> bool:
         return False
     values[channel[1]] = REST[channel[0].removeprefix(owner)][channel[1]]
     return True
+
+
+def _value(rig: Any, channel: Channel) -> float:
+    return rig.path_resolve(channel[0])[channel[1]]
 
 
 def _is_hold(curve: Curve) -> bool:

@@ -6,12 +6,12 @@ from bpy.types import Object
 from ...lmaik_core.euler import from_euler
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.reduce import Curves, reduce_keys
-from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.rig.skeleton import SIDES
 from ...lmaik_core.rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, to_rotvec, unit
-from ...lmaik_core.shot import EFFECTORS, Shot
+from ...lmaik_core.shot import Shot
 from ..scene.actions import Channel
-from ..scene.character import Character
+from ..scene.character import Character, path_bones, path_joints
+from ..scene.shots import STEERED
 from .channels import Series, channels_of, euler_order, location_axes
 from .curves import BEZIER, Curve
 from .local_pose import LocalPose
@@ -51,11 +51,11 @@ def reduced_curves(
 def allowed_errors(character: Character, pose: LocalPose, shot: Shot, motion: Motion, tolerance: float) -> Array:
     """(frames, keyed bones): nothing on an animator's key, next to nothing in a hold or a contact, else `tolerance`."""
     body, count = character.body, len(motion.heads)
-    joints, pinned = body.joints(motion), min(tolerance, _PINNED * body.scale)
+    joints, pinned = path_joints(body, motion), min(tolerance, _PINNED * body.scale)
     allowed = np.full((count, len(pose.names)), tolerance)
-    for target in (*EFFECTORS, "hips"):
+    for target, bone, path in zip(STEERED, path_bones(body), joints.swapaxes(0, 1), strict=True):
         limits = np.full(count, tolerance)
-        still = norm(np.diff(joints[:, JOINTS.index(target)], axis=0)) < 1e-6 * body.scale
+        still = norm(np.diff(path, axis=0)) < 1e-6 * body.scale
         limits[1:][still] = limits[:-1][still] = pinned
         side, _, part = target.partition("_")
         if part == "foot" and motion.contacts is not None:
@@ -63,10 +63,7 @@ def allowed_errors(character: Character, pose: LocalPose, shot: Shot, motion: Mo
         if track := shot.tracks.get(target):
             keys = track.frames[(track.frames >= shot.frame_start) & (track.frames <= shot.frame_end)]
             limits[keys.astype(int) - shot.frame_start] = 0 if len(keys) < count else pinned
-        stand_in = {"hand": "forearm", "foot": "shin"}.get(part, "")
-        bones = {body.bone_map.get(target) or body.bone_map[f"{side}_{stand_in}"]}
-        for column in (column for column, bone in enumerate(pose.stands_for) if bone in bones):
-            allowed[:, column] = limits
+        allowed[:, [posed == bone for posed in pose.stands_for]] = limits[:, None]
     return allowed
 
 

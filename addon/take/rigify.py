@@ -37,7 +37,7 @@ def layout(rig: Object, character: Character) -> Layout:
     keyed = list(_controls(rig, character))
     bones = rig.pose.bones
     # Whatever the body's bones depend on, and is no mechanism, is a control that would bend the result.
-    pending = [
+    pending: list[Any] = [
         bones.get(prefix + name.removeprefix(RIGIFY_PREFIX)) for name in character.posed for prefix in ("ORG-", "DEF-")
     ]
     reached = set()

@@ -6,10 +6,11 @@ from pathlib import Path
 import bpy
 
 HERE = Path(__file__).parent
-sys.path += [str(HERE), str(HERE.parents[1] / "tools" / "in_blender")]
+sys.path += [str(HERE), str(HERE.parents[1])]
 
-import gui_driver as gui  # noqa: E402
 from scenes import MM, contents, gap, key, key_shot, make_rig, module  # noqa: E402
+
+from tools.in_blender import gui_driver as gui  # noqa: E402
 
 
 def rig():

@@ -121,6 +121,10 @@ def squash(rig):
     rig.scale.z = 2
 
 
+def solo_a_track(rig):
+    rig.animation_data.nla_tracks.new().is_solo = True
+
+
 def edit_mode(rig):
     bpy.ops.object.mode_set(mode="EDIT")
 
@@ -140,6 +144,7 @@ def disable_constrained_empty(rig):
         (reverse_range, "before the first"),
         (huge_range, "limit"),
         (squash, "Apply > Scale"),
+        (solo_a_track, "soloed"),
         (edit_mode, "Edit Mode"),
         (map_twice, "RightLeg"),
         (disable_constrained_empty, "disabled in viewports"),
@@ -246,3 +251,10 @@ def test_a_file_from_the_first_release_opens_whole():
     activate(rig)
     bpy.ops.lmaik.bake()
     assert bpy.data.actions.keys() == actions and ("lmaik.pace", 0) in curves(rig)
+
+
+def test_keys_past_the_default_range_are_pointed_out(rig, drawn):
+    key(rig.lmaik.left_hand, "location", {80: (0.3, 0, 1)})
+    assert "Keys run to frame 80" in drawn("LMAIK_PT_main")
+    rig.lmaik.frame_end = 60
+    assert "Keys run" not in drawn("LMAIK_PT_main")

@@ -6,6 +6,7 @@ A script is a generator: each `yield` lets Blender handle the events so far and 
 import os
 import traceback
 from collections.abc import Generator, Iterator
+from importlib import import_module
 from typing import Any
 
 import bpy
@@ -105,15 +106,10 @@ def find_properties(*names: str) -> Generator[None, None, list[tuple[int, int]]]
 
 def open_panels(*names: str) -> Steps:
     """Python cannot open a panel, so each is registered again as a new one, open or closed from the start."""
-    for panel in [cls for cls in bpy.types.Panel.__subclasses__() for cls in _descendants(cls)]:
-        if getattr(panel, "bl_parent_id", "") == "LMAIK_PT_main" and panel.is_registered:
-            bpy.utils.unregister_class(panel)
-            panel.bl_options = set() if panel.bl_label in names else {"DEFAULT_CLOSED"}
-            panel.bl_idname = f"{panel.__name__}_{len(panel.bl_options)}"
-            bpy.utils.register_class(panel)
+    for panel in import_module("bl_ext.user_default.lmaik.addon.panels").CLASSES[1:]:
+        bpy.utils.unregister_class(panel)
+        panel.bl_options = set() if panel.bl_label in names else {"DEFAULT_CLOSED"}
+        panel.bl_idname = f"{panel.__name__}_{len(panel.bl_options)}"
+        bpy.utils.register_class(panel)
     viewport().tag_redraw()
     yield from wait()
-
-
-def _descendants(cls: type) -> list[Any]:
-    return [cls, *(below for child in cls.__subclasses__() for below in _descendants(child))]

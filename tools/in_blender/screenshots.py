@@ -14,9 +14,9 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-sys.path.append(str(Path(__file__).parent))
+sys.path.append(str(Path(__file__).parents[2]))
 
-import gui_driver as gui
+from tools.in_blender import gui_driver as gui
 
 ARGUMENTS = sys.argv[sys.argv.index("--") + 1 :]
 FOLDER = Path(ARGUMENTS[0]) if ARGUMENTS else Path(__file__).parents[2] / "docs" / "images"
@@ -35,7 +35,7 @@ def shoot(name: str, part: Any, width: int, height: int) -> gui.Steps:
     top, right = gui.window().y + part.y + part.height, gui.window().x + part.x + part.width
     picture = pixels[top - height : top, right - width : right, [2, 1, 0, 3]] / 255
     picture[..., 3] = 1
-    image = bpy.data.images.new(name, width, height)
+    image: Any = bpy.data.images.new(name, width, height)
     image.pixels.foreach_set(picture.astype(np.float32).ravel())
     image.save(filepath=str(FOLDER / f"{name}.png"), quality=100)
 
