@@ -4,11 +4,12 @@ import numpy as np
 
 from ..rig import figure
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS
-from ..rotations import from_axes
+from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS
+from ..rotations import Array, from_axes, norm
+from .features import RATE
 from .plan import Plan
 from .pose import Paths, Pose, Sketch
-from .signals import lerp, smoothstep, spline
+from .signals import lerp, smooth, smoothstep, spline
 from .style import shape_arms
 from .timeline import close_loop
 
@@ -19,6 +20,7 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
     joints = body.pose_joints(np.concatenate([plain.rotations, styled.rotations])) / body.scale
     # Stand where the figure stands, though the thighs and shins may divide the leg differently.
     fit = (figure.forward_kinematics(plain.rotations)[:, FEET] - joints[:ticks, FEET]).mean(axis=1)
+    fit[:, 1] += _stand_tall(body, plan, paths, joints[:ticks] + (plain.root + fit)[:, None])
     roots = np.stack([plain.root, styled.root]) + fit
     carried = joints.reshape(2, ticks, -1, 3)[:, :, figure.PATHS] + roots[:, :, None]
     carried[:, :, HIPS_PATH] = roots
@@ -39,6 +41,15 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
         toes_planted=np.maximum(toes_planted, paths.planted),
         ground=lerp(plan.ground, timeline.frame_ticks),
     )
+
+
+def _stand_tall(body: Body, plan: Plan, paths: Paths, joints: Array) -> Array:
+    """How far to raise the hips at each tick. Capture stands on softer knees than looks right on a rig."""
+    ticks = plan.timeline.ticks
+    legs = norm(lerp(paths.points[:, LEGS], ticks) - joints[:, THIGHS])
+    room = np.maximum((0.993 * body.limb_lengths[LEGS] / body.scale - legs).min(axis=1), 0)
+    standing = smooth(lerp(paths.planted.min(axis=1), ticks), 0.25 * RATE) ** 2
+    return 0.85 * standing * room * np.exp(-((room / 0.085) ** 4))
 
 
 def place_hips(body: Body, plan: Plan, pose: Pose) -> None:

@@ -1,5 +1,7 @@
 """Operations along time, which is always the first axis."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..rotations import Array
@@ -61,9 +63,15 @@ def windows(values: Array, radius: int) -> Array:
 
 def smooth(values: Array, sigma: float) -> Array:
     """A Gaussian blur; `sigma` is in samples."""
+    kernel = _gaussian(sigma)
+    return (kernel @ windows(values, len(kernel) // 2)).reshape(values.shape)
+
+
+@lru_cache
+def _gaussian(sigma: float) -> Array:
     radius = int(3 * sigma) + 1
     kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    return (kernel / kernel.sum() @ windows(values, radius)).reshape(values.shape)
+    return kernel / kernel.sum()
 
 
 def unwrap(angles: Array) -> Array:

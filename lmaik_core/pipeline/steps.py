@@ -14,12 +14,11 @@ from ..rotations import Array, norm
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
 from .signals import smoothstep
-from .timeline import ON_FLOOR, Timeline
+from .timeline import ON_FLOOR, SHUFFLE, Timeline
 
 Gap = tuple[int, int]
 
 _LONG_GAP_SECONDS = 0.6
-_SHUFFLE = 0.015  # a foot that moves less than this does not leave the floor
 _LONGEST_STRIDE = 1.5
 
 
@@ -64,7 +63,7 @@ class _Plan:
     def hold_shuffles(self) -> None:
         for foot in (0, 1):
             for a, b in self.gaps(foot):
-                if self.distance(foot, (a, b)) < _SHUFFLE:
+                if self.distance(foot, (a, b)) < SHUFFLE:
                     ease = smoothstep(np.arange(b - a) / (b - a))[:, None]
                     self.plant(foot, a, b - 1, self.feet[a, foot] + ease * (self.feet[b, foot] - self.feet[a, foot]))
 
@@ -108,7 +107,7 @@ class _Plan:
                 if not self.known[frame, foot]:
                     self._pass_through(foot, gap, frame)
         a, b = self._leap(a, b), self._leap(b, a)
-        if b - a < self.long or min(self.distance(foot, (a, b)) for foot in (0, 1)) < _SHUFFLE:
+        if b - a < self.long or min(self.distance(foot, (a, b)) for foot in (0, 1)) < SHUFFLE:
             return
         _, spread, pace, _ = self.sliders((a, b))
         hands_are_free = not self.mask[a + 1 : b, ARMS].any()

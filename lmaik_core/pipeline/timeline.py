@@ -15,7 +15,9 @@ from .signals import lerp, smoothstep
 PATH_NAMES = tuple(JOINTS[joint] for joint in PATHS)
 FOOT_NAMES = JOINTS[FEET]
 ON_FLOOR = 0.06  # a foot key this near standing height is on the floor
+SHUFFLE = 0.015  # a foot that moves less than this does not leave the floor
 
+_REST_SECONDS = 0.17
 _CONTEXT_SECONDS = 1.5  # how far the networks look
 _FARTHEST_KEY_SECONDS = 20
 
@@ -51,6 +53,9 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
     else:
         first = start - _overhang([start - track.frames[::-1] for track in tracks.values()], shot.fps)
         last = max(end + _overhang([track.frames - end for track in tracks.values()], shot.fps), first + 2)
+        # A character that stands starts from rest and comes to rest; one in mid-stride is already on its way.
+        rest = round(_REST_SECONDS * shot.fps)
+        first, last = first - rest * _stands(tracks, first, rest), last + rest * _stands(tracks, last - rest, rest)
 
     frames = last - first + 1
     ticks = tick_frames(frames, shot.fps)
@@ -97,6 +102,17 @@ def _overhang(distances: list[Array], fps: float) -> int:
     outside = [track[track >= 0] for track in distances if track[-1] > 0]
     needed = max((max(track[0], min(track[-1], _CONTEXT_SECONDS * fps)) for track in outside), default=0)
     return ceil(min(needed, _FARTHEST_KEY_SECONDS * fps))
+
+
+def _stands(tracks: dict[str, Track], frame: int, frames: int) -> bool:
+    """Whether both feet are free, or are held from `frame` for some `frames`."""
+    for name in FOOT_NAMES:
+        if track := tracks.get(name):
+            after = track.frames.searchsorted(frame, "right")
+            nearby = track.positions[max(after - 1, 0) : track.frames.searchsorted(frame + frames) + 1]
+            if abs(nearby - nearby[0]).max() > SHUFFLE / 2:
+                return False
+    return True
 
 
 def _position_at(track: Track, frame: int) -> Array:
