@@ -1,12 +1,13 @@
 """Model files: safetensors, with the networks' sizes and the format version in the metadata."""
 
 import json
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import nn
 
 from .errors import LmaikError
 from .limits import MAX_FILE_BYTES
@@ -18,6 +19,7 @@ FORMAT = 1
 _MAX_WIDTH = 1024
 
 
+@cache
 def shipped_model_path() -> Path:
     """Inside the package when it is installed, and beside it in a checkout."""
     package = Path(__file__).parent
@@ -51,10 +53,14 @@ def _read(path: Path, _modified: int) -> Model:
     with torch.random.fork_rng(devices=[]):
         model = Model(**header["sizes"])
     model.load_state_dict(weights)
+    for layer in model.modules():
+        if isinstance(layer, nn.Linear):
+            # Stored by columns, a matrix multiplies a short shot faster.
+            layer.weight.data = layer.weight.data.T.contiguous().T
     return model.eval().requires_grad_(False)
 
 
 def model_bytes(model: Model) -> bytes:
     """The contents of a model file. Half precision halves it, and moves no joint by a visible amount."""
-    weights = {name: tensor.detach().cpu().half() for name, tensor in model.state_dict().items()}
+    weights = {name: tensor.detach().cpu().half().contiguous() for name, tensor in model.state_dict().items()}
     return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": model.sizes})})

@@ -12,9 +12,7 @@ Array = NDArray[Any]
 
 X, Y, Z = IDENTITY = np.eye(3)
 _TINY = 1e-12
-
-# Row k is the flattened matrix that takes the cross product with axis k.
-_SKEW = np.array([np.cross(axis, IDENTITY).T.ravel() for axis in IDENTITY])
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -32,10 +30,7 @@ def unit(vectors: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """`np.cross`, without the set-up that dominates its time on a short shot."""
-    result = np.empty(np.broadcast(a, b).shape)
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        np.subtract(a[..., j] * b[..., k], a[..., k] * b[..., j], out=result[..., i])
-    return result
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
 
 
 def reject(vectors: Array, axis: Array) -> Array:
@@ -49,10 +44,6 @@ def rotate(rotations: Array, vectors: Array) -> Array:
 
 def inverse(rotations: Array) -> Array:
     return rotations.swapaxes(-1, -2)
-
-
-def _skew(vectors: Array) -> Array:
-    return (vectors.reshape(-1, 3) @ _SKEW).reshape(*vectors.shape, 3)
 
 
 def from_axes(x: Array, y: Array) -> Array:
@@ -72,9 +63,8 @@ def blend(a: Array, b: Array, weight: Array) -> Array:
 
 def from_rotvec(rotvecs: Array) -> Array:
     """Rotations about each vector, by its length in radians."""
-    angle = norm(rotvecs)[..., None, None] + _TINY
-    skew = _skew(rotvecs) / angle
-    return IDENTITY + np.sin(angle) * skew + (1 - np.cos(angle)) * (skew @ skew)
+    half = norm(rotvecs)[..., None] / 2 + _TINY
+    return from_quaternion(np.concatenate([np.cos(half), rotvecs * (np.sin(half) / half / 2)], axis=-1))
 
 
 def from_yaw(angles: Array) -> Array:
@@ -89,23 +79,22 @@ def from_yaw(angles: Array) -> Array:
 
 def between(source: Array, target: Array) -> Array:
     """The shortest rotation from one unit vector to another; undefined for opposite ones."""
-    skew = _skew(cross(source, target))
-    return IDENTITY + skew + skew @ skew / (1 + _TINY + dot(source, target))[..., None, None]
+    return from_quaternion(np.concatenate([1 + dot(source, target)[..., None], cross(source, target)], axis=-1))
 
 
 def from_quaternion(quaternions: Array) -> Array:
-    quaternions = unit(quaternions)
-    skew = _skew(quaternions[..., 1:])
-    return IDENTITY + 2 * (quaternions[..., :1, None] * skew + skew @ skew)
+    flat = unit(quaternions).reshape(-1, 4)
+    outer = flat.repeat(4, axis=1) * np.tile(flat, 4)
+    return (outer @ _OUTER_PRODUCT.T).reshape(*quaternions.shape[:-1], 3, 3)
 
 
 def _outer_product_map() -> Array:
-    """The linear map from a flattened rotation to 4 q q^T - I, for its quaternion q."""
+    """The linear map from a flattened rotation to 4 q q^T - I, for its quaternion q. Its transpose maps q q^T back."""
     table = np.zeros((3, 3, 4, 4))
     for i, j in np.ndindex(3, 3):
         table[i, j, 1 + i, 1 + j] += 1
         table[i, j, 1 + j, 1 + i] += 1
-        table[i, j, 0, 1:] = table[i, j, 1:, 0] = _SKEW[:, 3 * i + j]
+        table[i, j, 0, 1:] = table[i, j, 1:, 0] = np.cross(IDENTITY[j], IDENTITY[i])
         table[i, j] += (i == j) * np.diag([1, -1, -1, -1])
     return table.reshape(9, 16)
 

@@ -17,7 +17,6 @@ from .pipeline.retarget import loop, place_hips, retarget
 from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
 from .rig.body import Body
-from .rig.figure import PATHS
 from .rotations import norm
 from .shot import Shot
 
@@ -58,7 +57,7 @@ def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
     baked = timeline.baked
     rotations = np.concatenate([pose.rotations, toe_rotations(body, pose)], axis=1)[baked]
     root = pose.root[baked] * body.scale + timeline.origin
-    reached = root[:, None] + body.pose_joints(rotations)[:, PATHS]
+    turns, heads, reached = body.pose_bones(rotations, root)
     misses: list[Miss] = []
     for path, name in enumerate(PATH_NAMES):
         if track := shot.tracks.get(name):
@@ -68,6 +67,5 @@ def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
             misses += [
                 Miss(name, int(frames[key]), float(gaps[key])) for key in (gaps > _MISS * body.scale).nonzero()[0]
             ]
-    turns, heads = body.pose_bones(rotations, root)
     contacts = pose.toes_planted[baked] > 0.98
     return Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, contacts, tuple(misses))

@@ -74,7 +74,7 @@ def keyed_heading(keys: Keys, ticks: Array, hint: Array | float = 0.0) -> Array:
     seconds[:, ~keys.keyed] = np.inf
     # Only where both feet are known: one foot's key says little while the other is on its way.
     unsure = np.minimum(seconds[:, ARMS].min(axis=1), seconds[:, LEGS].max(axis=1))
-    left = leftwards(keys.line(ticks), np.exp(-seconds[:, ARMS] / 0.3)) + hint
+    left = leftwards(lerp(keys.lines, ticks), np.exp(-seconds[:, ARMS] / 0.3)) + hint
     left = smooth(left * np.exp(-unsure / 0.1)[:, None], 0.25 * RATE)
     known = np.flatnonzero(unsure < 0.6 / RATE)
     return smooth(np.interp(np.arange(len(ticks)), known, unwrap(_yaw_of(left[known]))), 0.15 * RATE)

@@ -62,8 +62,8 @@ class Walk:
         """The most natural alternating steps; the foot `favourite` goes first if nothing else decides."""
         along = self.travel / self.heading
         guess = int(hypot(along.real, 2.8 * along.imag) / step_length(self.speed, self.pace))
-        guess = min(guess, int(self.seconds / 0.15))
-        choices = [(first, count) for first in (0, 1) for count in range(max(guess - 1, 2), guess + 6)]
+        guess = min(max(guess, int(abs(self.end.yaw - self.start.yaw) / _TURN_PER_STEP)), int(self.seconds / 0.15))
+        choices = [(first, count) for first in (0, 1) for count in range(max(guess, 2), guess + 4 + guess // 8)]
         first, count = min(choices, key=lambda choice: self._cost(*choice) + 1e-3 * (choice[0] != favourite))
         feet = [(first + index) % 2 for index in range(count)]
         footfalls = [self._footfall(first, count, index) for index in range(1, count - 1)]

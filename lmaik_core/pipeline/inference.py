@@ -77,7 +77,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     levels = (-9, 0, max(height - arm, 0.2 * height), height, height + 9 * arm)
     figure_levels = (-9, 0, *(_FIGURE_SHOULDER[1] + _FIGURE_ARM * np.array([-1, 0, 9])))
 
-    under = keys.line(np.arange(timeline.frames, dtype=float))[:, LEGS].mean(axis=1, keepdims=True)
+    under = keys.lines[:, LEGS].mean(axis=1, keepdims=True)
     under[:, 0, 1] = lerp(plan.ground, timeline.frame_ticks)
     hands = keys.positions[:, ARMS] - under
     hands[..., ::2] *= (_FIGURE_SHOULDER[0] + _FIGURE_ARM) / half_span
@@ -86,7 +86,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     away = norm(hands[..., ::2])[..., None]
     hands[..., ::2] *= soft_limit(away, 1.15, 0.25) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
-    return keys.moved(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1))
+    return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask)
 
 
 def _tensor(values: Array) -> Tensor:

@@ -1,6 +1,6 @@
 """Keys laid out on every frame, and curves made to pass through them."""
 
-from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -27,11 +27,6 @@ class Keys:
         self.after = last - np.maximum.accumulate(frames * mask[::-1])[::-1]
         self._paths = np.arange(mask.shape[1])
 
-    def moved(self, positions: Array) -> "Keys":
-        other = copy(self)
-        other.positions = positions
-        return other
-
     def around(self, times: Array) -> tuple[Array, Array, Array]:
         """The key frames (times, paths) on either side of fractional frames, and the share of the way between them."""
         before, after = self.before[times.astype(int)], self.after[np.ceil(times).astype(int)]
@@ -46,6 +41,11 @@ class Keys:
         before, after, share = self.around(times)
         start = self.at(before)
         return start + share[..., None] * (self.at(after) - start)
+
+    @cached_property
+    def lines(self) -> Array:
+        """The same on every frame."""
+        return self.line(np.arange(len(self.mask), dtype=float))
 
 
 class Pin:

@@ -19,6 +19,8 @@ FLOURISHES = 6
 
 def _full_precision(layer: nn.Module, hidden: Tensor) -> Tensor:
     # Training runs in bfloat16, which is too coarse for a position.
+    if not layer.training:
+        return layer(hidden)
     with torch.autocast(hidden.device.type, enabled=False):
         return layer(hidden.float())
 

@@ -10,7 +10,7 @@ from ..rotations import Array
 from .features import RATE, ground_level, keyed_heading
 from .free_feet import key_free_feet
 from .keys import Keys, Pin
-from .signals import smoothstep
+from .signals import lerp, smoothstep
 from .steps import plan_steps
 from .timeline import ON_FLOOR, PATH_NAMES, Timeline
 
@@ -37,7 +37,7 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
         keys = key_free_feet(body, keys, timeline.fps)
 
     keys, yaws = plan_steps(timeline, keys, keyed_heading(keys, timeline.ticks, _left_hint(body, timeline)))
-    ground = ground_level(keys.line(timeline.ticks)[:, LEGS], RATE)
+    ground = ground_level(lerp(keys.lines[:, LEGS], timeline.ticks), RATE)
     ground *= smoothstep(abs(ground) / ON_FLOOR - 0.75)
     return Plan(timeline, keys, Pin(keys, timeline.fps, loose), yaws, ground)
 

@@ -49,8 +49,7 @@ def reach(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
 
 def _holding(plan: Plan) -> Array:
     """(frames, 2): 1 where a hand is held in place."""
-    keys = plan.keys
-    line = keys.line(np.arange(len(keys.mask), dtype=float))[:, ARMS]
+    line = plan.keys.lines[:, ARMS]
     stiff = 1 - np.maximum(plan.pin.freedom[1:, ARMS, 0], plan.pin.freedom[:-1, ARMS, 0])
     still = stiff * (1 - saturate(norm(line[1:] - line[:-1]) * plan.timeline.fps / 0.1))
     return np.maximum(np.concatenate([still[:1], still]), np.concatenate([still, still[-1:]]))

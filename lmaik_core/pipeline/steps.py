@@ -5,7 +5,7 @@ it only has to draw each swing, which it does well.
 """
 
 from itertools import pairwise
-from math import ceil, sqrt
+from math import ceil, dist, sqrt
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class _Plan:
         self.positions, self.mask = keys.positions.copy(), keys.mask.copy()
         self.feet, self.known = self.positions[:, LEGS], self.mask[:, LEGS]
         self.swinging = np.zeros_like(self.known)
-        self.lower_foot = keys.line(np.arange(timeline.frames, dtype=float))[:, LEGS, 1].min(axis=1)
+        self.lower_foot = keys.lines[:, LEGS, 1].min(axis=1).tolist()
         self.hold_shuffles()
         self.held = np.zeros_like(self.known)
         still = self.known[1:] & self.known[:-1] & (norm(self.feet[1:] - self.feet[:-1]) < 0.05 / self.fps)
@@ -58,7 +58,7 @@ class _Plan:
         return [(a, b) for a, b in self.gaps(foot) if b - a >= self.long and not self.swinging[a + 1, foot]]
 
     def distance(self, foot: int, gap: Gap) -> float:
-        return float(norm(self.feet[gap[1], foot] - self.feet[gap[0], foot]))
+        return dist(self.feet[gap[0], foot].tolist(), self.feet[gap[1], foot].tolist())
 
     def hold_shuffles(self) -> None:
         for foot in (0, 1):
@@ -74,9 +74,9 @@ class _Plan:
         """The height of what is underfoot: the lower foot's, unless it is lower both before and after."""
         reach = ceil(2 * self.fps)
         before, after = self.lower_foot[max(frame - reach, 0) : frame + 1], self.lower_foot[frame : frame + reach]
-        if self.held[frame].any():
-            return float(before[-1])
-        level = float(max(before.min(), after.min()))
+        if self.held[frame, 0] or self.held[frame, 1]:
+            return before[-1]
+        level = max(min(before), min(after))
         return level if level > 2 * ON_FLOOR else min(level, ON_FLOOR / 2)
 
     def height(self, foot: int, frame: int) -> float:

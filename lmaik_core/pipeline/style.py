@@ -104,7 +104,7 @@ def _squash(plan: Plan) -> Array:
     coil = np.sin(np.pi * share) ** 2 * np.cos(3.4 * np.pi * (share - 0.29)) * (1.5 - share)
     gestures = _gestures(plan)
     coil = (coil * gestures).sum(axis=1) / np.maximum(gestures.sum(axis=1), 1)
-    speeds = norm(slope(plan.keys.line(timeline.ticks)[:, LEGS, ::2])) * RATE
+    speeds = norm(slope(lerp(plan.keys.lines[:, LEGS, ::2], timeline.ticks))) * RATE
     walking = saturate(smooth(speeds.sum(axis=1), 0.4 * RATE) / 1.2)
     swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
     landing = 1 - lerp(swings.max(axis=1), timeline.ticks)

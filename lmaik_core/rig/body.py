@@ -74,7 +74,10 @@ class Body:
         self._lower_segments = self._segments.astype(int)
         self._from_figure = inverse(self._to_figure[self._lower_segments])
         self._joint_levers = self._fold(self._levers(self._carriers, self.rest))
-        self._head_levers = self._levers(list(self.bones), skeleton.heads[list(self.bones)])
+        self._head_levers = self._levers(
+            [*self.bones, *(self._carriers[joint] for joint in figure.PATHS)],
+            np.concatenate([skeleton.heads[list(self.bones)], self.rest[figure.PATHS]]),
+        )
 
     def rest_position(self, target: str) -> Array:
         """Where a target of a shot is on the rest pose, or a good place to start from if it is no joint."""
@@ -109,17 +112,18 @@ class Body:
 
     def pose_joints(self, rotations: Array) -> Array:
         """This rig's joints (frames, JOINTS, 3), relative to the middle of its thighs, in a pose of the figure."""
-        rotations = np.concatenate([rotations[:, :SEGMENTS], self._blends(rotations)], axis=1)
+        rotations = np.concatenate([rotations, self._blends(rotations)], axis=1)
         return figure.forward_kinematics(rotations, self._joint_levers)
 
-    def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array]:
-        """The turns and heads of `bones` in a pose of the figure, whose two toe rotations follow its segments'."""
+    def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array, Array]:
+        """The turns and heads of `bones`, and the joints in PATHS, in a pose of the figure's segments and toes."""
         turns = rotations[:, self._lower_segments]
         turns[:, self._blended] = self._blends(rotations)
         # One product for each bone over all frames, which is several times faster than one for each pair.
         by_bone = turns.swapaxes(0, 1).reshape(len(self.bones), -1, 3) @ self._from_figure
         turns[:] = by_bone.reshape(len(self.bones), -1, 3, 3).swapaxes(0, 1)
-        return turns, root[:, None] + figure.forward_kinematics(turns, self._head_levers)
+        points = root[:, None] + figure.forward_kinematics(turns, self._head_levers)
+        return turns, points[:, : len(self.bones)], points[:, len(self.bones) :]
 
     def _blends(self, rotations: Array) -> Array:
         """The rotations of the spine bones that lie between two of the figure's segments."""

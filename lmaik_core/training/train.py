@@ -1,6 +1,5 @@
 """The training loop: resumable, on a CPU or CUDA, alone or under `torchrun`."""
 
-import copy
 import io
 import os
 import pickle
@@ -26,8 +25,8 @@ from .muon import Muon
 BATCH = 96
 _LEARNING_RATE = 2e-3
 _WARM_UP_STEPS = 100
-_FLOURISH_STEPS = 300
-_SECONDS_BETWEEN_CHECKPOINTS = 60
+FLOURISH_STEPS = 300
+SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 class _Objective(nn.Module):
@@ -59,7 +58,9 @@ def train(
         work_dir.mkdir(parents=True, exist_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model()
+    model = Model(**load_model(init).sizes) if init else Model()
+    if init:
+        model.load_state_dict(load_model(init).state_dict())
     with _processes(device) as (where, rank, local_rank):
         if local_rank == 0:
             takes = prepare(folders, work_dir)
@@ -72,7 +73,8 @@ def train(
         model.to(where).train().flourishes.requires_grad_(False)
         optimizers = _optimizers(model)
         checkpoint = work_dir / "checkpoint.pt"
-        done = _resume(checkpoint, model, optimizers) if checkpoint.exists() else 0
+        run = f"{takes.joints.sum(dtype=float):.3f} from {init and init.name}"
+        done = _resume(checkpoint, model, optimizers, run) if checkpoint.exists() else 0
         objective: nn.Module = _Objective(model)
         if distributed.is_initialized():
             objective = nn.parallel.DistributedDataParallel(objective)
@@ -87,11 +89,11 @@ def train(
             for name, value in _step(objective, optimizers, batch, rate * (0.5 if init else 1)).items():
                 running[name] = 0.99 * running.get(name, value) + 0.01 * value
             bar.set_postfix({name: f"{100 * running[name]:.2f} cm" for name in ("path", "pose")}, refresh=False)
-            if local_rank == 0 and (step + 1 == steps or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS):
-                _save(checkpoint, model, optimizers, step + 1)
+            if local_rank == 0 and (step + 1 == steps or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS):
+                _save(checkpoint, model, optimizers, run, step + 1)
                 saved_at = time.monotonic()
         if rank == 0:
-            model.flourishes.copy_(learn_flourishes(takes, _FLOURISH_STEPS))
+            model.flourishes.copy_(learn_flourishes(takes, FLOURISH_STEPS))
             write_bytes(out, model_bytes(model))
 
 
@@ -147,15 +149,20 @@ def _step(objective: nn.Module, optimizers: list[torch.optim.Optimizer], batch: 
     return {name: term.item() for name, term in terms.items()}
 
 
-def _save(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], done: int) -> None:
+def _save(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], run: str, done: int) -> None:
     packed = io.BytesIO()
-    torch.save({"done": done, "model": model.state_dict(), "optimizers": [o.state_dict() for o in optimizers]}, packed)
+    torch.save(
+        {"run": run, "done": done, "model": model.state_dict(), "optimizers": [o.state_dict() for o in optimizers]},
+        packed,
+    )
     write_bytes(path, packed.getvalue())
 
 
-def _resume(path: Path, model: Model, optimizers: list[torch.optim.Optimizer]) -> int:
+def _resume(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], run: str) -> int:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
+        if state["run"] != run:
+            raise LmaikError(f"{path}: left by a run on other capture or from another model; delete it to start afresh")
         model.load_state_dict(state["model"])
         for optimizer, stored in zip(optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(stored)
