@@ -17,7 +17,7 @@ from ..lmaik_core.errors import LmaikError
 from .baking import bake
 from .scene.fingerprint import fingerprint
 from .scene.playback import inside_update
-from .scene.rigs import armatures, forget_armatures, in_scene, settings_of
+from .scene.rigs import armatures, empties_of, forget_armatures, in_scene, settings_of
 from .take.ownership import is_playing_take
 from .take.record import baked_inputs
 
@@ -80,7 +80,9 @@ def _refresh(scene: Scene, rig: Object) -> None:
 
 
 def _live_rigs(scene: Scene) -> list[Object]:
-    return [rig for rig in armatures() if _is_live(rig) and in_scene(rig, scene)]
+    """A scene that only shows a rig, without its empties, may have another frame rate and must not rebake it."""
+    rigs = [rig for rig in armatures() if _is_live(rig)]
+    return [rig for rig in rigs if all(in_scene(obj, scene) for obj in (rig, *empties_of(rig, scene).values()))]
 
 
 def _refresh_all(scene: Scene) -> None:

@@ -64,11 +64,11 @@ def _draw() -> None:
     if rig is None or not settings_of(rig).show_paths:
         return
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-    batches = []
+    batches, facing = [], np.array(context.region_data.view_rotation.to_matrix()).T
     for target, empty in empties_of(rig, context.scene).items():
         if empty.type == "EMPTY" and empty.visible_get():
-            ring = _rings(np.array([empty.matrix_world.translation]), 1.15 * empty.empty_display_size)
-            batches.append((_batch(shader, ring), _colour(target), 3.0))
+            ring = _rings(np.zeros((1, 3)), 1.2 * empty.empty_display_size) @ facing + empty.matrix_world.translation
+            batches.append((_batch(shader, ring), _colour(target), 2.0))
     if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action) + baked_inputs(take)):
         if checksum != _batches[0]:
             trace = baked_trace(take)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Context, Object, Scene
 
-from ...lmaik_core.rig.figure import JOINTS
+from ...lmaik_core.rig.figure import FEET, JOINTS
 from ...lmaik_core.rig.skeleton import ROLES, BoneMap
 from ...lmaik_core.rotations import Array
 from ...lmaik_core.shot import EFFECTORS, POLES
@@ -75,7 +75,9 @@ def _starting_place(rig: Object, character: Character, target: str) -> Array:
     role = target.replace("elbow", "forearm").replace("knee", "shin") if target in POLES else target
     joint = JOINTS.index("head" if target == "look_at" else role)
     hips = body.bones.index(body.skeleton.names.index(body.bone_map["hips"]))
-    return body.joints(motion)[0, joint] + motion.turns[0, hips] @ (body.rest_position(target) - body.rest[joint])
+    joints = body.joints(motion)[0]
+    joints[FEET, 1] = joints[FEET, 1].min()  # keyed where an imported stride left it, a foot would hang in the air
+    return joints[joint] + motion.turns[0, hips] @ (body.rest_position(target) - body.rest[joint])
 
 
 def _collection(scene: Scene, rig: Object) -> Collection:

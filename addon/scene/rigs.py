@@ -80,7 +80,8 @@ def in_scene(obj: Object | None, scene: Scene) -> bool:
 def empties_of(rig: Object, scene: Scene) -> dict[str, Object]:
     """By target. A deleted empty lives on for as long as the rig points at it, so those are left out."""
     settings = settings_of(rig)
-    return {target: empty for target in TARGETS if in_scene(empty := getattr(settings, target), scene)}
+    empties = {target: empty for target in TARGETS if (empty := getattr(settings, target))}
+    return {target: empty for target, empty in empties.items() if in_scene(empty, scene) or empty.users_scene}
 
 
 def select_only(context: Context, obj: Object) -> None:

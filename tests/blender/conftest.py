@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import bpy
 import pytest
-from scenes import activate, in_another_blender, key_shot, make_rig, module, reset
+from scenes import BODY, activate, heads, in_another_blender, key_shot, make_rig, module, reset, set_keys, turns
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +23,26 @@ def rig():
 
 @pytest.fixture
 def baked(rig):
+    bpy.ops.lmaik.bake()
+    return rig
+
+
+@pytest.fixture
+def plain(rig):
+    """The keys, joints and turns of the shot on the plain humanoid, and then an empty scene."""
+    keys = key_shot(rig)
+    bpy.ops.lmaik.bake()
+    result = keys, heads(rig, BODY), turns(rig, BODY)
+    reset()
+    return result
+
+
+@pytest.fixture
+def standing():
+    """Baked and live, with both feet held and both hands free."""
+    rig = make_rig()
+    bpy.ops.lmaik.setup()
+    set_keys(rig, {"left_foot": {1: (0.09, 0.015, 0.08)}, "right_foot": {1: (-0.09, 0.015, 0.08)}})
     bpy.ops.lmaik.bake()
     return rig
 

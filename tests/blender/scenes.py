@@ -7,32 +7,17 @@ from importlib import import_module
 
 import bpy
 import numpy as np
+from humanoid import human
 from mathutils import Matrix, Vector
 
 EXTENSION = "bl_ext.user_default.lmaik"
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
+LIMBS = [
+    f"{side}_{part}" for side in ("left", "right") for part in ("upper_arm", "forearm", "hand", "thigh", "shin", "foot")
+]
+BODY = ["hips", "chest", "head", *LIMBS]
 FRAMES = range(1, 51)
 MM = 0.001
-
-_TRUNK = {
-    "Hips": (None, (0, 0, 0.97), (0, 0, 1.07)),
-    "Spine": ("Hips", (0, 0, 1.07), (0, 0, 1.2)),
-    "Spine1": ("Spine", (0, 0, 1.2), (0, 0, 1.33)),
-    "Spine2": ("Spine1", (0, 0, 1.33), (0, 0.01, 1.48)),
-    "Neck": ("Spine2", (0, 0.01, 1.48), (0, 0, 1.57)),
-    "Head": ("Neck", (0, 0, 1.57), (0, 0, 1.75)),
-}
-_LEFT = {
-    "Shoulder": ("Spine2", (0.04, 0.01, 1.43), (0.18, 0.01, 1.42)),
-    "Arm": ("Shoulder", (0.18, 0.01, 1.42), (0.46, 0.02, 1.42)),
-    "ForeArm": ("Arm", (0.46, 0.02, 1.42), (0.71, 0.01, 1.42)),
-    "Hand": ("ForeArm", (0.71, 0.01, 1.42), (0.8, 0.01, 1.42)),
-    "HandIndex1": ("Hand", (0.8, 0, 1.42), (0.85, 0, 1.42)),
-    "UpLeg": ("Hips", (0.09, 0, 0.91), (0.09, -0.01, 0.49)),
-    "Leg": ("UpLeg", (0.09, -0.01, 0.49), (0.09, 0.015, 0.08)),
-    "Foot": ("Leg", (0.09, 0.015, 0.08), (0.09, -0.11, 0.02)),
-    "ToeBase": ("Foot", (0.09, -0.11, 0.02), (0.09, -0.18, 0.02)),
-}
 
 
 def module(name):
@@ -54,34 +39,6 @@ def activate(obj):
     bpy.context.view_layer.objects.active = obj
     obj.select_set(True)
     return obj
-
-
-def human():
-    """A T-pose with Mixamo's names, as {name: [parent, head, tail]}, for a test to change before `make_rig`."""
-    bones = {name: [parent, Vector(head), Vector(tail)] for name, (parent, head, tail) in _TRUNK.items()}
-    for side, sign in (("Left", 1), ("Right", -1)):
-        for name, (parent, *points) in _LEFT.items():
-            mirrored = [Vector((sign * x, y, z)) for x, y, z in points]
-            bones[side + name] = [parent if parent in _TRUNK else side + parent, *mirrored]
-    return bones
-
-
-def with_root(bones):
-    bones["Hips"][0] = "Root"
-    return {"Root": [None, Vector(), Vector((0, 0.3, 0))], **bones}
-
-
-def without(bones, *names):
-    """Children of a removed bone hang from its parent."""
-    for name in names:
-        parent = bones.pop(name)[0]
-        for bone in bones.values():
-            bone[0] = parent if bone[0] == name else bone[0]
-    return bones
-
-
-def both(*names):
-    return [side + name for name in names for side in ("Left", "Right")]
 
 
 def make_rig(bones=None, *, rename=str, transform=None, edit=None):
@@ -149,6 +106,16 @@ def set_keys(rig, keys):
             setattr(rig.lmaik, target, empty)
             empty.animation_data_clear()
             key(empty, "location", positions)
+
+
+def bake_same_shot(rig, keys, transform=None):
+    activate(rig)
+    bpy.ops.lmaik.setup()
+    move = transform or Matrix()
+    set_keys(rig, {name: {frame: move @ Vector(at) for frame, at in track.items()} for name, track in keys.items()})
+    bpy.ops.lmaik.bake()
+    undo = np.array(move.inverted())
+    return heads(rig, BODY) @ undo[:3, :3].T + undo[:3, 3]
 
 
 def walk_keys(distance=2.0, end=50):

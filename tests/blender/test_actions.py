@@ -6,6 +6,7 @@ from math import cos, pi, sin
 import bpy
 import numpy as np
 import pytest
+from humanoid import human, with_root
 from scenes import (
     MM,
     action_curves,
@@ -17,7 +18,6 @@ from scenes import (
     degrees,
     gap,
     heads,
-    human,
     in_another_blender,
     key,
     key_miss,
@@ -30,7 +30,6 @@ from scenes import (
     reset,
     set_keys,
     turns,
-    with_root,
 )
 
 MODES = ("QUATERNION", "ZYX", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY")

@@ -1,7 +1,6 @@
 """Live: the take follows the sliders and the keys, through undo and redo."""
 
 import bpy
-import numpy as np
 import pytest
 from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, module, reopen
 
@@ -118,7 +117,15 @@ def test_undo_and_redo_bring_back_each_take(baked):
 
 
 @pytest.mark.parametrize("exporter", ["fbx", "gltf"])
-def test_a_stock_export_does_not_disturb_the_take(baked, tmp_path, exporter):
+def test_a_stock_export_does_not_disturb_the_take(baked, bakes, tmp_path, exporter):
     before = take()
     getattr(bpy.ops.export_scene, exporter)(filepath=str(tmp_path / "take"))
-    assert take() == before and np.isfinite(heads(baked)).all()
+    assert take() == before and not bakes
+
+
+def test_a_scene_that_only_shows_the_rig_does_not_rebake_it(baked, bakes):
+    other = bpy.data.scenes.new("Render")
+    other.render.fps = 60
+    other.collection.objects.link(baked)
+    other.view_layers[0].update()
+    assert not bakes

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import MM, curves, degrees, gap, heads, key, key_miss, key_shot, keyed_bones, turns
+from scenes import MM, curves, degrees, gap, heads, key, key_miss, key_shot, keyed_bones, module, turns
 
 PARTS = (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot"))
 CHAINS = [f"DEF-{part}.{side}" for parts in PARTS for side in "LR" for part in parts]
@@ -91,3 +91,32 @@ def test_reduced_keys_keep_the_keys_and_the_planted_foot(rigify, fk):
     bpy.ops.lmaik.bake()
     assert key_miss(rigify, ENDS) < MM
     assert gap(heads(rigify, ["DEF-foot.L"]), keys["left_foot"][1]) < MM
+
+
+@pytest.mark.parametrize("fk", [0.0, 1.0])
+def test_the_rig_takes_the_pose_that_was_solved(rigify, monkeypatch, fk):
+    switch(rigify, IK_FK=fk)
+    key_shot(rigify)
+    rigify.lmaik.preset = "disgust"
+    engine, solved = module("addon.engine"), []
+    solve = engine.solve
+    monkeypatch.setattr(engine, "solve", lambda *arguments: solved.append(solve(*arguments)) or solved[0])
+    bpy.ops.lmaik.bake()
+    motion, y_up = solved[0], np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    names = [motion.skeleton.names[bone] for bone in motion.bones]
+    assert gap(heads(rigify, names, FRAMES), motion.heads[::7] @ y_up) < 5 * MM
+    tips = [
+        getattr(rigify.lmaik.bones, role) for role in ("hips", "chest", "head", "left_hand", "right_foot", "right_toe")
+    ]
+    wanted = y_up.T @ motion.turns[::7, [names.index(name) for name in tips]] @ y_up
+    assert degrees(turns(rigify, tips, FRAMES), wanted).max() < 0.5
+
+
+def test_keys_from_an_action_on_the_controls(rigify):
+    key_shot(rigify)
+    bpy.ops.lmaik.bake()
+    original = heads(rigify, CHAINS, FRAMES)
+    rigify.lmaik.clip = rigify.lmaik.action
+    bpy.ops.lmaik.keys_from_action()
+    assert rigify.lmaik.action != rigify.lmaik.clip
+    assert np.linalg.norm(heads(rigify, CHAINS, FRAMES) - original, axis=-1).mean() < 0.05

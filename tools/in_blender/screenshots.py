@@ -104,8 +104,8 @@ def steps() -> gui.Steps:
         print(f"Exported {name}.fbx: {(folder / f'{name}.fbx').stat().st_size} bytes")
         yield from shoot(f"tutorial-{name}", gui.region("UI"), 900, 690)
 
-    yield from gui.open_panels("Empties", "Result")
-    yield from shoot("panel", gui.region("UI"), gui.region("UI").width, 830)
+    yield from gui.open_panels("Empties")
+    yield from shoot("panel", gui.region("UI"), gui.region("UI").width, 790)
 
 
 gui.run(steps())
