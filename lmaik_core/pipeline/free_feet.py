@@ -66,5 +66,5 @@ def _place_under(points: Array, keyed: Array, footprint: Array, facing: Array) -
         return points[HIPS_PATH]
     if keyed[LEGS].any():
         return (points[LEGS] - footprint)[keyed[LEGS]][0]
-    at_hand = np.array([[0.2, 0, 0.2], [-0.2, 0, 0.2]]) @ facing.T
+    at_hand = np.array([[0.2, 0, 0.28], [-0.2, 0, 0.28]]) @ facing.T
     return (points[ARMS] - at_hand)[keyed[ARMS]].mean(axis=0)

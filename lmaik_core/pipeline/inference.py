@@ -84,7 +84,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     hands[..., 1] = np.interp(hands[..., 1], levels, figure_levels)
     # The networks have never seen a hand far out of reach.
     away = norm(hands[..., ::2])[..., None]
-    hands[..., ::2] *= soft_limit(away, 1.15, 0.25) / (away + 1e-9)
+    hands[..., ::2] *= soft_limit(away, 0.98, 0.2) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
     return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask)
 

@@ -32,5 +32,7 @@ def stray_bones(skeleton: Skeleton, body_parents: dict[int, int]) -> dict[int, i
     spans = np.array([end for _, end in links]) - starts
     offsets = ((skeleton.heads[strays] + skeleton.tails[strays]) / 2)[:, None] - starts
     along = np.clip(dot(offsets, spans) / (dot(spans, spans) + 1e-12), 0, 1)
-    nearest = norm(offsets - along[..., None] * spans).argmin(axis=1)
-    return {stray: links[link][0] for stray, link in zip(strays, nearest, strict=True)}
+    gaps = norm(offsets - along[..., None] * spans)
+    # A bone well clear of the body is a prop.
+    near = 0.25 * np.ptp(starts[:, 1])
+    return {stray: links[gap.argmin()][0] for stray, gap in zip(strays, gaps, strict=True) if gap.min() < near}
