@@ -51,6 +51,12 @@ def _placement(obj: Object, seen: set[Object]) -> list[Any]:
     for constraint in active_constraints(obj):
         targets = [getattr(user, "target", None) for user in getattr(constraint, "targets", [constraint])]
         parts += [constraint.type, [_placement(target, seen) for target in targets if target]]
+    for fcurve in obj.animation_data.drivers if obj.animation_data and obj.type != "ARMATURE" else ():
+        sources = [target.id for variable in fcurve.driver.variables for target in variable.targets]
+        parts += [
+            fcurve.driver.expression,
+            [_placement(source, seen) for source in sources if isinstance(source, Object)],
+        ]
     return parts
 
 

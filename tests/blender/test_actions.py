@@ -31,6 +31,7 @@ from scenes import (
     set_keys,
     turns,
 )
+from test_export import reimport
 
 MODES = ("QUATERNION", "ZYX", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY")
 FINGER = 'pose.bones["LeftHandIndex1"].rotation_quaternion'
@@ -54,8 +55,11 @@ def test_rotation_modes_survive_and_older_actions_still_play(baked):
     assert baked.pose.bones["Spine"].matrix_basis.to_euler("ZYX")[:] == pytest.approx((1, 0.5, 0), abs=1e-5)
 
 
-@pytest.mark.parametrize("mode", ["QUATERNION", "XYZ", "YXZ", "AXIS_ANGLE"])
-def test_two_full_turns_never_flip_even_between_frames(rig, mode):
+@pytest.mark.parametrize(
+    ("mode", "suffix"),
+    [("QUATERNION", ".fbx"), ("QUATERNION", ".bvh"), ("XYZ", ".glb"), ("YXZ", ""), ("AXIS_ANGLE", "")],
+)
+def test_two_full_turns_never_flip_between_frames_or_after_export(rig, tmp_path, mode, suffix):
     for bone in rig.pose.bones:
         bone.rotation_mode = mode
     places = {
@@ -70,7 +74,11 @@ def test_two_full_turns_never_flip_even_between_frames(rig, mode):
     )
     rig.lmaik.frame_end = 193
     assert bake_and_miss(rig) < MM
-    poses = turns(rig, ["hips", "head", "left_forearm", "right_foot"], np.arange(1, 193.1, 0.5))
+    if suffix:
+        bpy.ops.lmaik.export(filepath=str(tmp_path / f"turns{suffix}"))
+        rig = reimport(tmp_path / f"turns{suffix}")
+    start = rig.animation_data.action.frame_range[0]
+    poses = turns(rig, ["Hips", "Head", "LeftForeArm", "RightFoot"], start + np.arange(0, 192.1, 0.5))
     assert degrees(poses[1:], poses[:-1]).max() < 15
     heading = np.unwrap(np.arctan2(poses[:, 0, 1, 0], poses[:, 0, 0, 0]))
     assert heading[-1] - heading[0] == pytest.approx(4 * pi, abs=1)

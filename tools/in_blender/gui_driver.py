@@ -54,7 +54,8 @@ def wait(rounds: int = 3) -> Steps:
 
 
 def open_sidebar() -> Steps:
-    viewport().spaces.active.show_region_ui = True
+    with in_viewport():
+        viewport().spaces.active.show_region_ui = True
     yield from wait(10)
     region("UI").active_panel_category = TAB
     viewport().tag_redraw()
