@@ -11,7 +11,7 @@ from math import hypot, log, pi, radians, sqrt
 import numpy as np
 
 _TURN_PER_STEP = radians(65)
-_WEIGHT_SHIFT = 0.3  # of a step's time
+_WEIGHT_SHIFT = 0.5  # of a step's time
 _FACES_TRAVEL_FROM = 1.3  # metres
 
 
@@ -89,7 +89,7 @@ class Walk:
         aside = (self.travel / self.heading).imag / (count // 2)
         stretch = log(max(hypot(ahead, 1.3 * aside), 0.13) / step_length(self.speed, self.pace))
         turn = (end.yaw - start.yaw) / (count - 1)
-        cost = 3 * max(stretch, 0) ** 2 + min(stretch, 0) ** 2 + 0.07 * count
+        cost = 3 * max(stretch, 0) ** 2 + 0.5 * min(stretch, 0) ** 2 + 0.07 * count
         cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2
         cost += 6 * max(0.3 * count / self.seconds - 1, 0) ** 2
         # A raised foot carries no weight, the foot behind goes first, and the foot in front went last.
@@ -98,23 +98,24 @@ class Walk:
         cost += (
             4 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * max(1 - start.lifts[first], 0)
         )
-        cost += 4 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * max(1 - end.lifts[last], 0)
+        cost += 8 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * max(1 - end.lifts[last], 0)
         # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
         for stance, inwards in ((start, 2 * first - 1), (end, 1 - 2 * last)):
             width = ((stance.places[0] - stance.places[1]) / exp(1j * stance.yaw)).imag
-            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 8 * max(aside * inwards - max(width - 0.1, 0.1), 0)
+            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 12 * max(aside * inwards - max(width - 0.1, 0.1), 0)
         return cost
 
     def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
         foot, progress = (first + index - 1) % 2, index / (count - 1)
-        yaw = self.start.yaw + progress * (self.end.yaw - self.start.yaw)
+        # Forwards the feet pass each other; sideways and round on the spot, each makes its own equal strides.
+        own_progress = ((index + 1) // 2) / ((count + (foot == first)) // 2)
+        turned = own_progress + min(self.speed / 0.6, 1) * (progress - own_progress)
+        yaw = self.start.yaw + turned * (self.end.yaw - self.start.yaw)
         if self.faces_travel:
             yaw = self.travel_yaw
             for stance, steps in ((self.start, index), (self.end, count - 1 - index)):
                 yaw = min(max(yaw, stance.yaw - steps * _TURN_PER_STEP), stance.yaw + steps * _TURN_PER_STEP)
         begin, finish = self._line(first, count)
-        # Forwards the feet pass each other; sideways each makes its own equal strides.
-        own_progress = ((index + 1) // 2) / ((count + (foot == first)) // 2)
         aside = 1j * self.heading * ((finish - begin) / self.heading).imag * (own_progress - progress)
         return begin + progress * (finish - begin) + aside + self._beside(foot, yaw), progress, yaw
 
@@ -146,7 +147,7 @@ class Walk:
         speed = abs(self.travel) / (beat * beats)
         overlap = swing * float(np.interp(speed, (0.3, 0.9, 1.8, 3.0), (0, 0.26, 0.3, 0.6)))
         swing += overlap
-        middles = [opening + (index + shares[0] - 0.5) * beat - 0.2 * overlap for index in range(count)]
+        middles = [opening + (index + shares[0] - 0.5) * beat - 0.1 * overlap for index in range(count)]
         times = [(max(middle - swing / 2, 0), min(middle + swing / 2, self.seconds)) for middle in middles]
         if airborne[0]:
             times[0] = (0, shares[0] * swing)

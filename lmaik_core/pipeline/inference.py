@@ -20,9 +20,9 @@ from .pose import Paths, Sketch
 from .signals import lerp, soft_limit, spline
 from .style import shape_paths
 
-# How many units of learned V, H and P the end of a slider asks each network for.
-_PATH_STYLE = np.array([1.5, 1.5, 2.5])
-_POSE_STYLE = np.array([1.0, 0.6, 0.5])
+# How many units of learned V, H and P the low and the high end of a slider ask each network for.
+_PATH_STYLE = np.array([[0.7, 1.5, 1.0], [1.5, 1.0, 2.0]])
+_POSE_STYLE = np.array([[0.5, 0.6, 0.0], [1.0, 0.4, 0.5]])
 
 _FIGURE_JOINTS = figure.LEVERS.sum(axis=0).T
 _FIGURE_SHOULDER = _FIGURE_JOINTS[SHOULDERS.start] - (0, _FIGURE_JOINTS[figure.FEET.start, 1], 0)
@@ -50,7 +50,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
     latent = np.zeros((LATENT, latent_knots(len(guide))))
     if timeline.seed:
         latent = np.random.default_rng(timeline.seed).normal(size=latent.shape[::-1]).T
-    style = _tensor(timeline.sliders[:, :3] * _PATH_STYLE)
+    style = _style(timeline.sliders, _PATH_STYLE)
     offsets, logits = map(_array, network.decode(network.read(_tensor(features)), style, _tensor(latent)))
 
     points = plan.pin.through(spline(view.to_world(guide + offsets), timeline.frame_ticks), keys.positions)
@@ -61,7 +61,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
 def synthesize(network: Synthesizer, plan: Plan, paths: Paths) -> Sketch:
     timeline = plan.timeline
     features, view = path_features(lerp(paths.points, timeline.ticks), plan.ground, plan.keys.keyed[HIPS_PATH])
-    style = _tensor(timeline.sliders[:, :3] * _POSE_STYLE)
+    style = _style(timeline.sliders, _POSE_STYLE)
     axes, root, logits = map(_array, network.decode(network.read(_tensor(features)), style))
     axes = axes @ inverse(view.axes)[:, None]
     root = view.to_world((root + AT_EASE[HIPS_PATH])[:, None])[:, 0]
@@ -87,6 +87,10 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     hands[..., ::2] *= soft_limit(away, 0.98, 0.2) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
     return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask)
+
+
+def _style(sliders: Array, units: Array) -> Tensor:
+    return _tensor(sliders[:, :3] * np.where(sliders[:, :3] < 0, *units))
 
 
 def _tensor(values: Array) -> Tensor:

@@ -60,7 +60,7 @@ def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, hand
     limbs = pose.targets - starts
     directions, excess = unit(limbs), np.maximum(norm(limbs) - lengths, 0)
     # Upwards, all that there is to gain is in the knees.
-    headroom = np.maximum(pose.targets[:, LEGS, 1].min(axis=1) + LEG_LENGTH - pose.root[:, 1], 0)[:, None] + 0.1
+    headroom = np.maximum(pose.targets[:, LEGS, 1].min(axis=1) + LEG_LENGTH - pose.root[:, 1], 0)[:, None] + 0.07
     upwards = np.maximum(directions[..., 1], 0) ** 2
     allowed = (_FARTHEST_LEAN + upwards * (headroom - _FARTHEST_LEAN)) * (1 - smoothstep((excess - 0.6) / 1.5))
     allowed += 0.3 * np.minimum(directions[..., 1], 0) ** 2
@@ -107,7 +107,7 @@ class _Trunk:
         # Damping that grows with what is left converges fast where all is reachable, and stays calm where it is not.
         # A limb with room to spare drops out gradually, so that the step never jumps.
         worst = residual.max(axis=1, keepdims=True) + 1e-4
-        damping = 4.5 * worst + (np.minimum(excess, 0) / (0.002 + 0.5 * worst)) ** 2
+        damping = 6 * worst + (np.minimum(excess, 0) / (0.002 + 0.5 * worst)) ** 2
         weighted = jacobian * mobility[:, None]
         system = weighted @ inverse(jacobian) + damping[..., None] * np.eye(4)
         return (inverse(np.linalg.solve(system, residual[..., None])) @ weighted)[:, 0]

@@ -46,16 +46,16 @@ def _posture(**turns: float | tuple[float, float, float]) -> Array:
 # Sinking, rising, enclosing, spreading, and the squash that comes before a sudden move.
 _POSTURES = np.array(
     [
-        _posture(hips=2, spine=9, chest=23, neck=40, head=42, left_clavicle=(23, -10, -8)),
+        _posture(hips=2, spine=9, chest=23, neck=42, head=48, left_clavicle=(23, -10, -8)),
         _posture(hips=-1, spine=-3, chest=-6, neck=-9, head=-11, left_clavicle=(-6, 3, -4)),
         _posture(spine=2, chest=10, neck=14, head=11, left_clavicle=(10, -30, 6)),
         _posture(spine=-2, chest=-7, neck=-4, head=-3, left_clavicle=(-7, 9, 4)),
         _posture(hips=4, spine=7, chest=10, neck=10, head=7, left_clavicle=10),
     ]
 ).reshape(5, -1)
-_ROOT_SHIFTS = np.array([[0, -0.11, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0, 0, 0.015], [0, -0.09, -0.025]])
+_ROOT_SHIFTS = np.array([[0, -0.085, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0, 0, 0.015], [0, -0.09, -0.025]])
 _OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
-_GATHERED = np.array([[0.04, 0.08, 0.13], [-0.04, 0.08, 0.13]])  # from the hips
+_GATHERED = np.array([[0.04, 0.0, 0.13], [-0.04, 0.0, 0.13]])  # from the hips
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
 _MOST_BEND = np.radians(36)
 _SEED_FLOURISH = 0.22
@@ -63,7 +63,7 @@ _SEED_FLOURISH = 0.22
 
 def _swing_gain(sudden: Array) -> Array:
     """How much of its own swing, bounce or sway a movement gains, or loses."""
-    return sudden * np.where(sudden > 0, 1.6, 0.9)
+    return sudden * np.where(sudden > 0, 1.65, 0.85)
 
 
 def shape_paths(plan: Plan, points: Array) -> Array:
@@ -75,13 +75,13 @@ def shape_paths(plan: Plan, points: Array) -> Array:
     axes = from_yaw(lerp(plan.yaws, timeline.frame_ticks))
     local = (points - points[:, HIPS_PATH, None]) @ axes
     hands = local[:, ARMS]
-    offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.85, 0.3, 0.6))
-    offsets += _swing_gain(sudden) * (hands - smooth(hands, 0.4 * timeline.fps))
+    offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.85, 0.1, 0.6))
+    offsets += _swing_gain(sudden) * _tamed(hands - smooth(hands, 0.5 * timeline.fps), 0.22)
 
     # A sudden move draws back before it goes, and overshoots before it arrives.
     move = (keys.at(keys.after, local) - keys.at(keys.before, local))[:, ARMS]
     wind_up = -np.sin(2 * np.pi * pin.share[:, ARMS]) * np.sin(np.pi * pin.share[:, ARMS]) * _gestures(plan)
-    wind_up = 0.6 * wind_up * move / np.sqrt(1 + dot(move, move) / 0.5**2)[..., None]
+    wind_up = 0.6 * wind_up * _tamed(move, 0.5)
 
     shaped = points.copy()
     shaped[:, ARMS] += (pin.slack[:, ARMS] * offsets + np.maximum(sudden, 0) * wind_up) @ inverse(axes)
@@ -108,7 +108,7 @@ def _squash(plan: Plan) -> Array:
     walking = saturate(smooth(speeds.sum(axis=1), 0.4 * RATE) / 1.2)
     swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
     landing = 1 - lerp(swings.max(axis=1), timeline.ticks)
-    return (1 - walking) * (1.45 * lerp(coil[:, 0], timeline.ticks)) + 0.7 * walking * smooth(landing, 0.6)
+    return (1 - walking) * (1.6 * lerp(coil[:, 0], timeline.ticks)) + 0.4 * walking * smooth(landing, 0.6)
 
 
 def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
@@ -132,6 +132,7 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
         # The hips move the other way, to keep the body over its feet.
         shifts += 0.11 * flourish[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
 
+    shifts[:, 1] = -soft_limit(-shifts[:, 1], 0.14, 0.05)
     # Sliders at their ends must not add up to a body folded in half.
     bent = norm(turns[:, CHEST]) + 1e-9
     turns *= (soft_limit(bent, _MOST_BEND, 0.4 * _MOST_BEND) / bent)[:, None, None]
@@ -139,7 +140,11 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
     if sudden.any():
         gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, : UPPER.start]
         root += gain * _ripple(sketch.root)
-        turns[:, : UPPER.start] += 0.7 * gain[..., None] * to_rotvec(trunk @ inverse(smooth(trunk, 0.4 * RATE)))
+        turns[:, : UPPER.start] += (
+            np.where(gain > 0, 0.7, 1)[..., None]
+            * gain[..., None]
+            * to_rotvec(trunk @ inverse(smooth(trunk, 0.7 * RATE)))
+        )
     turns[:, CLAVICLES] += _shrug(sketch.rotations)
     return replace(sketch, rotations=from_rotvec(turns) @ sketch.rotations, root=root)
 
@@ -163,12 +168,15 @@ def _flourish(timeline: Timeline, flourishes: Array) -> Array:
 
 def _ripple(path: Array) -> Array:
     """A path's bounce and sway: what is left of it without its steady travel."""
-    velocity = slope(path)
-    unsteady = velocity - smooth(velocity, 0.4 * RATE)
-    wander = unsteady.cumsum(axis=0) - unsteady / 2
-    ripple = wander - smooth(wander, 0.6 * RATE)
+    # Mirrored through its ends, a path keeps its pace up to them when it is blurred.
+    mirrored = np.pad(path, ((2 * RATE, 2 * RATE), (0, 0)), "reflect", reflect_type="odd")
+    ripple = path - smooth(mirrored, 0.55 * RATE)[2 * RATE : -2 * RATE]
     # A crouch or a leap is the action itself, and not to be doubled.
-    return ripple / np.sqrt(1 + dot(ripple, ripple) / 0.06**2)[:, None]
+    return _tamed(ripple, 0.06)
+
+
+def _tamed(vectors: Array, longest: float) -> Array:
+    return vectors / np.sqrt(1 + dot(vectors, vectors) / longest**2)[..., None]
 
 
 def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Array:
@@ -178,7 +186,7 @@ def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Arr
     """
     rising, distances = sliders[:, :1], norm(arms)
     directions = unit(arms + np.maximum(rising, 0)[..., None] * 0.1 * _SIDES[:, None] * chest[:, None, :, 0])
-    wanted = distances + rising * np.where(rising > 0, np.minimum(0.8 * (lengths - distances), 0.1), 0.1 * distances)
+    wanted = distances + rising * np.where(rising > 0, np.minimum(0.8 * (lengths - distances), 0.1), 0.04 * distances)
     return wanted[..., None] * directions - arms
 
 

@@ -17,7 +17,7 @@ from .losses import pose_joints, to_rotations
 
 # At the top of the slider, before the keys take some of it back.
 _REGULARITY = np.radians(18)
-_SHIFT = 0.155  # metres, for the joints above the hips
+_SHIFT = 0.16  # metres, for the joints above the hips
 
 _UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop), *range(HANDS.start, HANDS.stop)]
 
