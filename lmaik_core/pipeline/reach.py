@@ -106,8 +106,8 @@ class _Trunk:
         residual = np.maximum(excess, 0) * matters
         # Damping that grows with what is left converges fast where all is reachable, and stays calm where it is not.
         # A limb with room to spare drops out gradually, so that the step never jumps.
-        worst = residual.max(axis=1, keepdims=True) + 1e-4
-        damping = 6 * worst + (np.minimum(excess, 0) / (0.002 + 0.5 * worst)) ** 2
+        worst = residual.max(axis=1, keepdims=True) + 0.006
+        damping = 5 * worst + (np.minimum(excess, 0) / (0.5 * worst)) ** 2
         weighted = jacobian * mobility[:, None]
         system = weighted @ inverse(jacobian) + damping[..., None] * np.eye(4)
         return (inverse(np.linalg.solve(system, residual[..., None])) @ weighted)[:, 0]
