@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import LmaikError
 from .motion import Motion
-from .pipeline.signals import slope, smooth
+from .pipeline.signals import runs, slope, smooth
 from .pipeline.timeline import FOOT_NAMES, PATH_NAMES
 from .rig.body import Body
 from .rig.figure import JOINTS
@@ -51,7 +51,7 @@ def keys_from_motion(body: Body, motion: Motion, seconds_per_key: float = _SECON
 def _contacts(ankle: Array, fps: float) -> list[tuple[int, int]]:
     """The first and last frame of each stretch in which an ankle rests, the longest first."""
     resting = norm(slope(smooth(ankle, 0.03 * fps))) * fps < _PLANTED_SPEED
-    edges = np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2) - (0, 1)
+    edges = runs(resting) - (0, 1)
     spans = [(start, end) for start, end in edges.tolist() if end - start >= _SHORTEST_CONTACT_SECONDS * fps]
     # A foot that creeps is not held.
     spans = [(start, end) for start, end in spans if norm(np.ptp(ankle[start : end + 1], axis=0)) < 0.08]

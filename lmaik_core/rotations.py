@@ -77,6 +77,11 @@ def from_yaw(angles: Array) -> Array:
     return result
 
 
+def to_yaw(left: Array) -> Array:
+    """The rotation about Y that takes +X towards each vector."""
+    return np.arctan2(-left[..., 2], left[..., 0])
+
+
 def between(source: Array, target: Array) -> Array:
     """The shortest rotation from one unit vector to another; undefined for opposite ones."""
     return from_quaternion(np.concatenate([1 + dot(source, target)[..., None], cross(source, target)], axis=-1))

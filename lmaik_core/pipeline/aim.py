@@ -39,7 +39,7 @@ def _eased(frames: Array, values: Array, clock: Array) -> Array:
 def target_path(timeline: Timeline, name: str) -> Array | None:
     """The path of a target that is no joint."""
     track = timeline.tracks.get(name)
-    return track and _eased(track.frames, track.positions, np.arange(timeline.frames))
+    return _eased(track.frames, track.positions, np.arange(timeline.frames)) if track else None
 
 
 def _keyed_rotations(body: Body, timeline: Timeline, joint: int) -> tuple[Array, Array] | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS
-from ..rotations import Array, Y, cross, dot, from_yaw, inverse, norm
+from ..rotations import Array, Y, cross, dot, from_yaw, inverse, norm, to_yaw
 from .keys import Keys
 from .signals import lerp, slope, smooth, unwrap, windows
 
@@ -63,10 +63,6 @@ def leftwards(paths: Array, hand_trust: Array) -> Array:
     return hands[:, 0] - hands[:, 1] + 0.3 * feet / np.sqrt(dot(feet, feet) + 0.2**2)[:, None] + 0.1 * cross(Y, travel)
 
 
-def _yaw_of(left: Array) -> Array:
-    return np.arctan2(-left[:, 2], left[:, 0])
-
-
 def keyed_heading(keys: Keys, ticks: Array, hint: Array | float = 0.0) -> Array:
     """The yaw at each tick: read where there are keys, and turning evenly between them. `hint` points left."""
     before, after, _ = keys.around(ticks)
@@ -77,7 +73,7 @@ def keyed_heading(keys: Keys, ticks: Array, hint: Array | float = 0.0) -> Array:
     left = leftwards(lerp(keys.lines, ticks), np.exp(-seconds[:, ARMS] / 0.3)) + hint
     left = smooth(left * np.exp(-unsure / 0.1)[:, None], 0.25 * RATE)
     known = np.flatnonzero(unsure < 0.6 / RATE)
-    return smooth(np.interp(np.arange(len(ticks)), known, unwrap(_yaw_of(left[known]))), 0.15 * RATE)
+    return smooth(np.interp(np.arange(len(ticks)), known, unwrap(to_yaw(left[known]))), 0.15 * RATE)
 
 
 def key_features(keys: Keys, ticks: Array, ground: Array, yaws: Array) -> tuple[Array, Array, Viewpoint]:
@@ -110,7 +106,7 @@ def key_features(keys: Keys, ticks: Array, ground: Array, yaws: Array) -> tuple[
 def path_features(paths: Array, ground: Array, hips_keyed: bool) -> tuple[Array, Viewpoint]:
     """The Synthesizer's input, from world paths (ticks, paths, 3)."""
     left = smooth(leftwards(paths, np.ones(2)), 0.25 * RATE)
-    view = Viewpoint.follow(paths[:, LEGS], ground, smooth(unwrap(_yaw_of(left)), 0.1 * RATE))
+    view = Viewpoint.follow(paths[:, LEGS], ground, smooth(unwrap(to_yaw(left)), 0.1 * RATE))
     local = (view.to_local(paths) - AT_EASE) * 3
     velocity = slope(paths[:, :HIPS_PATH]) * RATE
     changes = np.tanh(np.concatenate([velocity / 3, slope(velocity) / 2], axis=1) @ view.axes) * 3

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS
-from ..rotations import Array, Y, between, blend, dot, from_axes, from_yaw, norm, reject, rotate, unit
+from ..rotations import Array, Y, between, blend, dot, from_yaw, norm, reject, rotate, to_yaw, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import integrate, lerp, saturate, smooth, smoothstep, soft_limit
+from .signals import at_frames, integrate, lerp, saturate, smooth, smoothstep, soft_limit
 from .timeline import ON_FLOOR
 
 _LEAST_LIFT = 0.035
@@ -45,8 +45,7 @@ def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array
     ankles[keyed] = key_positions[keyed]
 
     speeds = norm(ankles[1:] - ankles[:-1]) * fps
-    slowest = np.minimum(np.concatenate([speeds[:1], speeds]), np.concatenate([speeds, speeds[-1:]]))
-    return ankles, 1 - smoothstep((slowest - 0.02) / 0.12)
+    return ankles, at_frames(1 - smoothstep((speeds - 0.02) / 0.12))
 
 
 def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
@@ -58,7 +57,7 @@ def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
     # A foot that rests a little above the floor is on its toes; any higher, it is on a stair.
     on_tiptoe = smoothstep(heights / ON_FLOOR - 0.5) * (1 - smoothstep(heights / ON_FLOOR - 1.5))
     flat = np.maximum(pose.planted, saturate(1.6 * smooth(pose.planted, 0.05 * fps)) ** 2) * (1 - on_tiptoe)
-    yaws, standing = _square_up(ankles, np.arctan2(-feet[..., 2, 0], feet[..., 0, 0]), pose.planted, fps)
+    yaws, standing = _square_up(ankles, to_yaw(feet[..., 0]), pose.planted, fps)
     feet = blend(feet, from_yaw(yaws), flat)
 
     toes = ankles + rotate(feet, offsets)
@@ -87,8 +86,7 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
 
     Returns the feet's yaws (frames, 2), and how much (frames, 1) they stand so.
     """
-    x, _, z = (ankles[:, 0] - ankles[:, 1]).T
-    off_square = (yaws - np.arctan2(-z, x)[:, None] - _TOED_OUT + np.pi) % (2 * np.pi) - np.pi
+    off_square = (yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT + np.pi) % (2 * np.pi) - np.pi
     askew = (off_square.mean(axis=1) / np.radians(32)) ** 4 + (abs(off_square).max(axis=1) / np.radians(70)) ** 4
     standing = (smooth(planted.min(axis=1), 0.15 * fps) ** 3 * np.exp(-askew))[:, None]
     return yaws - 0.8 * standing * off_square, standing
@@ -99,4 +97,4 @@ def toe_rotations(body: Body, pose: Pose) -> Array:
     feet, offsets = pose.rotations[:, FEET], body.toe_offsets / body.scale
     clearance = pose.targets[:, LEGS, 1] + rotate(feet, offsets)[..., 1] - offsets[:, 1] - pose.ground[:, None]
     bend = (1 - smoothstep(clearance / 0.08)) * smoothstep(-8 * feet[..., 1, 2])
-    return blend(feet, from_axes(reject(feet[..., 0], Y), Y), bend)
+    return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

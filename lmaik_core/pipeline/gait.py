@@ -69,7 +69,9 @@ class Walk:
         footfalls = [self._footfall(first, count, index) for index in range(1, count - 1)]
         footfalls += [(self.end.places[foot], 1.0, self.end.yaw) for foot in feet[-2:]]
         times = self._times(first, count, footfalls[0][0])
-        return [Step(foot, *time, *footfall) for foot, time, footfall in zip(feet, times, footfalls, strict=True)]
+        return [
+            Step(foot, leaves, lands, *fall) for foot, (leaves, lands), fall in zip(feet, times, footfalls, strict=True)
+        ]
 
     def _beside(self, foot: int, yaw: float) -> complex:
         return 1j * exp(1j * yaw) * self.half_width * (1 - 2 * foot)

@@ -74,7 +74,7 @@ class Interpolator(nn.Module):
         """Offsets (batch, ticks, paths, 3) from the guide in metres, and the logits that each ankle is still."""
         latent = functional.interpolate(latent, hidden.shape[1], mode="linear").mT
         out = _full_precision(self.out, self.head(hidden + self.condition(torch.cat([style, latent], dim=-1))))
-        return 0.05 * out[..., :-2].unflatten(-1, (-1, 3)), out[..., -2:]
+        return 0.05 * torch.unflatten(out[..., :-2], -1, (-1, 3)), out[..., -2:]
 
 
 def latent_knots(ticks: int) -> int:
@@ -104,7 +104,7 @@ class Synthesizer(nn.Module):
     def decode(self, hidden: Tensor, style: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """6D rotations (batch, ticks, segments, 2, 3), the root's offset from ease, and the logits of toe contacts."""
         out = _full_precision(self.out, self.head(hidden + self.condition(style)))
-        axes = 0.2 * out[..., :-5].unflatten(-1, (SEGMENTS, 2, 3)) + torch.eye(2, 3, device=out.device)
+        axes = 0.2 * torch.unflatten(out[..., :-5], -1, (SEGMENTS, 2, 3)) + torch.eye(2, 3, device=out.device)
         return axes, 0.05 * out[..., -5:-2], out[..., -2:]
 
 

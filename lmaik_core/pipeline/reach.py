@@ -7,7 +7,7 @@ from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, UPPER
 from ..rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import saturate, smooth, smoothstep, soft_limit
+from .signals import at_frames, saturate, smooth, smoothstep, soft_limit
 
 # A limb stops just short of straight, where a knee would snap by centimetres for each millimetre.
 STRAIGHTEST = 0.997
@@ -52,7 +52,7 @@ def _holding(plan: Plan) -> Array:
     line = plan.keys.lines[:, ARMS]
     stiff = 1 - np.maximum(plan.pin.freedom[1:, ARMS, 0], plan.pin.freedom[:-1, ARMS, 0])
     still = stiff * (1 - saturate(norm(line[1:] - line[:-1]) * plan.timeline.fps / 0.1))
-    return np.maximum(np.concatenate([still[:1], still]), np.concatenate([still, still[-1:]]))
+    return at_frames(still)
 
 
 def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, hand_slack: Array) -> Array:
@@ -122,7 +122,7 @@ class _Trunk:
         """Work on the frames where a limb that `matters` falls short. True once there are none."""
         for _ in range(rounds):
             excess = _excess(norm(self.goals - self.pivot[:, None] - self.sockets), lengths)
-            frames = (excess * matters > _TOLERANCE).any(axis=1).nonzero()[0]
+            frames = np.flatnonzero((excess * matters).max(axis=1) > _TOLERANCE)
             if not len(frames):
                 return True
             self.move(frames, self.step(frames, lengths - 5 * _TOLERANCE, matters[frames]))

@@ -74,6 +74,16 @@ def _gaussian(sigma: float) -> Array:
     return kernel / kernel.sum()
 
 
+def runs(mask: Array) -> Array:
+    """The start and the stop (runs, 2) of each stretch in which a mask is set."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def at_frames(steps: Array) -> Array:
+    """For each frame, the larger of a value on the step before it and on the step after it."""
+    return np.maximum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
+
+
 def unwrap(angles: Array) -> Array:
     # A little off centre, so that rounding never decides which way an exact half turn goes.
     steps = (angles[1:] - angles[:-1] + 3.1) % (2 * np.pi) - 3.1

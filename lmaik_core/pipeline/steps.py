@@ -13,7 +13,7 @@ from ..rig.figure import ARMS, LEGS
 from ..rotations import Array, norm
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
-from .signals import smoothstep
+from .signals import runs, smoothstep
 from .timeline import ON_FLOOR, SHUFFLE, Timeline
 
 Gap = tuple[int, int]
@@ -147,7 +147,7 @@ class _Plan:
         landing = frame + (fall if other > frame else -fall)
         way = (self.feet[other] - self.feet[frame]) * (1, 0, 1)
         places = self.feet[other].copy()
-        if (distance := norm(way.mean(axis=0))) > 1 or self.height(0, other) > ON_FLOOR:
+        if (distance := float(norm(way.mean(axis=0)))) > 1 or self.height(0, other) > ON_FLOOR:
             places = self.feet[frame] + way * min(0.5 / max(distance, 1e-9), 0.4)
             places[:, 1] = self.support(frame)
         for foot in (0, 1):
@@ -190,12 +190,14 @@ class _Plan:
         a, b = gap
         known = self.known[a : b + 1, foot]
         resting = known[1:] & known[:-1] & (norm(np.diff(self.feet[a : b + 1, foot], axis=0)) < 0.15 / self.fps)
-        edges = a + np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2)
+        edges = a + runs(resting)
         keys = [a, *(a + 1 + np.flatnonzero(known[1:-1])).tolist(), b]
         unplanned = [(c, d) for c, d in pairwise(keys) if not self.swinging[c + 1, foot]]
         return sorted((c, d) for c, d in [*map(tuple, edges.tolist()), *unplanned] if d - c >= 0.2 * self.fps)
 
-    def _swing(self, foot: int, gap: Gap, swings: list[tuple[float, float]], places: list[tuple[float, ...]]) -> None:
+    def _swing(
+        self, foot: int, gap: Gap, swings: list[tuple[float, float]], places: list[tuple[float, float, float]]
+    ) -> None:
         """Plant a foot for all of a gap but its swings; `places` are where all but the last swing land."""
         a, b = gap
         start, end = self.feet[a, foot].copy(), self.feet[b, foot].copy()

@@ -23,7 +23,7 @@ from ..rig.figure import (
     SHOULDERS,
     UPPER,
 )
-from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, unit
+from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
 from .features import RATE
 from .plan import Plan
 from .pose import Sketch
@@ -115,8 +115,7 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
     """The sketch with the sliders' postures, accents and flourishes added."""
     timeline = plan.timeline
     rising, spreading, sudden, unusual = timeline.sliders.T
-    hips = sketch.rotations[:, HIPS]
-    facing = from_yaw(np.arctan2(-hips[:, 2, 0], hips[:, 0, 0]))
+    facing = from_yaw(to_yaw(sketch.rotations[:, HIPS, :, 0]))
     amounts = np.maximum(np.stack([-rising, rising, -spreading, spreading, sudden], axis=1), 0)
     if amounts[:, -1].any():
         amounts[:, -1] *= _squash(plan)

@@ -1,6 +1,6 @@
 """Pictures of motion, without Blender. May import numpy, Pillow, `rig` and `formats`, never torch.
 
-The figure's left limbs are orange and its right ones blue. The floor's squares are 25 cm on a body with 83 cm legs.
+The figure's left limbs are blue and its right ones orange. The floor's squares are 25 cm on a body with 83 cm legs.
 """
 
 import io

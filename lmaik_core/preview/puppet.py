@@ -9,7 +9,7 @@ from ..rig.body import JOINTS, Body
 from ..rig.figure import CHEST, FEET, HIPS, THIGHS, TOES
 from ..rotations import Array, norm, rotate
 
-TRUNK, VISOR, LEFT, RIGHT = (214, 208, 198), (44, 50, 62), (238, 132, 62), (66, 140, 214)
+TRUNK, VISOR, LEFT, RIGHT = (214, 208, 198), (44, 50, 62), (66, 140, 214), (238, 132, 62)
 
 _Point = tuple[float, float, float]
 _End = tuple[str, _Point, float]  # a joint, an offset that turns with it, and the radius there

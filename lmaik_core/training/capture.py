@@ -13,7 +13,7 @@ from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import write_bytes
 from ..pipeline.features import ground_level
-from ..pipeline.signals import slope, spline, windows
+from ..pipeline.signals import runs, slope, spline, windows
 from ..rig.body import Body
 from ..rig.figure import FEET, HEAD, HIPS, TOES, forward_kinematics
 from ..rotations import Array, from_axes, norm
@@ -79,7 +79,7 @@ def _clean_takes(path: Path) -> tuple[list[Takes], dict[str, int]]:
     """The good stretches of one clip, and how many frames were lost for each reason."""
     axes, joints = _on_figure(path)
     ankles = joints[:, FEET]
-    standing = (norm(slope(ankles)) * FPS < 2 * STILL).any(axis=1)
+    standing = norm(slope(ankles)).min(axis=1) * FPS < 2 * STILL
     ground = ground_level(ankles, FPS)
 
     jolt = norm(slope(np.diff(joints, axis=0, prepend=joints[:1]))).max(axis=1)
@@ -94,9 +94,10 @@ def _clean_takes(path: Path) -> tuple[list[Takes], dict[str, int]]:
     for reason, bad in faults.items():
         lost[reason] = int((good & bad).sum())
         good &= ~bad
-    edges = np.flatnonzero(np.diff(good, prepend=False, append=False)).reshape(-1, 2)
+    axes, joints, ground = (values.astype(np.float32) for values in (axes, joints, ground))
+    edges = runs(good)
     kept = [
-        Takes(*(values[start:end].astype(np.float32) for values in (axes, joints, ground)), np.array([end - start]))
+        Takes(axes[start:end], joints[start:end], ground[start:end], np.array([end - start]))
         for start, end in edges
         if end - start >= SHORTEST
     ]

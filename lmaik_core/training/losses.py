@@ -71,7 +71,7 @@ def _upsampler(ticks: int) -> Tensor:
 
 def _to_frames(values: Tensor) -> Tensor:
     with torch.autocast(values.device.type, enabled=False):
-        return (_upsampler(values.shape[1]).to(values.device) @ values.flatten(2)).unflatten(2, values.shape[2:])
+        return torch.einsum("ft,bt...->bf...", _upsampler(values.shape[1]).to(values.device), values)
 
 
 def _path_losses(network: Interpolator, batch: Batch, captured: Tensor, hinted: Tensor) -> dict[str, Tensor]:

@@ -126,7 +126,8 @@ def _precision(device: torch.device) -> torch.dtype:
 
 def _optimizers(model: Model) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and AdamW for the rest."""
-    matrices, others = [], []
+    matrices: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, weights in model.named_parameters():
         hidden = weights.ndim == 2 and min(weights.shape) >= 64 and not name.endswith("izer.out.weight")
         (matrices if hidden else others).append(weights)
