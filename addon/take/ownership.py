@@ -105,6 +105,9 @@ def set_aside(action: Action) -> None:
 def _is_shared(rig: Object, take: Action) -> bool:
     """Also used by a copy of the rig or by an NLA strip, or not this file's to change."""
     own_users = 1 + take.use_fake_user + (active_action(rig) == take)
+    if bpy.app.version >= (5, 0):  # opening an older file leaves a copy of the settings among the custom properties
+        old_settings: Any = rig.get("lmaik", {})
+        own_users += old_settings.get("action") == take
     return take.users > own_users or bool(take.library or take.override_library)
 
 
