@@ -224,6 +224,7 @@ def test_another_file_with_the_same_names_starts_afresh(baked):
     assert bake_and_miss(rig) < MM
 
 
+@pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel has no languages")
 def test_blender_in_japanese():
     view = bpy.context.preferences.view
     before = view.language, view.use_translate_new_dataname
