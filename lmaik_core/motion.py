@@ -10,7 +10,7 @@ from .rotations import IDENTITY, Array, inverse, rotate
 
 @dataclass(frozen=True)
 class Miss:
-    """A key that is out of reach."""
+    """A key that is not met: it is out of reach, or on a loop's last frame and at odds with the first."""
 
     effector: str
     frame: int

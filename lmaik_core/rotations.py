@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 X, Y, Z = IDENTITY = np.eye(3)
+LEVEL = X + Z  # multiplied in, it drops a vector's height
+MIRROR = np.array([1.0, -1.0])  # the sign of X for the left and the right side
 _TINY = 1e-12
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from .rotations import Array
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
@@ -19,6 +21,10 @@ class Track:
     positions: Array  # (keys, 3)
     rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without; hands, feet and hips
     path: Literal["generated", "loose"] = "generated"  # when loose, equal keys are a moving hold
+
+    def position_at(self, frame: int) -> Array:
+        """On the straight line between the keys around a frame, or at the nearest key."""
+        return np.array([np.interp(frame, self.frames, axis) for axis in self.positions.T])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,16 +4,17 @@ import numpy as np
 
 from .model import Model, load_model
 from .motion import Miss, Motion
-from .pipeline import aim
+from .pipeline import aim, loops
 from .pipeline.checks import check_shot
-from .pipeline.clearance import clear_hands
+from .pipeline.clearance import clear_hands, lift_fingers
 from .pipeline.feet import plant_toes, toe_rotations
 from .pipeline.inference import interpolate, light_torch, synthesize
 from .pipeline.limbs import bend_limbs, share_twist
 from .pipeline.plan import make_plan
 from .pipeline.pose import Pose
 from .pipeline.reach import reach
-from .pipeline.retarget import loop, place_hips, retarget
+from .pipeline.retarget import place_hips, retarget
+from .pipeline.signals import chunks
 from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
 from .rig.body import Body
@@ -40,14 +41,16 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     pose = retarget(body, plan, paths, sketch, styled)
     plant_toes(body, plan, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_BODY)
-    loop(plan, pose)
+    if timeline.travel is not None:
+        loops.close(pose, timeline.baked.start, timeline.period, timeline.travel)
     aim.turn_hips_and_feet(body, timeline, pose)
     place_hips(body, plan, pose)
     joints = pose.joints(body)
     clear_hands(body, plan, pose, joints)
     reach(body, plan, pose, joints)
     bend_limbs(body, plan, pose, joints)
-    aim.turn_hands(body, timeline, pose)
+    lift_fingers(timeline, pose)
+    aim.turn_hands(body, plan, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_HEAD)
     share_twist(pose)
     return _motion(body, shot, timeline, pose)
@@ -55,9 +58,13 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
 
 def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
     baked = timeline.baked
-    rotations = np.concatenate([pose.rotations, toe_rotations(body, pose)], axis=1)[baked]
-    root = pose.root[baked] * body.scale + timeline.origin
-    turns, heads, reached = body.pose_bones(rotations, root)
+    segments, toes = pose.rotations[baked], toe_rotations(body, pose)[baked]
+    root = (pose.root[baked] - np.arange(len(segments))[:, None] * timeline.belt) * body.scale + timeline.origin
+    turns = np.empty((len(root), len(body.bones), 3, 3))
+    heads, reached = np.empty(turns.shape[:-1]), np.empty((len(root), len(PATH_NAMES), 3))
+    for part in chunks(len(root)):
+        rotations = np.concatenate([segments[part], toes[part]], axis=1)
+        turns[part], heads[part], reached[part] = body.pose_bones(rotations, root[part])
     misses: list[Miss] = []
     for path, name in enumerate(PATH_NAMES):
         if track := shot.tracks.get(name):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import CHEST, FEET, HANDS, HEAD, HIPS, JOINTS, NECK, SEGMENTS
+from ..rig.figure import CHEST, CLAVICLES, FEET, HANDS, HEAD, HIPS, JOINTS, NECK, SEGMENTS
 from ..rotations import (
     Array,
     Y,
@@ -12,12 +12,14 @@ from ..rotations import (
     from_axes,
     from_quaternion,
     from_rotvec,
+    from_yaw,
     inverse,
     rotate,
     to_quaternion,
     to_rotvec,
     unit,
 )
+from .plan import Plan
 from .pose import Pose
 from .signals import lerp, smoothstep
 from .timeline import Timeline
@@ -71,10 +73,16 @@ def turn_hips_and_feet(body: Body, timeline: Timeline, pose: Pose) -> None:
             pose.rotations[:, joint] = turn @ pose.rotations[:, joint]
 
 
-def turn_hands(body: Body, timeline: Timeline, pose: Pose) -> None:
-    for joint in range(HANDS.start, HANDS.stop):
+def turn_hands(body: Body, plan: Plan, pose: Pose) -> None:
+    timeline = plan.timeline
+    for side, joint in enumerate(range(HANDS.start, HANDS.stop)):
         if keyed := _keyed_rotations(body, timeline, joint):
-            pose.rotations[:, joint] = _turning(*keyed, np.arange(timeline.frames))
+            frames, wanted = keyed
+            # Between its keys a hand turns with the body, unless it is held.
+            turning = np.diff(lerp(plan.yaws, timeline.frame_ticks), prepend=plan.yaws[0])
+            body_turn = from_yaw((turning * plan.pin.freedom[:, side, 0]).cumsum())
+            relative = _turning(frames, inverse(body_turn[frames]) @ wanted, np.arange(timeline.frames))
+            pose.rotations[:, joint] = body_turn @ relative
 
 
 def look(body: Body, timeline: Timeline, pose: Pose, shares: dict[int, float]) -> None:
@@ -91,5 +99,5 @@ def look(body: Body, timeline: Timeline, pose: Pose, shares: dict[int, float]) -
         pose.rotations[:, segment] = from_rotvec(share * turn) @ pose.rotations[:, segment]
 
 
-LOOK_WITH_BODY = {CHEST: 0.15, CHEST + 3: 0.15, CHEST + 4: 0.15, NECK: 0.55}
+LOOK_WITH_BODY = {NECK: 0.55} | dict.fromkeys((CHEST, *range(CLAVICLES.start, CLAVICLES.stop)), 0.15)
 LOOK_WITH_HEAD = {HEAD: 1.0}

@@ -1,15 +1,16 @@
-"""Keeping the arms out of the torso, which is taken as a capsule from the hips to the neck."""
+"""Keeping the arms out of the floor and the torso, which is taken as a capsule from the hips to the neck."""
 
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import ARMS, HEAD, HIPS, NECK, SHOULDERS, SPINE
-from ..rotations import Array, dot, norm, unit
+from ..rig.figure import ARMS, HANDS, HEAD, HIPS, NECK, SHOULDERS, SPINE
+from ..rotations import LEVEL, MIRROR, Array, Y, between, dot, norm, unit
 from .plan import Plan
 from .pose import Pose
 from .signals import saturate, smooth, smoothstep, soft_limit
+from .timeline import Timeline
 
-_SIDES = np.array([[1.0], [-1.0]])
+_HAND_LENGTH = 0.17
 
 
 def clear_hands(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
@@ -18,7 +19,7 @@ def clear_hands(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     radius, outwards = _radius(body), _away_from_spine(hands, joints)
     # Out by the side that the hand has been on and is going to: the nearest side would flip as it passed the spine.
     spine = pose.rotations[:, None, SPINE]
-    side = unit(smooth(outwards, 0.15 * plan.timeline.fps) + 0.05 * (_SIDES * spine[..., 0] + spine[..., 2]))
+    side = unit(smooth(outwards, 0.15 * plan.timeline.fps) + 0.05 * (MIRROR[:, None] * spine[..., 0] + spine[..., 2]))
     inside = -dot(outwards, side)
     depth = (inside - soft_limit(inside, -radius, 0.04)) * (1 - smoothstep((norm(outwards) - radius) / 0.15))
     hands += may_move * depth[..., None] * side
@@ -38,6 +39,18 @@ def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Arr
     distances = norm(outwards)
     gain = dot(travel, outwards) / np.maximum(distances, 0.08)
     return np.maximum(_radius(body) - distances, 0) * gain / (gain**2 + 0.1**2)
+
+
+def lift_fingers(timeline: Timeline, pose: Pose) -> None:
+    """Tip up a hand whose fingers would go through the floor."""
+    fingers = pose.rotations[:, HANDS, :, 0] * MIRROR[:, None]
+    floor = timeline.floor + pose.ground[:, None] + 0.015
+    rise = np.minimum((floor - pose.targets[:, ARMS, 1]) / _HAND_LENGTH, 0)
+    if (rise > fingers[..., 1]).any():
+        rise = np.maximum(rise, fingers[..., 1])[..., None]
+        # Fingers that point straight down give way forwards.
+        ahead = unit((fingers + 2 * (rise - fingers[..., 1:2]) * pose.rotations[:, None, HIPS, :, 2]) * LEVEL)
+        pose.rotations[:, HANDS] = between(fingers, ahead * np.sqrt(1 - rise**2) + rise * Y) @ pose.rotations[:, HANDS]
 
 
 def _radius(body: Body) -> float:

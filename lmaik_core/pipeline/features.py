@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS
-from ..rotations import Array, Y, cross, dot, from_yaw, inverse, norm, to_yaw
+from ..rotations import LEVEL, Array, Y, cross, dot, from_yaw, inverse, norm, to_yaw, unit
 from .keys import Keys
-from .signals import lerp, slope, smooth, unwrap, windows
+from .signals import lerp, slope, smooth, smoothstep, unwrap, windows
 
 RATE = 12
 KEY_FEATURES = 5 * 17 + 4
 PATH_FEATURES = 4 * 9 + 4 + 4
-
-_FLAT = np.array([1.0, 0.0, 1.0])
 
 
 def tick_frames(frames: int, fps: float) -> Array:
@@ -52,7 +50,7 @@ class Viewpoint:
 
 def leftwards(paths: Array, hand_trust: Array) -> Array:
     """A level vector (ticks, 3) towards the body's left, longer where the effectors show it more clearly."""
-    paths = paths * _FLAT
+    paths = paths * LEVEL
     centre = (paths[:, 2] + paths[:, 3]) / 2
     hands = (paths[:, ARMS] - centre[:, None]) * hand_trust[..., None]
     travel = smooth(slope(centre), 0.3 * RATE) * RATE
@@ -60,7 +58,11 @@ def leftwards(paths: Array, hand_trust: Array) -> Array:
     # A stride puts one foot ahead of the other without turning the body.
     feet = paths[:, 2] - paths[:, 3]
     feet -= 0.85 * dot(feet, travel)[:, None] * travel
-    return hands[:, 0] - hands[:, 1] + 0.3 * feet / np.sqrt(dot(feet, feet) + 0.2**2)[:, None] + 0.1 * cross(Y, travel)
+    across = hands[:, 0] - hands[:, 1]
+    # Hands that are a little way past each other are folded, and do not mean that the body faces the other way.
+    folded = smoothstep(-5 * dot(unit(across), unit(feet)) - 3.5) * smoothstep((0.55 - norm(across)) / 0.1)
+    across *= 1 - (folded * smoothstep(norm(feet) / 0.08 - 1))[:, None]
+    return across + 0.3 * feet / np.sqrt(dot(feet, feet) + 0.2**2)[:, None] + 0.1 * cross(Y, travel)
 
 
 def keyed_heading(keys: Keys, ticks: Array, hint: Array | float = 0.0) -> Array:

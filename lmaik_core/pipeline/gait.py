@@ -5,10 +5,12 @@ Pairs are (left, right), and times are in seconds from the start of the walk.
 """
 
 from cmath import exp, phase
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot, log, pi, radians, sqrt
 
 import numpy as np
+
+from ..rotations import Array
 
 _TURN_PER_STEP = radians(65)
 _WEIGHT_SHIFT = 0.5  # of a step's time
@@ -44,12 +46,12 @@ def swing_seconds(available: float, pace: float) -> float:
 
 
 class Walk:
-    def __init__(self, start: Stance, end: Stance, seconds: float, spread: float, pace: float, may_turn: bool) -> None:
+    def __init__(self, start: Stance, end: Stance, seconds: float, breadth: float, pace: float, may_turn: bool) -> None:
         self.start, self.end, self.seconds, self.pace = start, end, seconds, pace
         self.travel = (sum(end.places) - sum(start.places)) / 2
         self.speed = abs(self.travel) / seconds
         # People walk on a narrower track than they stand or turn on.
-        self.half_width = (0.11 - 0.035 * min(self.speed / 0.6, 1)) * 2 ** (0.7 * spread)
+        self.half_width = (0.11 - 0.035 * min(self.speed / 0.6, 1)) * breadth
         self.heading = exp(0.5j * (start.yaw + end.yaw))
         # On a long way, turn and walk forwards; backing up is taken as meant.
         aside = phase(self.travel / self.heading)
@@ -58,13 +60,13 @@ class Walk:
         if self.faces_travel:
             self.heading = exp(1j * self.travel_yaw)
 
-    def steps(self, favourite: int) -> list[Step]:
+    def steps(self, favourite: int, longest: float) -> list[Step]:
         """The most natural alternating steps; the foot `favourite` goes first if nothing else decides."""
-        along = self.travel / self.heading
-        guess = int(hypot(along.real, 2.8 * along.imag) / step_length(self.speed, self.pace))
+        along, natural = self.travel / self.heading, min(step_length(self.speed, self.pace), longest)
+        guess = int(hypot(along.real, 2.8 * along.imag) / natural)
         guess = min(max(guess, int(abs(self.end.yaw - self.start.yaw) / _TURN_PER_STEP)), int(self.seconds / 0.15))
         choices = [(first, count) for first in (0, 1) for count in range(max(guess, 2), guess + 4 + guess // 8)]
-        first, count = min(choices, key=lambda choice: self._cost(*choice) + 1e-3 * (choice[0] != favourite))
+        first, count = min(choices, key=lambda choice: self._cost(*choice, natural) + 0.1 * (choice[0] != favourite))
         feet = [(first + index) % 2 for index in range(count)]
         footfalls = [self._footfall(first, count, index) for index in range(1, count - 1)]
         footfalls += [(self.end.places[foot], 1.0, self.end.yaw) for foot in feet[-2:]]
@@ -72,6 +74,28 @@ class Walk:
         return [
             Step(foot, leaves, lands, *fall) for foot, (leaves, lands), fall in zip(feet, times, footfalls, strict=True)
         ]
+
+    def under(self, steps: list[Step], hips: Array) -> list[Step]:
+        """The steps, timed and placed to stay under hips that are keyed along `hips` (frames,)."""
+        if abs(way := hips[-1] - hips[0]) < 0.3:
+            return steps
+        along = (hips - hips[0]) / way
+        times = np.linspace(0, self.seconds, len(hips))
+        progress = np.maximum.accumulate(along.real) + 1e-6 * times
+        begin, finish = self._line(steps[0].foot, len(steps))
+        # A foot swings while the hips pass over the other one.
+        passes = [((place - hips[0]) / way).real for place in (begin, *(step.place for step in steps[:-1]))]
+        half = 0.58 * abs((finish - begin) / way) / (len(steps) - 1)
+        moved = []
+        for index, (step, passing) in enumerate(zip(steps, passes, strict=True)):
+            leaves, middle, lands = np.interp(
+                np.clip([passing - half, passing, passing + half], 0.002, 0.998), progress, times
+            )
+            leaves = max(min(max(leaves, middle - 0.4), middle - 0.15), 0)
+            lands = min(max(min(lands, middle + 0.4), middle + 0.15), self.seconds)
+            aside = 1j * way * np.interp(step.progress, progress, along.imag) * (index < len(steps) - 2)
+            moved.append(replace(step, leaves=leaves, lands=lands, place=step.place + aside))
+        return moved
 
     def _beside(self, foot: int, yaw: float) -> complex:
         return 1j * exp(1j * yaw) * self.half_width * (1 - 2 * foot)
@@ -84,12 +108,12 @@ class Walk:
             self.end.places[arrives] - self._beside(arrives, self.end.yaw),
         )
 
-    def _cost(self, first: int, count: int) -> float:
+    def _cost(self, first: int, count: int, natural: float) -> float:
         start, end, last = self.start, self.end, (first + count - 1) % 2
         begin, finish = self._line(first, count)
         ahead = ((finish - begin) / self.heading).real / (count - 1)
         aside = (self.travel / self.heading).imag / (count // 2)
-        stretch = log(max(hypot(ahead, 1.3 * aside), 0.13) / step_length(self.speed, self.pace))
+        stretch = log(max(hypot(ahead, 1.3 * aside), 0.13) / natural)
         turn = (end.yaw - start.yaw) / (count - 1)
         cost = 3 * max(stretch, 0) ** 2 + 0.5 * min(stretch, 0) ** 2 + 0.07 * count
         cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2

@@ -86,7 +86,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     away = norm(hands[..., ::2])[..., None]
     hands[..., ::2] *= soft_limit(away, 0.98, 0.2) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
-    return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask)
+    return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask | plan.hints)
 
 
 def _style(sliders: Array, units: Array) -> Tensor:

@@ -5,56 +5,68 @@ import numpy as np
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
+    CHEST,
     ELBOWS,
     ENDS,
     FEET,
     HANDS,
     HINGES,
-    HIPS_PATH,
     LEGS,
     LOWER,
+    SHOULDERS,
     UPPER,
     limb_rotations,
 )
-from ..rotations import Array, X, between, cross, dot, from_axes, from_rotvec, inverse, norm, reject, rotate, unit
+from ..rotations import Array, X, Y, between, cross, dot, from_axes, from_rotvec, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
 from .clearance import elbow_escape
 from .plan import Plan
 from .pose import Pose
-from .reach import STRAIGHTEST
-from .signals import lerp, smooth
+from .reach import longest_reach
+from .signals import lerp, smooth, smoothstep
 from .style import pole_bias
+
+_ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 
 
 def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     rotations = pose.rotations
     starts = joints[:, UPPER]
     upper, lower = body.upper_lengths / body.scale, body.lower_lengths / body.scale
-    longest = STRAIGHTEST * (upper + lower) + 1e-4
-    if plan.keys.keyed[HIPS_PATH]:
-        longest[LEGS] = (upper + lower)[LEGS] - 1e-9  # keyed hips cannot dip to spare the knees
+    longest = np.minimum(longest_reach(body, plan) + 1e-4, upper + lower - 1e-9)
     limbs = pose.targets - starts
     aim = unit(limbs)
     distance = np.minimum(np.maximum(norm(limbs), abs(upper - lower) + 0.1 * np.minimum(upper, lower)), longest)
     along = (upper**2 - lower**2 + distance**2) / (2 * distance)
     centres, radii = along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None]
 
-    # The synthesized hinge, and not its elbow, gives the side to bend to: it is well defined on a straight limb too.
-    hinges = rotate(rotations[:, UPPER] + rotations[:, LOWER], HINGES)
-    poles = unit(cross(aim, rotate(between(unit(joints[:, ENDS] - starts), aim), hinges)))
+    poles = _synthesized_poles(rotations, joints, aim, distance / longest)
     poles = _swivel(body, plan, pose, joints, starts + centres, radii, poles, cross(aim, poles))
     for limb, name in enumerate(POLES):
         if (target := target_path(plan.timeline, name)) is not None:
             poles[:, limb] = unit(reject(target - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])
 
     middles, hinges = centres + radii * poles, cross(poles, aim)
-    # Captured wrists are noisy, and what is learned from them is often cocked; keep their twist and half their bend.
+    # Captured wrists are noisy, and what is learned from them is often cocked; so keep only part of it.
     wrists = inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS]
-    wrists = from_axes(wrists[..., 0] + 1.2 * X, wrists[..., 1])
+    wrists = smooth(wrists, 0.08 * plan.timeline.fps)
+    wrists = from_axes(wrists[..., 0] + 1.5 * X, wrists[..., 1] + 1.5 * Y)
     bones = limb_rotations(np.stack([middles, distance[..., None] * aim - middles]), hinges)
     rotations[:, UPPER], rotations[:, LOWER] = bones
     rotations[:, HANDS] = rotations[:, ELBOWS] @ wrists
+
+
+def _synthesized_poles(rotations: Array, joints: Array, aim: Array, extension: Array) -> Array:
+    """The side (frames, 4, 3) to which each limb bends."""
+    # A nearly straight limb shows its side only in its hinge, which is carried over to the new aim.
+    old_aim = unit(joints[:, ENDS] - joints[:, UPPER])
+    poles = cross(aim, rotate(between(old_aim, aim), rotate(rotations[:, UPPER], HINGES)))
+    # A folded arm's aim swings wildly as the hand passes the shoulder, but its elbow stays put, and mostly down.
+    folded = smoothstep((0.72 - extension[:, ARMS]) / 0.3)[..., None]
+    elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
+    poles[:, ARMS] = (0.6 + 1.5 * folded) * elbows + (1 - 0.7 * folded) * poles[:, ARMS]
+    return unit(reject(poles, aim))
 
 
 def _swivel(
@@ -65,6 +77,10 @@ def _swivel(
     bias = pole_bias(lerp(timeline.sliders, timeline.frame_ticks), pose.rotations)
     bias[:, LEGS] += 0.4 * smooth(pose.planted, 0.1 * timeline.fps)[..., None] * pose.rotations[:, FEET, :, 2]
     angles = dot(bias, sideways)[..., None]
+    # Spread any sudden swivel over a moment, so that an elbow swings round and never flips.
+    swivels = np.arctan2(dot(poles[1:], sideways[:-1]), dot(poles[1:], poles[:-1]))[:, ARMS]
+    swivelled = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
+    angles[:, ARMS, 0] += smooth(swivelled, 0.09 * timeline.fps) - swivelled
     for _ in range(3):
         cos, sin = np.cos(angles), np.sin(angles)
         elbows, travel = centres + radii * (cos * poles + sin * sideways), radii * (cos * sideways - sin * poles)

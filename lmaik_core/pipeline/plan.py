@@ -6,11 +6,11 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import HIPS, HIPS_PATH, LEGS, PATHS
-from ..rotations import Array
+from ..rotations import Array, from_yaw, to_yaw
 from .features import RATE, ground_level, keyed_heading
 from .free_feet import key_free_feet
 from .keys import Keys, Pin
-from .signals import lerp, smoothstep
+from .signals import lerp, smoothstep, unwrap
 from .steps import plan_steps
 from .timeline import ON_FLOOR, PATH_NAMES, Timeline
 
@@ -19,6 +19,7 @@ from .timeline import ON_FLOOR, PATH_NAMES, Timeline
 class Plan:
     timeline: Timeline
     keys: Keys  # the wrists, the ankles and the middle of the thighs; planted feet are keyed on every frame
+    hints: Array  # (frames, paths): further positions in `keys` that the Interpolator is shown, but not held to
     pin: Pin
     yaws: Array  # (ticks,)
     ground: Array  # (ticks,) the height of a standing ankle
@@ -32,23 +33,24 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
             positions[track.frames, path], mask[track.frames, path] = track.positions, True
             loose[path] = track.path == "loose"
     positions[:, HIPS_PATH, 1] -= (body.rest[HIPS, 1] - body.root[1]) / body.scale
-    keys = Keys(positions, mask)
+    keys, keyed_left = Keys(positions, mask), _keyed_left(body, timeline)
     if not keys.keyed[LEGS].all():
-        keys = key_free_feet(body, keys, timeline.fps)
+        keys = key_free_feet(body, timeline, keys, keyed_left)
 
-    keys, yaws = plan_steps(timeline, keys, keyed_heading(keys, timeline.ticks, _left_hint(body, timeline)))
+    # The rest pose's facing only breaks a tie.
+    yaws = keyed_heading(keys, timeline.ticks, 0.5 * lerp(keyed_left, timeline.ticks) + 1e-7 * body.facing[:, 0])
+    keys, hints, yaws = plan_steps(body, timeline, keys, yaws)
     ground = ground_level(lerp(keys.lines[:, LEGS], timeline.ticks), RATE)
     ground *= smoothstep(abs(ground) / ON_FLOOR - 0.75)
-    return Plan(timeline, keys, Pin(keys, timeline.fps, loose), yaws, ground)
+    return Plan(timeline, keys, hints, Pin(keys, timeline.fps, loose), yaws, ground)
 
 
-def _left_hint(body: Body, timeline: Timeline) -> Array:
-    """Keyed rotations of the feet and hips say which way the body faces; the rest pose only breaks a tie."""
-    left = body.facing[:, 0]
-    hint = np.tile(1e-7 * left, (len(timeline.ticks), 1))
+def _keyed_left(body: Body, timeline: Timeline) -> Array:
+    """(frames, 3): towards the body's left, as far as keyed rotations of the feet and hips say."""
+    left = np.zeros((timeline.frames, 3))
     for name in PATH_NAMES[LEGS.start :]:
-        if (track := timeline.tracks.get(name)) and track.rotations is not None:
-            turned = np.nan_to_num(track.rotations @ left)
-            for axis in (0, 2):
-                hint[:, axis] += 0.5 * np.interp(timeline.ticks, track.frames, turned[:, axis])
-    return hint
+        track = timeline.tracks.get(name)
+        if track and track.rotations is not None and (given := np.isfinite(track.rotations[:, 0, 0])).any():
+            yaws = unwrap(to_yaw(track.rotations[given] @ body.facing[:, 0]))
+            left += from_yaw(np.interp(np.arange(timeline.frames), track.frames[given], yaws))[..., 0]
+    return left

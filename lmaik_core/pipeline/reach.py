@@ -9,9 +9,6 @@ from .plan import Plan
 from .pose import Pose
 from .signals import at_frames, saturate, smooth, smoothstep, soft_limit
 
-# A limb stops just short of straight, where a knee would snap by centimetres for each millimetre.
-STRAIGHTEST = 0.997
-
 _TIGHTEST, _SNUG = 0.22, 0.38  # how far a limb can fold, and likes to, as shares of its length
 _TOLERANCE = 2e-5
 _FARTHEST_LEAN = 0.2  # how far the trunk goes after a target that the limb alone cannot reach
@@ -19,12 +16,21 @@ _LEAN_COST = 0.45  # metres of shift that weigh as much as a radian of lean
 _FEET = np.array([0, 0, 1, 1])
 
 
+def longest_reach(body: Body, plan: Plan) -> Array:
+    """A limb stops just short of straight, where a knee would snap by centimetres for each millimetre.
+
+    Keyed hips cannot dip to spare the knees, so then the legs go all the way.
+    """
+    return np.where(_FEET * plan.keys.keyed[HIPS_PATH], 1, 0.997) * body.limb_lengths / body.scale
+
+
 def reach(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     """Move the trunk in `pose`, and its `joints` with it."""
-    lengths = STRAIGHTEST * body.limb_lengths / body.scale
-    slack, hips_keyed = plan.pin.slack[..., 0], plan.keys.keyed[HIPS_PATH]
+    lengths, slack = longest_reach(body, plan), plan.pin.slack[..., 0]
     held = np.concatenate([_holding(plan), pose.planted], axis=1)
-    goals = _worth_reaching(pose, joints[:, UPPER], lengths, held, slack[:, ARMS])
+    # A hand yields away from its keys. So does a swinging foot, if the hips are keyed.
+    yielding = np.concatenate([slack[:, ARMS], ~plan.keys.mask[:, LEGS] * (1 - slack[:, HIPS_PATH, None])], axis=1)
+    goals = _worth_reaching(pose, joints[:, UPPER], lengths, held, yielding)
     trunk = _Trunk(joints, goals, saturate(3 * slack[:, HIPS_PATH]))
 
     # A first pass, blurred in time, makes the body anticipate; the exact passes then have little left to do.
@@ -33,8 +39,6 @@ def reach(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     step = smooth(trunk.step(slice(None), eased, np.ones(4), _SNUG), 0.07 * plan.timeline.fps)
     trunk.move(slice(None), step * np.minimum(trunk.mobility, 1))
 
-    if hips_keyed:
-        lengths[LEGS] /= STRAIGHTEST  # keyed hips cannot dip to spare the knees
     # Feet come before hands, and a hold before a reach: each later round drops the limbs that matter less.
     if not trunk.settle(lengths, np.ones_like(held), 14):
         trunk.mobility[:, :3] = 1
@@ -55,7 +59,7 @@ def _holding(plan: Plan) -> Array:
     return at_frames(still)
 
 
-def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, hand_slack: Array) -> Array:
+def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, yielding: Array) -> Array:
     """The targets, drawn in where they are far out of reach or far from a key, so that they do not drag the body."""
     limbs = pose.targets - starts
     directions, excess = unit(limbs), np.maximum(norm(limbs) - lengths, 0)
@@ -65,8 +69,7 @@ def _worth_reaching(pose: Pose, starts: Array, lengths: Array, held: Array, hand
     allowed = (_FARTHEST_LEAN + upwards * (headroom - _FARTHEST_LEAN)) * (1 - smoothstep((excess - 0.6) / 1.5))
     allowed += 0.3 * np.minimum(directions[..., 1], 0) ** 2
     allowed[:, LEGS] += held[:, LEGS]
-    asked = np.minimum(excess, allowed)
-    asked[:, ARMS] *= 1 - hand_slack
+    asked = np.minimum(excess, allowed) * (1 - yielding)
     return pose.targets - (excess - asked)[..., None] * directions
 
 

@@ -11,7 +11,6 @@ from .plan import Plan
 from .pose import Paths, Pose, Sketch
 from .signals import lerp, smooth, smoothstep, spline
 from .style import shape_arms
-from .timeline import close_loop
 
 
 def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch) -> Pose:
@@ -57,12 +56,3 @@ def place_hips(body: Body, plan: Plan, pose: Pose) -> None:
     if plan.keys.keyed[HIPS_PATH]:
         offset = body.pose_joints(pose.rotations)[:, HIPS] - (0, body.rest[HIPS, 1] - body.root[1], 0)
         pose.root -= offset / body.scale
-
-
-def loop(plan: Plan, pose: Pose) -> None:
-    timeline = plan.timeline
-    if timeline.travel is not None:
-        axes = close_loop(timeline, pose.rotations, travels=False)
-        pose.rotations = from_axes(axes[..., 0], axes[..., 1])
-        pose.root, pose.targets = (close_loop(timeline, values, travels=True) for values in (pose.root, pose.targets))
-        pose.planted = close_loop(timeline, pose.planted, travels=False)

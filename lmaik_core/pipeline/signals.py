@@ -7,6 +7,11 @@ import numpy as np
 from ..rotations import Array
 
 
+def chunks(frames: int) -> list[slice]:
+    """Stretches short enough that the temporaries of a step fit in the processor's cache."""
+    return [slice(start, start + 1024) for start in range(0, frames, 1024)]
+
+
 def along_time(weights: Array, values: Array) -> Array:
     """`weights`, with trailing axes added so that it broadcasts against `values`."""
     return weights.reshape(weights.shape + (1,) * (values.ndim - weights.ndim))
@@ -50,7 +55,10 @@ def spline(values: Array, times: Array) -> Array:
     padded = np.concatenate([2 * flat[:1] - flat[1:2], flat, 2 * flat[-1:] - flat[-2:-1]])
     before = np.minimum(times.astype(int), len(values) - 2)
     weights = (times - before)[:, None, None] ** np.arange(4) @ _CATMULL_ROM
-    return (weights @ padded[before[:, None] + np.arange(4)]).reshape(len(times), *values.shape[1:])
+    result = np.empty((len(times), 1, flat.shape[1]))
+    for part in chunks(len(times)):
+        np.matmul(weights[part], padded[before[part, None] + np.arange(4)], out=result[part])
+    return result.reshape(len(times), *values.shape[1:])
 
 
 def windows(values: Array, radius: int) -> Array:

@@ -5,11 +5,12 @@ it only has to draw each swing, which it does well.
 """
 
 from itertools import pairwise
-from math import ceil, dist, sqrt
+from math import ceil, dist, inf, sqrt
 
 import numpy as np
 
-from ..rig.figure import ARMS, LEGS
+from ..rig.body import Body
+from ..rig.figure import ARMS, HIPS_PATH, LEG_LENGTH, LEGS, OFFSETS, THIGHS
 from ..rotations import Array, norm
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
@@ -19,12 +20,13 @@ from .timeline import ON_FLOOR, SHUFFLE, Timeline
 Gap = tuple[int, int]
 
 _LONG_GAP_SECONDS = 0.6
+_SHORTEST_WALK_SECONDS = 0.28
 _LONGEST_STRIDE = 1.5
 
 
-def plan_steps(timeline: Timeline, keys: Keys, yaws: Array) -> tuple[Keys, Array]:
-    """The keys with every planted frame added, and the heading at each tick as the steps turn it."""
-    plan = _Plan(timeline, keys, yaws)
+def plan_steps(body: Body, timeline: Timeline, keys: Keys, yaws: Array) -> tuple[Keys, Array, Array]:
+    """The keys with every planted frame added, hints for the hands, and each tick's heading as the steps turn it."""
+    plan = _Planner(body, timeline, keys, yaws)
     for left, right in plan.shared_gaps():
         plan.walk(left, right)
     plan.hold_shuffles()
@@ -32,12 +34,14 @@ def plan_steps(timeline: Timeline, keys: Keys, yaws: Array) -> tuple[Keys, Array
         for gap in plan.open_gaps(foot):
             plan.step_alone(foot, gap)
     plan.hold_shuffles()
-    return Keys(plan.positions, plan.mask), plan.yaws
+    return Keys(plan.positions, plan.mask), plan.hints, plan.yaws
 
 
-class _Plan:
-    def __init__(self, timeline: Timeline, keys: Keys, yaws: Array) -> None:
+class _Planner:
+    def __init__(self, body: Body, timeline: Timeline, keys: Keys, yaws: Array) -> None:
         self.timeline, self.fps, self.yaws = timeline, timeline.fps, yaws.copy()
+        self.keys, self.hints = keys, np.zeros_like(keys.mask)
+        self.breadth = max(0.8 * dist(*body.rest[THIGHS]) / body.scale / (2 * OFFSETS[THIGHS.start, 0]), 1)
         self.long = _LONG_GAP_SECONDS * self.fps
         self.positions, self.mask = keys.positions.copy(), keys.mask.copy()
         self.feet, self.known = self.positions[:, LEGS], self.mask[:, LEGS]
@@ -98,7 +102,14 @@ class _Plan:
                 if right[1] > left[1]:
                     break
                 index += 1
-        return pairs
+        return pairs + [(gap, gap) for gap in sorted(set(self.gaps(0)) & set(self.gaps(1))) if self._would_glide(gap)]
+
+    def _would_glide(self, gap: Gap) -> bool:
+        """Whether a short gap takes a standing pose to another place, so that both feet must step in it."""
+        if not _SHORTEST_WALK_SECONDS * self.fps <= gap[1] - gap[0] < self.long:
+            return False
+        near, far = sorted(self.distance(foot, gap) for foot in (0, 1))
+        return near > max(0.1, 0.6 * far) and max(self.height(foot, end) for foot in (0, 1) for end in gap) < 0.025
 
     def walk(self, left: Gap, right: Gap) -> None:
         a, b = max(left[0], right[0]), min(left[1], right[1])
@@ -107,12 +118,20 @@ class _Plan:
                 if not self.known[frame, foot]:
                     self._pass_through(foot, gap, frame)
         a, b = self._leap(a, b), self._leap(b, a)
-        if b - a < self.long or min(self.distance(foot, (a, b)) for foot in (0, 1)) < SHUFFLE:
+        if b - a < _SHORTEST_WALK_SECONDS * self.fps or min(self.distance(foot, (a, b)) for foot in (0, 1)) < SHUFFLE:
             return
         _, spread, pace, _ = self.sliders((a, b))
+        breadth = self.breadth * 2 ** (0.7 * spread)
         hands_are_free = not self.mask[a + 1 : b, ARMS].any()
-        walk = Walk(self._stance(a), self._stance(b), (b - a) / self.fps, spread, pace, hands_are_free)
-        steps = walk.steps(favourite=self.timeline.seed % 2)
+        walk = Walk(self._stance(a), self._stance(b), (b - a) / self.fps, breadth, pace, hands_are_free)
+        hips, longest = self.keys.lines[a : b + 1, HIPS_PATH], inf
+        if led_by_hips := self.mask[a + 1 : b, HIPS_PATH].any():
+            # Keyed hips cannot dip into a long step.
+            height = np.median(hips[:, 1] - self.lower_foot[a : b + 1])
+            longest = max(2 * sqrt(max(LEG_LENGTH**2 - height**2, 0)), 0.3) * (1 + 0.3 * walk.speed)
+        steps = walk.steps(self.timeline.seed % 2, longest)
+        if led_by_hips:
+            steps = walk.under(steps, hips[:, 2] + 1j * hips[:, 0])
         levels = self.feet[a, 1 - steps[0].foot, 1], self.feet[b, steps[-2].foot, 1]
         for foot in (0, 1):
             own = [step for step in steps if step.foot == foot]
@@ -153,6 +172,11 @@ class _Plan:
         for foot in (0, 1):
             self.plant(foot, landing, landing, places[foot])
         self.held[landing] = True
+        # Hands that are keyed with the jump go up with it, and not ahead of it.
+        between = slice(min(frame, other) + 1, max(frame, other))
+        for hand in np.flatnonzero(self.mask[other, ARMS] & ~self.mask[between, ARMS].any(axis=0)):
+            self.positions[landing, hand] = self.positions[other, hand] + (places - self.feet[other]).mean(axis=0)
+            self.hints[landing, hand] = True
         return landing
 
     def _stance(self, frame: int) -> Stance:
@@ -169,7 +193,7 @@ class _Plan:
         pace, distance = self.sliders(gap)[2], self.distance(foot, gap)
         raised = [height > ON_FLOOR for height in heights]
         chances = self._chances(1 - foot, gap)
-        count = ceil(distance / (2.3 * step_length(distance * self.fps / (b - a), pace)))
+        count = ceil(distance / max(2.3 * step_length(distance * self.fps / (b - a), pace), _LONGEST_STRIDE))
         count = max(min(count, len(chances)), 1 + all(raised))
         if len(chances) < count:
             chances = [(a + (b - a) * i // count, a + (b - a) * (i + 1) // count) for i in range(count)]

@@ -23,14 +23,12 @@ from ..rig.figure import (
     SHOULDERS,
     UPPER,
 )
-from ..rotations import Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
+from ..rotations import MIRROR, Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
 from .features import RATE
 from .plan import Plan
 from .pose import Sketch
 from .signals import lerp, saturate, slope, smooth, smoothstep, soft_limit
 from .timeline import Timeline
-
-_SIDES = np.array([1.0, -1.0])
 
 
 def _posture(**turns: float | tuple[float, float, float]) -> Array:
@@ -159,7 +157,7 @@ def _flourish(timeline: Timeline, flourishes: Array) -> Array:
 
     # An arm has little room to swing towards the body, and less when it is already drawn in.
     arms = turns[:, SHOULDERS] - turns[:, CHEST, None]
-    arms[..., 2] *= 0.6 + 0.4 * np.tanh(arms[..., 2] * _SIDES / 0.15)
+    arms[..., 2] *= 0.6 + 0.4 * np.tanh(arms[..., 2] * MIRROR / 0.15)
     arms *= 1 + 0.75 * np.minimum(spreading[..., None], 0)
     turns[:, SHOULDERS] = turns[:, ELBOWS] = turns[:, HANDS] = turns[:, CHEST, None] + arms
     return turns
@@ -184,7 +182,7 @@ def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Arr
     Rising lengthens the arms and floats them out from the sides; sinking folds them.
     """
     rising, distances = sliders[:, :1], norm(arms)
-    directions = unit(arms + np.maximum(rising, 0)[..., None] * 0.1 * _SIDES[:, None] * chest[:, None, :, 0])
+    directions = unit(arms + np.maximum(rising, 0)[..., None] * 0.1 * MIRROR[:, None] * chest[:, None, :, 0])
     wanted = distances + rising * np.where(rising > 0, np.minimum(0.8 * (lengths - distances), 0.1), 0.04 * distances)
     return wanted[..., None] * directions - arms
 
@@ -192,8 +190,8 @@ def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Arr
 def _shrug(rotations: Array) -> Array:
     """The shoulders rise with a raised arm. Most capture has no clavicles to learn this from."""
     up = rotations[:, CHEST, None, :, 1]
-    arms = rotations[:, SHOULDERS, :, 0] * _SIDES[:, None]
-    raised = smoothstep((dot(arms, up) + 0.3) / 1.2) * np.radians(25) * _SIDES
+    arms = rotations[:, SHOULDERS, :, 0] * MIRROR[:, None]
+    raised = smoothstep((dot(arms, up) + 0.3) / 1.2) * np.radians(25) * MIRROR
     return raised[..., None] * rotations[:, CHEST, None, :, 2]
 
 

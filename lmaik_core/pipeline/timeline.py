@@ -9,6 +9,7 @@ from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS, PATHS
 from ..rotations import Array
 from ..shot import SLIDERS, Shot, Track
+from . import loops
 from .features import tick_frames
 from .signals import lerp, smoothstep
 
@@ -34,22 +35,29 @@ class Timeline:
     tracks: dict[str, Track]  # each has a key on the first and the last frame
     sliders: Array  # (ticks, 4): V, H and P from -1 to 1, and R from 0 to 1
     seed: int
-    floor: float  # the lowest that a toe may be
+    floor: float  # the height of the soles
     travel: Array | None  # how far one turn of a loop goes
+    belt: Array  # a walk in place is solved going forwards by this much a frame, which is then taken off again
     origin: Array  # in the rig's world and units
+
+    @property
+    def period(self) -> int:
+        return self.baked.stop - 1 - self.baked.start
 
 
 def lay_out(body: Body, shot: Shot) -> Timeline:
     start, end = shot.frame_start, shot.frame_end
     origin, floor = _origin(body, shot)
     tracks = {name: replace(t, positions=(t.positions - origin) / body.scale) for name, t in shot.tracks.items()}
-    travel = None
+    travel, belt = None, np.zeros(3)
     if shot.loop:
-        period, travel = end - start, _travel(tracks, start, end)
+        period, travel = end - start, loops.loop_travel(tracks, start, end)
         margin = ceil(_CONTEXT_SECONDS * shot.fps)
         first, last = start - margin, end + period + margin
         turns = np.arange(-ceil(margin / period) - 1, ceil(margin / period) + 4)
-        tracks = {name: _repeat(track, start, period, travel, turns) for name, track in tracks.items()}
+        tracks = {name: loops.repeat(track, start, period, travel, turns) for name, track in tracks.items()}
+        if not travel.any() and (belt := loops.treadmill(tracks, body.forward, shot.fps)).any():
+            tracks, travel = {name: loops.carried(track, belt, start) for name, track in tracks.items()}, belt * period
     else:
         first = start - _overhang([start - track.frames[::-1] for track in tracks.values()], shot.fps)
         last = max(end + _overhang([track.frames - end for track in tracks.values()], shot.fps), first + 2)
@@ -78,6 +86,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         seed=shot.seed,
         floor=floor,
         travel=travel,
+        belt=belt,
         origin=origin,
     )
 
@@ -115,50 +124,12 @@ def _stands(tracks: dict[str, Track], frame: int, frames: int) -> bool:
     return True
 
 
-def _position_at(track: Track, frame: int) -> Array:
-    return np.array([np.interp(frame, track.frames, axis) for axis in track.positions.T])
-
-
 def _crop(track: Track, first: int, last: int) -> Track:
     """The track from `first`, now frame 0, to `last`, with a key on both."""
     if track.frames[0] == first and track.frames[-1] == last:
         return replace(track, frames=(track.frames - first).astype(int))
     inside = np.flatnonzero((track.frames > first) & (track.frames < last))
-    positions = np.vstack([_position_at(track, first), track.positions[inside], _position_at(track, last)])
+    positions = np.vstack([track.position_at(first), track.positions[inside], track.position_at(last)])
     nearest = [abs(track.frames - first).argmin(), *inside, abs(track.frames - last).argmin()]
     rotations = None if track.rotations is None else track.rotations[nearest]
     return Track(np.array([first, *track.frames[inside], last], int) - first, positions, rotations, track.path)
-
-
-def _travel(tracks: dict[str, Track], start: int, end: int) -> Array:
-    """How far a loop goes in one turn: as far as its feet do, or else its hips, or else its hands."""
-    for names in (FOOT_NAMES, ("hips",), PATH_NAMES[:2]):
-        keyed = [tracks[name] for name in names if name in tracks]
-        if moves := [_position_at(t, end) - _position_at(t, start) for t in keyed if len(t.frames) > 1]:
-            travel = np.mean(moves, axis=0) * (1, 0, 1)
-            # A foot that steps, or a hand that gestures, beside one that stays is a loop in place.
-            return travel if len(moves) == len(keyed) and min(move @ travel for move in moves) > 0.01 else np.zeros(3)
-    return np.zeros(3)
-
-
-def _repeat(track: Track, start: int, period: int, travel: Array, turns: Array) -> Track:
-    """The keys of one turn, repeated. A key on the last frame stands for the first, unless that has its own."""
-    inside = np.flatnonzero((track.frames >= start) & (track.frames <= start + period))
-    if not len(inside):
-        track, inside = Track(np.array([start]), _position_at(track, start)[None]), np.array([0])
-    laps, phases = np.divmod(track.frames[inside] - start, period)
-    phases, firsts = np.unique(phases, return_index=True)
-    positions = track.positions[inside[firsts]] + (turns[:, None] - laps[firsts])[..., None] * travel
-    rotations = None if track.rotations is None else np.tile(track.rotations[inside[firsts]], (len(turns), 1, 1))
-    return Track((start + phases + period * turns[:, None]).ravel(), positions.reshape(-1, 3), rotations, track.path)
-
-
-def close_loop(timeline: Timeline, values: Array, travels: bool) -> Array:
-    """Fade from a loop's second turn into its first, which ends where the second begins, and repeat the result."""
-    assert timeline.travel is not None
-    start, period = timeline.baked.start, timeline.baked.stop - 1 - timeline.baked.start
-    travel = timeline.travel if travels else 0.0
-    laps, phases = np.divmod(np.arange(timeline.frames) - start, period)
-    shape = (-1,) + (1,) * (values.ndim - 1)
-    first, second = values[start + phases], values[start + period + phases] - travel
-    return second + smoothstep(phases / period).reshape(shape) * (first - second) + laps.reshape(shape) * travel

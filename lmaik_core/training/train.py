@@ -1,5 +1,6 @@
 """The training loop: resumable, on a CPU or CUDA, alone or under `torchrun`."""
 
+import copy
 import io
 import os
 import pickle
@@ -58,9 +59,7 @@ def train(
         work_dir.mkdir(parents=True, exist_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    model = Model(**load_model(init).sizes) if init else Model()
-    if init:
-        model.load_state_dict(load_model(init).state_dict())
+    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model()
     with _processes(device) as (where, rank, local_rank):
         if local_rank == 0:
             takes = prepare(folders, work_dir)
