@@ -59,6 +59,17 @@ class Walk:
         self.travel_yaw = (start.yaw + end.yaw) / 2 + aside
         if self.faces_travel:
             self.heading = exp(1j * self.travel_yaw)
+        self.veers = self._veer(start), self._veer(end)
+
+    def _veer(self, stance: Stance) -> complex:
+        """A body in mid-stride is going the way it faces, so its path bows away from the straight line."""
+        forward = exp(1j * stance.yaw)
+        striding = min(max(abs(((stance.places[0] - stance.places[1]) / forward).real) / 0.35, *stance.lifts), 1)
+        distance = abs(self.travel)
+        onwards = min(max((self.travel / forward).real / (distance + 1e-9) * 2 + 1.5, 0), 1) * min(distance / 0.6, 1)
+        # A heading read from four keys is rough, so only a clear turn counts.
+        turning = min(max(abs(self.end.yaw - self.start.yaw) / radians(45) - 0.7, 0), 1)
+        return striding * onwards * turning * (forward * max(distance, min(0.7 * self.seconds, 1.5)) - self.travel)
 
     def steps(self, favourite: int, longest: float) -> list[Step]:
         """The most natural alternating steps; the foot `favourite` goes first if nothing else decides."""
@@ -128,7 +139,9 @@ class Walk:
         # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
         for stance, inwards in ((start, 2 * first - 1), (end, 1 - 2 * last)):
             width = ((stance.places[0] - stance.places[1]) / exp(1j * stance.yaw)).imag
-            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 12 * max(aside * inwards - max(width - 0.1, 0.1), 0)
+            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 12 / (1 + 4 * abs(turn) * (count - 1)) * max(
+                aside * inwards - max(width - 0.1, 0.1), 0
+            )
         return cost
 
     def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
@@ -143,7 +156,8 @@ class Walk:
                 yaw = min(max(yaw, stance.yaw - steps * _TURN_PER_STEP), stance.yaw + steps * _TURN_PER_STEP)
         begin, finish = self._line(first, count)
         aside = 1j * self.heading * ((finish - begin) / self.heading).imag * (own_progress - progress)
-        return begin + progress * (finish - begin) + aside + self._beside(foot, yaw), progress, yaw
+        bow = progress * (1 - progress) * ((1 - progress) * self.veers[0] - progress * self.veers[1])
+        return begin + progress * (finish - begin) + aside + bow + self._beside(foot, yaw), progress, yaw
 
     def _times(self, first: int, count: int, first_place: complex) -> list[tuple[float, float]]:
         last = (first + count - 1) % 2
