@@ -4,7 +4,7 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS
-from ..rotations import Array, Y, between, blend, dot, from_yaw, norm, reject, rotate, to_yaw, unit
+from ..rotations import MIRROR, Array, Y, between, blend, dot, from_yaw, norm, reject, rotate, to_yaw, unit
 from .plan import Plan
 from .pose import Pose
 from .signals import at_frames, integrate, lerp, saturate, smooth, smoothstep, soft_limit
@@ -21,17 +21,19 @@ def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array
     """
     keys, fps = plan.keys, plan.timeline.fps
     keyed, key_positions = keys.mask[:, LEGS], keys.positions[:, LEGS]
+    start, end = keys.at(keys.before)[:, LEGS], keys.at(keys.after)[:, LEGS]
+    way = end - start
+    length = norm(way[..., ::2])
     # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
     favoured = np.tanh(logits - logits[:, ::-1])
     resting = smoothstep(0.9 + 0.5 * (logits + 1.0 * favoured))
+    # It takes a very short step for a foot that creeps, so the middle of one always counts as swing.
+    resting *= 1 - saturate(2 * np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2) * np.exp(-((length / 0.25) ** 4))
     moving = (1 - np.minimum(resting[1:], resting[:-1]))[..., None]
     steps = (ankles[1:] - ankles[:-1]) * moving
     give = moving * (norm(steps)[..., None] * fps + 0.05) + 1e-4
     ankles = integrate(steps, 1 / give, key_positions, keyed[..., None] * 1e10)
 
-    start, end = keys.at(keys.before)[:, LEGS], keys.at(keys.after)[:, LEGS]
-    way = end - start
-    length = norm(way[..., ::2])
     progress = saturate(dot((ankles - start)[..., ::2], way[..., ::2]) / (length**2 + 1e-9))
     lowest = np.minimum(np.minimum(start, end)[..., 1], lerp(plan.ground, plan.timeline.frame_ticks)[:, None])
     lift = _LEAST_LIFT * smoothstep(length / 0.15) * 4 * progress * (1 - progress)
@@ -64,9 +66,12 @@ def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
     contact = pose.toes_planted
     contact = np.minimum(contact[1:], contact[:-1])[..., None]
     stiffness = (0.06 * fps) ** 2 / ((1 - contact) ** 2 + 1e-9)
-    toes = integrate(
+    locked = integrate(
         (toes[1:] - toes[:-1]) * (1 - contact), stiffness, toes, 1 + (30 * pose.planted + 300 * standing)[..., None]
     )
+    # A moving foot is not wrenched round to keep its toe where it was.
+    strain = norm(locked - toes) + 1e-9
+    toes += (locked - toes) * (soft_limit(strain, 0.035 + flat, 0.02) / strain)[..., None]
     lowest = np.maximum(np.minimum(ground, ankles[..., 1]) + offsets[:, 1] - 0.005, plan.timeline.floor + 0.003)
     toes[..., 1] = np.maximum(toes[..., 1], lowest)
 
@@ -89,7 +94,12 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
     off_square = (yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT + np.pi) % (2 * np.pi) - np.pi
     askew = (off_square.mean(axis=1) / np.radians(32)) ** 4 + (abs(off_square).max(axis=1) / np.radians(70)) ** 4
     standing = (smooth(planted.min(axis=1), 0.15 * fps) ** 3 * np.exp(-askew))[:, None]
-    return yaws - 0.8 * standing * off_square, standing
+    # Nor do two planted feet point at each other, as a turn would leave them.
+    toed_in = (yaws[:, 1] - yaws[:, 0] + np.pi) % (2 * np.pi) - np.pi
+    awkward = (planted.min(axis=1) * smoothstep(toed_in / np.radians(30) - 0.5) * (1 - smoothstep(toed_in - 2)))[
+        :, None
+    ]
+    return yaws - 0.8 * standing * off_square + 0.35 * awkward * toed_in[:, None] * MIRROR, standing + awkward
 
 
 def toe_rotations(body: Body, pose: Pose) -> Array:

@@ -60,7 +60,8 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
 
 def synthesize(network: Synthesizer, plan: Plan, paths: Paths) -> Sketch:
     timeline = plan.timeline
-    features, view = path_features(lerp(paths.points, timeline.ticks), plan.ground, plan.keys.keyed[HIPS_PATH])
+    points = _level_feet(lerp(paths.points, timeline.ticks), plan.ground)
+    features, view = path_features(points, plan.ground, plan.keys.keyed[HIPS_PATH])
     style = _style(timeline.sliders, _POSE_STYLE)
     axes, root, logits = map(_array, network.decode(network.read(_tensor(features)), style))
     axes = axes @ inverse(view.axes)[:, None]
@@ -86,7 +87,15 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     away = norm(hands[..., ::2])[..., None]
     hands[..., ::2] *= soft_limit(away, 0.98, 0.2) / (away + 1e-9)
     hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
-    return Keys(np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1), keys.mask | plan.hints)
+    positions = np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1)
+    return Keys(_level_feet(positions, under[:, 0, 1]), keys.mask | plan.hints)
+
+
+def _level_feet(points: Array, ground: Array) -> Array:
+    """Hide the millimetres by which a planted ankle is off the ground: the networks read a shift of weight into them."""
+    heights = points[:, LEGS, 1] - ground[:, None]
+    points[:, LEGS, 1] -= heights * np.exp(-((heights / 0.015) ** 2))
+    return points
 
 
 def _style(sliders: Array, units: Array) -> Tensor:

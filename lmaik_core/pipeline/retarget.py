@@ -31,7 +31,7 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
     points = pin.through(plain_points, plan.keys.positions) + pin.slack * (styled_points - plain_points)
     axes = spline(styled.rotations[..., :2], timeline.frame_ticks)
     points[:, LEGS] = paths.points[:, LEGS]
-    toes_planted = smoothstep(0.6 + 0.5 * spline(styled.toe_logits, timeline.frame_ticks))
+    toes_planted = smoothstep(0.65 + 0.35 * spline(styled.toe_logits, timeline.frame_ticks))
     return Pose(
         rotations=from_axes(axes[..., 0], axes[..., 1]),
         root=points[:, HIPS_PATH],

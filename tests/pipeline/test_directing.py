@@ -128,7 +128,7 @@ def test_rotation_keys_are_met(name):
 
 
 def test_hips_keys_sit_the_character_down():
-    take = Take(shot(60, hips={1: BODY.rest_position("hips"), 35: (0, 0.55, -0.38)}, free=HANDS))
+    take = Take(shot(60, hips={1: (0, 0.96, 0), 35: (0, 0.55, -0.38)}, free=HANDS))
     assert take.key_miss() < 1e-3
     assert np.ptp(take["hips"][34:], axis=0).max() < 1e-4
     assert take.bend("left_thigh", "left_shin", "left_foot")[-1] > 70

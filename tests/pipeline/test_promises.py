@@ -79,9 +79,10 @@ def test_nothing_sinks_through_the_floor_or_slides(seed):
 def test_the_lift_of_a_step_fades_in_with_its_length():
     lifts = [
         np.ptp(Take(shot(left_foot={12: HERE, 32: (0, 0, distance)}))["left_foot"][:, 1])
-        for distance in (0.005, 0.04, 0.25, 0.6)
+        for distance in (0.005, 0.06, 0.25, 0.6)
     ]
-    assert lifts[0] < 1e-6 < lifts[1] < 0.04
+    assert lifts[0] < 1e-6
+    assert 0.005 < lifts[1] < 0.04
     assert 0.02 < lifts[2] < 0.1
     assert lifts == sorted(lifts)
 
