@@ -70,7 +70,7 @@ def one_solve() -> Rows:
 
 
 def long_solve() -> Rows:
-    yield scaling("The whole solve, 20,000 frames", *side_by_side(solver(20_000), solver(2_000), repeats=5))
+    yield scaling("The whole solve, 20,000 frames", solver(20_000), partial(solver, 2_000))
 
 
 def batch() -> Rows:

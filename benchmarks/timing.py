@@ -79,11 +79,14 @@ def start_up(what: str, ours: float, torch_alone: float) -> Comparison:
     return Comparison(what, duration(ours), against, f"{extra:+.2f} s", "at most +0.3 s", extra <= 0.3)
 
 
-def scaling(what: str, long: float, short: float) -> Comparison:
-    """Call it last in its process, whose peak memory it reports."""
+def scaling(what: str, run_long: Callable[[], object], make_short: Callable[[], Callable[[], object]]) -> Comparison:
+    """The memory is this process's peak over three long runs, before the short shot exists."""
     import resource  # not on Windows, where the other rows still run
 
+    for _ in range(3):
+        run_long()
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    long, short = side_by_side(run_long, make_short(), repeats=5)
     result, met = f"{long / short:.1f}x the time; {gigabytes:.2f} GB", long <= 11 * short and gigabytes < 1
     return Comparison(what, duration(long), f"2,000 frames: {duration(short)}", result, "11x; under 1 GB", met)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .rig.skeleton import Skeleton
-from .rotations import IDENTITY, Array, inverse, rotate
+from .rotations import IDENTITY, Array, chunks, inverse, rotate
 
 
 @dataclass(frozen=True)
@@ -48,4 +48,7 @@ class Motion:
         parents = [self.skeleton.parents[bone] for bone in self.bones]
         parent_turns, carried_heads = self.carry(parents, self.skeleton.heads[list(self.bones)])
         undo = inverse(parent_turns)
-        return undo @ self.turns, rotate(undo, self.heads - carried_heads)
+        shifts = rotate(undo, self.heads - carried_heads)
+        for part in chunks(len(undo)):
+            parent_turns[part] = undo[part] @ self.turns[part]
+        return parent_turns, shifts

@@ -13,8 +13,14 @@ Array = NDArray[Any]
 X, Y, Z = IDENTITY = np.eye(3)
 LEVEL = X + Z  # multiplied in, it drops a vector's height
 MIRROR = np.array([1.0, -1.0])  # the sign of X for the left and the right side
+_EACH_OF_FOUR = np.arange(16) % 4
 _TINY = 1e-12
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def chunks(count: int, size: int = 1024) -> list[slice]:
+    """Stretches of a long array, so that a step's temporaries stay small."""
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -91,8 +97,11 @@ def between(source: Array, target: Array) -> Array:
 
 def from_quaternion(quaternions: Array) -> Array:
     flat = unit(quaternions).reshape(-1, 4)
-    outer = flat.repeat(4, axis=1) * np.tile(flat, 4)
-    return (outer @ _OUTER_PRODUCT.T).reshape(*quaternions.shape[:-1], 3, 3)
+    rotations = np.empty((len(flat), 9))
+    for part in chunks(len(flat), 8192):
+        outer = flat[part].repeat(4, axis=1) * flat[part].take(_EACH_OF_FOUR, axis=1)
+        np.matmul(outer, _OUTER_PRODUCT.T, out=rotations[part])
+    return rotations.reshape(*quaternions.shape[:-1], 3, 3)
 
 
 def _outer_product_map() -> Array:
@@ -111,10 +120,13 @@ _OUTER_PRODUCT = _outer_product_map()
 
 def to_quaternion(rotations: Array) -> Array:
     """Unit quaternions of either sign; `continuous` picks the signs for a curve."""
-    outer = rotations.reshape(-1, 9) @ _OUTER_PRODUCT
-    outer[:, ::5] += 1
-    largest = outer[:, ::5].argmax(axis=1)
-    return unit(outer.reshape(-1, 4, 4)[np.arange(len(outer)), largest]).reshape(*rotations.shape[:-2], 4)
+    flat = rotations.reshape(-1, 9)
+    quaternions = np.empty((len(flat), 4))
+    for part in chunks(len(flat), 8192):
+        outer = flat[part] @ _OUTER_PRODUCT
+        outer[:, ::5] += 1
+        quaternions[part] = unit(outer.reshape(-1, 4, 4)[np.arange(len(outer)), outer[:, ::5].argmax(axis=1)])
+    return quaternions.reshape(*rotations.shape[:-2], 4)
 
 
 def continuous(quaternions: Array) -> Array:

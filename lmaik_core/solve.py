@@ -14,11 +14,10 @@ from .pipeline.plan import make_plan
 from .pipeline.pose import Pose
 from .pipeline.reach import reach
 from .pipeline.retarget import place_hips, retarget
-from .pipeline.signals import chunks
 from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
 from .rig.body import Body
-from .rotations import norm
+from .rotations import chunks, norm
 from .shot import Shot
 
 _MISS = 0.001  # of the figure's metres
@@ -39,6 +38,7 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
 
     # On the rig's own proportions: hold the contacts, and meet every key.
     pose = retarget(body, plan, paths, sketch, styled)
+    del paths, sketch, styled  # large, on a long shot
     plant_toes(body, plan, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_BODY)
     if timeline.travel is not None:

@@ -75,7 +75,8 @@ def dense_curves(pose: LocalPose, series: list[Series], frames: Array) -> dict[C
     """A key on every frame, joined by straight lines."""
     channels = [(pose.names[one.column], channel) for one in series for channel in channels_of(pose, one)]
     keys = np.empty((len(channels), len(frames), 2), np.float32)
-    keys[..., 0], keys[..., 1] = frames, np.concatenate([one.values.T for one in series])
+    keys[..., 0] = frames
+    np.concatenate([one.values.T for one in series], out=keys[..., 1])
     modes = np.full(len(frames), LINEAR, np.uint8)
     return {channel: Curve(name, points, modes) for (name, channel), points in zip(channels, keys, strict=True)}
 

@@ -67,10 +67,11 @@ def against_ik() -> Rows:
 
 
 def long_bake() -> Rows:
-    long = key_stroll(mannequin(), 20_000)
-    ops.lmaik.add_mannequin()
-    short = key_stroll(bpy.context.object, 2_000)
-    yield scaling("Bake, 20,000 frames", *side_by_side(partial(rebake, long), partial(rebake, short), repeats=5))
+    def short() -> Callable[[], None]:
+        ops.lmaik.add_mannequin()
+        return partial(rebake, key_stroll(bpy.context.object, 2_000))
+
+    yield scaling("Bake, 20,000 frames", partial(rebake, key_stroll(mannequin(), 20_000)), short)
 
 
 def first_bake() -> Rows:

@@ -92,7 +92,7 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
 
 
 def _level_feet(points: Array, ground: Array) -> Array:
-    """Hide the millimetres by which a planted ankle is off the ground: the networks read a shift of weight into them."""
+    """Hide the millimetres by which a planted ankle is off the ground, which the networks take for shifted weight."""
     heights = points[:, LEGS, 1] - ground[:, None]
     points[:, LEGS, 1] -= heights * np.exp(-((heights / 0.015) ** 2))
     return points

@@ -16,6 +16,8 @@ LATENT = 6
 TICKS_PER_LATENT = 6
 FLOURISHES = 6
 
+_TICKS_AT_ONCE = 512  # keeps a long shot's temporaries small
+
 
 def _full_precision(layer: nn.Module, hidden: Tensor) -> Tensor:
     # Training runs in bfloat16, which is too coarse for a position.
@@ -35,12 +37,19 @@ class Block(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        seen = functional.layer_norm(hidden, hidden.shape[-1:])
+        seen, ticks, step = functional.layer_norm(hidden, hidden.shape[-1:]), hidden.shape[1], self.dilation
+        if step:
+            seen = functional.pad(seen, (0, 0, step, step))
+        if ticks <= _TICKS_AT_ONCE:
+            return hidden + self._change(seen)
+        stretches = (seen[:, start : start + _TICKS_AT_ONCE + 2 * step] for start in range(0, ticks, _TICKS_AT_ONCE))
+        return torch.cat([self._change(stretch) for stretch in stretches], dim=1).add_(hidden)
+
+    def _change(self, seen: Tensor) -> Tensor:
         if step := self.dilation:
             # One matrix product: several times faster on a CPU than Conv1d at these sizes.
-            padded = functional.pad(seen, (0, 0, step, step))
-            seen = torch.cat([padded[:, : -2 * step], seen, padded[:, 2 * step :]], dim=-1)
-        return hidden + self.out(functional.silu(self.mix(seen)))
+            seen = torch.cat([seen[:, : -2 * step], seen[:, step:-step], seen[:, 2 * step :]], dim=-1)
+        return self.out(functional.silu(self.mix(seen)))
 
 
 def _blocks(width: int, *dilations: int) -> nn.Sequential:

@@ -5,7 +5,7 @@ import numpy as np
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS
-from ..rotations import Array, from_axes, norm
+from ..rotations import Array, chunks, from_axes, norm
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Pose, Sketch
@@ -29,11 +29,13 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
 
     plain_points, styled_points = spline(carried.swapaxes(0, 1), timeline.frame_ticks).swapaxes(0, 1)
     points = pin.through(plain_points, plan.keys.positions) + pin.slack * (styled_points - plain_points)
-    axes = spline(styled.rotations[..., :2], timeline.frame_ticks)
+    rotations = spline(styled.rotations, timeline.frame_ticks)
+    for part in chunks(timeline.frames):
+        rotations[part] = from_axes(rotations[part, ..., 0], rotations[part, ..., 1])
     points[:, LEGS] = paths.points[:, LEGS]
     toes_planted = smoothstep(0.65 + 0.35 * spline(styled.toe_logits, timeline.frame_ticks))
     return Pose(
-        rotations=from_axes(axes[..., 0], axes[..., 1]),
+        rotations=rotations,
         root=points[:, HIPS_PATH],
         targets=points[:, :HIPS_PATH],
         planted=paths.planted,

@@ -4,12 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..rotations import Array
-
-
-def chunks(frames: int) -> list[slice]:
-    """Stretches short enough that the temporaries of a step fit in the processor's cache."""
-    return [slice(start, start + 1024) for start in range(0, frames, 1024)]
+from ..rotations import Array, chunks
 
 
 def along_time(weights: Array, values: Array) -> Array:

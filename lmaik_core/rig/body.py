@@ -11,6 +11,7 @@ from ..rotations import (
     Y,
     between,
     blend,
+    chunks,
     cross,
     dot,
     from_axes,
@@ -112,8 +113,11 @@ class Body:
 
     def pose_joints(self, rotations: Array) -> Array:
         """This rig's joints (frames, JOINTS, 3), relative to the middle of its thighs, in a pose of the figure."""
-        rotations = np.concatenate([rotations, self._blends(rotations)], axis=1)
-        return figure.forward_kinematics(rotations, self._joint_levers)
+        joints = np.empty((len(rotations), len(JOINTS), 3))
+        for part in chunks(len(rotations)):
+            with_blends = np.concatenate([rotations[part], self._blends(rotations[part])], axis=1)
+            joints[part] = figure.forward_kinematics(with_blends, self._joint_levers)
+        return joints
 
     def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array, Array]:
         """The turns and heads of `bones`, and the joints in PATHS, in a pose of the figure's segments and toes."""
