@@ -23,7 +23,7 @@ def take(example: str, label: str, style: Style | None = None, frames: tuple[int
 def main() -> None:
     stride = (31, 59)
     examples = [take(path.stem, path.stem) for path in sorted((ROOT / "examples").glob("*.json"))]
-    save_strip(IMAGES / "examples.png", examples, count=9, height=200)
+    save_strip(IMAGES / "examples.png", examples, count=10, height=200)
     save_strip(IMAGES / "preview.png", [take("walk", "walk"), take("jump", "jump")])
     for slider in SLIDERS:
         ends = [take("walk", f"{slider} {level}", Style(**{slider: level}), stride) for level in (0.1, 0.9)]

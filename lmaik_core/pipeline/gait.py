@@ -77,7 +77,9 @@ class Walk:
         guess = int(hypot(along.real, 2.8 * along.imag) / natural)
         guess = min(max(guess, int(abs(self.end.yaw - self.start.yaw) / _TURN_PER_STEP)), int(self.seconds / 0.15))
         choices = [(first, count) for first in (0, 1) for count in range(max(guess, 2), guess + 4 + guess // 8)]
-        first, count = min(choices, key=lambda choice: self._cost(*choice, natural) + 0.1 * (choice[0] != favourite))
+        first, count = min(
+            choices, key=lambda choice: self._cost(choice[0], choice[1], natural) + 0.1 * (choice[0] != favourite)
+        )
         feet = [(first + index) % 2 for index in range(count)]
         footfalls = [self._footfall(first, count, index) for index in range(1, count - 1)]
         footfalls += [(self.end.places[foot], 1.0, self.end.yaw) for foot in feet[-2:]]
