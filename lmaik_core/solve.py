@@ -14,7 +14,7 @@ from .pipeline.plan import make_plan
 from .pipeline.pose import Pose
 from .pipeline.reach import reach
 from .pipeline.retarget import place_hips, retarget
-from .pipeline.style import shape_body
+from .pipeline.style import carry_upright, shape_body
 from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
 from .rig.body import Body
 from .rotations import chunks, norm
@@ -34,6 +34,7 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     with light_torch():
         paths = interpolate(model.interpolator, body, plan)
         sketch = synthesize(model.synthesizer, plan, paths)
+    sketch = carry_upright(plan, paths, sketch)
     styled = shape_body(plan, sketch, model.flourishes.numpy())
 
     # On the rig's own proportions: hold the contacts, and meet every key.

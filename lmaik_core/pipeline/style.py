@@ -14,6 +14,7 @@ from ..rig.figure import (
     CLAVICLES,
     ELBOWS,
     HANDS,
+    HEAD,
     HIPS,
     HIPS_PATH,
     JOINTS,
@@ -26,7 +27,7 @@ from ..rig.figure import (
 from ..rotations import MIRROR, Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
 from .features import RATE
 from .plan import Plan
-from .pose import Sketch
+from .pose import Paths, Sketch
 from .signals import lerp, saturate, slope, smooth, smoothstep, soft_limit
 from .timeline import Timeline
 
@@ -55,6 +56,7 @@ _ROOT_SHIFTS = np.array([[0, -0.085, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0
 _OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
 _GATHERED = np.array([[0.04, 0.0, 0.13], [-0.04, 0.0, 0.13]])  # from the hips
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
+_STRAIGHTENED = _posture(hips=0.2, spine=0.35, chest=0.45, neck=0.55, left_clavicle=0.45)[:, 0] / np.radians(1)
 _MOST_BEND = np.radians(36)
 _SEED_FLOURISH = 0.22
 
@@ -107,6 +109,20 @@ def _squash(plan: Plan) -> Array:
     swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
     landing = 1 - lerp(swings.max(axis=1), timeline.ticks)
     return (1 - walking) * (1.6 * lerp(coil[:, 0], timeline.ticks)) + 0.4 * walking * smooth(landing, 0.6)
+
+
+def carry_upright(plan: Plan, paths: Paths, sketch: Sketch) -> Sketch:
+    """Take out most of a stoop that nothing asks for. Performers in a capture studio watch their feet."""
+    ticks, rotations = plan.timeline.ticks, sketch.rotations
+    stoop, nod = np.arcsin(-rotations[:, [CHEST, HEAD], 1, 2].T.clip(-1, 0))
+    hands = lerp(paths.points[:, ARMS], ticks) - sketch.root[:, None]
+    idle = (1 - smoothstep(stoop / np.radians(20) - 1)) * smoothstep((hands[..., 1].min(axis=1) + 0.16) / 0.1)
+    # Only over planted feet, and with the hands by the sides: any other lean is doing work.
+    steady = lerp(paths.planted.max(axis=1), ticks) ** 2 * (1 - smoothstep(norm(hands).max(axis=1) / 0.2 - 1.8))
+    lifts = np.outer(idle * steady * stoop, _STRAIGHTENED)
+    lifts[:, HEAD] = 0.75 * idle * nod
+    lifts = smooth(lifts, 0.3 * RATE)
+    return replace(sketch, rotations=from_rotvec(-lifts[..., None] * rotations[:, None, CHEST, :, 0]) @ rotations)
 
 
 def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:

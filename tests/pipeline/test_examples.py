@@ -54,6 +54,12 @@ def test_a_walk_takes_natural_steps_from_heel_to_toe_with_swinging_arms():
     assert np.ptp((take["left_hand"] - take["hips"])[20:80, 2]) > 0.2
 
 
+def test_a_plain_walk_looks_ahead():
+    take = Take(example("walk"))
+    assert take.turn("head")[:, 1, 2].min() > -0.25
+    assert lean(take).max() < 10
+
+
 def test_a_half_turn_steps_round_without_crossing_the_legs():
     take = Take(example("half_turn"))
     assert len(take.steps()) >= 3
