@@ -78,7 +78,7 @@ def test_a_killed_run_resumes_to_the_same_weights(capture, tmp_path):
     checkpoint = tmp_path / "m-training" / "checkpoint.pt"
     while not checkpoint.exists() and run.poll() is None:
         time.sleep(0.02)
-    time.sleep(0.2)
+    time.sleep(0.05)
     run.kill()
     run.wait()
     assert 0 < torch.load(checkpoint)["done"] < 8
