@@ -17,7 +17,8 @@ from .operator_base import RigOperator
 from .plain_rig import plain_copy, rebind
 from .scene.actions import active_action
 from .scene.character import is_rigify
-from .scene.rigs import require_rig
+from .scene.playback import require_enabled
+from .scene.rigs import ancestors, require_rig
 
 _EXPORTERS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".bvh": "io_anim_bvh"}
 _FBX: dict[str, Any] = {
@@ -50,8 +51,7 @@ def export_take(context: Context, rig: Object, path: Path) -> None:
         raise LmaikError(f"There is no folder '{path.parent}'; choose another")
     if rig.mode == "EDIT" or rig.data.pose_position == "REST":
         raise LmaikError(f"'{rig.name}' shows its rest pose; leave Edit Mode and set the armature to Pose Position")
-    if rig.hide_viewport:
-        raise LmaikError(f"'{rig.name}' is disabled in viewports, so Blender does not move it; enable it")
+    require_enabled(rig)
     if (action := active_action(rig)) is None:
         raise LmaikError(f"'{rig.name}' has no take to export; press Bake first")
     start, end = round(action.frame_range[0]), round(action.frame_range[1])
@@ -132,7 +132,7 @@ def _stage(context: Context, name: str, start: int, end: int, objects: list[Obje
         stage.unit_settings.system = scene.unit_settings.system
         stage.unit_settings.scale_length = scene.unit_settings.scale_length
         # glTF finds objects from their topmost parents down, and a viewport leaves a camera that its scene lacks.
-        for ancestor in set().union(*map(_lineage, (*objects, scene.camera))):
+        for ancestor in {link for obj in (*objects, scene.camera) if obj for link in (obj, *ancestors(obj))}:
             stage.collection.objects.link(ancestor)
         exported = bpy.data.collections.new(name)
         stage.collection.children.link(exported)
@@ -155,12 +155,6 @@ def _stage(context: Context, name: str, start: int, end: int, objects: list[Obje
             window.scene, window.view_layer = scene, view_layer
         bpy.data.batch_remove({block for kind in kinds for block in kind} - before)
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-
-
-def _lineage(obj: Object | None) -> Iterator[Object]:
-    while obj:
-        yield obj
-        obj = obj.parent
 
 
 class LMAIK_OT_export(RigOperator):

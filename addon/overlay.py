@@ -7,6 +7,7 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
+from ..lmaik_core.pipeline.signals import runs
 from ..lmaik_core.rotations import Array, norm
 from .scene.rigs import active_rig, empties_of, settings_of
 from .scene.shots import STEERED
@@ -30,7 +31,7 @@ def strokes(trace: Trace, size: float) -> Strokes:
     for path, target in zip(trace.paths.swapaxes(0, 1), STEERED, strict=True):
         found.append((np.stack([path[:-1], path[1:]], axis=1), _colour(target), 2.0))
     for foot, planted in zip(STEERED[2:4], trace.contacts.T, strict=True):
-        middles = np.flatnonzero(np.diff(planted, prepend=False, append=False)).reshape(-1, 2).sum(axis=1) // 2
+        middles = runs(planted).sum(axis=1) // 2
         found.append((_rings(trace.paths[middles, STEERED.index(foot)], size), _colour(foot), 2.0))
     if trace.misses:
         keys = np.array([position for *_, position in trace.misses])

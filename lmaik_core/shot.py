@@ -22,6 +22,12 @@ class Track:
     rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without; hands, feet and hips
     path: Literal["generated", "loose"] = "generated"  # when loose, equal keys are a moving hold
 
+    def rotation_keys(self) -> tuple[Array, Array] | None:
+        """The frames and the turns of the keys that have one, if any does."""
+        if self.rotations is None or not (given := np.isfinite(self.rotations[:, 0, 0])).any():
+            return None
+        return self.frames[given], self.rotations[given]
+
     def position_at(self, frame: int) -> Array:
         """On the straight line between the keys around a frame, or at the nearest key."""
         return np.array([np.interp(frame, self.frames, axis) for axis in self.positions.T])

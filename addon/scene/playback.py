@@ -30,14 +30,18 @@ def require_evaluation() -> None:
         raise LmaikError("Live cannot play the scene while a script updates it; call Bake")
 
 
+def require_enabled(obj: Object) -> None:
+    if obj.hide_viewport:
+        raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")
+
+
 def play(scene: Scene, frames: Array, objects: list[Object], read: Callable[[Any], Any]) -> list[Array]:
     """For each object, what `read` returns for its evaluated copy on each frame."""
     if not objects:
         return []
     require_evaluation()
     for obj in objects:
-        if obj.hide_viewport:
-            raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")
+        require_enabled(obj)
     rows = []
     with _stage(scene, objects) as stage:
         for frame in frames.tolist():

@@ -46,9 +46,10 @@ def target_path(timeline: Timeline, name: str) -> Array | None:
 
 def _keyed_rotations(body: Body, timeline: Timeline, joint: int) -> tuple[Array, Array] | None:
     track = timeline.tracks.get(JOINTS[joint])
-    if track is None or track.rotations is None or not (given := np.isfinite(track.rotations[:, 0, 0])).any():
+    if not (track and (keyed := track.rotation_keys())):
         return None
-    return track.frames[given], body.figure_rotation(joint, track.rotations[given])
+    frames, turns = keyed
+    return frames, body.figure_rotation(joint, turns)
 
 
 def _turning(frames: Array, rotations: Array, clock: Array) -> Array:

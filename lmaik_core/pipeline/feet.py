@@ -7,7 +7,7 @@ from ..rig.figure import FEET, LEGS
 from ..rotations import MIRROR, Array, Y, between, blend, dot, from_yaw, norm, reject, rotate, to_yaw, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import at_frames, integrate, lerp, saturate, smooth, smoothstep, soft_limit
+from .signals import at_frames, integrate, lerp, saturate, smooth, smoothstep, soft_limit, wrap
 from .timeline import ON_FLOOR
 
 _LEAST_LIFT = 0.035
@@ -26,7 +26,7 @@ def plant_ankles(plan: Plan, ankles: Array, logits: Array) -> tuple[Array, Array
     length = norm(way[..., ::2])
     # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
     favoured = np.tanh(logits - logits[:, ::-1])
-    resting = smoothstep(0.9 + 0.5 * (logits + 1.0 * favoured))
+    resting = smoothstep(0.9 + 0.5 * (logits + favoured))
     # It takes a very short step for a foot that creeps, so the middle of one always counts as swing.
     resting *= 1 - saturate(2 * np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2) * np.exp(-((length / 0.25) ** 4))
     moving = (1 - np.minimum(resting[1:], resting[:-1]))[..., None]
@@ -91,11 +91,11 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
 
     Returns the feet's yaws (frames, 2), and how much (frames, 1) they stand so.
     """
-    off_square = (yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT + np.pi) % (2 * np.pi) - np.pi
+    off_square = wrap(yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT)
     askew = (off_square.mean(axis=1) / np.radians(32)) ** 4 + (abs(off_square).max(axis=1) / np.radians(70)) ** 4
     standing = (smooth(planted.min(axis=1), 0.15 * fps) ** 3 * np.exp(-askew))[:, None]
     # Nor do two planted feet point at each other, as a turn would leave them.
-    toed_in = (yaws[:, 1] - yaws[:, 0] + np.pi) % (2 * np.pi) - np.pi
+    toed_in = wrap(yaws[:, 1] - yaws[:, 0])
     awkward = (planted.min(axis=1) * smoothstep(toed_in / np.radians(30) - 0.5) * (1 - smoothstep(toed_in - 2)))[
         :, None
     ]

@@ -8,6 +8,7 @@ from ..rig.body import Body
 from ..rig.figure import ARMS, AT_EASE, FEET, HIPS_PATH, LEGS
 from ..rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
 from .keys import Keys
+from .signals import wrap
 from .timeline import ON_FLOOR, Timeline
 
 _SECONDS_APART = 0.7  # of a path that is keyed on every frame
@@ -75,7 +76,7 @@ def _follow(body: Body, keys: Keys, frames: list[int], keyed_left: Array, footpr
             left = points[0] - points[1]  # hands nearer than that may be folded
             # One hand ahead of the other twists the chest, and is no reason to step.
             left = left * (moving or left @ from_yaw(np.array(yaw))[:, 0] < -0.1)
-        turn = (float(to_yaw(left)) - yaw + 3.1) % (2 * np.pi) - 3.1 if left.any() else 0.0
+        turn = float(wrap(to_yaw(left) - yaw)) if left.any() else 0.0
         if moving or abs(turn) > (_TURN_SLACK if stances else 0):
             yaw += turn
         if moving:

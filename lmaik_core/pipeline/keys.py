@@ -36,16 +36,12 @@ class Keys:
         """Each path's position, or other value, on its own frame: `frames` is (..., paths)."""
         return (self.positions if values is None else values)[frames, self._paths]
 
-    def line(self, times: Array) -> Array:
-        """Straight lines from key to key, at fractional frames."""
-        before, after, share = self.around(times)
-        start = self.at(before)
-        return start + share[..., None] * (self.at(after) - start)
-
     @cached_property
     def lines(self) -> Array:
-        """The same on every frame."""
-        return self.line(np.arange(len(self.mask), dtype=float))
+        """Straight lines from key to key, on every frame."""
+        before, after, share = self.around(np.arange(len(self.mask), dtype=float))
+        start = self.at(before)
+        return start + share[..., None] * (self.at(after) - start)
 
 
 class Pin:
@@ -61,14 +57,13 @@ class Pin:
         before, after = keys.before, keys.after
         span = np.maximum(after - before, 1)
         self.share = ((frames - before) / span)[..., None]
-        self._span = span[..., None]
         self._ease = smoothstep(self.share)
         apart = norm(keys.at(after) - keys.at(before))
         freedom = np.maximum(saturate(apart / _FREE_FROM), loose) * ~keys.mask
         self.freedom = np.where(keys.keyed, freedom, 1)[..., None]
 
         seconds = np.stack([frames - before, after - frames])[..., None] / fps
-        easing = np.minimum(self._span / fps, _EASE_SECONDS)
+        easing = np.minimum(span[..., None] / fps, _EASE_SECONDS)
         near = saturate(seconds / easing)
         self._bends = fps * easing * near * (1 - near) ** 2 * saturate(20 * self.freedom)
         # How far anything may be added to a path: not at all on a key or in a hold, and fully well away from them.

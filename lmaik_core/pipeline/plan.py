@@ -50,7 +50,8 @@ def _keyed_left(body: Body, timeline: Timeline) -> Array:
     left = np.zeros((timeline.frames, 3))
     for name in PATH_NAMES[LEGS.start :]:
         track = timeline.tracks.get(name)
-        if track and track.rotations is not None and (given := np.isfinite(track.rotations[:, 0, 0])).any():
-            yaws = unwrap(to_yaw(track.rotations[given] @ body.facing[:, 0]))
-            left += from_yaw(np.interp(np.arange(timeline.frames), track.frames[given], yaws))[..., 0]
+        if track and (keyed := track.rotation_keys()):
+            frames, turns = keyed
+            yaws = unwrap(to_yaw(turns @ body.facing[:, 0]))
+            left += from_yaw(np.interp(np.arange(timeline.frames), frames, yaws))[..., 0]
     return left

@@ -87,10 +87,13 @@ def at_frames(steps: Array) -> Array:
     return np.maximum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
 
 
+def wrap(angles: Array) -> Array:
+    """The same turns, the short way round. A little off centre, so that rounding never decides an exact half turn."""
+    return (angles + 3.1) % (2 * np.pi) - 3.1
+
+
 def unwrap(angles: Array) -> Array:
-    # A little off centre, so that rounding never decides which way an exact half turn goes.
-    steps = (angles[1:] - angles[:-1] + 3.1) % (2 * np.pi) - 3.1
-    return np.concatenate([angles[:1], steps]).cumsum()
+    return np.concatenate([angles[:1], wrap(angles[1:] - angles[:-1])]).cumsum()
 
 
 def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Array:

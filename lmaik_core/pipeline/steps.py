@@ -11,10 +11,10 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import ARMS, HIPS_PATH, LEG_LENGTH, LEGS, OFFSETS, THIGHS
-from ..rotations import Array, norm
+from ..rotations import LEVEL, Array, norm
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
-from .signals import runs, smoothstep
+from .signals import at_frames, runs, smoothstep
 from .timeline import ON_FLOOR, SHUFFLE, Timeline
 
 Gap = tuple[int, int]
@@ -48,10 +48,8 @@ class _Planner:
         self.swinging = np.zeros_like(self.known)
         self.lower_foot = keys.lines[:, LEGS, 1].min(axis=1).tolist()
         self.hold_shuffles()
-        self.held = np.zeros_like(self.known)
         still = self.known[1:] & self.known[:-1] & (norm(self.feet[1:] - self.feet[:-1]) < 0.05 / self.fps)
-        self.held[1:] |= still
-        self.held[:-1] |= still
+        self.held = at_frames(still)
 
     def gaps(self, foot: int) -> list[Gap]:
         frames = self.known[:, foot].nonzero()[0]
@@ -164,7 +162,7 @@ class _Planner:
         if 2 * fall > abs(other - frame):
             return other
         landing = frame + (fall if other > frame else -fall)
-        way = (self.feet[other] - self.feet[frame]) * (1, 0, 1)
+        way = (self.feet[other] - self.feet[frame]) * LEVEL
         places = self.feet[other].copy()
         if (distance := float(norm(way.mean(axis=0)))) > 1 or self.height(0, other) > ON_FLOOR:
             places = self.feet[frame] + way * min(0.5 / max(distance, 1e-9), 0.4)
