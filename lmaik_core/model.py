@@ -1,6 +1,8 @@
 """Model files: safetensors, with the networks' sizes and the format version in the metadata."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -11,12 +13,19 @@ from torch import nn
 
 from .errors import LmaikError
 from .limits import MAX_FILE_BYTES
-from .pipeline.networks import Model
+from .pipeline.networks import Model, Sizes
 
-__all__ = ["Model", "load_model", "model_bytes", "shipped_model_path"]
+__all__ = ["Model", "Sizes", "load_model", "model_bytes", "shipped_model_path"]
 
-FORMAT = 1
-_MAX_WIDTH = 1024
+FORMAT = 2
+# Format 1 stored only the widths.
+_FORMAT_1_BLOCKS = {
+    "interpolator_trunk": (1, 2, 4, 8, 3),
+    "interpolator_head": (2, 1),
+    "synthesizer_trunk": (0, 1),
+    "synthesizer_head": (0, 0),
+}
+_MAX_SIZE, _MAX_BLOCKS = 1024, 16
 
 
 @cache
@@ -47,11 +56,12 @@ def _read(path: Path, _modified: int) -> Model:
         if header["format"] > FORMAT:
             raise LmaikError(f"{path}: made by a newer LMA-IK (model format {header['format']}); update LMA-IK")
         weights = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (it is no dict)
-    if max(header["sizes"].values()) > _MAX_WIDTH or not all(tensor.isfinite().all() for tensor in weights.values()):
+    sizes = header["sizes"] | (_FORMAT_1_BLOCKS if header["format"] == 1 else {})
+    if not all(map(_possible, sizes.values())) or not all(tensor.isfinite().all() for tensor in weights.values()):
         raise ValueError("impossible sizes or weights")
     # Building the layers draws random numbers, which must not disturb whoever else uses this torch.
     with torch.random.fork_rng(devices=[]):
-        model = Model(**header["sizes"])
+        model = Model(Sizes(**sizes))
     model.load_state_dict(weights)
     for layer in model.modules():
         if isinstance(layer, nn.Linear):
@@ -60,7 +70,12 @@ def _read(path: Path, _modified: int) -> Model:
     return model.eval().requires_grad_(False)
 
 
+def _possible(size: int | Sequence[int]) -> bool:
+    numbers = size if isinstance(size, Sequence) else [size]
+    return len(numbers) <= _MAX_BLOCKS and all(type(number) is int and 0 <= number <= _MAX_SIZE for number in numbers)
+
+
 def model_bytes(model: Model) -> bytes:
     """The contents of a model file. Half precision halves it, and moves no joint by a visible amount."""
     weights = {name: tensor.detach().cpu().half().contiguous() for name, tensor in model.state_dict().items()}
-    return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": model.sizes})})
+    return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": asdict(model.sizes)})})

@@ -4,6 +4,9 @@ Each has a trunk that reads the shot and predicts its natural V, H and P, and a 
 to go. So a `style` of zero is what is natural for these keys, whatever they are.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,6 +20,19 @@ TICKS_PER_LATENT = 6
 FLOURISHES = 6
 
 _TICKS_AT_ONCE = 512  # keeps a long shot's temporaries small
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The shape of a model. A trunk or head is the dilation of each of its blocks."""
+
+    interpolator_width: int = 96
+    interpolator_trunk: Sequence[int] = (1, 3, 8)
+    interpolator_head: Sequence[int] = (2, 1)
+    synthesizer_width: int = 96
+    synthesizer_trunk: Sequence[int] = (1, 3)
+    synthesizer_head: Sequence[int] = (0, 0)
+    memory: int = 0  # the width of a bidirectional LSTM after the Synthesizer's trunk, if it has one
 
 
 def _full_precision(layer: nn.Module, hidden: Tensor) -> Tensor:
@@ -49,25 +65,27 @@ class Block(nn.Module):
         if step := self.dilation:
             # One matrix product: several times faster on a CPU than Conv1d at these sizes.
             seen = torch.cat([seen[:, : -2 * step], seen[:, step:-step], seen[:, 2 * step :]], dim=-1)
-        return self.out(functional.silu(self.mix(seen)))
+        mix, out = self.mix, self.out  # not called as modules, which takes a tenth longer on a short shot
+        return functional.linear(functional.silu(functional.linear(seen, mix.weight, mix.bias)), out.weight, out.bias)
 
 
-def _blocks(width: int, *dilations: int) -> nn.Sequential:
+def _blocks(width: int, dilations: Sequence[int]) -> nn.Sequential:
     return nn.Sequential(*(Block(width, dilation) for dilation in dilations))
 
 
 class Interpolator(nn.Module):
     """A conditional VAE from sparse keys to the paths of the wrists, ankles and hips."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
+        width = sizes.interpolator_width
         self.embed = nn.Linear(KEY_FEATURES, width)
-        self.trunk = _blocks(width, 1, 2, 4, 8, 3)
+        self.trunk = _blocks(width, sizes.interpolator_trunk)
         self.natural = nn.Linear(width, STYLES)
         self.embed_truth = nn.Linear(3 * len(PATHS), width)
         self.encoder = nn.Sequential(Block(width, 1), nn.Linear(width, 2 * LATENT))
         self.condition = nn.Linear(STYLES + LATENT, width)
-        self.head = _blocks(width, 2, 1)
+        self.head = _blocks(width, sizes.interpolator_head)
         self.out = nn.Linear(width, 3 * len(PATHS) + 2)
 
     def read(self, features: Tensor) -> Tensor:
@@ -91,22 +109,26 @@ def latent_knots(ticks: int) -> int:
 
 
 class Synthesizer(nn.Module):
-    """A bidirectional LSTM from dense paths to the root and a world rotation for each segment."""
+    """From dense paths to the root and a world rotation for each segment."""
 
-    def __init__(self, width: int, memory: int) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
+        width, self.memory = sizes.synthesizer_width, sizes.memory
         self.embed = nn.Linear(PATH_FEATURES, width)
-        self.trunk = _blocks(width, 0, 1)
-        self.narrow = nn.Linear(width, memory)
-        self.lstm = nn.LSTM(memory, memory, batch_first=True, bidirectional=True)
-        self.widen = nn.Linear(2 * memory, width)
+        self.trunk = _blocks(width, sizes.synthesizer_trunk)
+        if self.memory:
+            self.narrow = nn.Linear(width, self.memory)
+            self.lstm = nn.LSTM(self.memory, self.memory, batch_first=True, bidirectional=True)
+            self.widen = nn.Linear(2 * self.memory, width)
         self.natural = nn.Linear(width, STYLES)
         self.condition = nn.Linear(STYLES, width)
-        self.head = _blocks(width, 0, 0)
+        self.head = _blocks(width, sizes.synthesizer_head)
         self.out = nn.Linear(width, 6 * SEGMENTS + 3 + 2)
 
     def read(self, features: Tensor) -> Tensor:
         hidden = self.trunk(self.embed(features).float())
+        if not self.memory:
+            return hidden
         narrowed = self.narrow(functional.layer_norm(hidden, hidden.shape[-1:]))
         return hidden + self.widen(_full_precision(self.lstm, narrowed)[0])
 
@@ -120,14 +142,10 @@ class Synthesizer(nn.Module):
 class Model(nn.Module):
     """Everything that is trained."""
 
-    def __init__(self, interpolator_width: int = 160, synthesizer_width: int = 224, memory: int = 80) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.sizes = {
-            "interpolator_width": interpolator_width,
-            "synthesizer_width": synthesizer_width,
-            "memory": memory,
-        }
-        self.interpolator = Interpolator(interpolator_width)
-        self.synthesizer = Synthesizer(synthesizer_width, memory)
+        self.sizes = sizes
+        self.interpolator = Interpolator(sizes)
+        self.synthesizer = Synthesizer(sizes)
         # Regularity: ways to depart from a pose, each a rotation vector for every segment, in the axes of the hips.
         self.flourishes = nn.Parameter(torch.zeros(FLOURISHES, SEGMENTS, 3))

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from ..errors import LmaikError
 from ..formats.files import blame, write_bytes
-from ..model import Model, load_model, model_bytes
+from ..model import Model, Sizes, load_model, model_bytes
 from .capture import prepare
 from .examples import Examples
 from .flourishes import learn_flourishes
@@ -24,7 +24,9 @@ from .losses import Batch, losses
 from .muon import Muon
 
 BATCH = 96
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 5e-3
+# The Synthesizer would otherwise learn each performer's habits by heart.
+_WEIGHT_DECAY = {"interpolator": 0.1, "synthesizer": 0.35}
 _WARM_UP_STEPS = 100
 FLOURISH_STEPS = 300
 SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -59,7 +61,7 @@ def train(
         work_dir.mkdir(parents=True, exist_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model()
+    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model(Sizes())
     with _processes(device) as (where, rank, local_rank):
         if local_rank == 0:
             takes = prepare(folders, work_dir)
@@ -85,7 +87,7 @@ def train(
             torch.manual_seed(random.integers(2**32))
             batch = {name: values.to(where) for name, values in examples.batch(random, BATCH).items()}
             rate = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, (steps - step) / (0.7 * steps), 1)
-            for name, value in _step(objective, optimizers, batch, rate * (0.5 if init else 1)).items():
+            for name, value in _step(objective, optimizers, batch, rate * (0.2 if init else 1)).items():
                 running[name] = 0.99 * running.get(name, value) + 0.01 * value
             bar.set_postfix({name: f"{100 * running[name]:.2f} cm" for name in ("path", "pose")}, refresh=False)
             if local_rank == 0 and (step + 1 == steps or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS):
@@ -125,13 +127,14 @@ def _precision(device: torch.device) -> torch.dtype:
 
 def _optimizers(model: Model) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and AdamW for the rest."""
-    matrices: list[nn.Parameter] = []
+    matrices: dict[str, list[nn.Parameter]] = {network: [] for network in _WEIGHT_DECAY}
     others: list[nn.Parameter] = []
     for name, weights in model.named_parameters():
         hidden = weights.ndim == 2 and min(weights.shape) >= 64 and not name.endswith("izer.out.weight")
-        (matrices if hidden else others).append(weights)
+        (matrices[name.partition(".")[0]] if hidden else others).append(weights)
+    precision = _precision(model.flourishes.device)
     return [
-        Muon(matrices, 0.1, _precision(model.flourishes.device)),
+        *(Muon(matrices[network], decay, precision) for network, decay in _WEIGHT_DECAY.items()),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02),
     ]
 

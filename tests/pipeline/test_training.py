@@ -1,22 +1,19 @@
-"""Training on capture that the tests bake themselves, and the model files that it writes."""
+"""Training on capture that the tests bake themselves."""
 
-import json
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from shots import BODY, example
 
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import write_bvh
 from lmaik_core.formats.shot_file import mannequin_rig
-from lmaik_core.model import Model, load_model, shipped_model_path
+from lmaik_core.model import Model, Sizes, load_model, shipped_model_path
 from lmaik_core.solve import solve
 from lmaik_core.training import train as training
 from lmaik_core.training.capture import prepare
@@ -62,7 +59,7 @@ def total_loss(model, capture, tmp_path):
 def test_training_learns_and_writes_a_model_that_bakes(capture, tmp_path):
     training.train([capture], tmp_path / "m.safetensors", steps=25, device="cpu")
     model = load_model(tmp_path / "m.safetensors")
-    assert total_loss(model, capture, tmp_path) < 0.8 * total_loss(Model(), capture, tmp_path)
+    assert total_loss(model, capture, tmp_path) < 0.8 * total_loss(Model(Sizes()), capture, tmp_path)
     assert not solve(BODY, example("walk"), model).misses
 
 
@@ -123,36 +120,6 @@ def test_preparing_reports_what_it_dropped(capture, tmp_path):
 def test_a_folder_without_capture_is_refused(tmp_path):
     with pytest.raises(LmaikError, match="no BVH files"):
         prepare([tmp_path], tmp_path)
-
-
-def rewritten(tmp_path, header, change=lambda weights: weights):
-    save_file(change(load_file(shipped_model_path())), tmp_path / "m.safetensors", {"lmaik": header})
-    return tmp_path / "m.safetensors"
-
-
-def test_the_first_release_s_model_layout_still_loads(tmp_path):
-    stored = json.loads((Path(__file__).parents[1] / "fixtures" / "first_release" / "model_header.json").read_text())
-    weights = {name: torch.zeros(shape) for name, shape in stored["shapes"].items()}
-    save_file(weights, tmp_path / "m.safetensors", stored["metadata"])
-    assert not solve(BODY, example("wave"), load_model(tmp_path / "m.safetensors")).misses
-
-
-def test_bad_model_files_are_refused(tmp_path):
-    with safe_open(shipped_model_path(), "pt") as file:
-        header = file.metadata()["lmaik"]
-    with pytest.raises(LmaikError, match="newer LMA-IK"):
-        load_model(rewritten(tmp_path, json.dumps({"format": 99})))
-    with pytest.raises(LmaikError, match="damaged"):
-        load_model(rewritten(tmp_path, header, lambda weights: weights | {"flourishes": weights["flourishes"] / 0}))
-    for contents in (b"", shipped_model_path().read_bytes()[:5000]):
-        (tmp_path / "cut.safetensors").write_bytes(contents)
-        with pytest.raises(LmaikError, match="damaged"):
-            load_model(tmp_path / "cut.safetensors")
-    torch.save(Model().state_dict(), tmp_path / "pickle.safetensors")
-    with pytest.raises(LmaikError, match="damaged"):
-        load_model(tmp_path / "pickle.safetensors")
-    with pytest.raises(LmaikError, match="cannot read"):
-        load_model(tmp_path / "absent.safetensors")
 
 
 def test_a_solve_leaves_torch_s_settings_as_they_were():

@@ -1,0 +1,92 @@
+"""Model files of every format, and bad ones."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from shots import BODY, example
+
+from lmaik_core.errors import LmaikError
+from lmaik_core.model import Model, Sizes, load_model, model_bytes, shipped_model_path
+from lmaik_core.pipeline import features
+from lmaik_core.pipeline.keys import Keys
+from lmaik_core.rig.figure import AT_EASE
+from lmaik_core.solve import solve
+
+FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "first_release"
+
+
+def first_release_model(folder):
+    """A file with that release's header and shapes, and with weights that need not be stored."""
+    stored = json.loads((FIRST_RELEASE / "model_header.json").read_text())
+    weights = {
+        name: torch.from_numpy(np.sin(np.arange(np.prod(shape)) ** 2.0 + len(name)).reshape(shape) / shape[-1] ** 0.5)
+        for name, shape in stored["shapes"].items()
+    }
+    save_file({name: tensor.half() for name, tensor in weights.items()}, folder / "m.safetensors", stored["metadata"])
+    return folder / "m.safetensors"
+
+
+def answers(model):
+    """What both networks make of one turning walk, at two of its ticks."""
+    frames = np.arange(49)
+    positions = AT_EASE + 0.15 * np.sin(frames[:, None, None] / 9 + np.arange(15).reshape(5, 3))
+    positions[..., ::2] += (frames[:, None, None] / 40) ** np.array([2, 1])
+    keys, ticks = Keys(positions, frames[:, None] % np.array([48, 24, 16, 12, 48]) == 0), features.tick_frames(49, 24)
+    ground, style = ticks / 500, torch.full((1, len(ticks), 3), 0.5)
+    sparse = features.key_features(keys, ticks, ground, features.keyed_heading(keys, ticks))[0]
+    dense = features.path_features(positions[::2], ground, True)[0]
+    paths, poses = model.interpolator, model.synthesizer
+    offsets = paths.decode(paths.read(torch.tensor(sparse[None]).float()), style, torch.ones(1, 6, 5))[0]
+    root = poses.decode(poses.read(torch.tensor(dense[None]).float()), style)[1]
+    return torch.cat([offsets[0, :, 0], root[0]], dim=1)[[3, 14]].flatten().tolist()
+
+
+def test_a_model_from_the_first_release_answers_as_it_did(tmp_path):
+    model = load_model(first_release_model(tmp_path))
+    assert answers(model) == pytest.approx(json.loads((FIRST_RELEASE / "model_answers.json").read_text()), abs=1e-5)
+    assert not solve(BODY, example("wave"), model).misses
+
+
+def test_a_model_from_the_first_release_survives_being_saved_again(tmp_path):
+    model = load_model(first_release_model(tmp_path))
+    (tmp_path / "again.safetensors").write_bytes(model_bytes(model))
+    assert answers(load_model(tmp_path / "again.safetensors")) == answers(model)
+
+
+def shipped_header():
+    with safe_open(shipped_model_path(), "pt") as file:
+        return json.loads(file.metadata()["lmaik"])
+
+
+def rewritten(tmp_path, header, change=lambda weights: weights):
+    save_file(change(load_file(shipped_model_path())), tmp_path / "m.safetensors", {"lmaik": json.dumps(header)})
+    return tmp_path / "m.safetensors"
+
+
+@pytest.mark.parametrize("trunk", [[1, 3, -8], [1, 3, 10**9], [1, 3, 0.5], [1] * 10**5, "138", 3, None])
+def test_impossible_blocks_are_refused(tmp_path, trunk):
+    header = shipped_header()
+    header["format"], header["sizes"]["interpolator_trunk"] = 2, trunk
+    with pytest.raises(LmaikError, match="damaged"):
+        load_model(rewritten(tmp_path, header))
+
+
+def test_bad_model_files_are_refused(tmp_path):
+    with pytest.raises(LmaikError, match="newer LMA-IK"):
+        load_model(rewritten(tmp_path, {"format": 99}))
+    with pytest.raises(LmaikError, match="damaged"):
+        load_model(rewritten(tmp_path, shipped_header(), lambda own: own | {"flourishes": own["flourishes"] / 0}))
+    for contents in (b"", shipped_model_path().read_bytes()[:5000]):
+        (tmp_path / "cut.safetensors").write_bytes(contents)
+        with pytest.raises(LmaikError, match="damaged"):
+            load_model(tmp_path / "cut.safetensors")
+    torch.save(Model(Sizes()).state_dict(), tmp_path / "pickle.safetensors")
+    with pytest.raises(LmaikError, match="damaged"):
+        load_model(tmp_path / "pickle.safetensors")
+    with pytest.raises(LmaikError, match="cannot read"):
+        load_model(tmp_path / "absent.safetensors")
