@@ -3,6 +3,7 @@
 These stay out of torch so that reading a scene or a file needs no torch import.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,11 @@ def chunks(count: int, size: int = 1024) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def dot(a: Array, b: Array) -> Array:
+def _dot(a: Array, b: Array) -> Array:
     return np.einsum("...i,...i->...", a, b)
+
+
+dot: Callable[[Array, Array], Array] = getattr(np, "vecdot", _dot)  # faster, but older Blenders have numpy 1
 
 
 def norm(vectors: Array) -> Array:
@@ -33,7 +37,12 @@ def norm(vectors: Array) -> Array:
 
 def unit(vectors: Array) -> Array:
     """Vectors of length one; zero stays zero."""
-    return vectors / (norm(vectors)[..., None] + _TINY)
+    return vectors / np.sqrt(dot(vectors, vectors) + _TINY**2)[..., None]
+
+
+def on_ground(vectors: Array) -> Array:
+    """Level parts as complex numbers z + ix: a heading is `exp(i yaw)`, and its left is `i` times that."""
+    return vectors[..., 2] + 1j * vectors[..., 0]
 
 
 def cross(a: Array, b: Array) -> Array:
@@ -50,16 +59,33 @@ def rotate(rotations: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", rotations, vectors)
 
 
+def turn_all(turns: Array, rotations: Array) -> Array:
+    """`turns[:, None] @ rotations`, as one product for each frame and not one for each pair."""
+    side_by_side = rotations.swapaxes(1, 2).reshape(len(turns), 3, -1)
+    return (turns @ side_by_side).reshape(len(turns), 3, -1, 3).swapaxes(1, 2)
+
+
+def each_times(rotations: Array, fixed: Array) -> Array:
+    """`rotations @ fixed` for (frames, n, 3, 3) and (n, 3, 3), as n products and not one for each pair."""
+    stacked = rotations.swapaxes(0, 1).reshape(len(fixed), -1, 3)
+    return (stacked @ fixed).reshape(len(fixed), -1, 3, 3).swapaxes(0, 1)
+
+
 def inverse(rotations: Array) -> Array:
     return rotations.swapaxes(-1, -2)
 
 
 def from_axes(x: Array, y: Array) -> Array:
     """The rotation whose first column is along `x` and whose second is nearest `y`: the 6D representation."""
-    result = np.empty((*np.broadcast(x, y).shape, 3))
-    result[..., 0] = x = unit(x)
-    result[..., 1] = y = unit(reject(y, x))
-    result[..., 2] = cross(x, y)
+    x = unit(x)
+    return from_unit_axes(x, unit(reject(y, x)))
+
+
+def from_unit_axes(x: Array, y: Array) -> Array:
+    """The rotation whose first two columns are `x` and `y`, which must already be of length one and square."""
+    z = cross(x, y)
+    result = np.empty((*z.shape, 3))
+    result[..., 0], result[..., 1], result[..., 2] = x, y, z
     return result
 
 
@@ -71,16 +97,16 @@ def blend(a: Array, b: Array, weight: Array) -> Array:
 
 def from_rotvec(rotvecs: Array) -> Array:
     """Rotations about each vector, by its length in radians."""
-    half = norm(rotvecs)[..., None] / 2 + _TINY
-    return from_quaternion(np.concatenate([np.cos(half), rotvecs * (np.sin(half) / half / 2)], axis=-1))
+    angles = norm(rotvecs)[..., None] + _TINY
+    half = angles / 2
+    return _from_unit_quaternion(np.concatenate([np.cos(half), rotvecs * (np.sin(half) / angles)], axis=-1))
 
 
 def from_yaw(angles: Array) -> Array:
     """Rotations about Y, in radians: a quarter turn takes +Z to +X."""
-    result = np.zeros((*np.shape(angles), 3, 3))
+    result, sin = np.zeros((*angles.shape, 3, 3)), np.sin(angles)
     result[..., 0, 0] = result[..., 2, 2] = np.cos(angles)
-    result[..., 0, 2] = np.sin(angles)
-    result[..., 2, 0] = -result[..., 0, 2]
+    result[..., 0, 2], result[..., 2, 0] = sin, -sin
     result[..., 1, 1] = 1
     return result
 
@@ -96,7 +122,11 @@ def between(source: Array, target: Array) -> Array:
 
 
 def from_quaternion(quaternions: Array) -> Array:
-    flat = unit(quaternions).reshape(-1, 4)
+    return _from_unit_quaternion(unit(quaternions))
+
+
+def _from_unit_quaternion(quaternions: Array) -> Array:
+    flat = quaternions.reshape(-1, 4)
     rotations = np.empty((len(flat), 9))
     for part in chunks(len(flat), 8192):
         outer = flat[part].repeat(4, axis=1) * flat[part].take(_EACH_OF_FOUR, axis=1)

@@ -10,14 +10,14 @@ from .pipeline.clearance import clear_hands, lift_fingers
 from .pipeline.feet import plant_toes, toe_rotations
 from .pipeline.inference import interpolate, light_torch, synthesize
 from .pipeline.limbs import bend_limbs, share_twist
-from .pipeline.plan import make_plan
+from .pipeline.plan import Plan, make_plan
 from .pipeline.pose import Pose
 from .pipeline.reach import reach
 from .pipeline.retarget import place_hips, retarget
 from .pipeline.style import carry_upright, shape_body
-from .pipeline.timeline import PATH_NAMES, Timeline, lay_out
+from .pipeline.timeline import PATH_NAMES, lay_out
 from .rig.body import Body
-from .rotations import chunks, norm
+from .rotations import Array, chunks, norm
 from .shot import Shot
 
 _MISS = 0.001  # of the figure's metres
@@ -50,30 +50,34 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     clear_hands(body, plan, pose, joints)
     reach(body, plan, pose, joints)
     bend_limbs(body, plan, pose, joints)
-    lift_fingers(timeline, pose)
+    lift_fingers(plan, pose)
     aim.turn_hands(body, plan, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_HEAD)
     share_twist(pose)
-    return _motion(body, shot, timeline, pose)
+    return _motion(body, shot, plan, pose)
 
 
-def _motion(body: Body, shot: Shot, timeline: Timeline, pose: Pose) -> Motion:
-    baked = timeline.baked
-    segments, toes = pose.rotations[baked], toe_rotations(body, pose)[baked]
+def _motion(body: Body, shot: Shot, plan: Plan, pose: Pose) -> Motion:
+    timeline, baked = plan.timeline, plan.timeline.baked
+    segments, toes = pose.rotations[baked], toe_rotations(body, plan, pose)[baked]
     root = (pose.root[baked] - np.arange(len(segments))[:, None] * timeline.belt) * body.scale + timeline.origin
     turns = np.empty((len(root), len(body.bones), 3, 3))
     heads, reached = np.empty(turns.shape[:-1]), np.empty((len(root), len(PATH_NAMES), 3))
     for part in chunks(len(root)):
         rotations = np.concatenate([segments[part], toes[part]], axis=1)
         turns[part], heads[part], reached[part] = body.pose_bones(rotations, root[part])
-    misses: list[Miss] = []
+    contacts, misses = pose.toes_planted[baked] > 0.98, _misses(shot, reached, _MISS * body.scale)
+    return Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, contacts, misses)
+
+
+def _misses(shot: Shot, reached: Array, tolerance: float) -> tuple[Miss, ...]:
+    wanted = reached.copy()
     for path, name in enumerate(PATH_NAMES):
         if track := shot.tracks.get(name):
-            inside = (track.frames >= shot.frame_start) & (track.frames <= shot.frame_end)
-            frames = track.frames[inside].astype(int)
-            gaps = norm(reached[frames - shot.frame_start, path] - track.positions[inside])
-            misses += [
-                Miss(name, int(frames[key]), float(gaps[key])) for key in (gaps > _MISS * body.scale).nonzero()[0]
-            ]
-    contacts = pose.toes_planted[baked] > 0.98
-    return Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, contacts, tuple(misses))
+            inside = slice(*track.frames.searchsorted((shot.frame_start, shot.frame_end + 1)))
+            wanted[track.frames[inside].astype(int) - shot.frame_start, path] = track.positions[inside]
+    gaps = norm(wanted - reached).T
+    return tuple(
+        Miss(PATH_NAMES[path], shot.frame_start + int(frame), float(gaps[path, frame]))
+        for path, frame in zip(*(gaps > tolerance).nonzero(), strict=True)
+    )

@@ -80,7 +80,7 @@ def turn_hands(body: Body, plan: Plan, pose: Pose) -> None:
         if keyed := _keyed_rotations(body, timeline, joint):
             frames, wanted = keyed
             # Between its keys a hand turns with the body, unless it is held.
-            turning = np.diff(lerp(plan.yaws, timeline.frame_ticks), prepend=plan.yaws[0])
+            turning = np.diff(timeline.at_frames(plan.yaws), prepend=plan.yaws[0])
             body_turn = from_yaw((turning * plan.pin.freedom[:, side, 0]).cumsum())
             relative = _turning(frames, inverse(body_turn[frames]) @ wanted, np.arange(timeline.frames))
             pose.rotations[:, joint] = body_turn @ relative

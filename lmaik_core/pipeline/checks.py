@@ -25,7 +25,8 @@ def check_shot(body: Body, shot: Shot) -> None:
         values = np.asarray(getattr(shot.style, slider))
         if values.shape not in ((), (frames,)):
             raise LmaikError(f"The {slider} slider needs one value, or one for each of the {frames} frames")
-        if not 0 <= values.min() <= values.max() <= 1:
+        lowest, highest = (values.min(), values.max()) if values.ndim else (values.item(),) * 2
+        if not 0 <= lowest <= highest <= 1:
             raise LmaikError(f"The {slider} slider must stay between 0 and 1")
     for name, track in shot.tracks.items():
         if name not in TARGETS:
@@ -40,7 +41,7 @@ def _track_fault(track: Track) -> str | None:
     frames = track.frames
     if not len(frames) or track.positions.shape != (len(frames), 3):
         return "need one position of three numbers for each frame"
-    if (frames % 1).any() or not (frames[1:] > frames[:-1]).all():
+    if np.count_nonzero(frames % 1) or np.count_nonzero(frames[1:] <= frames[:-1]):
         return "must be on whole frames, in rising order"
     if track.rotations is not None and track.rotations.shape != (len(frames), 3, 3):
         return "need one 3 by 3 rotation for each frame, or none"

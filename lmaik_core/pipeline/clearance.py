@@ -8,26 +8,27 @@ from ..rotations import LEVEL, MIRROR, Array, Y, between, dot, norm, unit
 from .plan import Plan
 from .pose import Pose
 from .signals import saturate, smooth, smoothstep, soft_limit
-from .timeline import Timeline
 
 _HAND_LENGTH = 0.17
 
 
 def clear_hands(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     """Away from its keys, push each hand out of the torso, its own shoulder and the head."""
-    hands, may_move = pose.targets[:, ARMS], saturate(4 * plan.pin.slack[:, ARMS])
+    hands, may_move = pose.targets[:, ARMS], np.minimum(4 * plan.pin.slack[:, ARMS], 1.0)
     radius, outwards = _radius(body), _away_from_spine(hands, joints)
     # Out by the side that the hand has been on and is going to: the nearest side would flip as it passed the spine.
     spine = pose.rotations[:, None, SPINE]
     side = unit(smooth(outwards, 0.15 * plan.timeline.fps) + 0.05 * (MIRROR[:, None] * spine[..., 0] + spine[..., 2]))
     inside = -dot(outwards, side)
-    depth = (inside - soft_limit(inside, -radius, 0.04)) * (1 - smoothstep((norm(outwards) - radius) / 0.15))
+    depth = (inside - soft_limit(inside, -radius, 0.04)) * smoothstep((radius + 0.15 - norm(outwards)) / 0.15)
     hands += may_move * depth[..., None] * side
 
     head = (joints[:, HEAD, None] + joints[:, -1:]) / 2
     for centres, clearance in ((head, 0.2), (joints[:, SHOULDERS], 0.45 * body.limb_lengths[ARMS] / body.scale)):
         away = hands - centres
-        hands += may_move * (np.maximum(clearance - norm(away), 0) / (norm(away) + 0.05))[..., None] * away
+        distances = norm(away)
+        if np.count_nonzero(depth := np.maximum(clearance - distances, 0.0)):
+            hands += may_move * (depth / (distances + 0.05))[..., None] * away
 
 
 def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Array:
@@ -41,12 +42,12 @@ def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Arr
     return np.maximum(_radius(body) - distances, 0) * gain / (gain**2 + 0.1**2)
 
 
-def lift_fingers(timeline: Timeline, pose: Pose) -> None:
+def lift_fingers(plan: Plan, pose: Pose) -> None:
     """Tip up a hand whose fingers would go through the floor."""
     fingers = pose.rotations[:, HANDS, :, 0] * MIRROR[:, None]
-    floor = timeline.floor + pose.ground[:, None] + 0.015
+    floor = plan.frame_ground[:, None] + (plan.timeline.floor + 0.015)
     rise = np.minimum((floor - pose.targets[:, ARMS, 1]) / _HAND_LENGTH, 0)
-    if (rise > fingers[..., 1]).any():
+    if np.count_nonzero(rise > fingers[..., 1]):
         rise = np.maximum(rise, fingers[..., 1])[..., None]
         # Fingers that point straight down give way forwards.
         ahead = unit((fingers + 2 * (rise - fingers[..., 1:2]) * pose.rotations[:, None, HIPS, :, 2]) * LEVEL)

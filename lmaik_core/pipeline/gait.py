@@ -5,8 +5,8 @@ Pairs are (left, right), and times are in seconds from the start of the walk.
 """
 
 from cmath import exp, phase
-from dataclasses import dataclass, replace
 from math import hypot, log, pi, radians, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +17,13 @@ _WEIGHT_SHIFT = 0.5  # of a step's time
 _FACES_TRAVEL_FROM = 1.3  # metres
 
 
-@dataclass(frozen=True)
-class Stance:
+class Stance(NamedTuple):
     places: tuple[complex, complex]
     lifts: tuple[float, float]  # 0 for a planted foot, and 1 or more for one that is clearly in the air
     yaw: float
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     foot: int
     leaves: float
     lands: float
@@ -45,6 +43,20 @@ def swing_seconds(available: float, pace: float) -> float:
     return available if available < 1.5 * natural else natural
 
 
+def _order_costs(stance: Stance, way: complex) -> list[float]:
+    """How awkward it is for each foot to be the one that moves: if it is ahead along `way`, or the other is raised."""
+    leads = ((stance.places[0] - stance.places[1]) * way).real
+    return [
+        max(lead, 0) * max(1 - stance.lifts[foot], 0) + 0.9 * stance.lifts[1 - foot] ** 2
+        for foot, lead in enumerate((leads, -leads))
+    ]
+
+
+def _side_room(stance: Stance) -> float:
+    """How far a foot can step towards the other."""
+    return max(((stance.places[0] - stance.places[1]) / exp(1j * stance.yaw)).imag - 0.1, 0.1)
+
+
 class Walk:
     def __init__(self, start: Stance, end: Stance, seconds: float, breadth: float, pace: float, may_turn: bool) -> None:
         self.start, self.end, self.seconds, self.pace = start, end, seconds, pace
@@ -60,6 +72,13 @@ class Walk:
         if self.faces_travel:
             self.heading = exp(1j * self.travel_yaw)
         self.veers = self._veer(start), self._veer(end)
+        # Where the body is when it stands beside each foot.
+        self._begins = [start.places[foot] - self._beside(foot, start.yaw) for foot in (0, 1)]
+        self._finishes = [end.places[foot] - self._beside(foot, end.yaw) for foot in (0, 1)]
+        # The foot behind goes first, and the foot in front went last.
+        way = self.travel.conjugate() / (abs(self.travel) + 0.2)
+        self._first_costs, self._last_costs = _order_costs(start, 4 * way), _order_costs(end, -8 * way)
+        self._side_room = _side_room(start), _side_room(end)
 
     def _veer(self, stance: Stance) -> complex:
         """A body in mid-stride is going the way it faces, so its path bows away from the straight line."""
@@ -107,7 +126,7 @@ class Walk:
             leaves = max(min(max(leaves, middle - 0.4), middle - 0.15), 0)
             lands = min(max(min(lands, middle + 0.4), middle + 0.15), self.seconds)
             aside = 1j * way * np.interp(step.progress, progress, along.imag) * (index < len(steps) - 2)
-            moved.append(replace(step, leaves=leaves, lands=lands, place=step.place + aside))
+            moved.append(step._replace(leaves=leaves, lands=lands, place=step.place + aside))
         return moved
 
     def _beside(self, foot: int, yaw: float) -> complex:
@@ -115,36 +134,23 @@ class Walk:
 
     def _line(self, first: int, count: int) -> tuple[complex, complex]:
         """The body's line, from beside the foot that moves second to beside the one that arrives first."""
-        waits, arrives = 1 - first, (first + count) % 2
-        return (
-            self.start.places[waits] - self._beside(waits, self.start.yaw),
-            self.end.places[arrives] - self._beside(arrives, self.end.yaw),
-        )
+        return self._begins[1 - first], self._finishes[(first + count) % 2]
 
     def _cost(self, first: int, count: int, natural: float) -> float:
-        start, end, last = self.start, self.end, (first + count - 1) % 2
+        last = (first + count - 1) % 2
         begin, finish = self._line(first, count)
         ahead = ((finish - begin) / self.heading).real / (count - 1)
         aside = (self.travel / self.heading).imag / (count // 2)
         stretch = log(max(hypot(ahead, 1.3 * aside), 0.13) / natural)
-        turn = (end.yaw - start.yaw) / (count - 1)
-        cost = 3 * max(stretch, 0) ** 2 + 0.5 * min(stretch, 0) ** 2 + 0.07 * count
-        cost += 6 * max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2
-        cost += 6 * max(0.3 * count / self.seconds - 1, 0) ** 2
-        # A raised foot carries no weight, the foot behind goes first, and the foot in front went last.
-        cost += 0.9 * (start.lifts[1 - first] ** 2 + end.lifts[1 - last] ** 2)
-        way = self.travel.conjugate() / (abs(self.travel) + 0.2)
-        cost += (
-            4 * max(((start.places[first] - start.places[1 - first]) * way).real, 0) * max(1 - start.lifts[first], 0)
-        )
-        cost += 8 * max(((end.places[1 - last] - end.places[last]) * way).real, 0) * max(1 - end.lifts[last], 0)
+        turned = self.end.yaw - self.start.yaw
+        turn = turned / (count - 1)
+        cost = (3 if stretch > 0 else 0.5) * stretch**2 + 0.07 * count
+        cost += 6 * (max(abs(turn) / _TURN_PER_STEP - 1, 0) ** 2 + max(0.3 * count / self.seconds - 1, 0) ** 2)
         # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
-        for stance, inwards in ((start, 2 * first - 1), (end, 1 - 2 * last)):
-            width = ((stance.places[0] - stance.places[1]) / exp(1j * stance.yaw)).imag
-            cost += 0.25 * max((5 * aside + turn) * inwards, 0) + 12 / (1 + 4 * abs(turn) * (count - 1)) * max(
-                aside * inwards - max(width - 0.1, 0.1), 0
-            )
-        return cost
+        for room, inwards in ((self._side_room[0], 2 * first - 1), (self._side_room[1], 1 - 2 * last)):
+            cost += 0.25 * max((5 * aside + turn) * inwards, 0)
+            cost += 12 / (1 + 4 * abs(turned)) * max(aside * inwards - room, 0)
+        return cost + self._first_costs[first] + self._last_costs[last]
 
     def _footfall(self, first: int, count: int, index: int) -> tuple[complex, float, float]:
         foot, progress = (first + index - 1) % 2, index / (count - 1)

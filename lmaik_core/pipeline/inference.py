@@ -10,14 +10,14 @@ from torch import Tensor
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, SHOULDERS
-from ..rotations import Array, from_axes, inverse, norm
+from ..rotations import Array, from_axes, inverse, rotate
 from .features import key_features, path_features
 from .feet import plant_ankles
 from .keys import Keys
 from .networks import LATENT, Interpolator, Synthesizer, latent_knots
 from .plan import Plan
 from .pose import Paths, Sketch
-from .signals import lerp, soft_limit, spline
+from .signals import soft_limit
 from .style import shape_paths
 
 # How many units of learned V, H and P the low and the high end of a slider ask each network for.
@@ -27,6 +27,7 @@ _POSE_STYLE = np.array([[0.5, 0.6, 0.0], [1.0, 0.4, 0.5]])
 _FIGURE_JOINTS = figure.LEVERS.sum(axis=0).T
 _FIGURE_SHOULDER = _FIGURE_JOINTS[SHOULDERS.start] - (0, _FIGURE_JOINTS[figure.FEET.start, 1], 0)
 _FIGURE_ARM = _FIGURE_JOINTS[figure.HANDS.start, 0] - _FIGURE_SHOULDER[0]
+_FIGURE_LEVELS = np.array([-9, 0, *(_FIGURE_SHOULDER[1] + _FIGURE_ARM * np.array([-1, 0, 9]))])
 
 
 @contextmanager
@@ -53,42 +54,40 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
     style = _style(timeline.sliders, _PATH_STYLE)
     offsets, logits = map(_array, network.decode(network.read(_tensor(features)), style, _tensor(latent)))
 
-    points = plan.pin.through(spline(view.to_world(guide + offsets), timeline.frame_ticks), keys.positions)
-    points[:, LEGS], planted = plant_ankles(plan, points[:, LEGS], spline(logits, timeline.frame_ticks))
+    points = plan.pin.through(timeline.curve(view.to_world(guide + offsets)), keys.positions)
+    points[:, LEGS], planted = plant_ankles(plan, points[:, LEGS], timeline.curve(logits))
     return Paths(shape_paths(plan, points), planted)
 
 
 def synthesize(network: Synthesizer, plan: Plan, paths: Paths) -> Sketch:
     timeline = plan.timeline
-    points = _level_feet(lerp(paths.points, timeline.ticks), plan.ground)
+    points = _level_feet(timeline.at_ticks(paths.points), plan.ground)
     features, view = path_features(points, plan.ground, plan.keys.keyed[HIPS_PATH])
     style = _style(timeline.sliders, _POSE_STYLE)
     axes, root, logits = map(_array, network.decode(network.read(_tensor(features)), style))
-    axes = axes @ inverse(view.axes)[:, None]
-    root = view.to_world((root + AT_EASE[HIPS_PATH])[:, None])[:, 0]
+    axes = (axes.reshape(len(axes), -1, 3) @ inverse(view.axes)).reshape(axes.shape)
+    root = rotate(view.axes, root + AT_EASE[HIPS_PATH]) + view.origins
     return Sketch(from_axes(axes[..., 0, :], axes[..., 1, :]), root, logits)
 
 
 def _on_figure(body: Body, plan: Plan) -> Keys:
     """The keys, with the hands moved to where the figure's would be: it has its own torso height and arm length."""
-    keys, timeline = plan.keys, plan.timeline
-    arm = body.limb_lengths[ARMS].mean() / body.scale
-    height = (body.rest[SHOULDERS, 1].mean() - body.root[1]) / body.scale + figure.LEG_LENGTH
+    keys = plan.keys
+    arm = sum(body.limb_lengths[ARMS].tolist()) / 2 / body.scale
+    height = (sum(body.rest[SHOULDERS, 1].tolist()) / 2 - body.root[1]) / body.scale + figure.LEG_LENGTH
     half_span = body.half_width / body.scale + arm
     levels = (-9, 0, max(height - arm, 0.2 * height), height, height + 9 * arm)
-    figure_levels = (-9, 0, *(_FIGURE_SHOULDER[1] + _FIGURE_ARM * np.array([-1, 0, 9])))
 
-    under = keys.lines[:, LEGS].mean(axis=1, keepdims=True)
-    under[:, 0, 1] = lerp(plan.ground, timeline.frame_ticks)
+    under = (keys.lines[:, LEGS.start, None] + keys.lines[:, LEGS.start + 1, None]) / 2
+    under[:, 0, 1] = plan.frame_ground
     hands = keys.positions[:, ARMS] - under
-    hands[..., ::2] *= (_FIGURE_SHOULDER[0] + _FIGURE_ARM) / half_span
-    hands[..., 1] = np.interp(hands[..., 1], levels, figure_levels)
+    heights = np.interp(hands[..., 1], levels, _FIGURE_LEVELS)
     # The networks have never seen a hand far out of reach.
-    away = norm(hands[..., ::2])[..., None]
-    hands[..., ::2] *= soft_limit(away, 0.98, 0.2) / (away + 1e-9)
-    hands[..., 1] = hands[..., 1].clip(-0.1, 2.6)
+    away = np.hypot(hands[..., :1], hands[..., 2:]) + 1e-9
+    hands *= soft_limit(away * ((_FIGURE_SHOULDER[0] + _FIGURE_ARM) / half_span), 0.98, 0.2) / away
+    hands[..., 1] = np.minimum(np.maximum(heights, -0.1), 2.6)
     positions = np.concatenate([hands + under, keys.positions[:, LEGS.start :]], axis=1)
-    return Keys(_level_feet(positions, under[:, 0, 1]), keys.mask | plan.hints)
+    return Keys(_level_feet(positions, plan.frame_ground), keys.mask | plan.hints)
 
 
 def _level_feet(points: Array, ground: Array) -> Array:
@@ -99,7 +98,8 @@ def _level_feet(points: Array, ground: Array) -> Array:
 
 
 def _style(sliders: Array, units: Array) -> Tensor:
-    return _tensor(sliders[:, :3] * np.where(sliders[:, :3] < 0, *units))
+    asked = sliders[:, :3]
+    return _tensor(asked * np.where(asked < 0, units[0], units[1]))
 
 
 def _tensor(values: Array) -> Tensor:

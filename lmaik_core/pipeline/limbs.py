@@ -17,16 +17,17 @@ from ..rig.figure import (
     UPPER,
     limb_rotations,
 )
-from ..rotations import Array, X, Y, between, cross, dot, from_axes, from_rotvec, inverse, norm, reject, rotate, unit
+from ..rotations import IDENTITY, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
 from .clearance import elbow_escape
 from .plan import Plan
 from .pose import Pose
 from .reach import longest_reach
-from .signals import lerp, smooth, smoothstep
+from .signals import smooth, smoothstep
 from .style import pole_bias
 
+_ESCAPE_ROUNDS = 3
 _ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 
 
@@ -36,8 +37,9 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     upper, lower = body.upper_lengths / body.scale, body.lower_lengths / body.scale
     longest = np.minimum(longest_reach(body, plan) + 1e-4, upper + lower - 1e-9)
     limbs = pose.targets - starts
-    aim = unit(limbs)
-    distance = np.minimum(np.maximum(norm(limbs), abs(upper - lower) + 0.1 * np.minimum(upper, lower)), longest)
+    distance = norm(limbs)
+    aim = limbs / (distance + 1e-12)[..., None]
+    distance = np.minimum(np.maximum(distance, abs(upper - lower) + 0.1 * np.minimum(upper, lower)), longest)
     along = (upper**2 - lower**2 + distance**2) / (2 * distance)
     centres, radii = along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None]
 
@@ -50,10 +52,10 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     middles, hinges = centres + radii * poles, cross(poles, aim)
     # Captured wrists are noisy, and what is learned from them is often cocked; so keep only part of it.
     wrists = inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS]
-    wrists = smooth(wrists, 0.08 * plan.timeline.fps)
-    wrists = from_axes(wrists[..., 0] + 1.5 * X, wrists[..., 1] + 1.5 * Y)
-    bones = limb_rotations(np.stack([middles, distance[..., None] * aim - middles]), hinges)
-    rotations[:, UPPER], rotations[:, LOWER] = bones
+    wrists = smooth(wrists, 0.08 * plan.timeline.fps) + 1.5 * IDENTITY
+    wrists = from_axes(wrists[..., 0], wrists[..., 1])
+    rotations[:, UPPER] = limb_rotations(middles / upper[:, None], hinges)
+    rotations[:, LOWER] = limb_rotations((distance[..., None] * aim - middles) / lower[:, None], hinges)
     rotations[:, HANDS] = rotations[:, ELBOWS] @ wrists
 
 
@@ -61,7 +63,8 @@ def _synthesized_poles(rotations: Array, joints: Array, aim: Array, extension: A
     """The side (frames, 4, 3) to which each limb bends."""
     # A nearly straight limb shows its side only in its hinge, which is carried over to the new aim.
     old_aim = unit(joints[:, ENDS] - joints[:, UPPER])
-    poles = cross(aim, rotate(between(old_aim, aim), rotate(rotations[:, UPPER], HINGES)))
+    hinges, halfway = rotate(rotations[:, UPPER], HINGES), old_aim + aim
+    poles = cross(aim, hinges - (dot(hinges, halfway) / (dot(aim, halfway) + 1e-12))[..., None] * old_aim)
     # A folded arm's aim swings wildly as the hand passes the shoulder, but its elbow stays put, and mostly down.
     folded = smoothstep((0.72 - extension[:, ARMS]) / 0.3)[..., None]
     elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
@@ -74,27 +77,32 @@ def _swivel(
 ) -> Array:
     """Turn each pole round its circle: for the style, to keep knees over their feet, and elbows out of the torso."""
     timeline = plan.timeline
-    bias = pole_bias(lerp(timeline.sliders, timeline.frame_ticks), pose.rotations)
+    bias = pole_bias(timeline, pose.rotations)
     bias[:, LEGS] += 0.4 * smooth(pose.planted, 0.1 * timeline.fps)[..., None] * pose.rotations[:, FEET, :, 2]
     angles = dot(bias, sideways)[..., None]
     # Spread any sudden swivel over a moment, so that an elbow swings round and never flips.
     swivels = np.arctan2(dot(poles[1:], sideways[:-1]), dot(poles[1:], poles[:-1]))[:, ARMS]
-    swivelled = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
-    angles[:, ARMS, 0] += smooth(swivelled, 0.09 * timeline.fps) - swivelled
-    for _ in range(3):
+    so_far = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
+    angles[:, ARMS, 0] += smooth(so_far, 0.09 * timeline.fps) - so_far
+    for round_ in range(_ESCAPE_ROUNDS + 1):
         cos, sin = np.cos(angles), np.sin(angles)
-        elbows, travel = centres + radii * (cos * poles + sin * sideways), radii * (cos * sideways - sin * poles)
-        if not (escape := elbow_escape(body, joints, elbows[:, ARMS], travel[:, ARMS])).any():
+        swivelled = cos * poles + sin * sideways
+        if round_ == _ESCAPE_ROUNDS:
+            break
+        elbows, travel = centres + radii * swivelled, radii * (cos * sideways - sin * poles)
+        if not np.count_nonzero(escape := elbow_escape(body, joints, elbows[:, ARMS], travel[:, ARMS])):
             break
         # Blurred in time, since neighbouring frames may otherwise leave by opposite sides.
         angles[:, ARMS, 0] += smooth(escape, 0.06 * timeline.fps)
-    return np.cos(angles) * poles + np.sin(angles) * sideways
+    return swivelled
 
 
 def share_twist(pose: Pose) -> None:
     """Roll each forearm half way towards its hand, so that the wrist does not collapse."""
-    wrists = inverse(pose.rotations[:, ELBOWS]) @ pose.rotations[:, HANDS]
+    forearms = pose.rotations[:, ELBOWS]
+    wrists = inverse(forearms) @ pose.rotations[:, HANDS]
     twist = np.arctan2(wrists[..., 2, 1] - wrists[..., 1, 2], wrists[..., 1, 1] + wrists[..., 2, 2])
     # The share returns to nothing at half a turn, where the twist changes sign.
-    share = 0.5 * twist * (1 - (twist / np.pi) ** 6)
-    pose.rotations[:, ELBOWS] = pose.rotations[:, ELBOWS] @ from_rotvec(share[..., None] * X)
+    share = (0.5 * twist * (1 - (twist / np.pi) ** 6))[..., None]
+    cos, sin, y, z = np.cos(share), np.sin(share), forearms[..., 1], forearms[..., 2]
+    y[:], z[:] = cos * y + sin * z, cos * z - sin * y

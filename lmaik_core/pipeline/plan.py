@@ -6,11 +6,11 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import HIPS, HIPS_PATH, LEGS, PATHS
-from ..rotations import Array, from_yaw, to_yaw
+from ..rotations import Array, from_yaw, on_ground, to_yaw
 from .features import RATE, ground_level, keyed_heading
 from .free_feet import key_free_feet
 from .keys import Keys, Pin
-from .signals import lerp, smoothstep, unwrap
+from .signals import smoothstep, unwrap
 from .steps import plan_steps
 from .timeline import ON_FLOOR, PATH_NAMES, Timeline
 
@@ -23,6 +23,7 @@ class Plan:
     pin: Pin
     yaws: Array  # (ticks,)
     ground: Array  # (ticks,) the height of a standing ankle
+    frame_ground: Array  # (frames,) the same
 
 
 def make_plan(body: Body, timeline: Timeline) -> Plan:
@@ -38,11 +39,12 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
         keys = key_free_feet(body, timeline, keys, keyed_left)
 
     # The rest pose's facing only breaks a tie.
-    yaws = keyed_heading(keys, timeline.ticks, 0.5 * lerp(keyed_left, timeline.ticks) + 1e-7 * body.facing[:, 0])
+    hint = on_ground(0.5 * timeline.at_ticks(keyed_left) + 1e-7 * body.facing[:, 0])
+    yaws = keyed_heading(keys, timeline.ticks, hint)
     keys, hints, yaws = plan_steps(body, timeline, keys, yaws)
-    ground = ground_level(lerp(keys.lines[:, LEGS], timeline.ticks), RATE)
+    ground = ground_level(timeline.at_ticks(keys.lines[:, LEGS]), RATE)
     ground *= smoothstep(abs(ground) / ON_FLOOR - 0.75)
-    return Plan(timeline, keys, hints, Pin(keys, timeline.fps, loose), yaws, ground)
+    return Plan(timeline, keys, hints, Pin(keys, timeline.fps, loose), yaws, ground, timeline.at_frames(ground))
 
 
 def _keyed_left(body: Body, timeline: Timeline) -> Array:

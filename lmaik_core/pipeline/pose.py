@@ -30,7 +30,6 @@ class Pose:
     targets: Array  # (frames, 4, 3): where the wrists and ankles are to be
     planted: Array  # (frames, 2): 1 where an ankle is at rest
     toes_planted: Array  # (frames, 2)
-    ground: Array  # (frames,)
 
     def joints(self, body: Body) -> Array:
         return self.root[:, None] + body.pose_joints(self.rotations) / body.scale

@@ -9,47 +9,50 @@ from ..rotations import Array, chunks, from_axes, norm
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Pose, Sketch
-from .signals import lerp, smooth, smoothstep, spline
+from .signals import smooth, smoothstep
 from .style import shape_arms
+
+_PATHS = np.array(figure.PATHS)
+_BETWEEN_FEET = figure.LEVERS[..., FEET].mean(axis=-1, keepdims=True)
 
 
 def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch) -> Pose:
     """`styled` is `plain` with a posture added. That carries the hands along only where no key holds them."""
     timeline, pin, ticks = plan.timeline, plan.pin, len(plain.root)
-    joints = body.pose_joints(np.concatenate([plain.rotations, styled.rotations])) / body.scale
+    joints = body.rough_joints(np.concatenate([plain.rotations, styled.rotations]))
     # Stand where the figure stands, though the thighs and shins may divide the leg differently.
-    fit = (figure.forward_kinematics(plain.rotations)[:, FEET] - joints[:ticks, FEET]).mean(axis=1)
-    fit[:, 1] += _stand_tall(body, plan, paths, joints[:ticks] + (plain.root + fit)[:, None])
-    roots = np.stack([plain.root, styled.root]) + fit
-    carried = joints.reshape(2, ticks, -1, 3)[:, :, figure.PATHS] + roots[:, :, None]
-    carried[:, :, HIPS_PATH] = roots
-    if timeline.sliders[:, 0].any():
+    between_feet = figure.forward_kinematics(plain.rotations, _BETWEEN_FEET)[:, 0]
+    fit = between_feet - (joints[:ticks, FEET.start] + joints[:ticks, FEET.start + 1]) / 2
+    fit[:, 1] += _stand_tall(body, plan, paths, joints[:ticks, THIGHS] + (plain.root + fit)[:, None])
+    carried = joints.take(_PATHS, axis=1)
+    carried[:, HIPS_PATH] = 0
+    carried += np.concatenate([plain.root + fit, styled.root + fit])[:, None]
+    if np.count_nonzero(timeline.sliders[:, 0]):
         arms, lengths = joints[ticks:, HANDS] - joints[ticks:, SHOULDERS], body.limb_lengths[ARMS] / body.scale
-        carried[1, :, ARMS] += shape_arms(timeline.sliders, arms, lengths, styled.rotations[:, CHEST])
+        carried[ticks:, ARMS] += shape_arms(timeline.sliders, arms, lengths, styled.rotations[:, CHEST])
 
-    plain_points, styled_points = spline(carried.swapaxes(0, 1), timeline.frame_ticks).swapaxes(0, 1)
-    points = pin.through(plain_points, plan.keys.positions) + pin.slack * (styled_points - plain_points)
-    rotations = spline(styled.rotations, timeline.frame_ticks)
+    points = pin.through(timeline.curve(carried[:ticks]), plan.keys.positions)
+    points += pin.slack * timeline.curve(carried[ticks:] - carried[:ticks])
+    points[:, LEGS] = paths.points[:, LEGS]
+    rotations = timeline.curve(styled.rotations)
     for part in chunks(timeline.frames):
         rotations[part] = from_axes(rotations[part, ..., 0], rotations[part, ..., 1])
-    points[:, LEGS] = paths.points[:, LEGS]
-    toes_planted = smoothstep(0.65 + 0.35 * spline(styled.toe_logits, timeline.frame_ticks))
+    toes_planted = smoothstep(0.65 + 0.35 * timeline.curve(styled.toe_logits))
     return Pose(
         rotations=rotations,
         root=points[:, HIPS_PATH],
         targets=points[:, :HIPS_PATH],
         planted=paths.planted,
         toes_planted=np.maximum(toes_planted, paths.planted),
-        ground=lerp(plan.ground, timeline.frame_ticks),
     )
 
 
-def _stand_tall(body: Body, plan: Plan, paths: Paths, joints: Array) -> Array:
+def _stand_tall(body: Body, plan: Plan, paths: Paths, thighs: Array) -> Array:
     """How far to raise the hips at each tick. Capture stands on softer knees than looks right on a rig."""
-    ticks = plan.timeline.ticks
-    legs = norm(lerp(paths.points[:, LEGS], ticks) - joints[:, THIGHS])
-    room = np.maximum((0.993 * body.limb_lengths[LEGS] / body.scale - legs).min(axis=1), 0)
-    standing = smooth(lerp(paths.planted.min(axis=1), ticks), 0.25 * RATE) ** 2
+    at_ticks = plan.timeline.at_ticks
+    legs = norm(at_ticks(paths.points[:, LEGS]) - thighs)
+    room = np.maximum(np.minimum(*(body.limb_lengths[LEGS] * (0.993 / body.scale) - legs).T), 0.0)
+    standing = smooth(at_ticks(np.minimum(*paths.planted.T)), 0.25 * RATE) ** 2
     return 0.85 * standing * room * np.exp(-((room / 0.085) ** 4))
 
 

@@ -1,10 +1,34 @@
 """Operations along time, which is always the first axis."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Concatenate, ParamSpec
 
 import numpy as np
 
 from ..rotations import Array, chunks
+
+_Options = ParamSpec("_Options")
+_SHORT = 128  # samples
+
+
+def _linear(operation: Callable[Concatenate[Array, _Options], Array]) -> Callable[Concatenate[Array, _Options], Array]:
+    """On a short signal, a linear operation is cheapest as its matrix, which depends only on the signal's length."""
+
+    @lru_cache(maxsize=1024)
+    def matrix(length: int, /, *options: _Options.args, **named: _Options.kwargs) -> Array:
+        return operation(np.eye(length), *options, **named)
+
+    @wraps(operation)
+    def run(values: Array, /, *options: _Options.args, **named: _Options.kwargs) -> Array:
+        if (length := len(values)) > _SHORT:
+            return operation(values, *options, **named)
+        product = matrix(length, *options, **named).dot  # type: ignore[arg-type]
+        if values.ndim < 3:
+            return product(values)
+        return product(values.reshape(length, -1)).reshape(-1, *values.shape[1:])
+
+    return run
 
 
 def along_time(weights: Array, values: Array) -> Array:
@@ -23,9 +47,11 @@ def smoothstep(values: Array) -> Array:
 
 def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:
     """`values`, easing into `limit` from `margin` below it."""
-    return np.minimum(values, limit - margin) + margin * np.tanh(np.maximum(values - limit + margin, 0) / margin)
+    within = np.minimum(values, limit - margin)
+    return within + margin * np.tanh((values - within) / margin)
 
 
+@_linear
 def slope(values: Array) -> Array:
     """Change per sample: central differences, and one-sided ones at the two ends."""
     result = np.empty_like(values)
@@ -56,6 +82,22 @@ def spline(values: Array, times: Array) -> Array:
     return result.reshape(len(times), *values.shape[1:])
 
 
+def spread(length: int, count: int) -> Array:
+    """`count` fractional indices, evenly from the first of `length` samples to the last."""
+    return np.arange(count) * (length - 1) / (count - 1)
+
+
+@_linear
+def resample(values: Array, count: int) -> Array:
+    """The same stretch of time in `count` samples, by straight lines."""
+    return lerp(values, spread(len(values), count))
+
+
+@_linear
+def resample_smoothly(values: Array, count: int) -> Array:
+    return spline(values, spread(len(values), count))
+
+
 def windows(values: Array, radius: int) -> Array:
     """A view (time, 2 * radius + 1, channels) of each sample's neighbours, with the ends repeated."""
     flat = values.reshape(len(values), -1)
@@ -64,10 +106,19 @@ def windows(values: Array, radius: int) -> Array:
     return np.ndarray(shape, padded.dtype, padded, strides=(padded.strides[0], *padded.strides))
 
 
+@_linear
 def smooth(values: Array, sigma: float) -> Array:
     """A Gaussian blur; `sigma` is in samples."""
     kernel = _gaussian(sigma)
     return (kernel @ windows(values, len(kernel) // 2)).reshape(values.shape)
+
+
+@_linear
+def detrend(values: Array, sigma: float) -> Array:
+    """What a blur would take out. Mirrored through its ends, a signal keeps its pace up to them when it is blurred."""
+    margin = len(_gaussian(sigma)) // 2
+    mirrored = np.pad(values, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    return values - smooth(mirrored, sigma)[margin:-margin]
 
 
 @lru_cache
@@ -82,9 +133,10 @@ def runs(mask: Array) -> Array:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def at_frames(steps: Array) -> Array:
+def larger_step(steps: Array) -> Array:
     """For each frame, the larger of a value on the step before it and on the step after it."""
-    return np.maximum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
+    padded = np.concatenate([steps[:1], steps, steps[-1:]])
+    return np.maximum(padded[1:], padded[:-1])
 
 
 def wrap(angles: Array) -> Array:
@@ -101,11 +153,13 @@ def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Ar
 
     The weights are (time - 1, n, 1) and (time, n, 1). The system is tridiagonal, and is solved by cyclic reduction.
     """
-    diagonal, right = pull.copy(), pull * anchors
+    # With every weight spread over the three axes, each step below is one pass over flat memory.
+    stiffness, diagonal = stiffness.repeat(3, axis=-1), pull.repeat(3, axis=-1)
+    right, forces = diagonal * anchors, stiffness * steps
     diagonal[1:] += stiffness
     diagonal[:-1] += stiffness
-    right[1:] += stiffness * steps
-    right[:-1] -= stiffness * steps
+    right[1:] += forces
+    right[:-1] -= forces
     link, stride = stiffness, 1
     while stride < len(right):
         down, up = link / diagonal[:-stride], link / diagonal[stride:]

@@ -11,13 +11,14 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import ARMS, HIPS_PATH, LEG_LENGTH, LEGS, OFFSETS, THIGHS
-from ..rotations import LEVEL, Array, norm
+from ..rotations import LEVEL, Array, norm, on_ground
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
-from .signals import at_frames, runs, smoothstep
+from .signals import larger_step, runs, smoothstep
 from .timeline import ON_FLOOR, SHUFFLE, Timeline
 
 Gap = tuple[int, int]
+Place = tuple[float, float, float]
 
 _LONG_GAP_SECONDS = 0.6
 _SHORTEST_WALK_SECONDS = 0.28
@@ -45,16 +46,17 @@ class _Planner:
         self.long = _LONG_GAP_SECONDS * self.fps
         self.positions, self.mask = keys.positions.copy(), keys.mask.copy()
         self.feet, self.known = self.positions[:, LEGS], self.mask[:, LEGS]
+        self._gaps: dict[int, list[Gap]] = {}
         self.swinging = np.zeros_like(self.known)
-        self.lower_foot = keys.lines[:, LEGS, 1].min(axis=1).tolist()
+        self.lower_foot = np.minimum(*keys.lines[:, LEGS, 1].T).tolist()
         self.hold_shuffles()
         still = self.known[1:] & self.known[:-1] & (norm(self.feet[1:] - self.feet[:-1]) < 0.05 / self.fps)
-        self.held = at_frames(still)
+        self.held = larger_step(still)
 
     def gaps(self, foot: int) -> list[Gap]:
-        frames = self.known[:, foot].nonzero()[0]
-        wide = (frames[1:] - frames[:-1] > 1).nonzero()[0]
-        return list(zip(frames[wide].tolist(), frames[wide + 1].tolist(), strict=True))
+        if foot not in self._gaps:
+            self._gaps[foot] = [(a, b) for a, b in pairwise(self.known[:, foot].nonzero()[0].tolist()) if b - a > 1]
+        return self._gaps[foot]
 
     def open_gaps(self, foot: int) -> list[Gap]:
         return [(a, b) for a, b in self.gaps(foot) if b - a >= self.long and not self.swinging[a + 1, foot]]
@@ -69,8 +71,9 @@ class _Planner:
                     ease = smoothstep(np.arange(b - a) / (b - a))[:, None]
                     self.plant(foot, a, b - 1, self.feet[a, foot] + ease * (self.feet[b, foot] - self.feet[a, foot]))
 
-    def plant(self, foot: int, first: int, last: int, place: Array) -> None:
+    def plant(self, foot: int, first: int, last: int, place: Array | Place) -> None:
         self.feet[first : last + 1, foot], self.known[first : last + 1, foot] = place, True
+        self._gaps.pop(foot, None)
 
     def support(self, frame: int) -> float:
         """The height of what is underfoot: the lower foot's, unless it is lower both before and after."""
@@ -82,10 +85,10 @@ class _Planner:
         return level if level > 2 * ON_FLOOR else min(level, ON_FLOOR / 2)
 
     def height(self, foot: int, frame: int) -> float:
-        return 0.0 if self.held[frame, foot] else float(self.feet[frame, foot, 1]) - self.support(frame)
+        return 0.0 if self.held[frame, foot] else self.feet.item(frame, foot, 1) - self.support(frame)
 
     def sliders(self, gap: Gap) -> list[float]:
-        return self.timeline.sliders[round(sum(gap) / 2 / self.timeline.ticks[1])].tolist()
+        return self.timeline.sliders[round(sum(gap) / 2 / self.timeline.ticks.item(1))].tolist()
 
     def shared_gaps(self) -> list[tuple[Gap, Gap]]:
         """Long gaps that both feet cross at much the same time."""
@@ -120,17 +123,17 @@ class _Planner:
             return
         _, spread, pace, _ = self.sliders((a, b))
         breadth = self.breadth * 2 ** (0.7 * spread)
-        hands_are_free = not self.mask[a + 1 : b, ARMS].any()
+        hands_are_free = not np.count_nonzero(self.mask[a + 1 : b, ARMS])
         walk = Walk(self._stance(a), self._stance(b), (b - a) / self.fps, breadth, pace, hands_are_free)
         hips, longest = self.keys.lines[a : b + 1, HIPS_PATH], inf
-        if led_by_hips := self.mask[a + 1 : b, HIPS_PATH].any():
+        if led_by_hips := np.count_nonzero(self.mask[a + 1 : b, HIPS_PATH]):
             # Keyed hips cannot dip into a long step.
             height = np.median(hips[:, 1] - self.lower_foot[a : b + 1])
             longest = max(2 * sqrt(max(LEG_LENGTH**2 - height**2, 0)), 0.3) * (1 + 0.3 * walk.speed)
         steps = walk.steps(self.timeline.seed % 2, longest)
         if led_by_hips:
-            steps = walk.under(steps, hips[:, 2] + 1j * hips[:, 0])
-        levels = self.feet[a, 1 - steps[0].foot, 1], self.feet[b, steps[-2].foot, 1]
+            steps = walk.under(steps, on_ground(hips))
+        levels = self.feet.item(a, 1 - steps[0].foot, 1), self.feet.item(b, steps[-2].foot, 1)
         for foot in (0, 1):
             own = [step for step in steps if step.foot == foot]
             places = [(s.place.imag, levels[0] + s.progress * (levels[1] - levels[0]), s.place.real) for s in own[:-1]]
@@ -217,14 +220,12 @@ class _Planner:
         unplanned = [(c, d) for c, d in pairwise(keys) if not self.swinging[c + 1, foot]]
         return sorted((c, d) for c, d in [*map(tuple, edges.tolist()), *unplanned] if d - c >= 0.2 * self.fps)
 
-    def _swing(
-        self, foot: int, gap: Gap, swings: list[tuple[float, float]], places: list[tuple[float, float, float]]
-    ) -> None:
+    def _swing(self, foot: int, gap: Gap, swings: list[tuple[float, float]], places: list[Place]) -> None:
         """Plant a foot for all of a gap but its swings; `places` are where all but the last swing land."""
         a, b = gap
         start, end = self.feet[a, foot].copy(), self.feet[b, foot].copy()
         landed = a
-        for (leaves, lands), place in zip([*swings, (b, b)], [start, *map(np.array, places), end], strict=True):
+        for (leaves, lands), place in zip([*swings, (b, b)], [start, *places, end], strict=True):
             self.plant(foot, landed, max(round(leaves), landed), place)
             landed = min(max(round(lands), a + 1), b)
         self.feet[a, foot] = start

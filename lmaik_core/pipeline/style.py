@@ -4,8 +4,6 @@ Capture seldom holds the same keys performed in opposite ways, so the networks a
 but hardly seen. These gestures push it far enough to read at a glance. Angles are in degrees, lengths in metres.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..rig.figure import (
@@ -22,19 +20,19 @@ from ..rig.figure import (
     MIRRORED,
     SEGMENTS,
     SHOULDERS,
-    UPPER,
+    TRUNK,
 )
 from ..rotations import MIRROR, Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Sketch
-from .signals import lerp, saturate, slope, smooth, smoothstep, soft_limit
+from .signals import detrend, saturate, slope, smooth, smoothstep, soft_limit
 from .timeline import Timeline
 
 
 def _posture(**turns: float | tuple[float, float, float]) -> Array:
-    """Rotation vectors (SEGMENTS, 3) in the hips' axes. One number tips forwards; the right side mirrors the left."""
-    rotvecs = np.zeros((SEGMENTS, 3))
+    """Rotation vectors for the trunk, in the hips' axes. One number tips forwards; the right mirrors the left."""
+    rotvecs = np.zeros((TRUNK.stop, 3))
     for name, degrees in turns.items():
         joint = JOINTS.index(name)
         rotvecs[joint] = np.radians(degrees if isinstance(degrees, tuple) else (degrees, 0, 0))
@@ -52,11 +50,16 @@ _POSTURES = np.array(
         _posture(hips=4, spine=7, chest=10, neck=10, head=7, left_clavicle=10),
     ]
 ).reshape(5, -1)
+_POSTURE_SLIDERS = np.array([[-1.0, 1, 0, 0, 0], [0, 0, -1, 1, 0], [0, 0, 0, 0, 1], [0, 0, 0, 0, 0]])
 _ROOT_SHIFTS = np.array([[0, -0.085, -0.04], [0, 0.03, 0.012], [0, 0, -0.02], [0, 0, 0.015], [0, -0.09, -0.025]])
 _OUTWARDS = np.array([[0.3, 0.1, 0], [-0.3, 0.1, 0]])
 _GATHERED = np.array([[0.04, 0.0, 0.13], [-0.04, 0.0, 0.13]])  # from the hips
+_POLES_OUT, _POLES_IN = np.array([[0.6, -0.6, 0.35, -0.35], [0.55, -0.55, 0.3, -0.3]])
+_LIMB_CARRIERS = np.array([CHEST, CHEST, HIPS, HIPS])
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
 _STRAIGHTENED = _posture(hips=0.2, spine=0.35, chest=0.45, neck=0.55, left_clavicle=0.45)[:, 0] / np.radians(1)
+_SLIGHT_STOOP = np.radians(20)
+_SHRUG = np.radians(25) * MIRROR
 _MOST_BEND = np.radians(36)
 _SEED_FLOURISH = 0.22
 
@@ -69,97 +72,101 @@ def _swing_gain(sudden: Array) -> Array:
 def shape_paths(plan: Plan, points: Array) -> Array:
     """Restyle the hands and the swinging feet between their keys. The Synthesizer then makes the body follow."""
     timeline, pin, keys = plan.timeline, plan.pin, plan.keys
-    if not timeline.sliders[:, 1:3].any():
+    if not np.count_nonzero(timeline.sliders[:, 1:3]):
         return points
-    _, spreading, sudden, _ = lerp(timeline.sliders, timeline.frame_ticks).T[..., None, None]
-    axes = from_yaw(lerp(plan.yaws, timeline.frame_ticks))
+    _, spreading, sudden, _ = timeline.at_frames(timeline.sliders).T[..., None, None]
+    axes = from_yaw(timeline.at_frames(plan.yaws))
     local = (points - points[:, HIPS_PATH, None]) @ axes
     hands = local[:, ARMS]
     offsets = spreading * np.where(spreading > 0, _OUTWARDS, (hands - _GATHERED) * (0.85, 0.1, 0.6))
-    offsets += _swing_gain(sudden) * _tamed(hands - smooth(hands, 0.5 * timeline.fps), 0.22)
-
-    # A sudden move draws back before it goes, and overshoots before it arrives.
-    move = (keys.at(keys.after, local) - keys.at(keys.before, local))[:, ARMS]
-    wind_up = -np.sin(2 * np.pi * pin.share[:, ARMS]) * np.sin(np.pi * pin.share[:, ARMS]) * _gestures(plan)
-    wind_up = 0.6 * wind_up * _tamed(move, 0.5)
-
-    shaped = points.copy()
-    shaped[:, ARMS] += (pin.slack[:, ARMS] * offsets + np.maximum(sudden, 0) * wind_up) @ inverse(axes)
-    highest_key = np.maximum(keys.at(keys.before), keys.at(keys.after))[:, LEGS, 1]
-    lift = np.maximum(points[:, LEGS, 1] - highest_key, 0)
-    shaped[:, LEGS, 1] += sudden[..., 0] * 0.5 * lift * smoothstep(lift / 0.04)
+    shaped, moves = points.copy(), pin.slack[:, ARMS] * offsets
+    if np.count_nonzero(sudden):
+        moves += pin.slack[:, ARMS] * _swing_gain(sudden) * _tamed(hands - smooth(hands, 0.5 * timeline.fps), 0.22)
+        # A sudden move draws back before it goes, and overshoots before it arrives.
+        start, end = keys.at_ends(local)[:, :, ARMS]
+        wind_up = -np.sin(2 * np.pi * keys.share[:, ARMS]) * np.sin(np.pi * keys.share[:, ARMS]) * _gestures(plan)
+        moves += np.maximum(sudden, 0.0) * 0.6 * wind_up * _tamed(end - start, 0.5)
+        lift = np.maximum(points[:, LEGS, 1] - np.maximum(*keys.ends[:, :, LEGS, 1]), 0.0)
+        shaped[:, LEGS, 1] += sudden[..., 0] * 0.5 * lift * smoothstep(lift / 0.04)
+    shaped[:, ARMS] += moves @ inverse(axes)
     return shaped
 
 
 def _gestures(plan: Plan) -> Array:
     """(frames, 2, 1): 1 where a hand crosses a gap of about the length of one gesture."""
     keys = plan.keys
-    seconds = ((keys.after - keys.before) * keys.keyed / plan.timeline.fps)[:, ARMS, None]
+    seconds = keys.span[:, ARMS] * (keys.keyed[ARMS, None] / plan.timeline.fps)
     return smoothstep(seconds / 0.6 - 0.5) * (1 - smoothstep(seconds / 2 - 1.5)) * plan.pin.freedom[:, ARMS]
 
 
 def _squash(plan: Plan) -> Array:
     """At each tick, how far a sudden body is coiled: before each gesture, after it, and as it lands on each step."""
-    timeline, share = plan.timeline, plan.pin.share[:, ARMS]
+    timeline, share = plan.timeline, plan.keys.share[:, ARMS]
     coil = np.sin(np.pi * share) ** 2 * np.cos(3.4 * np.pi * (share - 0.29)) * (1.5 - share)
     gestures = _gestures(plan)
     coil = (coil * gestures).sum(axis=1) / np.maximum(gestures.sum(axis=1), 1)
-    speeds = norm(slope(lerp(plan.keys.lines[:, LEGS, ::2], timeline.ticks))) * RATE
+    speeds = norm(slope(timeline.at_ticks(plan.keys.lines[:, LEGS, ::2]))) * RATE
     walking = saturate(smooth(speeds.sum(axis=1), 0.4 * RATE) / 1.2)
-    swings = np.sin(np.pi * plan.pin.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
-    landing = 1 - lerp(swings.max(axis=1), timeline.ticks)
-    return (1 - walking) * (1.6 * lerp(coil[:, 0], timeline.ticks)) + 0.4 * walking * smooth(landing, 0.6)
+    swings = np.sin(np.pi * plan.keys.share[:, LEGS, 0]) ** 2 * ~plan.keys.mask[:, LEGS]
+    landing = 1 - timeline.at_ticks(swings.max(axis=1))
+    return (1 - walking) * (1.6 * timeline.at_ticks(coil[:, 0])) + 0.4 * walking * smooth(landing, 0.6)
 
 
 def carry_upright(plan: Plan, paths: Paths, sketch: Sketch) -> Sketch:
     """Take out most of a stoop that nothing asks for. Performers in a capture studio watch their feet."""
-    ticks, rotations = plan.timeline.ticks, sketch.rotations
-    stoop, nod = np.arcsin(-rotations[:, [CHEST, HEAD], 1, 2].T.clip(-1, 0))
-    hands = lerp(paths.points[:, ARMS], ticks) - sketch.root[:, None]
-    idle = (1 - smoothstep(stoop / np.radians(20) - 1)) * smoothstep((hands[..., 1].min(axis=1) + 0.16) / 0.1)
+    at_ticks, rotations = plan.timeline.at_ticks, sketch.rotations
+    stoop, nod = np.arcsin(saturate(-rotations[:, CHEST : HEAD + 1 : HEAD - CHEST, 1, 2].T))
+    hands = at_ticks(paths.points[:, ARMS]) - sketch.root[:, None]
+    lowest, farthest = np.minimum(*hands[..., 1].T), np.maximum(*norm(hands).T)
+    slight, unbent, by_sides = smoothstep(np.array([2 - stoop / _SLIGHT_STOOP, 10 * lowest + 1.6, 2.8 - 5 * farthest]))
+    idle = slight * unbent
     # Only over planted feet, and with the hands by the sides: any other lean is doing work.
-    steady = lerp(paths.planted.max(axis=1), ticks) ** 2 * (1 - smoothstep(norm(hands).max(axis=1) / 0.2 - 1.8))
-    lifts = np.outer(idle * steady * stoop, _STRAIGHTENED)
+    steady = at_ticks(np.maximum(*paths.planted.T)) ** 2 * by_sides
+    lifts = (idle * steady * stoop)[:, None] * _STRAIGHTENED
     lifts[:, HEAD] = 0.75 * idle * nod
-    lifts = smooth(lifts, 0.3 * RATE)
-    return replace(sketch, rotations=from_rotvec(-lifts[..., None] * rotations[:, None, CHEST, :, 0]) @ rotations)
+    turns = smooth(-lifts, 0.3 * RATE)[..., None] * rotations[:, None, CHEST, :, 0]
+    return Sketch(_turned(rotations, turns), sketch.root, sketch.toe_logits)
+
+
+def _turned(rotations: Array, rotvecs: Array) -> Array:
+    """The rotations, with as many of the first segments turned as there are rotation vectors."""
+    turned, some = rotations.copy(), slice(rotvecs.shape[1])
+    np.matmul(from_rotvec(rotvecs), rotations[:, some], out=turned[:, some])
+    return turned
 
 
 def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
     """The sketch with the sliders' postures, accents and flourishes added."""
     timeline = plan.timeline
-    rising, spreading, sudden, unusual = timeline.sliders.T
-    facing = from_yaw(to_yaw(sketch.rotations[:, HIPS, :, 0]))
-    amounts = np.maximum(np.stack([-rising, rising, -spreading, spreading, sudden], axis=1), 0)
-    if amounts[:, -1].any():
+    _, _, sudden, unusual = timeline.sliders.T
+    facing, paced = from_yaw(to_yaw(sketch.rotations[:, HIPS, :, 0])), np.count_nonzero(sudden)
+    amounts = np.maximum(timeline.sliders.dot(_POSTURE_SLIDERS), 0.0)
+    if paced:
         amounts[:, -1] *= _squash(plan)
     # A body that is already bent over has less room to slump.
     room = saturate(1.3 * sketch.rotations[:, CHEST, 1, 1:2])
-    turns = (amounts * room @ _POSTURES).reshape(-1, SEGMENTS, 3)
+    turns = (amounts * room).dot(_POSTURES).reshape(len(room), -1, 3)
     amounts[:, 0] *= 0.4 + 0.6 * amounts[:, 0]  # the shoulders sink first, and the knees last
-    shifts = amounts @ _ROOT_SHIFTS
+    shifts = amounts.dot(_ROOT_SHIFTS)
 
-    if timeline.seed or unusual.any():
-        flourish = _flourish(timeline, flourishes)
-        turns += flourish
+    if timeline.seed or np.count_nonzero(unusual):
+        postures, turns = turns, _flourish(timeline, flourishes)
         # The hips move the other way, to keep the body over its feet.
-        shifts += 0.11 * flourish[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
+        shifts += 0.11 * turns[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
+        turns[:, TRUNK] += postures
 
     shifts[:, 1] = -soft_limit(-shifts[:, 1], 0.14, 0.05)
     # Sliders at their ends must not add up to a body folded in half.
     bent = norm(turns[:, CHEST]) + 1e-9
     turns *= (soft_limit(bent, _MOST_BEND, 0.4 * _MOST_BEND) / bent)[:, None, None]
     turns, root = turns @ inverse(facing), sketch.root + rotate(facing, shifts)
-    if sudden.any():
-        gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, : UPPER.start]
+    if paced:
+        gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, TRUNK]
         root += gain * _ripple(sketch.root)
-        turns[:, : UPPER.start] += (
-            np.where(gain > 0, 0.7, 1)[..., None]
-            * gain[..., None]
-            * to_rotvec(trunk @ inverse(smooth(trunk, 0.7 * RATE)))
-        )
+        sway = to_rotvec(trunk @ inverse(smooth(trunk, 0.7 * RATE)))
+        turns[:, TRUNK] += (np.where(gain > 0, 0.7, 1) * gain)[..., None] * sway
     turns[:, CLAVICLES] += _shrug(sketch.rotations)
-    return replace(sketch, rotations=from_rotvec(turns) @ sketch.rotations, root=root)
+    return Sketch(_turned(sketch.rotations, turns), root, sketch.toe_logits)
 
 
 def _flourish(timeline: Timeline, flourishes: Array) -> Array:
@@ -181,9 +188,7 @@ def _flourish(timeline: Timeline, flourishes: Array) -> Array:
 
 def _ripple(path: Array) -> Array:
     """A path's bounce and sway: what is left of it without its steady travel."""
-    # Mirrored through its ends, a path keeps its pace up to them when it is blurred.
-    mirrored = np.pad(path, ((2 * RATE, 2 * RATE), (0, 0)), "reflect", reflect_type="odd")
-    ripple = path - smooth(mirrored, 0.55 * RATE)[2 * RATE : -2 * RATE]
+    ripple = detrend(path, 0.55 * RATE)
     # A crouch or a leap is the action itself, and not to be doubled.
     return _tamed(ripple, 0.06)
 
@@ -205,14 +210,13 @@ def shape_arms(sliders: Array, arms: Array, lengths: Array, chest: Array) -> Arr
 
 def _shrug(rotations: Array) -> Array:
     """The shoulders rise with a raised arm. Most capture has no clavicles to learn this from."""
-    up = rotations[:, CHEST, None, :, 1]
-    arms = rotations[:, SHOULDERS, :, 0] * MIRROR[:, None]
-    raised = smoothstep((dot(arms, up) + 0.3) / 1.2) * np.radians(25) * MIRROR
-    return raised[..., None] * rotations[:, CHEST, None, :, 2]
+    chest = rotations[:, CHEST, None]
+    raised = smoothstep(dot(rotations[:, SHOULDERS, :, 0], chest[..., 1]) * (MIRROR / 1.2) + 0.25) * _SHRUG
+    return raised[..., None] * chest[..., 2]
 
 
-def pole_bias(sliders: Array, rotations: Array) -> Array:
+def pole_bias(timeline: Timeline, rotations: Array) -> Array:
     """(frames, 4, 3): elbows and knees turn out to spread, and in to enclose."""
-    spreading = sliders[:, 1, None]
-    amounts = spreading * np.where(spreading > 0, (0.6, -0.6, 0.35, -0.35), (0.55, -0.55, 0.3, -0.3))
-    return amounts[..., None] * rotations[..., 0][:, [CHEST, CHEST, HIPS, HIPS]]
+    spreading = timeline.at_frames(timeline.sliders[:, 1:2])
+    amounts = spreading * np.where(spreading > 0, _POLES_OUT, _POLES_IN)
+    return amounts[..., None] * rotations[..., 0].take(_LIMB_CARRIERS, axis=1)

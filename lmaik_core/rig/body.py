@@ -14,6 +14,7 @@ from ..rotations import (
     chunks,
     cross,
     dot,
+    each_times,
     from_axes,
     inverse,
     norm,
@@ -73,8 +74,10 @@ class Body:
         self._segments = np.array([self._segment_of[bone] for bone in self.bones])
         self._blended = np.flatnonzero(self._segments % 1)
         self._lower_segments = self._segments.astype(int)
+        self._blend_from, self._blend_shares = self._lower_segments[self._blended], self._segments[self._blended] % 1
         self._from_figure = inverse(self._to_figure[self._lower_segments])
         self._joint_levers = self._fold(self._levers(self._carriers, self.rest))
+        self._rough_levers = self._unblend(self._joint_levers) / self.scale
         self._head_levers = self._levers(
             [*self.bones, *(self._carriers[joint] for joint in figure.PATHS)],
             np.concatenate([skeleton.heads[list(self.bones)], self.rest[figure.PATHS]]),
@@ -103,8 +106,7 @@ class Body:
         rotations = turns[:, :SEGMENTS] @ self._to_figure[:SEGMENTS]
         upper, lower = unit(joints[:, LOWER] - joints[:, UPPER]), unit(joints[:, ENDS] - joints[:, LOWER])
         hinges = cross(upper, lower) + 0.3 * rotate(rotations[:, UPPER], figure.HINGES)
-        rotations[:, UPPER] = figure.limb_rotations(upper, hinges)
-        rotations[:, LOWER] = figure.limb_rotations(lower, hinges)
+        rotations[:, UPPER], rotations[:, LOWER] = _along_limbs(upper, hinges), _along_limbs(lower, hinges)
         return rotations
 
     def figure_rotation(self, joint: int, turns: Array) -> Array:
@@ -119,20 +121,29 @@ class Body:
             joints[part] = figure.forward_kinematics(with_blends, self._joint_levers)
         return joints
 
+    def rough_joints(self, rotations: Array) -> Array:
+        """`pose_joints` in the figure's metres, and far sooner; a bent spine comes out a millimetre or two short."""
+        return figure.forward_kinematics(rotations, self._rough_levers)
+
     def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array, Array]:
         """The turns and heads of `bones`, and the joints in PATHS, in a pose of the figure's segments and toes."""
-        turns = rotations[:, self._lower_segments]
+        turns = rotations.take(self._lower_segments, axis=1)
         turns[:, self._blended] = self._blends(rotations)
-        # One product for each bone over all frames, which is several times faster than one for each pair.
-        by_bone = turns.swapaxes(0, 1).reshape(len(self.bones), -1, 3) @ self._from_figure
-        turns[:] = by_bone.reshape(len(self.bones), -1, 3, 3).swapaxes(0, 1)
+        turns = each_times(turns, self._from_figure)
         points = root[:, None] + figure.forward_kinematics(turns, self._head_levers)
         return turns, points[:, : len(self.bones)], points[:, len(self.bones) :]
 
     def _blends(self, rotations: Array) -> Array:
         """The rotations of the spine bones that lie between two of the figure's segments."""
-        below = self._lower_segments[self._blended]
-        return blend(rotations[:, below], rotations[:, below + 1], self._segments[self._blended] % 1)
+        below, above = rotations.take(self._blend_from, axis=1), rotations.take(self._blend_from + 1, axis=1)
+        return blend(below, above, self._blend_shares)
+
+    def _unblend(self, levers: Array) -> Array:
+        """Folded levers, with those on each blended bone shared between its two segments."""
+        shared, upper = levers[:SEGMENTS].copy(), self._blend_shares[:, None, None] * levers[SEGMENTS:]
+        np.add.at(shared, self._blend_from, levers[SEGMENTS:] - upper)
+        np.add.at(shared, self._blend_from + 1, upper)
+        return shared
 
     def _fold(self, levers: Array) -> Array:
         """Levers on this rig's bones, as levers on the figure's segments followed by the blended bones."""
@@ -187,6 +198,7 @@ class Body:
         if self.root[1] - rest[FEET, 1].mean() < 0.5 * self.leg_length or norm(across) < 0.01 * self.leg_length:
             raise LmaikError("The rig does not stand upright at rest; turn it so that its feet are under its hips")
         self.half_width = float(norm(rest[SHOULDERS][0] - rest[SHOULDERS][1])) / 2
+        self.stance = rest[FEET].mean(axis=0)
         self.facing = from_axes(across, Y)
         self.forward = self.facing[:, 2]
 
@@ -237,8 +249,7 @@ class Body:
         hinges = usual + trust[:, None] * (unit(bend) - usual)
 
         rotations = np.tile(facing, (TOES.stop, 1, 1))
-        rotations[UPPER] = figure.limb_rotations(upper, hinges)
-        rotations[LOWER] = figure.limb_rotations(lower, hinges)
+        rotations[UPPER], rotations[LOWER] = _along_limbs(np.array([upper, lower]), hinges)
         rotations[figure.HANDS] = rotations[figure.ELBOWS]
         legs = unit(reject(rest[FEET] - rest[THIGHS], self.forward))
         if (abs(legs @ facing[:, 0]) > _SPLAYED).all():
@@ -254,6 +265,10 @@ class Body:
                 levers[self.bones.index(bone), :, column] = point - pivot
                 bone, point = self._parent_of[bone], pivot
         return levers
+
+
+def _along_limbs(directions: Array, hinges: Array) -> Array:
+    return figure.limb_rotations(directions, unit(reject(hinges, directions)))
 
 
 def _limb_end(upper: Array, tail: Array) -> Array:

@@ -6,7 +6,7 @@ each segment; all identities is a T-pose with straight limbs and flat feet.
 
 import numpy as np
 
-from ..rotations import Array, X, Y, Z, from_axes, inverse
+from ..rotations import Array, X, Y, Z, each_times, from_unit_axes, inverse
 from .skeleton import SIDES
 
 LEG_LENGTH = 0.83
@@ -49,6 +49,7 @@ MIRRORED = [
 # A segment starts at the joint of the same index. Limbs come in the order left arm, right arm, left leg, right leg.
 SEGMENTS = 19
 HIPS, SPINE, CHEST, NECK, HEAD = range(5)
+TRUNK = slice(0, 7)  # the clavicles included
 CLAVICLES, UPPER, LOWER, ENDS, TOES = slice(5, 7), slice(7, 11), slice(11, 15), slice(15, 19), slice(19, 21)
 SHOULDERS, THIGHS = slice(7, 9), slice(9, 11)
 ELBOWS, KNEES = slice(11, 13), slice(13, 15)
@@ -63,12 +64,12 @@ AT_EASE = np.array([[0.22, 0.8, 0.05], [-0.22, 0.8, 0.05], [0.1, 0, 0], [-0.1, 0
 LIMB_DIRECTIONS = np.array([X, -X, -Y, -Y])
 FLEX_DIRECTIONS = np.array([Z, Z, -Z, -Z])
 HINGES = np.cross(LIMB_DIRECTIONS, FLEX_DIRECTIONS)
-_UNDO_LIMB_AXES = inverse(from_axes(LIMB_DIRECTIONS, HINGES))
+_UNDO_LIMB_AXES = inverse(from_unit_axes(LIMB_DIRECTIONS, HINGES))
 
 
 def limb_rotations(directions: Array, hinges: Array) -> Array:
-    """The rotations (..., 4, 3, 3) of one segment of each limb, from where it points and the axis it bends about."""
-    return from_axes(directions, hinges) @ _UNDO_LIMB_AXES
+    """The rotations (frames, 4, 3, 3) of one segment of each limb: unit vectors along it, and along its hinge."""
+    return each_times(from_unit_axes(directions, hinges), _UNDO_LIMB_AXES)
 
 
 def _levers() -> Array:
@@ -88,4 +89,4 @@ def forward_kinematics(rotations: Array, levers: Array = LEVERS) -> Array:
     `levers[s, :, p]` is the part of the way from the root to point p that lies along segment s, at rest.
     """
     rows = rotations.transpose(0, 2, 1, 3).reshape(3 * len(rotations), -1)
-    return (rows @ levers.reshape(rows.shape[1], -1)).reshape(len(rotations), 3, -1).swapaxes(1, 2)
+    return rows.dot(levers.reshape(rows.shape[1], -1)).reshape(len(rotations), 3, -1).swapaxes(1, 2)

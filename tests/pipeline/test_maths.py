@@ -40,8 +40,32 @@ def test_continuous_quaternions_never_jump():
     assert length(np.diff(rotations.continuous(spin), axis=0)).max() < 0.1
 
 
-def test_smooth_is_a_gaussian_blur():
-    values = np.random.default_rng(0).normal(size=(40, 2, 3))
+def test_products_of_many_rotations_agree_with_matmul():
+    many = RANDOM.as_matrix()[:35].reshape(7, 5, 3, 3)
+    assert rotations.turn_all(many[:, 2], many) == pytest.approx(many[:, 2, None] @ many)
+    assert rotations.each_times(many, many[3]) == pytest.approx(many @ many[3])
+
+
+SHORT_AND_LONG = pytest.mark.parametrize("samples", [3, 40, 128, 129, 300])
+
+
+@SHORT_AND_LONG
+def test_slope_and_resample_agree_with_numpy(samples):
+    values = np.random.default_rng(0).normal(size=samples)
+    assert signals.slope(values) == pytest.approx(np.gradient(values))
+    times = np.linspace(0, samples - 1, 77)
+    assert signals.resample(values, 77) == pytest.approx(np.interp(times, np.arange(samples), values))
+    assert signals.resample_smoothly(values, 2 * samples - 1)[::2] == pytest.approx(values)
+
+
+@SHORT_AND_LONG
+def test_steady_travel_has_no_ripple(samples):
+    assert signals.detrend(np.outer(np.arange(samples), (1.0, 0, -2)) + 5, 6.6) == pytest.approx(0, abs=1e-9)
+
+
+@SHORT_AND_LONG
+def test_smooth_is_a_gaussian_blur(samples):
+    values = np.random.default_rng(0).normal(size=(samples, 2, 3))
     assert signals.smooth(values, 2.5) == pytest.approx(gaussian_filter1d(values, 2.5, 0, mode="nearest", radius=8))
 
 
