@@ -1,6 +1,7 @@
 """A take on one skeleton: what a solve returns, and what capture is read into."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,15 +33,15 @@ class Motion:
 
     def carriers(self, bones: list[int]) -> list[int]:
         """For each bone, the column of its nearest posed ancestor (itself included), or -1."""
-        columns = {bone: column for column, bone in enumerate(self.bones)}
-        return [next((columns[b] for b in self.skeleton.lineage(bone) if b in columns), -1) for bone in bones]
+        return _carriers(self.skeleton, self.bones)[bones].tolist()
 
     def carry(self, bones: list[int], rest_points: Array) -> tuple[Array, Array]:
         """The turns (frames, n, 3, 3) of any n bones, and where each takes its point (n, 3) of the rest pose."""
-        columns = np.array(self.carriers(bones))
-        turns = self.turns[:, columns]
-        points = self.heads[:, columns] + rotate(turns, rest_points - self.skeleton.heads[list(self.bones)][columns])
-        turns[:, columns < 0], points[:, columns < 0] = IDENTITY, rest_points[columns < 0]
+        columns = _carriers(self.skeleton, self.bones)[bones]
+        turns, levers = self.turns[:, columns], rest_points - self.skeleton.heads[np.array(self.bones)[columns]]
+        points = self.heads[:, columns] + rotate(turns, levers)
+        if len(unposed := (columns < 0).nonzero()[0]):
+            turns[:, unposed], points[:, unposed] = IDENTITY, rest_points[unposed]
         return turns, points
 
     def local(self) -> tuple[Array, Array]:
@@ -52,3 +53,15 @@ class Motion:
         for part in chunks(len(undo)):
             parent_turns[part] = undo[part] @ self.turns[part]
         return parent_turns, shifts
+
+
+@lru_cache(maxsize=16)
+def _carriers(skeleton: Skeleton, posed: tuple[int, ...]) -> Array:
+    """`Motion.carriers` of every bone, and last of the parent that a root does not have."""
+    columns = [-1] * (len(skeleton.names) + 1)
+    for column, bone in enumerate(posed):
+        columns[bone] = column
+    for bone, parent in enumerate(skeleton.parents):
+        if columns[bone] < 0:
+            columns[bone] = columns[parent]
+    return np.array(columns)

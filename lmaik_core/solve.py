@@ -60,7 +60,9 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
 def _motion(body: Body, shot: Shot, plan: Plan, pose: Pose) -> Motion:
     timeline, baked = plan.timeline, plan.timeline.baked
     segments, toes = pose.rotations[baked], toe_rotations(body, plan, pose)[baked]
-    root = (pose.root[baked] - np.arange(len(segments))[:, None] * timeline.belt) * body.scale + timeline.origin
+    root = pose.root[baked] * body.scale + timeline.origin
+    if shot.loop:
+        root -= np.arange(len(root))[:, None] * timeline.belt * body.scale
     turns = np.empty((len(root), len(body.bones), 3, 3))
     heads, reached = np.empty(turns.shape[:-1]), np.empty((len(root), len(PATH_NAMES), 3))
     for part in chunks(len(root)):

@@ -33,7 +33,7 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
         if fault := _track_fault(track):
             raise LmaikError(f"The keys of {name} {fault}")
-        if not abs(track.positions - body.root).max() < farthest:
+        if np.count_nonzero(abs(track.positions - body.root) < farthest) < track.positions.size:
             raise LmaikError(f"The keys of {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
 
 
@@ -41,7 +41,7 @@ def _track_fault(track: Track) -> str | None:
     frames = track.frames
     if not len(frames) or track.positions.shape != (len(frames), 3):
         return "need one position of three numbers for each frame"
-    if np.count_nonzero(frames % 1) or np.count_nonzero(frames[1:] <= frames[:-1]):
+    if (frames.dtype.kind == "f" and np.count_nonzero(frames % 1)) or np.count_nonzero(frames[1:] <= frames[:-1]):
         return "must be on whole frames, in rising order"
     if track.rotations is not None and track.rotations.shape != (len(frames), 3, 3):
         return "need one 3 by 3 rotation for each frame, or none"

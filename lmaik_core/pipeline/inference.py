@@ -14,7 +14,7 @@ from ..rotations import Array, from_axes, inverse, rotate
 from .features import key_features, path_features
 from .feet import plant_ankles
 from .keys import Keys
-from .networks import LATENT, Interpolator, Synthesizer, latent_knots
+from .networks import LATENT, Interpolator, Synthesizer, latent_at_ticks, latent_knots
 from .plan import Plan
 from .pose import Paths, Sketch
 from .signals import soft_limit
@@ -48,11 +48,8 @@ def interpolate(network: Interpolator, body: Body, plan: Plan) -> Paths:
     timeline = plan.timeline
     keys = _on_figure(body, plan)
     features, guide, view = key_features(keys, timeline.ticks, plan.ground, plan.yaws)
-    latent = np.zeros((LATENT, latent_knots(len(guide))))
-    if timeline.seed:
-        latent = np.random.default_rng(timeline.seed).normal(size=latent.shape[::-1]).T
-    style = _style(timeline.sliders, _PATH_STYLE)
-    offsets, logits = map(_array, network.decode(network.read(_tensor(features)), style, _tensor(latent)))
+    style, latent = _style(timeline.sliders, _PATH_STYLE), _latent(timeline.seed, len(guide))
+    offsets, logits = map(_array, network.decode(network.read(_tensor(features)), style, latent))
 
     points = plan.pin.through(timeline.curve(view.to_world(guide + offsets)), keys.positions)
     points[:, LEGS], planted = plant_ankles(plan, points[:, LEGS], timeline.curve(logits))
@@ -102,9 +99,16 @@ def _style(sliders: Array, units: Array) -> Tensor:
     return _tensor(asked * np.where(asked < 0, units[0], units[1]))
 
 
+def _latent(seed: int, ticks: int) -> Tensor:
+    if not seed:
+        return _tensor(np.zeros((ticks, LATENT)))
+    knots = np.random.default_rng(seed).normal(size=(latent_knots(ticks), LATENT)).T
+    return latent_at_ticks(_tensor(knots[None]), ticks)[0]
+
+
 def _tensor(values: Array) -> Tensor:
-    return torch.from_numpy(values.astype(np.float32)[None])
+    return torch.from_numpy(values.astype(np.float32))
 
 
 def _array(values: Tensor) -> Array:
-    return values.numpy()[0].astype(float)
+    return values.numpy().astype(float)

@@ -1,4 +1,4 @@
-"""The two networks. Tensors are (batch, ticks, channels), seen from the viewpoint of `features`.
+"""The two networks. Tensors are (ticks, channels) or a batch of those, seen from the viewpoint of `features`.
 
 Each has a trunk that reads the shot and predicts its natural V, H and P, and a head that is told how far from those
 to go. So a `style` of zero is what is natural for these keys, whatever they are.
@@ -53,24 +53,38 @@ class Block(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        seen, ticks, step = functional.layer_norm(hidden, hidden.shape[-1:]), hidden.shape[1], self.dilation
+        ticks, step = hidden.shape[-2], self.dilation
+        seen = torch.layer_norm(hidden, hidden.shape[-1:])
         if step:
-            seen = functional.pad(seen, (0, 0, step, step))
+            seen = torch.constant_pad_nd(seen, (0, 0, step, step))
         if ticks <= _TICKS_AT_ONCE:
-            return hidden + self._change(seen)
-        stretches = (seen[:, start : start + _TICKS_AT_ONCE + 2 * step] for start in range(0, ticks, _TICKS_AT_ONCE))
-        return torch.cat([self._change(stretch) for stretch in stretches], dim=1).add_(hidden)
+            return hidden + self._change(seen, 0, ticks)
+        stretches = [(start, min(_TICKS_AT_ONCE, ticks - start)) for start in range(0, ticks, _TICKS_AT_ONCE)]
+        return torch.cat([self._change(seen, *stretch) for stretch in stretches], dim=-2).add_(hidden)
 
-    def _change(self, seen: Tensor) -> Tensor:
+    def _change(self, seen: Tensor, start: int, ticks: int) -> Tensor:
         if step := self.dilation:
             # One matrix product: several times faster on a CPU than Conv1d at these sizes.
-            seen = torch.cat([seen[:, : -2 * step], seen[:, step:-step], seen[:, 2 * step :]], dim=-1)
-        mix, out = self.mix, self.out  # not called as modules, which takes a tenth longer on a short shot
-        return functional.linear(functional.silu(functional.linear(seen, mix.weight, mix.bias)), out.weight, out.bias)
+            seen = torch.cat([seen.narrow(-2, start + tap * step, ticks) for tap in range(3)], dim=-1)
+        elif ticks < seen.shape[-2]:
+            seen = seen.narrow(-2, start, ticks)
+        return _apply(self.out, functional.silu(_apply(self.mix, seen)))
 
 
-def _blocks(width: int, dilations: Sequence[int]) -> nn.Sequential:
-    return nn.Sequential(*(Block(width, dilation) for dilation in dilations))
+def _apply(layer: nn.Linear, hidden: Tensor) -> Tensor:
+    """`layer(hidden)`, without the bookkeeping for hooks, which shows on a short shot."""
+    return functional.linear(hidden, layer.weight, layer.bias)
+
+
+class Blocks(nn.Sequential):
+    def __init__(self, width: int, dilations: Sequence[int]) -> None:
+        super().__init__(*(Block(width, dilation) for dilation in dilations))
+
+    def run(self, hidden: Tensor) -> Tensor:
+        """Like `_apply`."""
+        for block in self:
+            hidden = block.forward(hidden)
+        return hidden
 
 
 class Interpolator(nn.Module):
@@ -80,16 +94,16 @@ class Interpolator(nn.Module):
         super().__init__()
         width = sizes.interpolator_width
         self.embed = nn.Linear(KEY_FEATURES, width)
-        self.trunk = _blocks(width, sizes.interpolator_trunk)
+        self.trunk = Blocks(width, sizes.interpolator_trunk)
         self.natural = nn.Linear(width, STYLES)
         self.embed_truth = nn.Linear(3 * len(PATHS), width)
         self.encoder = nn.Sequential(Block(width, 1), nn.Linear(width, 2 * LATENT))
         self.condition = nn.Linear(STYLES + LATENT, width)
-        self.head = _blocks(width, sizes.interpolator_head)
+        self.head = Blocks(width, sizes.interpolator_head)
         self.out = nn.Linear(width, 3 * len(PATHS) + 2)
 
     def read(self, features: Tensor) -> Tensor:
-        return self.trunk(self.embed(features).float())
+        return self.trunk.run(_apply(self.embed, features).float())
 
     def encode(self, hidden: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and log variance (batch, LATENT, knots) of the latent that explains captured offsets."""
@@ -98,10 +112,17 @@ class Interpolator(nn.Module):
         return mean, log_variance
 
     def decode(self, hidden: Tensor, style: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
-        """Offsets (batch, ticks, paths, 3) from the guide in metres, and the logits that each ankle is still."""
-        latent = functional.interpolate(latent, hidden.shape[1], mode="linear").mT
-        out = _full_precision(self.out, self.head(hidden + self.condition(torch.cat([style, latent], dim=-1))))
-        return 0.05 * torch.unflatten(out[..., :-2], -1, (-1, 3)), out[..., -2:]
+        """Offsets (ticks, paths, 3) from the guide in metres, and the logits that each ankle is still."""
+        out = _full_precision(
+            self.out, self.head.run(hidden + _apply(self.condition, torch.cat([style, latent], dim=-1)))
+        )
+        offsets, logits = out.split_with_sizes([3 * len(PATHS), 2], dim=-1)
+        return (0.05 * offsets).view(*out.shape[:-1], -1, 3), logits
+
+
+def latent_at_ticks(knots: Tensor, ticks: int) -> Tensor:
+    """From (batch, LATENT, knots) to (batch, ticks, LATENT)."""
+    return functional.interpolate(knots, ticks, mode="linear").mT
 
 
 def latent_knots(ticks: int) -> int:
@@ -115,28 +136,29 @@ class Synthesizer(nn.Module):
         super().__init__()
         width, self.memory = sizes.synthesizer_width, sizes.memory
         self.embed = nn.Linear(PATH_FEATURES, width)
-        self.trunk = _blocks(width, sizes.synthesizer_trunk)
+        self.trunk = Blocks(width, sizes.synthesizer_trunk)
         if self.memory:
             self.narrow = nn.Linear(width, self.memory)
             self.lstm = nn.LSTM(self.memory, self.memory, batch_first=True, bidirectional=True)
             self.widen = nn.Linear(2 * self.memory, width)
         self.natural = nn.Linear(width, STYLES)
         self.condition = nn.Linear(STYLES, width)
-        self.head = _blocks(width, sizes.synthesizer_head)
+        self.head = Blocks(width, sizes.synthesizer_head)
         self.out = nn.Linear(width, 6 * SEGMENTS + 3 + 2)
 
     def read(self, features: Tensor) -> Tensor:
-        hidden = self.trunk(self.embed(features).float())
+        hidden = self.trunk.run(_apply(self.embed, features).float())
         if not self.memory:
             return hidden
         narrowed = self.narrow(functional.layer_norm(hidden, hidden.shape[-1:]))
         return hidden + self.widen(_full_precision(self.lstm, narrowed)[0])
 
     def decode(self, hidden: Tensor, style: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """6D rotations (batch, ticks, segments, 2, 3), the root's offset from ease, and the logits of toe contacts."""
-        out = _full_precision(self.out, self.head(hidden + self.condition(style)))
-        axes = 0.2 * torch.unflatten(out[..., :-5], -1, (SEGMENTS, 2, 3)) + torch.eye(2, 3, device=out.device)
-        return axes, 0.05 * out[..., -5:-2], out[..., -2:]
+        """6D rotations (ticks, segments, 2, 3), the root's offset from ease, and the logits of toe contacts."""
+        out = _full_precision(self.out, self.head.run(hidden + _apply(self.condition, style)))
+        axes, root, logits = out.split_with_sizes([6 * SEGMENTS, 3, 2], dim=-1)
+        axes = torch.eye(2, 3, device=out.device).add(axes.view(*out.shape[:-1], SEGMENTS, 2, 3), alpha=0.2)
+        return axes, 0.05 * root, logits
 
 
 class Model(nn.Module):

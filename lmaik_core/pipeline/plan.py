@@ -14,6 +14,8 @@ from .signals import smoothstep, unwrap
 from .steps import plan_steps
 from .timeline import ON_FLOOR, PATH_NAMES, Timeline
 
+_LEAST_STAIR = 0.75 * ON_FLOOR
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -40,11 +42,17 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
 
     # The rest pose's facing only breaks a tie.
     hint = on_ground(0.5 * timeline.at_ticks(keyed_left) + 1e-7 * body.facing[:, 0])
-    yaws = keyed_heading(keys, timeline.ticks, hint)
-    keys, hints, yaws = plan_steps(body, timeline, keys, yaws)
-    ground = ground_level(timeline.at_ticks(keys.lines[:, LEGS]), RATE)
-    ground *= smoothstep(abs(ground) / ON_FLOOR - 0.75)
+    keys, hints, yaws = plan_steps(body, timeline, keys, keyed_heading(keys, timeline.ticks, hint))
+    ground = _ground(timeline.at_ticks(keys.lines[:, LEGS]))
     return Plan(timeline, keys, hints, Pin(keys, timeline.fps, loose), yaws, ground, timeline.at_frames(ground))
+
+
+def _ground(ankles: Array) -> Array:
+    """The floor, but where the feet clearly stand on something else."""
+    if abs(np.minimum(*ankles[..., 1].T)).max() < _LEAST_STAIR:
+        return np.zeros(len(ankles))
+    ground = ground_level(ankles, RATE)
+    return ground * smoothstep((abs(ground) - _LEAST_STAIR) / ON_FLOOR)
 
 
 def _keyed_left(body: Body, timeline: Timeline) -> Array:

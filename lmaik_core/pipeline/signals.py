@@ -10,6 +10,7 @@ from ..rotations import Array, chunks
 
 _Options = ParamSpec("_Options")
 _SHORT = 128  # samples
+_ZERO, _ONE, _THREE = map(np.array, (0.0, 1.0, 3.0))  # numpy would convert a plain number on every call
 
 
 def _linear(operation: Callable[Concatenate[Array, _Options], Array]) -> Callable[Concatenate[Array, _Options], Array]:
@@ -37,12 +38,12 @@ def along_time(weights: Array, values: Array) -> Array:
 
 
 def saturate(values: Array) -> Array:
-    return np.minimum(np.maximum(values, 0.0), 1.0)
+    return np.minimum(np.maximum(values, _ZERO), _ONE)
 
 
 def smoothstep(values: Array) -> Array:
     values = saturate(values)
-    return values * values * (3 - 2 * values)
+    return values * values * (_THREE - values - values)
 
 
 def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:

@@ -31,10 +31,11 @@ def plan_steps(body: Body, timeline: Timeline, keys: Keys, yaws: Array) -> tuple
     for left, right in plan.shared_gaps():
         plan.walk(left, right)
     plan.hold_shuffles()
-    for foot in (0, 1):
-        for gap in plan.open_gaps(foot):
-            plan.step_alone(foot, gap)
-    plan.hold_shuffles()
+    if plan.open_gaps(0) or plan.open_gaps(1):
+        for foot in (0, 1):
+            for gap in plan.open_gaps(foot):
+                plan.step_alone(foot, gap)
+        plan.hold_shuffles()
     return Keys(plan.positions, plan.mask), plan.hints, plan.yaws
 
 
@@ -77,15 +78,20 @@ class _Planner:
 
     def support(self, frame: int) -> float:
         """The height of what is underfoot: the lower foot's, unless it is lower both before and after."""
+        if self.held[frame, 0] or self.held[frame, 1]:
+            return self.lower_foot[frame]
         reach = ceil(2 * self.fps)
         before, after = self.lower_foot[max(frame - reach, 0) : frame + 1], self.lower_foot[frame : frame + reach]
-        if self.held[frame, 0] or self.held[frame, 1]:
-            return before[-1]
         level = max(min(before), min(after))
         return level if level > 2 * ON_FLOOR else min(level, ON_FLOOR / 2)
 
-    def height(self, foot: int, frame: int) -> float:
-        return 0.0 if self.held[frame, foot] else self.feet.item(frame, foot, 1) - self.support(frame)
+    def heights(self, frame: int) -> list[float]:
+        """Of each foot, over what is underfoot."""
+        support, feet = (
+            self.support(frame),
+            zip(self.held[frame].tolist(), self.feet[frame, :, 1].tolist(), strict=True),
+        )
+        return [0.0 if held else height - support for held, height in feet]
 
     def sliders(self, gap: Gap) -> list[float]:
         return self.timeline.sliders[round(sum(gap) / 2 / self.timeline.ticks.item(1))].tolist()
@@ -110,7 +116,7 @@ class _Planner:
         if not _SHORTEST_WALK_SECONDS * self.fps <= gap[1] - gap[0] < self.long:
             return False
         near, far = sorted(self.distance(foot, gap) for foot in (0, 1))
-        return near > max(0.1, 0.6 * far) and max(self.height(foot, end) for foot in (0, 1) for end in gap) < 0.025
+        return near > max(0.1, 0.6 * far) and max(self.heights(gap[0]) + self.heights(gap[1])) < 0.025
 
     def walk(self, left: Gap, right: Gap) -> None:
         a, b = max(left[0], right[0]), min(left[1], right[1])
@@ -158,7 +164,7 @@ class _Planner:
 
     def _leap(self, frame: int, other: int) -> int:
         """If both feet are in the air at one end of a gap, key where they meet the floor, and return that frame."""
-        height = min(self.height(foot, frame) for foot in (0, 1))
+        height = min(self.heights(frame))
         if height < 1.5 * ON_FLOOR:
             return frame
         fall = ceil((sqrt(2 * height / 9.81) + 0.08) * self.fps)
@@ -167,7 +173,7 @@ class _Planner:
         landing = frame + (fall if other > frame else -fall)
         way = (self.feet[other] - self.feet[frame]) * LEVEL
         places = self.feet[other].copy()
-        if (distance := float(norm(way.mean(axis=0)))) > 1 or self.height(0, other) > ON_FLOOR:
+        if (distance := float(norm(way.mean(axis=0)))) > 1 or self.heights(other)[0] > ON_FLOOR:
             places = self.feet[frame] + way * min(0.5 / max(distance, 1e-9), 0.4)
             places[:, 1] = self.support(frame)
         for foot in (0, 1):
@@ -182,13 +188,13 @@ class _Planner:
 
     def _stance(self, frame: int) -> Stance:
         left, right = (complex(z, x) for x, _, z in self.feet[frame].tolist())
-        lifts = [min(max(self.height(foot, frame) / ON_FLOOR - 0.4, 0), 4) for foot in (0, 1)]
+        lifts = [min(max(height / ON_FLOOR - 0.4, 0), 4) for height in self.heights(frame)]
         return Stance((left, right), (lifts[0], lifts[1]), float(np.interp(frame, self.timeline.ticks, self.yaws)))
 
     def step_alone(self, foot: int, gap: Gap) -> None:
         """Cross a gap with one foot, in the times when the other can bear the weight."""
         a, b = gap
-        heights = [self.height(foot, frame) for frame in gap]
+        heights = [self.heights(frame)[foot] for frame in gap]
         if min(heights) > 2.5 * ON_FLOOR:
             return  # it is being moved about in the air
         pace, distance = self.sliders(gap)[2], self.distance(foot, gap)

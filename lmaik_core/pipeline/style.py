@@ -217,6 +217,8 @@ def _shrug(rotations: Array) -> Array:
 
 def pole_bias(timeline: Timeline, rotations: Array) -> Array:
     """(frames, 4, 3): elbows and knees turn out to spread, and in to enclose."""
+    if not np.count_nonzero(timeline.sliders[:, 1]):
+        return np.zeros((timeline.frames, len(_LIMB_CARRIERS), 3))
     spreading = timeline.at_frames(timeline.sliders[:, 1:2])
     amounts = spreading * np.where(spreading > 0, _POLES_OUT, _POLES_IN)
     return amounts[..., None] * rotations[..., 0].take(_LIMB_CARRIERS, axis=1)

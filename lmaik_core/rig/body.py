@@ -135,6 +135,8 @@ class Body:
 
     def _blends(self, rotations: Array) -> Array:
         """The rotations of the spine bones that lie between two of the figure's segments."""
+        if not len(self._blended):
+            return rotations[:, :0]
         below, above = rotations.take(self._blend_from, axis=1), rotations.take(self._blend_from + 1, axis=1)
         return blend(below, above, self._blend_shares)
 

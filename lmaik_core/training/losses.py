@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from .. import descriptors
 from ..pipeline.features import RATE
-from ..pipeline.networks import Interpolator, Model, Synthesizer
+from ..pipeline.networks import Interpolator, Model, Synthesizer, latent_at_ticks
 from ..pipeline.signals import spline
 from ..rig.figure import ARMS, ENDS, FEET, HIPS, HIPS_PATH, JOINTS, LEGS, LEVERS, SEGMENTS, TOES
 
@@ -80,7 +80,7 @@ def _path_losses(network: Interpolator, batch: Batch, captured: Tensor, hinted: 
     style, natural = _style(network, hidden, captured)
     mean, log_variance = network.encode(hidden, _turn(batch["key_axes"].mT, truth[:, ::2] - batch["guide"]))
     latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-    offsets, logits = network.decode(hidden, style * hinted, latent * hinted)
+    offsets, logits = network.decode(hidden, style * hinted, latent_at_ticks(latent * hinted, hidden.shape[1]))
     paths = _to_frames(batch["guide"] + _turn(batch["key_axes"], offsets))
 
     weights = torch.tensor([1, 1, 1, 1, 0.3], device=truth.device)

@@ -41,7 +41,7 @@ def answers(model):
     sparse = features.key_features(keys, ticks, ground, features.keyed_heading(keys, ticks))[0]
     dense = features.path_features(positions[::2], ground, True)[0]
     paths, poses = model.interpolator, model.synthesizer
-    offsets = paths.decode(paths.read(torch.tensor(sparse[None]).float()), style, torch.ones(1, 6, 5))[0]
+    offsets = paths.decode(paths.read(torch.tensor(sparse[None]).float()), style, torch.ones(1, len(ticks), 6))[0]
     root = poses.decode(poses.read(torch.tensor(dense[None]).float()), style)[1]
     return torch.cat([offsets[0, :, 0], root[0]], dim=1)[[3, 14]].flatten().tolist()
 
