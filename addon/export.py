@@ -69,11 +69,13 @@ def _write(context: Context, rig: Object, meshes: list[Object], path: Path) -> N
     suffix = path.suffix.lower()
     if suffix == ".bvh":  # its exporter ignores the object's transform, and writes Z up
         copy, slides = plain_copy(context, rig, meshes, for_bvh=True)
+        _dismiss(context, [rig, *meshes])
         with context.temp_override(object=copy):
             bpy.ops.export_anim.bvh(filepath=str(path), rotate_mode="ZXY", root_transform_only=not slides)
         return
     if is_rigify(rig):  # its deforming bones are scattered among the controls, in no one tree
         rebind(context, meshes, rig, plain_copy(context, rig, meshes, for_bvh=False)[0])
+        _dismiss(context, [rig, *meshes])
     else:
         for obj in (rig, *meshes):
             context.collection.objects.link(obj)
@@ -83,6 +85,12 @@ def _write(context: Context, rig: Object, meshes: list[Object], path: Path) -> N
         else:
             container = "GLB" if suffix == ".glb" else "GLTF_SEPARATE"
             bpy.ops.export_scene.gltf(filepath=str(path), export_format=container, **_GLTF)
+
+
+def _dismiss(context: Context, originals: list[Object]) -> None:
+    """Take what has a stand-in off the stage, or Blender would go on posing it for every exported frame."""
+    for obj in originals:
+        context.scene.collection.objects.unlink(obj)
 
 
 def _meshes(context: Context, rig: Object) -> list[Object]:

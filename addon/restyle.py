@@ -15,9 +15,9 @@ from . import engine
 from .scene.actions import active_action, assign, curve_bag, new_action, survive_saving
 from .scene.character import Character, read_character, stored_map
 from .scene.empties import add_empty, set_up
-from .scene.poses import read_action
+from .scene.poses import action_frames, read_action
 from .scene.rigs import empties_of, require_editable, settings_of
-from .scene.shots import STEERED
+from .scene.shots import STEERED, frame_rate
 from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
 from .take.curves import BEZIER, Curve, write_curves
 from .take.ownership import is_playing_take
@@ -31,9 +31,10 @@ def clip_of(rig: Object) -> Action:
 
 
 def style_of_clip(context: Context, rig: Object) -> Style:
-    character, motion = _read_clip(context, rig)
+    restyle, frames = engine.core("restyle"), action_frames(clip_of(rig))
+    character, motion = _read_clip(context, rig, frames[restyle.matched_part(len(frames), frame_rate(context.scene))])
     model = engine.core("model").load_model(bpy.path.abspath(settings_of(rig).model_path))
-    return engine.core("restyle").match_style(character.body, motion, model)
+    return restyle.match_style(character.body, motion, model)
 
 
 def key_empties_from_clip(context: Context, rig: Object) -> None:
@@ -42,7 +43,7 @@ def key_empties_from_clip(context: Context, rig: Object) -> None:
     for target, empty in empties_of(rig, scene).items():
         if target in STEERED and not is_plain(empty):
             raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
-    character, motion = _read_clip(context, rig)
+    character, motion = _read_clip(context, rig, action_frames(clip_of(rig)))
     tracks = engine.core("restyle").keys_from_motion(character.body, motion)
 
     settings.clip = clip_of(rig)
@@ -57,10 +58,10 @@ def key_empties_from_clip(context: Context, rig: Object) -> None:
     settings.frame_start, settings.frame_end = motion.frame_start, motion.frame_start + len(motion.heads) - 1
 
 
-def _read_clip(context: Context, rig: Object) -> tuple[Character, Motion]:
+def _read_clip(context: Context, rig: Object, frames: Array) -> tuple[Character, Motion]:
     require_editable(rig)
     character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
-    return character, read_action(context.scene, rig, character, clip_of(rig))
+    return character, read_action(context.scene, rig, character, clip_of(rig), frames)
 
 
 def _key_empty(empty: Object, track: Track, carrier: Array) -> None:

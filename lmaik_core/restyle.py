@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import LmaikError
 from .motion import Motion
-from .pipeline.signals import runs, slope, smooth
+from .pipeline.signals import runs, slope, smooth, spread
 from .pipeline.timeline import FOOT_NAMES, PATH_NAMES
 from .rig.body import Body
 from .rig.figure import JOINTS
@@ -62,7 +62,9 @@ def _telling_frames(path: Array, required: set[int], budget: int, fps: float) ->
     """Add keys one by one, each where the path strays furthest from the straight lines between those so far."""
 
     def worst(start: int, end: int) -> tuple[float, int, int, int]:
-        strays = norm(path[start : end + 1] - np.linspace(path[start], path[end], end - start + 1))
+        strays = norm(
+            path[start : end + 1] - path[start] - spread(2, end - start + 1)[:, None] * (path[end] - path[start])
+        )
         # A long gap counts for more: it is where a generated path wanders off.
         return -float(strays.max()) * ((end - start) / (0.5 * fps)) ** 0.5, start + int(strays.argmax()), start, end
 
@@ -77,10 +79,11 @@ def _telling_frames(path: Array, required: set[int], budget: int, fps: float) ->
     return np.sort(keys)
 
 
-def _middle(motion: Motion, frames: int) -> Motion:
-    start = max(len(motion.heads) - frames, 0) // 2
-    kept = slice(start, start + frames)
-    return replace(motion, turns=motion.turns[kept], heads=motion.heads[kept], contacts=None)
+def matched_part(frames: int, fps: float) -> slice:
+    """Which frames of a motion `match_style` looks at."""
+    count = round(_MATCHED_SECONDS * fps)
+    start = max(frames - count, 0) // 2
+    return slice(start, start + count)
 
 
 def match_style(body: Body, motion: Motion, model: "Model | None" = None) -> Style:
@@ -93,7 +96,8 @@ def match_style(body: Body, motion: Motion, model: "Model | None" = None) -> Sty
     from .descriptors import measure  # torch, which taking keys does not need
     from .solve import solve
 
-    motion = _middle(motion, round(_MATCHED_SECONDS * motion.fps))
+    part = matched_part(len(motion.heads), motion.fps)
+    motion = replace(motion, turns=motion.turns[part], heads=motion.heads[part], contacts=None)
     keys = keys_from_motion(body, motion, seconds_per_key=2)
     tracks = {name: replace(keys[name], rotations=None) for name in EFFECTORS}
     # The feet keep their detail, since the steps are what is done and not how.

@@ -18,24 +18,26 @@ def current_motion(rig: Object, character: Character) -> Motion:
     return _motion(character, _world_pose(rig, _columns(rig, character))[None], fps=1)
 
 
-def read_action(scene: Scene, rig: Object, character: Character, action: Action) -> Motion:
+def action_frames(action: Action) -> Array:
+    return frame_range(round(action.frame_range[0]), round(action.frame_range[1]))
+
+
+def read_action(scene: Scene, rig: Object, character: Character, action: Action, frames: Array) -> Motion:
     """Play the action alone on the rig, then put the rig back as it was."""
-    start, end = round(action.frame_range[0]), round(action.frame_range[1])
-    frames = frame_range(start, end)
     columns = _columns(rig, character)
     restore = remember(rig)
     try:
         assign(rig, action)
         rig.animation_data.use_nla = False
         paths = {bone_path(name) + transform for name in character.names for transform in REST}
-        if start == end or not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
+        if len(frames) == 1 or not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
             raise LmaikError(
                 f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
             )
         (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
     finally:
         restore()
-    return _motion(character, poses, frame_rate(scene), start)
+    return _motion(character, poses, frame_rate(scene), int(frames[0]))
 
 
 def _columns(rig: Object, character: Character) -> list[int]:
