@@ -68,11 +68,11 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
 
 
 def describe_misses(scene: Scene, misses: list[Any]) -> list[str]:
-    """A sentence for the worst key of each target that has any out of reach, the worst of all first."""
+    """A sentence for the worst key of each target that has any unmet, the worst of all first."""
     sentences: dict[str, str] = {}
-    for target, frame, distance, _ in sorted(misses, key=lambda miss: -miss[2]):
+    for target, frame, distance, _, cause in sorted(misses, key=lambda miss: -miss[2]):
         centimetres = 100 * distance * scene.unit_settings.scale_length
-        sentences.setdefault(target, f"{label(target)} is {centimetres:.1f} cm out of reach on frame {frame}")
+        sentences.setdefault(target, f"{label(target)} is {centimetres:.1f} cm {cause} on frame {frame}")
     return list(sentences.values())
 
 
@@ -82,7 +82,7 @@ def _curves(
     settings, series = settings_of(rig), channel_values(rig, character, pose)
     frames = frame_range(shot.frame_start, shot.frame_end)
     if not settings.use_reduce:
-        return dense_curves(pose, series, frames)
+        return dense_curves(pose.names, series, frames)
     tolerance = settings.tolerance / 1000 / scene.unit_settings.scale_length
     return reduced_curves(
         rig, character, pose, series, allowed_errors(character, pose, shot, motion, tolerance), frames
@@ -107,7 +107,7 @@ def _trace(character: Character, shot: Shot, motion: Motion) -> Trace:
         return to_blender(track.positions[np.searchsorted(track.frames, frame)]).tolist()
 
     misses = [
-        (miss.effector, int(miss.frame), float(miss.distance), key_position(miss.effector, miss.frame))
+        (miss.effector, int(miss.frame), float(miss.distance), key_position(miss.effector, miss.frame), miss.cause)
         for miss in motion.misses
         if miss.effector in STEERED
     ]

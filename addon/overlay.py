@@ -34,7 +34,7 @@ def strokes(trace: Trace, size: float) -> Strokes:
         middles = runs(planted).sum(axis=1) // 2
         found.append((_rings(trace.paths[middles, STEERED.index(foot)], size), _colour(foot), 2.0))
     if trace.misses:
-        keys = np.array([position for *_, position in trace.misses])
+        keys = np.array([position for *_, position, _ in trace.misses])
         frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)
         reached = trace.paths[frames, [STEERED.index(target) for target, *_ in trace.misses]]
         arms = 0.4 * size * np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])

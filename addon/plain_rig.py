@@ -9,10 +9,12 @@ from ..lmaik_core.motion import Motion
 from ..lmaik_core.rig.skeleton import Skeleton
 from ..lmaik_core.rotations import Array, continuous, from_axes, inverse, rotate, to_quaternion
 from .scene import actions
-from .scene.character import RIGIFY_PREFIX, bone_path, is_rigify, read_matrices
+from .scene.character import RIGIFY_PREFIX, is_rigify, read_matrices
 from .scene.new_armature import add_armature
 from .scene.playback import play
 from .scene.transforms import TO_CORE
+from .take.channels import Series, dense_curves
+from .take.curves import write_curves
 
 _STILL = 1e-5  # of the rig's size: a joint that strays less than this from its parent needs no location curves
 
@@ -79,16 +81,9 @@ def plain_copy(context: Context, rig: Object, meshes: list[Object], for_bvh: boo
     slides = abs(shifts).max(axis=(0, 2)) > _STILL * np.ptp(skeleton.heads, axis=0).max()
 
     actions.assign(copy, actions.new_action(rig.name, copy))
-    bag = actions.curve_bag(copy)
-    for bone, name in enumerate(skeleton.names):
-        channels = {"rotation_quaternion": quaternions[:, bone]} | (
-            {"location": locations[:, bone]} if slides[bone] else {}
-        )
-        for path, values in channels.items():
-            for index, column in enumerate(values.T):
-                fcurve = actions.new_curve(bag, (bone_path(name) + path, index), group="")
-                fcurve.keyframe_points.add(len(frames))
-                fcurve.keyframe_points.foreach_set("co", np.stack([frames, column], axis=1, dtype=np.float32).ravel())
+    series = [Series(bone, "rotation_quaternion", quaternions[:, bone]) for bone in range(len(slides))]
+    series += [Series(bone, "location", locations[:, bone]) for bone in np.flatnonzero(slides).tolist()]
+    write_curves(actions.curve_bag(copy), {}, dense_curves(skeleton.names, series, frames))
     return copy, bool(slides[1:].any())
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from .rig.skeleton import Skeleton
 from .rotations import IDENTITY, Array, chunks, inverse, rotate
 
+OUT_OF_REACH, OFF_THE_LOOP = "out of reach", "off the loop's first pose"
+
 
 @dataclass(frozen=True)
 class Miss:
@@ -16,6 +18,7 @@ class Miss:
     effector: str
     frame: int
     distance: float  # in the skeleton's units
+    cause: str = OUT_OF_REACH
 
 
 @dataclass(frozen=True, eq=False)

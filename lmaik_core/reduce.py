@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .pipeline.signals import hermite
 from .rotations import Array, cross, norm, rotate
 
 # Errors are added up to first order, and this leaves room for the rest.
@@ -91,9 +92,10 @@ class _Splines:
     def _rebuild(self, points: Array) -> None:
         values, slopes = (array.reshape(self.keep.size, -1) for array in (self._curves.values, self.slopes))
         _, left, right, along = self._locate(points)
-        t = along[:, None]
-        bulge = (right - left)[:, None] * t * (1 - t) * ((1 - t) * slopes[left] - t * slopes[right])
-        drifts = values[left] + t * t * (3 - 2 * t) * (values[right] - values[left]) + bulge - values[points]
+        curve = hermite(
+            (values[left], values[right]), (slopes[left], slopes[right]), (right - left)[:, None], along[:, None]
+        )
+        drifts = curve - values[points]
         effects = self._curves.effects.reshape(self.keep.size, 3, -1)
         self.errors.reshape(-1, 3)[points] = rotate(effects[points], drifts)
         self._drifts[points] = norm(drifts) / _SMALL * ~self._curves.shifts[points // self.keep.shape[1]]

@@ -3,11 +3,12 @@
 import numpy as np
 
 from .model import Model, load_model
-from .motion import Miss, Motion
+from .motion import OFF_THE_LOOP, OUT_OF_REACH, Miss, Motion
 from .pipeline import aim, loops
 from .pipeline.checks import check_shot
 from .pipeline.clearance import clear_hands, lift_fingers
 from .pipeline.feet import plant_toes, toe_rotations
+from .pipeline.heels import raise_heels
 from .pipeline.inference import interpolate, light_torch, synthesize
 from .pipeline.limbs import bend_limbs, share_twist
 from .pipeline.plan import Plan, make_plan
@@ -48,6 +49,7 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     place_hips(body, plan, pose)
     joints = pose.joints(body)
     clear_hands(body, plan, pose, joints)
+    raise_heels(body, plan, pose, joints)
     reach(body, plan, pose, joints)
     bend_limbs(body, plan, pose, joints)
     lift_fingers(plan, pose)
@@ -79,7 +81,10 @@ def _misses(shot: Shot, reached: Array, tolerance: float) -> tuple[Miss, ...]:
             inside = slice(*track.frames.searchsorted((shot.frame_start, shot.frame_end + 1)))
             wanted[track.frames[inside].astype(int) - shot.frame_start, path] = track.positions[inside]
     gaps = norm(wanted - reached).T
-    return tuple(
-        Miss(PATH_NAMES[path], shot.frame_start + int(frame), float(gaps[path, frame]))
-        for path, frame in zip(*(gaps > tolerance).nonzero(), strict=True)
-    )
+    misses = []
+    for path, frame in zip(*(gaps > tolerance).nonzero(), strict=True):
+        name, gap = PATH_NAMES[path], float(gaps[path, frame])
+        repeats_a_key = shot.loop and frame == len(reached) - 1 and shot.frame_start in shot.tracks[name].frames
+        cause = OFF_THE_LOOP if repeats_a_key and abs(gap - gaps[path, 0]) > tolerance else OUT_OF_REACH
+        misses.append(Miss(name, shot.frame_start + int(frame), gap, cause))
+    return tuple(misses)

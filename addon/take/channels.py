@@ -1,5 +1,6 @@
 """From local poses to the values of Blender's channels, in each bone's own rotation mode, keyed on every frame."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,9 +72,9 @@ def _axis_angles(quaternions: Array) -> Array:
     return np.column_stack([np.unwrap(2 * np.arctan2(dot(axes, vectors), quaternions[:, 0])), axes])
 
 
-def dense_curves(pose: LocalPose, series: list[Series], frames: Array) -> dict[Channel, Curve]:
+def dense_curves(names: Sequence[str], series: list[Series], frames: Array) -> dict[Channel, Curve]:
     """A key on every frame, joined by straight lines."""
-    channels = [(pose.names[one.column], channel) for one in series for channel in channels_of(pose, one)]
+    channels = [(names[one.column], channel) for one in series for channel in channels_of(names, one)]
     keys = np.empty((len(channels), len(frames), 2), np.float32)
     keys[..., 0] = frames
     np.concatenate([one.values.T for one in series], out=keys[..., 1])
@@ -81,6 +82,6 @@ def dense_curves(pose: LocalPose, series: list[Series], frames: Array) -> dict[C
     return {channel: Curve(name, points, modes) for (name, channel), points in zip(channels, keys, strict=True)}
 
 
-def channels_of(pose: LocalPose, series: Series) -> list[Channel]:
-    path = bone_path(pose.names[series.column]) + series.transform
+def channels_of(names: Sequence[str], series: Series) -> list[Channel]:
+    path = bone_path(names[series.column]) + series.transform
     return [(path, index) for index in range(series.values.shape[1])]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Action
 
+from ...lmaik_core.motion import OUT_OF_REACH
 from ...lmaik_core.rotations import Array
 from ..scene.actions import Channel
 
@@ -20,7 +21,7 @@ class Trace:
     frame_start: int
     paths: Array  # (frames, 5, 3): the hands, the feet and the hips
     contacts: Array  # (frames, 2) booleans
-    misses: list[tuple[str, int, float, list[float]]]  # the target, the frame, the distance and where the key is
+    misses: list[tuple[str, int, float, list[float], str]]  # the target, frame, distance, key's position and cause
 
 
 def _stored(action: Action | None) -> Any:
@@ -59,7 +60,8 @@ def baked_inputs(action: Action | None) -> str:
 
 
 def baked_misses(action: Action | None) -> list[Any]:
-    return json.loads(_stored(action).get("misses", "[]"))
+    # The first release stored no cause.
+    return [[*miss, OUT_OF_REACH][:5] for miss in json.loads(_stored(action).get("misses", "[]"))]
 
 
 def baked_trace(action: Action) -> Trace:

@@ -41,7 +41,7 @@ def reduced_curves(
         thirds = np.diff(kept, prepend=kept[0] - 1, append=kept[-1] + 1) / 3
         reaches = np.array([-thirds[:-1], thirds[1:]])[..., None]
         modes = np.full(len(kept), BEZIER, np.uint8)
-        for index, channel in enumerate(channels_of(pose, one)):
+        for index, channel in enumerate(channels_of(pose.names, one)):
             keys = np.column_stack([kept, values[row, keep[row], index]])
             handles = keys + reaches * np.column_stack([np.ones(len(kept)), slopes[row, keep[row], index]])
             curves[channel] = Curve(pose.names[one.column], keys.astype(np.float32), modes, handles.astype(np.float32))

@@ -102,5 +102,5 @@ def _describe_misses(misses: tuple[Miss, ...]) -> list[str]:
         own = [miss for miss in misses if miss.effector == effector]
         worst = max(own, key=lambda miss: miss.distance)
         others = f" (the worst of {len(own)} keys)" if len(own) > 1 else ""
-        lines.append(f"{effector} is out of reach on frame {worst.frame} by {worst.distance:.3g} units{others}")
+        lines.append(f"{effector} is {worst.cause} on frame {worst.frame} by {worst.distance:.3g} units{others}")
     return lines

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import LmaikError
 from ..limits import MAX_FRAMES
+from ..pipeline.signals import hermite
 from ..rotations import Array, from_quaternion, unit
 from ..shot import EFFECTORS, Track
 from .json_fields import fields, number, numbers, whole, wrong
@@ -84,6 +85,5 @@ def _curve(frames: Array, values: Array, times: Array) -> Array:
     slopes = np.zeros_like(values)
     np.divide(2 * before * after, before + after, out=slopes[1:-1], where=before * after > 0)
     key = np.clip(np.searchsorted(frames, times, side="right") - 1, 0, len(spans) - 1)
-    t = np.clip((times - frames[key])[:, None] / spans[key], 0, 1)
-    handles = t * (1 - t) * spans[key] * ((1 - t) * slopes[key] - t * slopes[key + 1])
-    return values[key] + t * t * (3 - 2 * t) * (values[key + 1] - values[key]) + handles
+    share = np.clip((times - frames[key])[:, None] / spans[key], 0, 1)
+    return hermite((values[key], values[key + 1]), (slopes[key], slopes[key + 1]), spans[key], share)

@@ -1,34 +1,35 @@
-"""Keeping the arms out of the floor and the torso, which is taken as a capsule from the hips to the neck."""
+"""Keeping the limbs out of the floor, and the arms out of the torso: a capsule from the hips to the neck."""
 
 import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import ARMS, HANDS, HEAD, HIPS, NECK, SHOULDERS, SPINE
-from ..rotations import LEVEL, MIRROR, Array, Y, between, dot, norm, unit
+from ..rotations import LEVEL, MIRROR, Array, Y, between, cross, dot, from_rotvec, norm, reject, rotate, unit
 from .plan import Plan
 from .pose import Pose
 from .signals import saturate, smooth, smoothstep, soft_limit
 
 _HAND_LENGTH = 0.17
+_KNEE_RADIUS = 0.05
 
 
 def clear_hands(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     """Away from its keys, push each hand out of the torso, its own shoulder and the head."""
     hands, may_move = pose.targets[:, ARMS], np.minimum(4 * plan.pin.slack[:, ARMS], 1.0)
-    radius, outwards = _radius(body), _away_from_spine(hands, joints)
-    # Out by the side that the hand has been on and is going to: the nearest side would flip as it passed the spine.
     spine = pose.rotations[:, None, SPINE]
-    side = unit(smooth(outwards, 0.15 * plan.timeline.fps) + 0.05 * (MIRROR[:, None] * spine[..., 0] + spine[..., 2]))
-    inside = -dot(outwards, side)
-    depth = (inside - soft_limit(inside, -radius, 0.04)) * smoothstep((radius + 0.15 - norm(outwards)) / 0.15)
-    hands += may_move * depth[..., None] * side
+    usual_side = MIRROR[:, None] * spine[..., 0] + spine[..., 2]
 
-    head = (joints[:, HEAD, None] + joints[:, -1:]) / 2
-    for centres, clearance in ((head, 0.2), (joints[:, SHOULDERS], 0.45 * body.limb_lengths[ARMS] / body.scale)):
-        away = hands - centres
-        distances = norm(away)
-        if np.count_nonzero(depth := np.maximum(clearance - distances, 0.0)):
-            hands += may_move * (depth / (distances + 0.05))[..., None] * away
+    def push(away: Array, radius: Array | float, fade: float, bias: float) -> Array | float:
+        if not np.count_nonzero(near := np.maximum(radius + fade - norm(away), 0.0)):
+            return 0.0
+        # Out by the side that the hand has been on and is going to: the nearest would flip as it passed the middle.
+        side = unit(smooth(away, 0.15 * plan.timeline.fps) + bias * usual_side)
+        inside = -dot(away, side)
+        return may_move * ((inside - soft_limit(inside, -radius, 0.04)) * smoothstep(near / fade))[..., None] * side
+
+    hands += push(_away_from_spine(hands, joints), _radius(body), 0.15, 0.05)
+    hands += push(hands - (joints[:, HEAD, None] + joints[:, -1:]) / 2, 0.18, 0.08, 0.05)
+    hands += push(hands - joints[:, SHOULDERS], 0.42 * body.limb_lengths[ARMS] / body.scale, 0.08, 0.07)
 
 
 def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Array:
@@ -40,6 +41,24 @@ def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Arr
     distances = norm(outwards)
     gain = dot(travel, outwards) / np.maximum(distances, 0.08)
     return np.maximum(_radius(body) - distances, 0) * gain / (gain**2 + 0.1**2)
+
+
+def spread_knees(plan: Plan, pose: Pose, centres: Array, radii: Array, aim: Array, poles: Array) -> Array:
+    """The legs' poles (frames, 2, 3), turned outwards as far as will keep each knee on top of the floor.
+
+    A knee is somewhere on the circle with that centre and radius, square to its leg's `aim`.
+    """
+    heights = centres[..., 1:2] - (plan.frame_ground + (plan.timeline.floor + _KNEE_RADIUS))[:, None, None]
+    if not np.count_nonzero(depths := np.minimum(heights + radii * poles[..., 1:2], 0.0)):
+        return poles
+    down = unit(reject(-Y, aim))
+    outwards = cross(aim, down)
+    outwards *= np.sign(dot(outwards, pose.rotations[:, None, HIPS, :, 0]) * MIRROR)[..., None]
+    angles = np.arctan2(dot(poles, outwards), dot(poles, down))[..., None]
+    needed = np.arccos((heights / (1e-9 - radii * down[..., 1:2])).clip(0.3, 1))
+    pushes = np.maximum(needed - angles, 0) * smoothstep(depths / -0.03)
+    turns = from_rotvec(smooth(pushes, 0.06 * plan.timeline.fps) * cross(down, outwards))
+    return rotate(turns, poles)
 
 
 def lift_fingers(plan: Plan, pose: Pose) -> None:

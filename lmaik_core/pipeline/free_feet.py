@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import ARMS, AT_EASE, FEET, HIPS_PATH, LEGS
+from ..rig.figure import ARMS, AT_EASE, FEET, HIPS_PATH, LEGS, ON_FLOOR
 from ..rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
 from .keys import Keys
 from .signals import wrap
-from .timeline import ON_FLOOR, Timeline
+from .timeline import Timeline
 
 _SECONDS_APART = 0.7  # of a path that is keyed on every frame
 # How far the hips, or the other foot, may go from the middle of the stance before it has to follow.

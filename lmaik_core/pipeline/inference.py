@@ -10,13 +10,13 @@ from torch import Tensor
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, SHOULDERS
-from ..rotations import Array, from_axes, inverse, rotate
+from ..rotations import Array, inverse, rotate
 from .features import key_features, path_features
 from .feet import plant_ankles
 from .keys import Keys
 from .networks import LATENT, Interpolator, Synthesizer, latent_at_ticks, latent_knots
 from .plan import Plan
-from .pose import Paths, Sketch
+from .pose import Paths, Sketch, square_axes
 from .signals import soft_limit
 from .style import shape_paths
 
@@ -64,7 +64,7 @@ def synthesize(network: Synthesizer, plan: Plan, paths: Paths) -> Sketch:
     axes, root, logits = map(_array, network.decode(network.read(_tensor(features)), style))
     axes = (axes.reshape(len(axes), -1, 3) @ inverse(view.axes)).reshape(axes.shape)
     root = rotate(view.axes, root + AT_EASE[HIPS_PATH]) + view.origins
-    return Sketch(from_axes(axes[..., 0, :], axes[..., 1, :]), root, logits)
+    return Sketch(square_axes(axes[..., 0, :], axes[..., 1, :]), root, logits)
 
 
 def _on_figure(body: Body, plan: Plan) -> Keys:

@@ -20,7 +20,7 @@ from ..rig.figure import (
 from ..rotations import IDENTITY, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
-from .clearance import elbow_escape
+from .clearance import elbow_escape, spread_knees
 from .plan import Plan
 from .pose import Pose
 from .reach import longest_reach
@@ -44,7 +44,9 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     centres, radii = along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None]
 
     poles = _synthesized_poles(rotations, joints, aim, distance / longest)
-    poles = _swivel(body, plan, pose, joints, starts + centres, radii, poles, cross(aim, poles))
+    circles = starts + centres
+    poles = _swivel(body, plan, pose, joints, circles, radii, poles, cross(aim, poles))
+    poles[:, LEGS] = spread_knees(plan, pose, circles[:, LEGS], radii[:, LEGS], aim[:, LEGS], poles[:, LEGS])
     for limb, name in enumerate(POLES):
         if (target := target_path(plan.timeline, name)) is not None:
             poles[:, limb] = unit(reject(target - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])

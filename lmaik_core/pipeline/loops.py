@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..rotations import LEVEL, Array, from_axes
+from ..rig.figure import ON_FLOOR
+from ..rotations import LEVEL, Array
 from ..shot import EFFECTORS, Track
-from .pose import Pose
+from .pose import Pose, square_axes
 from .signals import along_time, smoothstep
 
 _HANDS, _FEET = EFFECTORS[:2], EFFECTORS[2:]
@@ -48,7 +49,7 @@ def treadmill(tracks: dict[str, Track], forward: Array, fps: float) -> Array:
             return np.zeros(3)
         track = tracks[name]
         gaps, back = np.diff(track.frames), -np.diff(track.positions @ forward)
-        low = track.positions[:, 1] < 0.06
+        low = track.positions[:, 1] < ON_FLOOR
         sliding = low[1:] & low[:-1] & (back * fps > 0.25 * gaps)
         distance, frames = distance + back[sliding].sum(), frames + gaps[sliding].sum()
         share += min(gaps[sliding].sum() / gaps.sum(), 0.6)
@@ -69,7 +70,7 @@ def close(pose: Pose, start: int, period: int, travel: Array) -> None:
         return second + fade * (first - second) + along_time(laps, values) * shift
 
     axes = closed(pose.rotations)
-    pose.rotations = from_axes(axes[..., 0], axes[..., 1])
+    pose.rotations = square_axes(axes[..., 0], axes[..., 1])
     pose.root, pose.targets, pose.planted = (
         closed(pose.root, travel),
         closed(pose.targets, travel),

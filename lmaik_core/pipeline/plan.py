@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import HIPS, HIPS_PATH, LEGS, PATHS
+from ..rig.figure import HIPS, HIPS_PATH, LEGS, ON_FLOOR, PATHS
 from ..rotations import Array, from_yaw, on_ground, to_yaw
 from .features import RATE, ground_level, keyed_heading
 from .free_feet import key_free_feet
 from .keys import Keys, Pin
 from .signals import smoothstep, unwrap
 from .steps import plan_steps
-from .timeline import ON_FLOOR, PATH_NAMES, Timeline
+from .timeline import PATH_NAMES, Timeline
 
 _LEAST_STAIR = 0.75 * ON_FLOOR
 
@@ -26,6 +26,7 @@ class Plan:
     yaws: Array  # (ticks,)
     ground: Array  # (ticks,) the height of a standing ankle
     frame_ground: Array  # (frames,) the same
+    heel_slack: Array | None  # (frames, 2): how free the animator's own keys leave each ankle, if the hips are keyed
 
 
 def make_plan(body: Body, timeline: Timeline) -> Plan:
@@ -37,6 +38,7 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
             loose[path] = track.path == "loose"
     positions[:, HIPS_PATH, 1] -= (body.rest[HIPS, 1] - body.root[1]) / body.scale
     keys, keyed_left = Keys(positions, mask), _keyed_left(body, timeline)
+    heel_slack = Pin(keys, timeline.fps, loose).slack[:, LEGS, 0] if keys.keyed[HIPS_PATH] else None
     if not keys.keyed[LEGS].all():
         keys = key_free_feet(body, timeline, keys, keyed_left)
 
@@ -44,7 +46,8 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
     hint = on_ground(0.5 * timeline.at_ticks(keyed_left) + 1e-7 * body.facing[:, 0])
     keys, hints, yaws = plan_steps(body, timeline, keys, keyed_heading(keys, timeline.ticks, hint))
     ground = _ground(timeline.at_ticks(keys.lines[:, LEGS]))
-    return Plan(timeline, keys, hints, Pin(keys, timeline.fps, loose), yaws, ground, timeline.at_frames(ground))
+    pin = Pin(keys, timeline.fps, loose)
+    return Plan(timeline, keys, hints, pin, yaws, ground, timeline.at_frames(ground), heel_slack)
 
 
 def _ground(ankles: Array) -> Array:

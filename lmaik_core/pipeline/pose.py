@@ -2,8 +2,25 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..rig.body import Body
-from ..rotations import Array
+from ..rig.figure import ELBOWS, HANDS, SEGMENTS, SHOULDERS
+from ..rotations import Array, from_unit_axes, norm, reject
+
+_LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
+_LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85
+
+
+def square_axes(x: Array, y: Array) -> Array:
+    """The segments' rotations from their first two columns (time, SEGMENTS, 3), like `from_axes`.
+
+    The Synthesizer shortens an arm's axis where it cannot tell which way that points, and at full length it would flip.
+    So such an axis stays short, and counts for little in the IK.
+    """
+    x = x / np.maximum(norm(x)[..., None], _LEAST_LENGTH)
+    y = reject(y, x)
+    return from_unit_axes(x, y / np.maximum(norm(y)[..., None], _LEAST_LENGTH))
 
 
 @dataclass(frozen=True, eq=False)

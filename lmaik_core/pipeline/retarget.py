@@ -5,10 +5,10 @@ import numpy as np
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS
-from ..rotations import Array, chunks, from_axes, norm
+from ..rotations import Array, chunks, norm
 from .features import RATE
 from .plan import Plan
-from .pose import Paths, Pose, Sketch
+from .pose import Paths, Pose, Sketch, square_axes
 from .signals import smooth, smoothstep
 from .style import shape_arms
 
@@ -36,7 +36,7 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
     points[:, LEGS] = paths.points[:, LEGS]
     rotations = timeline.curve(styled.rotations)
     for part in chunks(timeline.frames):
-        rotations[part] = from_axes(rotations[part, ..., 0], rotations[part, ..., 1])
+        rotations[part] = square_axes(rotations[part, ..., 0], rotations[part, ..., 1])
     toes_planted = smoothstep(0.65 + 0.35 * timeline.curve(styled.toe_logits))
     return Pose(
         rotations=rotations,

@@ -83,6 +83,12 @@ def spline(values: Array, times: Array) -> Array:
     return result.reshape(len(times), *values.shape[1:])
 
 
+def hermite(values: tuple[Array, Array], slopes: tuple[Array, Array], span: Array, share: Array) -> Array:
+    """The cubic between two keys that are `span` apart, at a share of the way."""
+    bulge = span * share * (1 - share) * ((1 - share) * slopes[0] - share * slopes[1])
+    return values[0] + smoothstep(share) * (values[1] - values[0]) + bulge
+
+
 def spread(length: int, count: int) -> Array:
     """`count` fractional indices, evenly from the first of `length` samples to the last."""
     return np.arange(count) * (length - 1) / (count - 1)

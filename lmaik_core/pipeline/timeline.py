@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from ..rig.body import Body
-from ..rig.figure import FEET, JOINTS, PATHS
+from ..rig.figure import FEET, JOINTS, ON_FLOOR, PATHS
 from ..rotations import Array
 from ..shot import SLIDERS, Shot, Track
 from . import loops
@@ -15,7 +15,6 @@ from .signals import lerp, resample, resample_smoothly, smoothstep
 
 PATH_NAMES = tuple(JOINTS[joint] for joint in PATHS)
 FOOT_NAMES = JOINTS[FEET]
-ON_FLOOR = 0.06  # a foot key this near standing height is on the floor
 SHUFFLE = 0.015  # a foot that moves less than this does not leave the floor
 
 _REST_SECONDS = 0.17

@@ -10,6 +10,7 @@ from ..rotations import Array, X, Y, Z, each_times, from_unit_axes, inverse
 from .skeleton import SIDES
 
 LEG_LENGTH = 0.83
+ON_FLOOR = 0.06  # a foot key this near standing height is on the floor
 
 # Each joint's parent and its offset from it; right-side offsets are mirrored.
 _TRUNK = {

@@ -83,6 +83,16 @@ def test_a_key_out_of_reach_bakes_with_a_warning(rig):
     assert warning.startswith("Right Hand is ") and warning.endswith("cm out of reach on frame 25")
 
 
+def test_a_miss_that_was_stored_without_its_cause_is_out_of_reach(rig):
+    bpy.ops.lmaik.bake()
+    rig.lmaik.action["lmaik_bake"]["misses"] = '[["left_hand", 25, 0.5, [1, 2, 3]]]'
+    trace = module("addon.take.record").baked_trace(rig.lmaik.action)
+    assert module("addon.baking").describe_misses(bpy.context.scene, trace.misses) == [
+        "Left Hand is 50.0 cm out of reach on frame 25"
+    ]
+    assert module("addon.overlay").strokes(trace, 0.1)
+
+
 def test_a_corrected_mapping_is_used_and_saved(rig, tmp_path):
     rig.lmaik.bones.left_toe, rig.lmaik.bones.left_hand = "", "LeftHandIndex1"
     rig = reopen(tmp_path)

@@ -126,6 +126,49 @@ def test_the_feet_step_to_stay_under_the_keys_that_lead(asked):
     assert length(take["left_foot"] - take["right_foot"]).min() > 0.06
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        travel((0, 0, 2), 97, free=HANDS, hips={f: (0, 0.97, (f - 1) / 48) for f in range(1, 98, 24)}),
+        travel((0, 0, 4), 97, free=HANDS, hips={f: (0, 0.96, (f - 1) / 24) for f in range(1, 98)}),
+        hips_only({f: (0, 0, (f - 1) / 48) for f in range(1, 98)}, 97),
+        hips_only({1: HERE, 25: (0, 0, 1.2)}, 25, loop=True),
+    ],
+)
+def test_the_heels_rise_under_hips_that_are_keyed_too_high_for_the_stride(asked):
+    take = Take(asked)
+    assert take.key_miss() < 1e-3
+    assert take.slide() < 0.08
+    assert min(take["left_toe"][:, 1].min(), take["right_toe"][:, 1].min()) > 0
+
+
+def test_a_held_foot_does_not_rise_for_the_hips():
+    take = Take(shot(free=HANDS, hips={1: (0, 0.99, 0)}, left_foot={10: HERE, 30: (0, 0, 0.4)}))
+    assert np.ptp(take["right_foot"], axis=0).max() < 1e-4
+
+
+def test_kneeling_knees_stay_on_the_floor():
+    feet = {name: {1: (0, 0.02, -0.4)} for name in FEET}
+    take = Take(shot(70, free=HANDS, hips={1: (0, 0.55, 0), 55: (0, 0.3, -0.25)}, **feet))
+    assert take.key_miss() < 1e-3
+    assert min(take["left_shin"][:, 1].min(), take["right_shin"][:, 1].min()) > 0.02
+    assert (take["left_shin"] - take["right_shin"])[:, 0].min() > 0.1
+
+
+def test_a_hand_goes_round_its_shoulder_and_not_through_it():
+    shoulder = BODY.rest_position("left_upper_arm") - STAND["left_hand"]
+    take = Take(shot(40, left_hand={1: np.add(shoulder, (0, -0.4, 0.03)), 40: np.add(shoulder, (0, 0.4, 0.03))}))
+    assert length(take["left_hand"] - take["left_upper_arm"]).min() > 0.15
+    assert degrees_between(take.turn("left_upper_arm")[1:], take.turn("left_upper_arm")[:-1]).max() < 30
+
+
+def test_a_last_key_at_odds_with_a_loop_is_not_called_out_of_reach():
+    (miss,) = Take(shot(25, loop=True, left_hand={1: HERE, 25: (0, 0.1, 0)})).motion.misses
+    assert (miss.frame, miss.cause) == (25, "off the loop's first pose")
+    far = Take(shot(25, loop=True, left_hand={1: (2, 0, 0), 25: (2, 0, 0)})).motion.misses
+    assert {miss.cause for miss in far} == {"out of reach"}
+
+
 def test_free_feet_leave_the_floor_in_a_jump_of_the_hips():
     take = Take(hips_only({1: HERE, 15: (0, -0.25, 0), 25: (0, 0.45, 0), 35: (0, -0.2, 0), 50: HERE}, 50))
     assert take.key_miss() < 1e-3

@@ -12,6 +12,7 @@ from shots import BODY, SKELETON, Take, example, length
 from lmaik_core import descriptors, rotations
 from lmaik_core.errors import LmaikError
 from lmaik_core.pipeline import signals
+from lmaik_core.pipeline.pose import square_axes
 from lmaik_core.rig import figure
 from lmaik_core.rig.body import JOINTS, Body
 
@@ -38,6 +39,13 @@ def test_rotations_agree_with_scipy():
 def test_continuous_quaternions_never_jump():
     spin = rotations.to_quaternion(rotations.from_yaw(np.linspace(0, 15, 100)))
     assert length(np.diff(rotations.continuous(spin), axis=0)).max() < 0.1
+
+
+def test_an_arm_axis_that_passes_through_nothing_does_not_flip():
+    x = np.linspace((1, 0, 1e-3), (-1, 0, 1e-3), 41)[:, None].repeat(figure.SEGMENTS, axis=1)
+    squared = square_axes(x, np.broadcast_to(rotations.Y, x.shape))
+    assert abs(np.diff(squared[:, figure.ELBOWS], axis=0)).max() < 0.07
+    assert np.linalg.det(squared[:, figure.TRUNK]) == pytest.approx(1)
 
 
 def test_products_of_many_rotations_agree_with_matmul():
