@@ -36,8 +36,10 @@ def shipped_model_path() -> Path:
 
 
 def load_model(path: Path | str | None = None) -> Model:
-    """The model in a file, by default the shipped one. It is read again only when the file has changed."""
-    path = Path(path) if path else shipped_model_path()
+    """The model in a file, by default the shipped one. A file of your own is read again when it has changed."""
+    if not path:
+        return _shipped_model()
+    path = Path(path)
     try:
         stat = path.stat()
         if stat.st_size > MAX_FILE_BYTES:
@@ -47,6 +49,11 @@ def load_model(path: Path | str | None = None) -> Model:
         raise LmaikError(f"{path}: cannot read the model ({error.strerror or error})") from error
     except (SafetensorError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise LmaikError(f"{path}: not an LMA-IK model, or a damaged one") from error
+
+
+@cache
+def _shipped_model() -> Model:
+    return load_model(shipped_model_path())
 
 
 @lru_cache(maxsize=4)

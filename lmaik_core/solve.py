@@ -15,7 +15,7 @@ from .pipeline.plan import Plan, make_plan
 from .pipeline.pose import Pose
 from .pipeline.reach import reach
 from .pipeline.retarget import place_hips, retarget
-from .pipeline.style import carry_upright, shape_body
+from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, lay_out
 from .rig.body import Body
 from .rotations import Array, chunks, norm
@@ -35,8 +35,7 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     with light_torch():
         paths = interpolate(model.interpolator, body, plan)
         sketch = synthesize(model.synthesizer, plan, paths)
-    sketch = carry_upright(plan, paths, sketch)
-    styled = shape_body(plan, sketch, model.flourishes.numpy())
+    styled = shape_body(plan, paths, sketch, model.flourishes.numpy())
 
     # On the rig's own proportions: hold the contacts, and meet every key.
     pose = retarget(body, plan, paths, sketch, styled)

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..rig import figure
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS
-from ..rotations import Array, chunks, norm
+from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS, TRUNK
+from ..rotations import Array, from_axes, norm
 from .features import RATE
 from .plan import Plan
-from .pose import Paths, Pose, Sketch, square_axes
+from .pose import Paths, Pose, Sketch
 from .signals import smooth, smoothstep
 from .style import shape_arms
 
@@ -35,8 +35,8 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
     points += pin.slack * timeline.curve(carried[ticks:] - carried[:ticks])
     points[:, LEGS] = paths.points[:, LEGS]
     rotations = timeline.curve(styled.rotations)
-    for part in chunks(timeline.frames):
-        rotations[part] = square_axes(rotations[part, ..., 0], rotations[part, ..., 1])
+    # The limbs' rotations are only hints so far, and need not be exact.
+    rotations[:, TRUNK] = from_axes(rotations[:, TRUNK, :, 0], rotations[:, TRUNK, :, 1])
     toes_planted = smoothstep(0.65 + 0.35 * timeline.curve(styled.toe_logits))
     return Pose(
         rotations=rotations,

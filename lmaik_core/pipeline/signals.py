@@ -9,7 +9,7 @@ import numpy as np
 from ..rotations import Array, chunks
 
 _Options = ParamSpec("_Options")
-_SHORT = 128  # samples
+_SHORT = 80  # samples; past that, making a matrix costs a batch of mixed lengths more than it saves
 _ZERO, _ONE, _THREE = map(np.array, (0.0, 1.0, 3.0))  # numpy would convert a plain number on every call
 
 

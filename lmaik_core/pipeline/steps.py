@@ -42,13 +42,15 @@ def plan_steps(body: Body, timeline: Timeline, keys: Keys, yaws: Array) -> tuple
 class _Planner:
     def __init__(self, body: Body, timeline: Timeline, keys: Keys, yaws: Array) -> None:
         self.timeline, self.fps, self.yaws = timeline, timeline.fps, yaws.copy()
-        self.keys, self.hints = keys, np.zeros_like(keys.mask)
-        self.breadth = max(0.8 * dist(*body.rest[THIGHS]) / body.scale / (2 * OFFSETS[THIGHS.start, 0]), 1)
+        self.keys, self.hints = keys, np.zeros(keys.mask.shape, bool)
+        self.breadth = max(
+            0.8 * dist(*body.rest[THIGHS].tolist()) / body.scale / (2 * OFFSETS.item(THIGHS.start, 0)), 1
+        )
         self.long = _LONG_GAP_SECONDS * self.fps
         self.positions, self.mask = keys.positions.copy(), keys.mask.copy()
         self.feet, self.known = self.positions[:, LEGS], self.mask[:, LEGS]
         self._gaps: dict[int, list[Gap]] = {}
-        self.swinging = np.zeros_like(self.known)
+        self.swinging = np.zeros(self.known.shape, bool)
         self.lower_foot = np.minimum(*keys.lines[:, LEGS, 1].T).tolist()
         self.hold_shuffles()
         still = self.known[1:] & self.known[:-1] & (norm(self.feet[1:] - self.feet[:-1]) < 0.05 / self.fps)
@@ -87,11 +89,8 @@ class _Planner:
 
     def heights(self, frame: int) -> list[float]:
         """Of each foot, over what is underfoot."""
-        support, feet = (
-            self.support(frame),
-            zip(self.held[frame].tolist(), self.feet[frame, :, 1].tolist(), strict=True),
-        )
-        return [0.0 if held else height - support for held, height in feet]
+        support = self.support(frame)
+        return [0.0 if self.held[frame, foot] else self.feet.item(frame, foot, 1) - support for foot in (0, 1)]
 
     def sliders(self, gap: Gap) -> list[float]:
         return self.timeline.sliders[round(sum(gap) / 2 / self.timeline.ticks.item(1))].tolist()

@@ -112,8 +112,8 @@ def _squash(plan: Plan) -> Array:
     return (1 - walking) * (1.6 * timeline.at_ticks(coil[:, 0])) + 0.4 * walking * smooth(landing, 0.6)
 
 
-def carry_upright(plan: Plan, paths: Paths, sketch: Sketch) -> Sketch:
-    """Take out most of a stoop that nothing asks for. Performers in a capture studio watch their feet."""
+def _upright(plan: Plan, paths: Paths, sketch: Sketch) -> Array:
+    """Rotation vectors that take out most of a stoop that nothing asks for. Performers in a studio watch their feet."""
     at_ticks, rotations = plan.timeline.at_ticks, sketch.rotations
     stoop, nod = np.arcsin(saturate(-rotations[:, CHEST : HEAD + 1 : HEAD - CHEST, 1, 2].T))
     hands = at_ticks(paths.points[:, ARMS]) - sketch.root[:, None]
@@ -124,19 +124,11 @@ def carry_upright(plan: Plan, paths: Paths, sketch: Sketch) -> Sketch:
     steady = at_ticks(np.maximum(*paths.planted.T)) ** 2 * by_sides
     lifts = (idle * steady * stoop)[:, None] * _STRAIGHTENED
     lifts[:, HEAD] = 0.75 * idle * nod
-    turns = smooth(-lifts, 0.3 * RATE)[..., None] * rotations[:, None, CHEST, :, 0]
-    return Sketch(_turned(rotations, turns), sketch.root, sketch.toe_logits)
+    return smooth(-lifts, 0.3 * RATE)[..., None] * rotations[:, None, CHEST, :, 0]
 
 
-def _turned(rotations: Array, rotvecs: Array) -> Array:
-    """The rotations, with as many of the first segments turned as there are rotation vectors."""
-    turned, some = rotations.copy(), slice(rotvecs.shape[1])
-    np.matmul(from_rotvec(rotvecs), rotations[:, some], out=turned[:, some])
-    return turned
-
-
-def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
-    """The sketch with the sliders' postures, accents and flourishes added."""
+def shape_body(plan: Plan, paths: Paths, sketch: Sketch, flourishes: Array) -> Sketch:
+    """The sketch carried upright, with the sliders' postures, accents and flourishes added."""
     timeline = plan.timeline
     _, _, sudden, unusual = timeline.sliders.T
     facing, paced = from_yaw(to_yaw(sketch.rotations[:, HIPS, :, 0])), np.count_nonzero(sudden)
@@ -166,7 +158,10 @@ def shape_body(plan: Plan, sketch: Sketch, flourishes: Array) -> Sketch:
         sway = to_rotvec(trunk @ inverse(smooth(trunk, 0.7 * RATE)))
         turns[:, TRUNK] += (np.where(gain > 0, 0.7, 1) * gain)[..., None] * sway
     turns[:, CLAVICLES] += _shrug(sketch.rotations)
-    return Sketch(_turned(sketch.rotations, turns), root, sketch.toe_logits)
+    turns[:, TRUNK] += _upright(plan, paths, sketch)
+    rotations, turned = sketch.rotations.copy(), slice(turns.shape[1])
+    rotations[:, turned] = from_rotvec(turns) @ rotations[:, turned]
+    return Sketch(rotations, root, sketch.toe_logits)
 
 
 def _flourish(timeline: Timeline, flourishes: Array) -> Array:

@@ -54,7 +54,7 @@ def test_products_of_many_rotations_agree_with_matmul():
     assert rotations.each_times(many, many[3]) == pytest.approx(many @ many[3])
 
 
-SHORT_AND_LONG = pytest.mark.parametrize("samples", [3, 40, 128, 129, 300])
+SHORT_AND_LONG = pytest.mark.parametrize("samples", [3, 40, 80, 81, 300])
 
 
 @SHORT_AND_LONG
