@@ -24,9 +24,9 @@ def channel_values(rig: Object, character: Character, pose: LocalPose) -> list[S
     axes = character.axes[[character.index[name] for name in pose.names]]
     quaternions = to_quaternion(pose.turns)
     mirrored = np.sign(np.linalg.det(axes[0]))
-    quaternions[..., 1:] = (quaternions[..., 1:].swapaxes(0, 1) @ axes).swapaxes(0, 1) * mirrored
+    quaternions[..., 1:] = (quaternions[..., 1:].swapaxes(0, 1) @ (axes * mirrored)).swapaxes(0, 1)
     quaternions = continuous(quaternions)
-    moves = abs(pose.shifts).max(axis=(0, 2)) > 2e-5 * character.body.leg_length
+    moves = np.maximum(pose.shifts.max(axis=0), -pose.shifts.min(axis=0)).max(axis=1) > 2e-5 * character.body.leg_length
 
     series = []
     eulers: dict[str, list[int]] = {}

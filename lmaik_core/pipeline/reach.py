@@ -4,7 +4,7 @@ import numpy as np
 
 from ..rig.body import Body
 from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, SHOULDERS, UPPER
-from ..rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, rotate, turn_all
+from ..rotations import IDENTITY, Array, chunks, cross, from_rotvec, inverse, norm, rotate, turn_all
 from .plan import Plan
 from .pose import Pose
 from .signals import larger_step, smooth, smoothstep, soft_limit
@@ -47,8 +47,10 @@ def reach(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
             trunk.settle(lengths, matters, 8)
 
     pose.root = trunk.pivot + rotate(trunk.turn, pose.root - joints[:, HIPS])
-    pose.rotations[:, : FEET.start] = turn_all(trunk.turn, pose.rotations[:, : FEET.start])
-    joints[:] = trunk.pivot[:, None] + (joints - joints[:, HIPS, None]) @ inverse(trunk.turn)
+    for part in chunks(len(joints)):
+        turn, segments, points = trunk.turn[part], pose.rotations[part, : FEET.start], joints[part]
+        segments[:] = turn_all(turn, segments)
+        points[:] = trunk.pivot[part, None] + (points - points[:, HIPS, None]) @ inverse(turn)
     _give_way(pose, joints, lengths[ARMS], slack[:, ARMS])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS, TRUNK
-from ..rotations import Array, from_axes, norm
+from ..rotations import Array, chunks, from_axes, norm
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Pose, Sketch
@@ -31,12 +31,15 @@ def retarget(body: Body, plan: Plan, paths: Paths, plain: Sketch, styled: Sketch
         arms, lengths = joints[ticks:, HANDS] - joints[ticks:, SHOULDERS], body.limb_lengths[ARMS] / body.scale
         carried[ticks:, ARMS] += shape_arms(timeline.sliders, arms, lengths, styled.rotations[:, CHEST])
 
+    del joints  # large, on a long shot
     points = pin.through(timeline.curve(carried[:ticks]), plan.keys.positions)
     points += pin.slack * timeline.curve(carried[ticks:] - carried[:ticks])
     points[:, LEGS] = paths.points[:, LEGS]
     rotations = timeline.curve(styled.rotations)
     # The limbs' rotations are only hints so far, and need not be exact.
-    rotations[:, TRUNK] = from_axes(rotations[:, TRUNK, :, 0], rotations[:, TRUNK, :, 1])
+    for part in chunks(timeline.frames):
+        trunk = rotations[part, TRUNK]
+        trunk[:] = from_axes(trunk[..., 0], trunk[..., 1])
     toes_planted = smoothstep(0.65 + 0.35 * timeline.curve(styled.toe_logits))
     return Pose(
         rotations=rotations,
