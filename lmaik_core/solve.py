@@ -84,6 +84,6 @@ def _misses(shot: Shot, reached: Array, tolerance: float) -> tuple[Miss, ...]:
     for path, frame in zip(*(gaps > tolerance).nonzero(), strict=True):
         name, gap = PATH_NAMES[path], float(gaps[path, frame])
         repeats_a_key = shot.loop and frame == len(reached) - 1 and shot.frame_start in shot.tracks[name].frames
-        cause = OFF_THE_LOOP if repeats_a_key and abs(gap - gaps[path, 0]) > tolerance else OUT_OF_REACH
+        cause = OFF_THE_LOOP if repeats_a_key and gap > 2 * gaps[path, 0] else OUT_OF_REACH
         misses.append(Miss(name, shot.frame_start + int(frame), gap, cause))
     return tuple(misses)

@@ -7,7 +7,7 @@ from ..rig.figure import ARMS, HANDS, HEAD, HIPS, NECK, SHOULDERS, SPINE
 from ..rotations import LEVEL, MIRROR, Array, Y, between, cross, dot, from_rotvec, norm, reject, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import saturate, smooth, smoothstep, soft_limit
+from .signals import runs, saturate, smooth, smoothstep, soft_limit
 
 _HAND_LENGTH = 0.17
 _KNEE_RADIUS = 0.05
@@ -44,21 +44,27 @@ def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Arr
 
 
 def spread_knees(plan: Plan, pose: Pose, centres: Array, radii: Array, aim: Array, poles: Array) -> Array:
-    """The legs' poles (frames, 2, 3), turned outwards as far as will keep each knee on top of the floor.
+    """The legs' poles (frames, 2, 3), turned aside as far as will keep each knee on top of the floor.
 
     A knee is somewhere on the circle with that centre and radius, square to its leg's `aim`.
     """
-    heights = centres[..., 1:2] - (plan.frame_ground + (plan.timeline.floor + _KNEE_RADIUS))[:, None, None]
-    if not np.count_nonzero(depths := np.minimum(heights + radii * poles[..., 1:2], 0.0)):
+    # Raised feet may be lifted, and not on a stair.
+    floor = np.minimum(plan.frame_ground, 0.0) + (plan.timeline.floor + _KNEE_RADIUS)
+    heights = centres[..., 1] - floor[:, None]
+    if not np.count_nonzero(depths := np.minimum(heights + radii * poles[..., 1], 0.0)):
         return poles
     down = unit(reject(-Y, aim))
-    outwards = cross(aim, down)
-    outwards *= np.sign(dot(outwards, pose.rotations[:, None, HIPS, :, 0]) * MIRROR)[..., None]
-    angles = np.arctan2(dot(poles, outwards), dot(poles, down))[..., None]
-    needed = np.arccos((heights / (1e-9 - radii * down[..., 1:2])).clip(0.3, 1))
-    pushes = np.maximum(needed - angles, 0) * smoothstep(depths / -0.03)
-    turns = from_rotvec(smooth(pushes, 0.06 * plan.timeline.fps) * cross(down, outwards))
-    return rotate(turns, poles)
+    across = cross(aim, down)
+    angles = np.arctan2(dot(poles, across), dot(poles, down))
+    # One side for as long as a knee is down, or it would pass through the floor: that by which it comes and goes.
+    outwards, sides = dot(across, pose.rotations[:, None, HIPS, :, 0]) * MIRROR, np.zeros(angles.shape)
+    for leg in (0, 1):
+        for start, stop in runs(depths[:, leg] < 0):
+            coming, going = angles[start, leg], angles[stop - 1, leg] * (1 if stop < len(angles) else 0.2)
+            sides[start:stop, leg] = np.copysign(1, coming + going + 0.1 * outwards[start, leg])
+    needed = np.arccos((heights / (1e-9 - radii * down[..., 1])).clip(0.3, 1))
+    pushes = sides * np.maximum(needed - sides * angles, 0) * smoothstep(depths / -0.03)
+    return rotate(from_rotvec(smooth(pushes, 0.06 * plan.timeline.fps)[..., None] * aim), poles)
 
 
 def lift_fingers(plan: Plan, pose: Pose) -> None:

@@ -55,7 +55,7 @@ def plant_toes(body: Body, plan: Plan, pose: Pose) -> None:
     """Lay resting feet flat, and roll the others over toes that neither slide nor sink."""
     fps = plan.timeline.fps
     ankles, feet, offsets = pose.targets[:, LEGS], pose.rotations[:, FEET], body.toe_offsets / body.scale
-    length, ground = norm(offsets), plan.frame_ground[:, None]
+    length, ground = norm(offsets) + 1e-12, plan.frame_ground[:, None]
     heights = ankles[..., 1] - ground
     # A foot that rests a little above the floor is on its toes; any higher, it is on a stair.
     on_tiptoe = smoothstep(1 - abs(heights / ON_FLOOR - 1.5))

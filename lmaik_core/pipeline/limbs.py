@@ -46,7 +46,7 @@ def bend_limbs(body: Body, plan: Plan, pose: Pose, joints: Array) -> None:
     poles = _synthesized_poles(rotations, joints, aim, distance / longest)
     circles = starts + centres
     poles = _swivel(body, plan, pose, joints, circles, radii, poles, cross(aim, poles))
-    poles[:, LEGS] = spread_knees(plan, pose, circles[:, LEGS], radii[:, LEGS], aim[:, LEGS], poles[:, LEGS])
+    poles[:, LEGS] = spread_knees(plan, pose, circles[:, LEGS], radii[:, LEGS, 0], aim[:, LEGS], poles[:, LEGS])
     for limb, name in enumerate(POLES):
         if (target := target_path(plan.timeline, name)) is not None:
             poles[:, limb] = unit(reject(target - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])

@@ -81,7 +81,7 @@ class Blocks(nn.Sequential):
         super().__init__(*(Block(width, dilation) for dilation in dilations))
 
     def run(self, hidden: Tensor) -> Tensor:
-        """Like `_apply`."""
+        """`self(hidden)`, without the bookkeeping for hooks."""
         for block in self:
             hidden = block.forward(hidden)
         return hidden

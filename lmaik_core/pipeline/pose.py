@@ -33,7 +33,7 @@ class Paths:
 class Sketch:
     """The Synthesizer's pose of the figure, at each tick."""
 
-    rotations: Array  # (ticks, SEGMENTS, 3, 3)
+    rotations: Array  # (ticks, SEGMENTS, 3, 3); an arm's axes may be short, as `square_axes` leaves them
     root: Array  # (ticks, 3)
     toe_logits: Array  # (ticks, 2)
 

@@ -16,7 +16,7 @@ _ZERO, _ONE, _THREE = map(np.array, (0.0, 1.0, 3.0))  # numpy would convert a pl
 def _linear(operation: Callable[Concatenate[Array, _Options], Array]) -> Callable[Concatenate[Array, _Options], Array]:
     """On a short signal, a linear operation is cheapest as its matrix, which depends only on the signal's length."""
 
-    @lru_cache(maxsize=1024)
+    @lru_cache(maxsize=256)
     def matrix(length: int, /, *options: _Options.args, **named: _Options.kwargs) -> Array:
         return operation(np.eye(length), *options, **named)
 

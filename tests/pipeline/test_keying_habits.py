@@ -155,6 +155,27 @@ def test_kneeling_knees_stay_on_the_floor():
     assert (take["left_shin"] - take["right_shin"])[:, 0].min() > 0.1
 
 
+def test_a_knee_that_goes_down_inwards_stays_on_that_side():
+    feet = {name: {1: (0, 0.02, -0.4)} for name in FEET}
+    take = Take(shot(70, free=HANDS, hips={1: (0, 0.4, -0.2), 70: (0.4, 0.2, -0.35)}, **feet))
+    for knee in (take["left_shin"], take["right_shin"]):
+        assert knee[:, 1].min() > 0
+        assert length(np.diff(knee, axis=0)).max() < 0.06
+
+
+def test_lifted_feet_do_not_lift_the_knees_off_the_floor():
+    take = Take(shot(floor=0.0, free=HANDS, hips={1: (0, 0.53, 0)}, **{name: {1: (0, 0.22, -0.33)} for name in FEET}))
+    assert take["left_shin"][:, 1].max() < 0.15
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_toe_on_its_ankle_still_bakes():
+    heads = SKELETON.heads.copy()
+    for side in ("Left", "Right"):
+        heads[SKELETON.names.index(f"{side}Toes")] = heads[SKELETON.names.index(f"{side}Foot")]
+    assert Take(travel((0, 0, 1), 50), Body(replace(SKELETON, heads=heads), BODY.bone_map)).key_miss() < 1e-3
+
+
 def test_a_hand_goes_round_its_shoulder_and_not_through_it():
     shoulder = BODY.rest_position("left_upper_arm") - STAND["left_hand"]
     take = Take(shot(40, left_hand={1: np.add(shoulder, (0, -0.4, 0.03)), 40: np.add(shoulder, (0, 0.4, 0.03))}))
@@ -165,7 +186,7 @@ def test_a_hand_goes_round_its_shoulder_and_not_through_it():
 def test_a_last_key_at_odds_with_a_loop_is_not_called_out_of_reach():
     (miss,) = Take(shot(25, loop=True, left_hand={1: HERE, 25: (0, 0.1, 0)})).motion.misses
     assert (miss.frame, miss.cause) == (25, "off the loop's first pose")
-    far = Take(shot(25, loop=True, left_hand={1: (2, 0, 0), 25: (2, 0, 0)})).motion.misses
+    far = Take(shot(25, loop=True, left_hand={1: (2, 0, 0), 25: (2.01, 0, 0)})).motion.misses
     assert {miss.cause for miss in far} == {"out of reach"}
 
 
