@@ -28,9 +28,9 @@ class Sizes:
 
     interpolator_width: int = 96
     interpolator_trunk: Sequence[int] = (1, 3, 8)
-    interpolator_head: Sequence[int] = (2, 1)
+    interpolator_head: Sequence[int] = (2,)
     synthesizer_width: int = 96
-    synthesizer_trunk: Sequence[int] = (1, 3)
+    synthesizer_trunk: Sequence[int] = (1, 2, 4)
     synthesizer_head: Sequence[int] = (0, 0)
     memory: int = 0  # the width of a bidirectional LSTM after the Synthesizer's trunk, if it has one
 

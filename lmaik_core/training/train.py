@@ -26,7 +26,7 @@ from .muon import Muon
 BATCH = 96
 _LEARNING_RATE = 5e-3
 # The Synthesizer would otherwise learn each performer's habits by heart.
-_WEIGHT_DECAY = {"interpolator": 0.1, "synthesizer": 0.35}
+_WEIGHT_DECAY = {"interpolator": 0.06, "synthesizer": 0.6}
 _WARM_UP_STEPS = 100
 FLOURISH_STEPS = 300
 SECONDS_BETWEEN_CHECKPOINTS = 60

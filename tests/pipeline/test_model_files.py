@@ -71,7 +71,7 @@ def rewritten(tmp_path, header, change=lambda weights: weights):
 @pytest.mark.parametrize("trunk", [[1, 3, -8], [1, 3, 10**9], [1, 3, 0.5], [1] * 10**5, "138", 3, None])
 def test_impossible_blocks_are_refused(tmp_path, trunk):
     header = shipped_header()
-    header["format"], header["sizes"]["interpolator_trunk"] = 2, trunk
+    header["sizes"]["interpolator_trunk"] = trunk
     with pytest.raises(LmaikError, match="damaged"):
         load_model(rewritten(tmp_path, header))
 
