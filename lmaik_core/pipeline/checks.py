@@ -33,8 +33,14 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
         if fault := _track_fault(track):
             raise LmaikError(f"The keys of {name} {fault}")
-        if np.count_nonzero(abs(track.positions - body.root) < farthest) < track.positions.size:
-            raise LmaikError(f"The keys of {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
+    if (
+        shot.tracks
+        and not abs(np.concatenate([t.positions for t in shot.tracks.values()]) - body.root).max() < farthest
+    ):
+        name = next(
+            name for name, track in shot.tracks.items() if not abs(track.positions - body.root).max() < farthest
+        )
+        raise LmaikError(f"The keys of {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
 
 
 def _track_fault(track: Track) -> str | None:

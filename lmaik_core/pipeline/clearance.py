@@ -39,8 +39,10 @@ def elbow_escape(body: Body, joints: Array, elbows: Array, travel: Array) -> Arr
     """
     outwards = _away_from_spine(elbows, joints)
     distances = norm(outwards)
+    if not np.count_nonzero(depths := np.maximum(_radius(body) - distances, 0.0)):
+        return depths
     gain = dot(travel, outwards) / np.maximum(distances, 0.08)
-    return np.maximum(_radius(body) - distances, 0) * gain / (gain**2 + 0.1**2)
+    return depths * gain / (gain**2 + 0.1**2)
 
 
 def spread_knees(plan: Plan, pose: Pose, centres: Array, radii: Array, aim: Array, poles: Array) -> Array:
@@ -48,6 +50,8 @@ def spread_knees(plan: Plan, pose: Pose, centres: Array, radii: Array, aim: Arra
 
     A knee is somewhere on the circle with that centre and radius, square to its leg's `aim`.
     """
+    if not np.count_nonzero(centres[..., 1] - radii < plan.timeline.floor + _KNEE_RADIUS):
+        return poles
     # Raised feet may be lifted, and not on a stair.
     floor = np.minimum(plan.frame_ground, 0.0) + (plan.timeline.floor + _KNEE_RADIUS)
     heights = centres[..., 1] - floor[:, None]

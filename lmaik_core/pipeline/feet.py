@@ -96,10 +96,12 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
     askew = ((left + right) / radians(64)) ** 4 + (np.maximum(abs(left), abs(right)) / radians(70)) ** 4
     both = np.minimum(*planted.T)
     standing = (smooth(both, 0.15 * fps) ** 3 * np.exp(-askew))[:, None]
+    squared, toed_in = yaws - 0.8 * standing * off_square, wrap(yaws[:, 1] - yaws[:, 0])
+    if not np.count_nonzero(toed_in > radians(15)):
+        return squared, standing
     # Nor do two planted feet point at each other, as a turn would leave them.
-    toed_in = wrap(yaws[:, 1] - yaws[:, 0])
     awkward = both * smoothstep(np.minimum(toed_in / radians(30) - 0.5, 3 - toed_in))
-    return yaws - 0.8 * standing * off_square + (awkward * toed_in)[:, None] * _APART, standing + awkward[:, None]
+    return squared + (awkward * toed_in)[:, None] * _APART, standing + awkward[:, None]
 
 
 def toe_rotations(body: Body, plan: Plan, pose: Pose) -> Array:

@@ -38,7 +38,7 @@ class Sizes:
 def _full_precision(layer: nn.Module, hidden: Tensor) -> Tensor:
     # Training runs in bfloat16, which is too coarse for a position.
     if not layer.training:
-        return layer(hidden)
+        return layer.forward(hidden)
     with torch.autocast(hidden.device.type, enabled=False):
         return layer(hidden.float())
 

@@ -39,11 +39,13 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
     positions[:, HIPS_PATH, 1] -= (body.rest[HIPS, 1] - body.root[1]) / body.scale
     keys, keyed_left = Keys(positions, mask), _keyed_left(body, timeline)
     heel_slack = Pin(keys, timeline.fps, loose).slack[:, LEGS, 0] if keys.keyed[HIPS_PATH] else None
-    if not keys.keyed[LEGS].all():
+    if not all(keys.keyed[LEGS].tolist()):
         keys = key_free_feet(body, timeline, keys, keyed_left)
 
     # The rest pose's facing only breaks a tie.
-    hint = on_ground(0.5 * timeline.at_ticks(keyed_left) + 1e-7 * body.facing[:, 0])
+    hint: Array | complex = 1e-7 * complex(body.facing.item(2, 0), body.facing.item(0, 0))
+    if np.count_nonzero(keyed_left):
+        hint += 0.5 * on_ground(timeline.at_ticks(keyed_left))
     keys, hints, yaws = plan_steps(body, timeline, keys, keyed_heading(keys, timeline.ticks, hint))
     ground = _ground(timeline.at_ticks(keys.lines[:, LEGS]))
     pin = Pin(keys, timeline.fps, loose)

@@ -169,11 +169,13 @@ def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Ar
     right[:-1] -= forces
     link, stride = stiffness, 1
     while stride < len(right):
-        down, up = link / diagonal[:-stride], link / diagonal[stride:]
-        from_before, from_after = down * right[:-stride], up * right[stride:]
-        right[stride:] += from_before
-        right[:-stride] += from_after
-        diagonal[stride:] -= down * link
-        diagonal[:-stride] -= up * link
+        # Views, since assigning to a slice would copy each result onto itself.
+        early, late, early_right, late_right = diagonal[:-stride], diagonal[stride:], right[:-stride], right[stride:]
+        down, up = link / early, link / late
+        from_before, from_after = down * early_right, up * late_right
+        late_right += from_before
+        early_right += from_after
+        late -= down * link
+        early -= up * link
         link, stride = up[:-stride] * link[stride:], 2 * stride
     return right / diagonal

@@ -60,7 +60,7 @@ _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
 _STRAIGHTENED = _posture(hips=0.2, spine=0.35, chest=0.45, neck=0.55, left_clavicle=0.45)[:, 0] / np.radians(1)
 _SLIGHT_STOOP = np.radians(20)
 _SHRUG = np.radians(25) * MIRROR
-_MOST_BEND = np.radians(36)
+_BEND_AND_SINK_LIMITS = np.array([[np.radians(36), 0.14], [np.radians(14.4), 0.05]])[..., None]  # and their margins
 _SEED_FLOURISH = 0.22
 
 
@@ -147,10 +147,11 @@ def shape_body(plan: Plan, paths: Paths, sketch: Sketch, flourishes: Array) -> S
         shifts += 0.11 * turns[:, : CHEST + 1, ::-1].sum(axis=1) * (1, 0, -1)
         turns[:, TRUNK] += postures
 
-    shifts[:, 1] = -soft_limit(-shifts[:, 1], 0.14, 0.05)
     # Sliders at their ends must not add up to a body folded in half.
     bent = norm(turns[:, CHEST]) + 1e-9
-    turns *= (soft_limit(bent, _MOST_BEND, 0.4 * _MOST_BEND) / bent)[:, None, None]
+    eased_bend, sunk = soft_limit(np.array([bent, -shifts[:, 1]]), *_BEND_AND_SINK_LIMITS)
+    turns *= (eased_bend / bent)[:, None, None]
+    shifts[:, 1] = -sunk
     turns, root = turns @ inverse(facing), sketch.root + rotate(facing, shifts)
     if paced:
         gain, trunk = _swing_gain(sudden)[:, None], sketch.rotations[:, TRUNK]
