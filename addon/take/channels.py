@@ -26,7 +26,7 @@ def channel_values(rig: Object, character: Character, pose: LocalPose) -> list[S
     mirrored = np.sign(np.linalg.det(axes[0]))
     quaternions[..., 1:] = (quaternions[..., 1:].swapaxes(0, 1) @ (axes * mirrored)).swapaxes(0, 1)
     quaternions = continuous(quaternions)
-    moves = np.maximum(pose.shifts.max(axis=0), -pose.shifts.min(axis=0)).max(axis=1) > 2e-5 * character.body.leg_length
+    moves = abs(pose.shifts).max(axis=(0, 2)) > 2e-5 * character.body.leg_length
 
     series = []
     eulers: dict[str, list[int]] = {}

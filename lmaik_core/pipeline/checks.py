@@ -33,13 +33,12 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
         if fault := _track_fault(track):
             raise LmaikError(f"The keys of {name} {fault}")
-    if (
-        shot.tracks
-        and not abs(np.concatenate([t.positions for t in shot.tracks.values()]) - body.root).max() < farthest
-    ):
-        name = next(
-            name for name, track in shot.tracks.items() if not abs(track.positions - body.root).max() < farthest
-        )
+
+    def too_far(*tracks: Track) -> bool:
+        return not abs(np.concatenate([track.positions for track in tracks]) - body.root).max() < farthest
+
+    if shot.tracks and too_far(*shot.tracks.values()):
+        name = next(name for name, track in shot.tracks.items() if too_far(track))
         raise LmaikError(f"The keys of {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
 
 

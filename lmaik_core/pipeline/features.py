@@ -71,7 +71,7 @@ def _yaws(left: Array) -> Array:
     return unwrap(np.arctan2(-left.real, left.imag))
 
 
-def keyed_heading(keys: Keys, ticks: Array, hint: Array | complex = 0.0) -> Array:
+def keyed_heading(keys: Keys, ticks: Array, hint: Array | float = 0.0) -> Array:
     """The yaw at each tick: read where there are keys, and turning evenly between them. `hint` points left."""
     before, after = abs(keys.around(ticks) - ticks[:, None])
     seconds = np.where(keys.keyed, np.minimum(before, after) / (ticks[1] * RATE), np.inf).T

@@ -29,7 +29,7 @@ class _Stance:
 
 def key_free_feet(body: Body, timeline: Timeline, keys: Keys, keyed_left: Array) -> Keys:
     """`keyed_left` (frames, 3) points to the body's left where rotation keys say so, and is zero elsewhere."""
-    footprint = (body.rest[FEET] - body.rest[FEET].mean(axis=0)) @ body.facing * LEVEL / body.scale
+    footprint = (body.rest[FEET] - body.stance) @ body.facing * LEVEL / body.scale
     if timeline.travel is not None and norm(timeline.travel * LEVEL) > _HIPS_SLACK:
         frames, places = _stride_through_loop(timeline, keys, footprint)
     else:

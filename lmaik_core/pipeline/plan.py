@@ -43,9 +43,9 @@ def make_plan(body: Body, timeline: Timeline) -> Plan:
         keys = key_free_feet(body, timeline, keys, keyed_left)
 
     # The rest pose's facing only breaks a tie.
-    hint: Array | complex = 1e-7 * complex(body.facing.item(2, 0), body.facing.item(0, 0))
+    hint = 1e-7 * on_ground(body.facing[:, 0])
     if np.count_nonzero(keyed_left):
-        hint += 0.5 * on_ground(timeline.at_ticks(keyed_left))
+        hint = hint + 0.5 * on_ground(timeline.at_ticks(keyed_left))
     keys, hints, yaws = plan_steps(body, timeline, keys, keyed_heading(keys, timeline.ticks, hint))
     ground = _ground(timeline.at_ticks(keys.lines[:, LEGS]))
     pin = Pin(keys, timeline.fps, loose)
