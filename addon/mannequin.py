@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
+from ..lmaik_core.maths.rotations import Y, Z, unit
 from ..lmaik_core.rig.mannequin import mannequin_skeleton
 from ..lmaik_core.rig.skeleton import Skeleton
-from ..lmaik_core.rotations import Y, Z, unit
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
 from .scene.empties import set_up

@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 import numpy as np
 from bpy.types import ArmatureModifier, Bone, Context, Object, Scene
 
+from ..lmaik_core.maths.rotations import Array, continuous, from_axes, inverse, rotate, to_quaternion
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.rig.skeleton import Skeleton
-from ..lmaik_core.rotations import Array, continuous, from_axes, inverse, rotate, to_quaternion
 from .scene import actions
 from .scene.character import RIGIFY_PREFIX, is_rigify, read_matrices
 from .scene.new_armature import add_armature

@@ -8,8 +8,8 @@ from bpy.types import Action, Context, Object
 from mathutils import Matrix
 
 from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.maths.rotations import Array
 from ..lmaik_core.motion import Motion
-from ..lmaik_core.rotations import Array
 from ..lmaik_core.shot import Style, Track
 from . import engine
 from .scene.actions import active_action, assign, curve_bag, new_action, survive_saving

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from .maths.rotations import IDENTITY, Array, chunks, inverse, rotate
 from .rig.skeleton import Skeleton
-from .rotations import IDENTITY, Array, chunks, inverse, rotate
 
 OUT_OF_REACH, OFF_THE_LOOP = "out of reach", "off the loop's first pose"
 

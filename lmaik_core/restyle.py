@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .errors import LmaikError
+from .maths.rotations import Array, norm
+from .maths.signals import runs, slope, smooth, spread
 from .motion import Motion
-from .pipeline.signals import runs, slope, smooth, spread
 from .pipeline.timeline import FOOT_NAMES, PATH_NAMES
 from .rig.body import Body
 from .rig.figure import JOINTS
-from .rotations import Array, norm
 from .shot import EFFECTORS, Shot, Style, Track
 
 if TYPE_CHECKING:

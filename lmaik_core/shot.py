@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .rotations import Array
+from .maths.rotations import Array
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
 POLES = ("left_elbow", "right_elbow", "left_knee", "right_knee")

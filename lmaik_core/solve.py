@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .maths.rotations import Array, chunks, norm
 from .model import Model, load_model
 from .motion import OFF_THE_LOOP, OUT_OF_REACH, Miss, Motion
 from .pipeline import aim, loops
@@ -18,7 +19,6 @@ from .pipeline.retarget import place_hips, retarget
 from .pipeline.style import shape_body
 from .pipeline.timeline import PATH_NAMES, lay_out
 from .rig.body import Body
-from .rotations import Array, chunks, norm
 from .shot import Shot
 
 _MISS = 0.001  # of the figure's metres

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmaik_core.maths.rotations import from_yaw, rotate
 from lmaik_core.rig.skeleton import LIMB_PARTS, Skeleton
-from lmaik_core.rotations import from_yaw, rotate
 
 
 @dataclass(frozen=True)

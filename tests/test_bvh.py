@@ -9,8 +9,8 @@ from bvh_samples import along_x, parse, sample, under_dummy_root
 from scipy.spatial.transform import Rotation
 
 from lmaik_core.errors import LmaikError
-from lmaik_core.euler import from_euler, to_euler
 from lmaik_core.formats.bvh import read_bvh, write_bvh
+from lmaik_core.maths.euler import from_euler, to_euler
 from lmaik_core.motion import Motion
 
 ORDERS = ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]

@@ -8,12 +8,12 @@ from rig_families import FAMILIES, Build, build_rig, nameless, placed, renamed, 
 
 from lmaik_core.errors import LmaikError
 from lmaik_core.limits import MAX_JOINTS
+from lmaik_core.maths.rotations import X, from_rotvec, rotate
 from lmaik_core.rig.body import Body
 from lmaik_core.rig.mannequin import mannequin_skeleton
 from lmaik_core.rig.mapping import map_bones
 from lmaik_core.rig.mapping.strays import stray_bones
 from lmaik_core.rig.skeleton import ROLES, Skeleton
-from lmaik_core.rotations import X, from_rotvec, rotate
 
 BUILDS = {
     "t_pose": Build(),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline
 
-from lmaik_core.reduce import Curves, reduce_keys
+from lmaik_core.edit.reduce import Curves, reduce_keys
 
 LINKS = 4
 

@@ -12,8 +12,8 @@ from bvh_samples import sample
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import write_bvh
 from lmaik_core.formats.shot_file import read_shot
+from lmaik_core.maths.rotations import X, Z
 from lmaik_core.presets import preset_style
-from lmaik_core.rotations import X, Z
 from lmaik_core.solve import solve
 
 FIRST_RELEASE = Path(__file__).parent / "fixtures" / "first_release"

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
-from ...lmaik_core.rotations import Array
+from ...lmaik_core.maths.rotations import Array
 
 SLOTTED = bpy.app.version >= (4, 4)
 

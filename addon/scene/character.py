@@ -10,12 +10,12 @@ from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_JOINTS
+from ...lmaik_core.maths.rotations import IDENTITY, Array, between, norm, unit
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS, PATHS
 from ...lmaik_core.rig.mapping import map_bones
 from ...lmaik_core.rig.skeleton import ROLES, SIDES, BoneMap, Skeleton
-from ...lmaik_core.rotations import IDENTITY, Array, between, norm, unit
 from .rigs import settings_of
 from .transforms import TO_CORE
 

@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Context, Object, Scene
 
+from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.rig.figure import FEET, JOINTS
 from ...lmaik_core.rig.skeleton import ROLES, BoneMap
-from ...lmaik_core.rotations import Array
 from ...lmaik_core.shot import EFFECTORS, POLES
 from .character import Character, read_character, stored_map
 from .poses import current_motion

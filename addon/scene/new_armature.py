@@ -5,8 +5,8 @@ from typing import Literal
 import bpy
 from bpy.types import Context, Object
 
+from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.rig.skeleton import Skeleton
-from ...lmaik_core.rotations import Array
 from .rigs import select_only
 
 

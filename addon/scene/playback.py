@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.rotations import Array
+from ...lmaik_core.maths.rotations import Array
 
 _is_updating = False
 

@@ -4,8 +4,8 @@ import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.motion import Motion
-from ...lmaik_core.rotations import Array, from_axes
 from .actions import assign, bound_curves
 from .character import Character, bone_path, read_matrices
 from .playback import play

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_FRAMES
-from ...lmaik_core.rotations import Array, from_axes
+from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, SLIDERS, Shot, Style, Track
 from .actions import Curves, driven_paths, playing_curves, read_keys
 from .playback import play

@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import FCurve, Object, Scene
 from mathutils import Euler, Matrix, Quaternion
 
-from ...lmaik_core.rotations import Array
+from ...lmaik_core.maths.rotations import Array
 from .actions import Curves, driven_paths, playing_curves, playing_strips
 from .playback import play
 from .rigs import settings_of

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Bone, Object
 
-from ...lmaik_core.euler import to_euler
-from ...lmaik_core.rotations import Array, continuous, dot, norm, to_quaternion
+from ...lmaik_core.maths.euler import to_euler
+from ...lmaik_core.maths.rotations import Array, continuous, dot, norm, to_quaternion
 from ..scene.actions import Channel
 from ..scene.character import Character, bone_path
 from .curves import LINEAR, Curve

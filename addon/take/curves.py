@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import FCurve
 
-from ...lmaik_core.rotations import Array
+from ...lmaik_core.maths.rotations import Array
 from ..scene.actions import Channel, Curves, new_curve, read_interpolations, read_keys
 
 _KEYFRAME: Any = bpy.types.Keyframe.bl_rna.properties

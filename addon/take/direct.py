@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from bpy.types import Object
 
+from ...lmaik_core.maths.rotations import inverse, norm
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.rig.figure import ENDS, JOINTS, LOWER, UPPER
-from ...lmaik_core.rotations import inverse, norm
 from ..scene.character import Character
 from ..scene.transforms import Timeline
 from .local_pose import Layout, LocalPose, root_move

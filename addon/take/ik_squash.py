@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...lmaik_core.rotations import Array
+from ...lmaik_core.maths.rotations import Array
 from ..scene.playback import require_evaluation
 from ..scene.snapshots import remember
 

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.rotations import Array, inverse, norm, rotate
+from ...lmaik_core.maths.rotations import Array, inverse, norm, rotate
 from ..scene.actions import driven_paths, playing_curves
 from ..scene.character import Character, bone_path
 from ..scene.playback import play

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from bpy.types import Action
 
+from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import OUT_OF_REACH
-from ...lmaik_core.rotations import Array
 from ..scene.actions import Channel
 
 _KEY = "lmaik_bake"

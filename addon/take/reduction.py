@@ -3,11 +3,11 @@
 import numpy as np
 from bpy.types import Object
 
-from ...lmaik_core.euler import from_euler
+from ...lmaik_core.edit.reduce import Curves, reduce_keys
+from ...lmaik_core.maths.euler import from_euler
+from ...lmaik_core.maths.rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, to_rotvec, unit
 from ...lmaik_core.motion import Motion
-from ...lmaik_core.reduce import Curves, reduce_keys
 from ...lmaik_core.rig.skeleton import SIDES
-from ...lmaik_core.rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, to_rotvec, unit
 from ...lmaik_core.shot import Shot
 from ..scene.actions import Channel
 from ..scene.character import Character, path_bones, path_joints

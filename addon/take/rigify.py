@@ -11,9 +11,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.rotations import Array, between, cross, from_axes, from_rotvec, inverse, norm, to_rotvec, unit
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.skeleton import SIDES
-from ...lmaik_core.rotations import Array, between, cross, from_axes, from_rotvec, inverse, norm, to_rotvec, unit
 from ..scene.character import RIGIFY_PREFIX, Character
 from ..scene.transforms import Timeline, active_constraints
 from .ik_squash import IkLimb, unsquashing_scales

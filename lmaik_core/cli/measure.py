@@ -9,8 +9,8 @@ from ..errors import LmaikError
 from ..evaluate.report import UNITS
 from ..formats.bvh import Bvh, read_bvh
 from ..formats.files import blame
+from ..maths.rotations import inverse
 from ..motion import Motion
-from ..rotations import inverse
 from .report import say
 
 

@@ -8,12 +8,12 @@ from dataclasses import asdict
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ..maths.rotations import Array
 from ..motion import Motion
 from ..preview import INK
 from ..preview.puppet import LEFT, RIGHT
 from ..preview.render import BACKGROUND
 from ..rig.body import JOINTS, Body
-from ..rotations import Array
 from ..shot import SLIDERS
 from .experiment import LEVELS, Scores, Setting
 

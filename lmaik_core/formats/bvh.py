@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import LmaikError
+from ..maths.rotations import Array, inverse, rotate
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.mapping import check_overrides
 from ..rig.mapping.stance import landmarks
 from ..rig.skeleton import BoneMap, Skeleton
-from ..rotations import Array, inverse, rotate
 from .bvh_channels import channel_values
 from .bvh_frames import check_size, format_frames, parse_frames
 from .bvh_hierarchy import Hierarchy, parse_hierarchy

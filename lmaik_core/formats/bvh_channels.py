@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import LmaikError
-from ..euler import to_euler
+from ..maths.euler import to_euler
+from ..maths.rotations import IDENTITY, Array, inverse, rotate
 from ..motion import Motion
-from ..rotations import IDENTITY, Array, inverse, rotate
 from .bvh_hierarchy import LARGEST_NUMBER, USUAL_ROTATIONS, Hierarchy
 from .bvh_rest import Rest
 

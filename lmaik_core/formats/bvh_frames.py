@@ -9,7 +9,7 @@ import orjson
 
 from ..errors import LmaikError
 from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
-from ..rotations import Array
+from ..maths.rotations import Array
 from .bvh_hierarchy import LARGEST_NUMBER, Hierarchy
 
 MAX_JOINT_FRAMES = 10_000_000  # frames times joints: about 1 GB of poses

@@ -11,10 +11,10 @@ import bvhio
 import numpy as np
 
 from ..errors import LmaikError
-from ..euler import from_euler
 from ..limits import MAX_JOINTS
+from ..maths.euler import from_euler
+from ..maths.rotations import IDENTITY, Array, rotate
 from ..rig.skeleton import Skeleton
-from ..rotations import IDENTITY, Array, rotate
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "XYZ")
 USUAL_ROTATIONS = (5, 3, 4)  # Z, X, Y

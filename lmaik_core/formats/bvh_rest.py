@@ -7,10 +7,25 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import LmaikError
+from ..maths.rotations import (
+    IDENTITY,
+    Array,
+    X,
+    Y,
+    Z,
+    between,
+    cross,
+    dot,
+    from_axes,
+    from_yaw,
+    inverse,
+    norm,
+    rotate,
+    unit,
+)
 from ..rig.mapping import map_any_pose, map_bones
 from ..rig.mapping.stance import landmarks
 from ..rig.skeleton import SIDES, BoneMap, Skeleton
-from ..rotations import IDENTITY, Array, X, Y, Z, between, cross, dot, from_axes, from_yaw, inverse, norm, rotate, unit
 from .bvh_hierarchy import Hierarchy
 
 Z_UP_TO_Y_UP = np.array([X, Z, -Y])

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..errors import LmaikError
 from ..limits import MAX_FRAMES
-from ..pipeline.signals import hermite
-from ..rotations import Array, from_quaternion, unit
+from ..maths.rotations import Array, from_quaternion, unit
+from ..maths.signals import hermite
 from ..shot import EFFECTORS, Track
 from .json_fields import fields, number, numbers, whole, wrong
 

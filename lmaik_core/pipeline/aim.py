@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ..rig.body import Body
-from ..rig.figure import CHEST, CLAVICLES, FEET, HANDS, HEAD, HIPS, JOINTS, NECK, SEGMENTS
-from ..rotations import (
+from ..maths.rotations import (
     Array,
     Y,
     continuous,
@@ -19,9 +17,11 @@ from ..rotations import (
     to_rotvec,
     unit,
 )
+from ..maths.signals import lerp, smoothstep
+from ..rig.body import Body
+from ..rig.figure import CHEST, CLAVICLES, FEET, HANDS, HEAD, HIPS, JOINTS, NECK, SEGMENTS
 from .plan import Plan
 from .pose import Pose
-from .signals import lerp, smoothstep
 from .timeline import Timeline
 
 # The head turns at most this far from the chest, and gives up on a target that is behind it.

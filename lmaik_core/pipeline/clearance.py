@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ..maths.rotations import LEVEL, MIRROR, Array, Y, between, cross, dot, from_rotvec, norm, reject, rotate, unit
+from ..maths.signals import runs, saturate, smooth, smoothstep, soft_limit
 from ..rig.body import Body
 from ..rig.figure import ARMS, HANDS, HEAD, HIPS, NECK, SHOULDERS, SPINE
-from ..rotations import LEVEL, MIRROR, Array, Y, between, cross, dot, from_rotvec, norm, reject, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import runs, saturate, smooth, smoothstep, soft_limit
 
 _HAND_LENGTH = 0.17
 _KNEE_RADIUS = 0.05

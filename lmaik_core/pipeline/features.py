@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.rotations import Array, from_yaw, inverse, norm, on_ground, rotate
+from ..maths.signals import resample, slope, smooth, smoothstep, spread, unwrap, windows
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS
-from ..rotations import Array, from_yaw, inverse, norm, on_ground, rotate
 from .keys import Keys
-from .signals import resample, slope, smooth, smoothstep, spread, unwrap, windows
 
 RATE = 12
 KEY_FEATURES = 5 * 17 + 4

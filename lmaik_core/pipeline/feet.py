@@ -4,12 +4,12 @@ from math import radians
 
 import numpy as np
 
+from ..maths.rotations import MIRROR, Array, between, blend, dot, from_yaw, norm, on_ground, rotate, to_yaw
+from ..maths.signals import integrate, larger_step, saturate, smooth, smoothstep, soft_limit, wrap
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS, ON_FLOOR
-from ..rotations import MIRROR, Array, between, blend, dot, from_yaw, norm, on_ground, rotate, to_yaw
 from .plan import Plan
 from .pose import Pose
-from .signals import integrate, larger_step, saturate, smooth, smoothstep, soft_limit, wrap
 
 _LEAST_LIFT = 0.035
 _TOED_OUT = radians(5) * MIRROR

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
+from ..maths.signals import wrap
 from ..rig.body import Body
 from ..rig.figure import ARMS, AT_EASE, FEET, HIPS_PATH, LEGS, ON_FLOOR
-from ..rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
 from .keys import Keys
-from .signals import wrap
 from .timeline import Timeline
 
 _SECONDS_APART = 0.7  # of a path that is keyed on every frame

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..rotations import Array
+from ..maths.rotations import Array
 
 _TURN_PER_STEP = radians(65)
 _WEIGHT_SHIFT = 0.5  # of a step's time

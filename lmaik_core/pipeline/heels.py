@@ -4,12 +4,12 @@ from math import radians
 
 import numpy as np
 
+from ..maths.rotations import LEVEL, Array, Y, cross, dot, from_rotvec, norm, rotate, unit
+from ..maths.signals import saturate, smooth, windows
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, THIGHS
-from ..rotations import LEVEL, Array, Y, cross, dot, from_rotvec, norm, rotate, unit
 from .plan import Plan
 from .pose import Pose
-from .signals import saturate, smooth, windows
 
 _STRAIGHTEST = 0.995  # of a leg's length
 _STEEPEST = radians(65)  # from the toe up to the ankle

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..maths.rotations import Array, inverse, rotate
+from ..maths.signals import soft_limit
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, SHOULDERS
-from ..rotations import Array, inverse, rotate
 from .features import key_features, path_features
 from .feet import plant_ankles
 from .keys import Keys
 from .networks import LATENT, Interpolator, Synthesizer, latent_at_ticks, latent_knots
 from .plan import Plan
 from .pose import Paths, Sketch, square_axes
-from .signals import soft_limit
 from .style import shape_paths
 
 # How many units of learned V, H and P the low and the high end of a slider ask each network for.

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..rotations import Array, norm
-from .signals import smoothstep
+from ..maths.rotations import Array, norm
+from ..maths.signals import smoothstep
 
 _FREE_FROM = 0.04  # metres between two keys
 _EASE_SECONDS = 0.4

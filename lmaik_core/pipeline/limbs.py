@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..maths.rotations import IDENTITY, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
+from ..maths.signals import smooth, smoothstep
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
@@ -17,14 +19,12 @@ from ..rig.figure import (
     UPPER,
     limb_rotations,
 )
-from ..rotations import IDENTITY, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
 from ..shot import POLES
 from .aim import target_path
 from .clearance import elbow_escape, spread_knees
 from .plan import Plan
 from .pose import Pose
 from .reach import longest_reach
-from .signals import smooth, smoothstep
 from .style import pole_bias
 
 _ESCAPE_ROUNDS = 3

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..maths.rotations import LEVEL, Array
+from ..maths.signals import along_time, smoothstep
 from ..rig.figure import ON_FLOOR
-from ..rotations import LEVEL, Array
 from ..shot import EFFECTORS, Track
 from .pose import Pose, square_axes
-from .signals import along_time, smoothstep
 
 _HANDS, _FEET = EFFECTORS[:2], EFFECTORS[2:]
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
+from ..maths.signals import smoothstep, unwrap
 from ..rig.body import Body
 from ..rig.figure import HIPS, HIPS_PATH, LEGS, ON_FLOOR, PATHS
-from ..rotations import Array, from_yaw, on_ground, to_yaw
 from .features import RATE, ground_level, keyed_heading
 from .free_feet import key_free_feet
 from .keys import Keys, Pin
-from .signals import smoothstep, unwrap
 from .steps import plan_steps
 from .timeline import PATH_NAMES, Timeline
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.rotations import Array, from_unit_axes, norm, reject
 from ..rig.body import Body
 from ..rig.figure import ELBOWS, HANDS, SEGMENTS, SHOULDERS
-from ..rotations import Array, from_unit_axes, norm, reject
 
 _LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
 _LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85

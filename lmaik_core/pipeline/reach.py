@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ..maths.rotations import IDENTITY, Array, chunks, cross, from_rotvec, inverse, norm, rotate, turn_all
+from ..maths.signals import larger_step, smooth, smoothstep, soft_limit
 from ..rig.body import Body
 from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, SHOULDERS, UPPER
-from ..rotations import IDENTITY, Array, chunks, cross, from_rotvec, inverse, norm, rotate, turn_all
 from .plan import Plan
 from .pose import Pose
-from .signals import larger_step, smooth, smoothstep, soft_limit
 
 _TIGHTEST, _SNUG = 0.22, 0.38  # how far a limb can fold, and likes to, as shares of its length
 _TOLERANCE = 2e-5

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from ..maths.rotations import Array, chunks, from_axes, norm
+from ..maths.signals import smooth, smoothstep
 from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, FEET, HANDS, HIPS, HIPS_PATH, LEGS, SHOULDERS, THIGHS, TRUNK
-from ..rotations import Array, chunks, from_axes, norm
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Pose, Sketch
-from .signals import smooth, smoothstep
 from .style import shape_arms
 
 _PATHS = np.array(figure.PATHS)

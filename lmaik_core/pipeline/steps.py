@@ -9,12 +9,12 @@ from math import ceil, dist, inf, sqrt
 
 import numpy as np
 
+from ..maths.rotations import LEVEL, Array, norm, on_ground
+from ..maths.signals import larger_step, runs, smoothstep
 from ..rig.body import Body
 from ..rig.figure import ARMS, HIPS_PATH, LEG_LENGTH, LEGS, OFFSETS, ON_FLOOR, THIGHS
-from ..rotations import LEVEL, Array, norm, on_ground
 from .gait import Stance, Walk, step_length, swing_seconds
 from .keys import Keys
-from .signals import larger_step, runs, smoothstep
 from .timeline import SHUFFLE, Timeline
 
 Gap = tuple[int, int]

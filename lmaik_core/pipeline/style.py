@@ -6,6 +6,8 @@ but hardly seen. These gestures push it far enough to read at a glance. Angles a
 
 import numpy as np
 
+from ..maths.rotations import MIRROR, Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
+from ..maths.signals import detrend, saturate, slope, smooth, smoothstep, soft_limit
 from ..rig.figure import (
     ARMS,
     CHEST,
@@ -22,11 +24,9 @@ from ..rig.figure import (
     SHOULDERS,
     TRUNK,
 )
-from ..rotations import MIRROR, Array, dot, from_rotvec, from_yaw, inverse, norm, rotate, to_rotvec, to_yaw, unit
 from .features import RATE
 from .plan import Plan
 from .pose import Paths, Sketch
-from .signals import detrend, saturate, slope, smooth, smoothstep, soft_limit
 from .timeline import Timeline
 
 

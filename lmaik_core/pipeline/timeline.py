@@ -5,13 +5,13 @@ from math import ceil
 
 import numpy as np
 
+from ..maths.rotations import Array
+from ..maths.signals import lerp, resample, resample_smoothly, smoothstep
 from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS, ON_FLOOR, PATHS
-from ..rotations import Array
 from ..shot import SLIDERS, Shot, Track
 from . import loops
 from .features import tick_frames
-from .signals import lerp, resample, resample_smoothly, smoothstep
 
 PATH_NAMES = tuple(JOINTS[joint] for joint in PATHS)
 FOOT_NAMES = JOINTS[FEET]

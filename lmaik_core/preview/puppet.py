@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.rotations import Array, norm, rotate
 from ..motion import Motion
 from ..rig.body import JOINTS, Body
 from ..rig.figure import CHEST, FEET, HIPS, THIGHS, TOES
-from ..rotations import Array, norm, rotate
 
 TRUNK, VISOR, LEFT, RIGHT = (214, 208, 198), (44, 50, 62), (66, 140, 214), (238, 132, 62)
 

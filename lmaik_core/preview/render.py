@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from ..maths.rotations import Array, X, from_rotvec, from_yaw, unit
 from ..rig.figure import ENDS, HIPS
-from ..rotations import Array, X, from_rotvec, from_yaw, unit
 from .puppet import LEFT, RIGHT, Puppet
 
 BACKGROUND = (246, 245, 242)

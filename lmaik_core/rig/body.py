@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import LmaikError
-from ..motion import Motion
-from ..rotations import (
+from ..maths.rotations import (
     Array,
     Y,
     between,
@@ -22,6 +21,7 @@ from ..rotations import (
     rotate,
     unit,
 )
+from ..motion import Motion
 from ..shot import POLES
 from . import figure
 from .figure import (

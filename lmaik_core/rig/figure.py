@@ -6,7 +6,7 @@ each segment; all identities is a T-pose with straight limbs and flat feet.
 
 import numpy as np
 
-from ..rotations import Array, X, Y, Z, each_times, from_unit_axes, inverse
+from ..maths.rotations import Array, X, Y, Z, each_times, from_unit_axes, inverse
 from .skeleton import SIDES
 
 LEG_LENGTH = 0.83

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..rotations import Array
+from ..maths.rotations import Array
 
 SIDES = ("left", "right")
 LIMB_PARTS = ("clavicle", "upper_arm", "forearm", "hand", "thigh", "shin", "foot", "toe")

@@ -12,11 +12,11 @@ from tqdm import tqdm
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import write_bytes
+from ..maths.rotations import Array, from_axes, norm
+from ..maths.signals import runs, slope, spline, windows
 from ..pipeline.features import ground_level
-from ..pipeline.signals import runs, slope, spline, windows
 from ..rig.body import Body
 from ..rig.figure import FEET, HEAD, HIPS, TOES, forward_kinematics
-from ..rotations import Array, from_axes, norm
 
 FPS = 24
 SHORTEST = 25  # frames

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..maths.rotations import Array, norm
+from ..maths.signals import lerp, slope
 from ..pipeline.features import key_features, keyed_heading, path_features, tick_frames
 from ..pipeline.keys import Keys
-from ..pipeline.signals import lerp, slope
 from ..rig.figure import (
     ARMS,
     AT_EASE,
@@ -22,7 +23,6 @@ from ..rig.figure import (
     SHOULDERS,
     TOES,
 )
-from ..rotations import Array, norm
 from .capture import FPS, SHORTEST, STILL, Takes
 
 _WINDOWS = (SHORTEST, 37, 49, 49, 49, 61, 73)  # odd, so that every second frame is a tick

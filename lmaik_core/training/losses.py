@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from .. import descriptors
+from ..maths.signals import spline
 from ..pipeline.features import RATE
 from ..pipeline.networks import Interpolator, Model, Synthesizer, latent_at_ticks
-from ..pipeline.signals import spline
 from ..rig.figure import ARMS, ENDS, FEET, HIPS, HIPS_PATH, JOINTS, LEGS, LEVERS, SEGMENTS, TOES
 
 Batch = dict[str, Tensor]

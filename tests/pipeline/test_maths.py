@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 from shots import BODY, SKELETON, Take, example, length
 
-from lmaik_core import descriptors, rotations
+from lmaik_core import descriptors
 from lmaik_core.errors import LmaikError
-from lmaik_core.pipeline import signals
+from lmaik_core.maths import rotations, signals
 from lmaik_core.pipeline.pose import square_axes
 from lmaik_core.rig import figure
 from lmaik_core.rig.body import JOINTS, Body

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ...errors import LmaikError
 from ...limits import MAX_JOINTS
-from ...rotations import Y, cross
+from ...maths.rotations import Y, cross
 from ...spelling import unknown
 from ..skeleton import REQUIRED_ROLES, ROLES, SIDES, BoneMap, Skeleton
 from .chains import ARM, LEG, find_chains

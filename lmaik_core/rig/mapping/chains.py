@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ...rotations import Array, dot, norm, unit
+from ...maths.rotations import Array, dot, norm, unit
 from .names import Label
 from .tree import Tree
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...rotations import Array, Y, Z, cross, norm, reject, unit
+from ...maths.rotations import Array, Y, Z, cross, norm, reject, unit
 from .chains import Chains
 from .tree import Tree
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...rotations import Array, dot, unit
+from ...maths.rotations import Array, dot, unit
 from ..skeleton import SIDES, BoneMap, Skeleton
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...rotations import dot, norm
+from ...maths.rotations import dot, norm
 from ..skeleton import Skeleton
 from .names import read_labels
 

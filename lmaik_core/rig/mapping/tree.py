@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...rotations import Array, norm
+from ...maths.rotations import Array, norm
 from ..skeleton import Skeleton
 from .names import Label
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...rotations import Array, Y, norm, reject, unit
+from ...maths.rotations import Array, Y, norm, reject, unit
 from .limbs import Pair
 from .tree import Tree
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .pipeline.signals import hermite
-from .rotations import Array, cross, norm, rotate
+from ..maths.rotations import Array, cross, norm, rotate
+from ..maths.signals import hermite
 
 # Errors are added up to first order, and this leaves room for the rest.
 _MARGIN = 0.9

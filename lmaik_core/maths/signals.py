@@ -6,7 +6,7 @@ from typing import Concatenate, ParamSpec
 
 import numpy as np
 
-from ..rotations import Array, chunks
+from .rotations import Array, chunks
 
 _Options = ParamSpec("_Options")
 _SHORT = 80  # samples; past that, making a matrix costs a batch of mixed lengths more than it saves

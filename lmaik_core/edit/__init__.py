@@ -1,0 +1,1 @@
+"""Work on motion that already exists."""

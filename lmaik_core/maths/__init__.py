@@ -1,0 +1,1 @@
+"""Rotations and signals in numpy. Nothing here knows of bodies or shots."""
