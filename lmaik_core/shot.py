@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from .ground import Ground
 from .maths.rotations import Array
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
 POLES = ("left_elbow", "right_elbow", "left_knee", "right_knee")
-TARGETS = (*EFFECTORS, "hips", "look_at", *POLES)
+TARGETS = (*EFFECTORS, "hips", "look_at", *POLES, "head", "chest")
+ROTATED = (*EFFECTORS, "hips", "head", "chest")  # the targets that are joints, and whose keys may have a rotation
 SLIDERS = ("vertical", "horizontal", "pace", "regularity")
 
 
@@ -19,7 +21,7 @@ class Track:
 
     frames: Array  # (keys,) whole numbers, rising
     positions: Array  # (keys, 3)
-    rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without; hands, feet and hips
+    rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without
     path: Literal["generated", "loose"] = "generated"  # when loose, equal keys are a moving hold
 
     def rotation_keys(self) -> tuple[Array, Array] | None:
@@ -53,3 +55,7 @@ class Shot:
     floor: float | None = None  # without it, the lowest foot key is standing
     seed: int = 0
     loop: bool = False
+    # By target: 0 frees it and 1, the default, obeys it. One value, or one for every baked frame.
+    influence: dict[str, float | Array] = field(default_factory=dict)
+    route: Array | None = None  # (points, 3): the way to travel over the baked frames
+    ground: Ground | None = None  # wins over `floor`

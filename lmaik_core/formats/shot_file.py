@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import LmaikError
 from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
+from ..maths.rotations import Array
 from ..presets import PRESETS, preset_style
 from ..rig.body import Body
 from ..rig.mannequin import mannequin_skeleton
@@ -26,7 +27,7 @@ _FILE_FIELDS = ("rig", "keys_from", "style_from")
 _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
-    *("preset", "preset_strength", "style", "keys", "paths", "comment"),
+    *("preset", "preset_strength", "style", "keys", "paths", "influence", "comment"),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -67,6 +68,7 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             floor=number("floor", given["floor"]) if "floor" in given else None,
             seed=whole("seed", given.get("seed", 0), 0, 2**31 - 1),
             loop=flag("loop", given.get("loop", False)),
+            influence=_sliders(given, "influence", TARGETS, baked),
         )
         return ShotFile(rig, shot)
 
@@ -87,6 +89,11 @@ def mannequin_rig() -> Bvh:
 
 def _section(given: dict[str, Any], name: str, allowed: tuple[str, ...]) -> dict[str, Any]:
     return fields(name, given.get(name, {}), allowed)
+
+
+def _sliders(given: dict[str, Any], section: str, allowed: tuple[str, ...], baked: range) -> dict[str, float | Array]:
+    values = _section(given, section, allowed)
+    return {name: read_slider(f"{section}.{name}", value, baked) for name, value in values.items()}
 
 
 def _beside(shot: Path, name: str) -> Path:
@@ -137,7 +144,7 @@ def _with_paths(tracks: dict[str, Track], paths: dict[str, Any], baked: range) -
 
 def _style(given: dict[str, Any], baked: range, clip: Path | None, model: "Model | None") -> Style:
     """The shot's own sliders, over those of its preset or reference clip."""
-    sliders = {name: read_slider(name, value, baked) for name, value in _section(given, "style", SLIDERS).items()}
+    sliders = _sliders(given, "style", SLIDERS, baked)
     base = Style()
     if "preset" in given:
         strength = number("preset_strength", given.get("preset_strength", 1), 0, 1)

@@ -9,7 +9,7 @@ from ..errors import LmaikError
 from ..limits import MAX_FRAMES
 from ..maths.rotations import Array, from_quaternion, unit
 from ..maths.signals import hermite
-from ..shot import EFFECTORS, Track
+from ..shot import ROTATED, Track
 from .json_fields import fields, number, numbers, whole, wrong
 
 T = TypeVar("T")
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 def read_track(target: str, keys: Any) -> Track | None:
     """One target's keys, or None for an empty list."""
-    allowed = ("frame", "position", "rotation") if target in (*EFFECTORS, "hips") else ("frame", "position")
+    allowed = ("frame", "position", "rotation") if target in ROTATED else ("frame", "position")
 
     def read(where: str, key: Any) -> tuple[Any, tuple[list[float], list[float] | None]]:
         key = fields(where, key, allowed, ("frame", "position"))
@@ -35,18 +35,18 @@ def read_track(target: str, keys: Any) -> Track | None:
     return Track(frames, np.array([position for position, _ in values], float), rotations)
 
 
-def read_slider(name: str, value: Any, baked: range) -> float | Array:
+def read_slider(field: str, value: Any, baked: range) -> float | Array:
     """One value, or the value on each baked frame if the slider is keyed."""
     if not isinstance(value, list):
-        return number(f"style.{name}", value, 0, 1)
+        return number(field, value, 0, 1)
 
     def read(where: str, key: Any) -> tuple[Any, float]:
         key = fields(where, key, ("frame", "value"), ("frame", "value"))
         return key["frame"], number(f"{where}.value", key["value"], 0, 1)
 
-    frames, values = _by_frame(f"style.{name}", value, read)
+    frames, values = _by_frame(field, value, read)
     if not values:
-        raise wrong(f"style.{name}", "a number or a list of keys", value)
+        raise wrong(field, "a number or a list of keys", value)
     return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], 0, 1)
 
 
