@@ -2,7 +2,8 @@
 
 import bpy
 
-from . import export, live, mannequin, operators, overlay, panels, presets, properties
+from . import export, live, properties
+from .ui import mannequin, operators, overlay, panels, presets
 
 _MODULES = (properties, presets, operators, mannequin, export, panels)
 

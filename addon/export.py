@@ -13,12 +13,12 @@ from bpy.types import Context, Event, Object
 
 from ..lmaik_core.errors import LmaikError
 from . import live
-from .operator_base import RigOperator
 from .plain_rig import plain_copy, rebind
 from .scene.actions import active_action
 from .scene.character import is_rigify
 from .scene.playback import require_enabled
 from .scene.rigs import ancestors, require_rig
+from .ui.operator_base import RigOperator
 
 _EXPORTERS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".gltf": "io_scene_gltf2", ".bvh": "io_anim_bvh"}
 _FBX: dict[str, Any] = {

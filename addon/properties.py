@@ -9,10 +9,10 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 from ..lmaik_core.rig.skeleton import ROLES
 from ..lmaik_core.shot import TARGETS
 from .live import on_change
-from .presets import PRESET_ITEMS, on_preset_change, on_slider_change
 from .scene.empties import label
 from .scene.rigs import require_rig, settings_of
 from .scene.shots import STEERED
+from .ui.presets import PRESET_ITEMS, on_preset_change, on_slider_change
 
 _STORED: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
 _BAKED: dict[str, Any] = {**_STORED, "update": on_change}

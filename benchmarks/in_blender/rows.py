@@ -14,8 +14,8 @@ from typing import Any
 
 import addon_utils
 import bpy
-from bl_ext.user_default.lmaik.addon import overlay
 from bl_ext.user_default.lmaik.addon.take.record import baked_trace
+from bl_ext.user_default.lmaik.addon.ui import overlay
 
 from ..timing import (
     LENGTHS,

@@ -80,7 +80,7 @@ def drawn():
     """The labels, properties and operators that a panel draws, as one string. test_gui.py draws the real thing."""
 
     def draw(name):
-        panel = getattr(module("addon.panels"), name)
+        panel = getattr(module("addon.ui.panels"), name)
         methods = {
             key: value for base in reversed(panel.__mro__[:2]) for key, value in vars(base).items() if "draw" in key
         }

@@ -45,7 +45,7 @@ def add_target(rig, target, location):
 def test_the_first_view_is_four_sliders_and_bake(rig, drawn):
     shown = drawn("LMAIK_PT_main").split(" | ")
     assert [word for word in shown if word.islower()] == [*SLIDERS, "lmaik.bake"]
-    assert all("DEFAULT_CLOSED" in panel.bl_options for panel in module("addon.panels").CLASSES[1:])
+    assert all("DEFAULT_CLOSED" in panel.bl_options for panel in module("addon.ui.panels").CLASSES[1:])
 
 
 @pytest.mark.parametrize("how", ["keyed", "driven"])
@@ -227,7 +227,9 @@ def test_the_overlay_shows_paths_contacts_and_misses_in_a_reopened_file(rig, tmp
     bpy.ops.lmaik.bake()
     rig = reopen(tmp_path)
     trace = module("addon.take.record").baked_trace(rig.lmaik.action)
-    *paths, left_contacts, right_contacts, misses = (lines for lines, *_ in module("addon.overlay").strokes(trace, 0.1))
+    *paths, left_contacts, right_contacts, misses = (
+        lines for lines, *_ in module("addon.ui.overlay").strokes(trace, 0.1)
+    )
     assert gap(np.array(paths)[:, :, 0].swapaxes(0, 1), heads(rig, [*EFFECTORS, "hips"])[:-1]) < MM
     assert gap(left_contacts.mean(axis=(0, 1)), rest_head(rig, "left_foot")) < MM
     assert gap(right_contacts[-16:].mean(axis=(0, 1))[:2], rig.lmaik.right_foot.location[:2]) < 0.1  # where it lands

@@ -6,19 +6,19 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object
 
-from ..lmaik_core.errors import LmaikError
-from ..lmaik_core.rig.skeleton import ROLES
-from ..lmaik_core.shot import EFFECTORS, TARGETS
-from . import engine, live, measures
-from .baking import describe_misses
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.rig.skeleton import ROLES
+from ...lmaik_core.shot import EFFECTORS, TARGETS
+from .. import engine, live, measures
+from ..baking import describe_misses
+from ..scene.actions import playing_curves
+from ..scene.character import stored_map
+from ..scene.empties import label
+from ..scene.rigs import active_rig, armatures, empties_of, in_scene, settings_of
+from ..scene.shots import STEERED, describe
+from ..take.ownership import is_playing_take
+from ..take.record import baked_digest, baked_misses
 from .presets import LMAIK_MT_presets
-from .scene.actions import playing_curves
-from .scene.character import stored_map
-from .scene.empties import label
-from .scene.rigs import active_rig, armatures, empties_of, in_scene, settings_of
-from .scene.shots import STEERED, describe
-from .take.ownership import is_playing_take
-from .take.record import baked_digest, baked_misses
 
 _SLIDER_ENDS = {
     "vertical": ("Sinking", "Rising"),

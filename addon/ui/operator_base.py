@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..lmaik_core.errors import LmaikError
-from .scene.rigs import NO_RIG, active_rig
+from ...lmaik_core.errors import LmaikError
+from ..scene.rigs import NO_RIG, active_rig
 
 
 class ReportingOperator(bpy.types.Operator):

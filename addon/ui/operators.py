@@ -4,18 +4,18 @@
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Object
 
-from ..lmaik_core.errors import LmaikError
-from ..lmaik_core.presets import PRESETS
-from ..lmaik_core.shot import TARGETS
-from . import live
-from .baking import bake
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.presets import PRESETS
+from ...lmaik_core.shot import TARGETS
+from .. import live
+from ..baking import bake
+from ..restyle import key_empties_from_clip, style_of_clip
+from ..scene.character import stored_map
+from ..scene.empties import add_empty, label, map_rig, set_up
+from ..scene.rigs import empties_of, require_rig, select_only, settings_of
+from ..take.ownership import set_aside
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
-from .restyle import key_empties_from_clip, style_of_clip
-from .scene.character import stored_map
-from .scene.empties import add_empty, label, map_rig, set_up
-from .scene.rigs import empties_of, require_rig, select_only, settings_of
-from .take.ownership import set_aside
 
 
 def _bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:

@@ -7,14 +7,14 @@ import bpy
 import numpy as np
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
-from ..lmaik_core.maths.rotations import Y, Z, unit
-from ..lmaik_core.rig.mannequin import mannequin_skeleton
-from ..lmaik_core.rig.skeleton import Skeleton
+from ...lmaik_core.maths.rotations import Y, Z, unit
+from ...lmaik_core.rig.mannequin import mannequin_skeleton
+from ...lmaik_core.rig.skeleton import Skeleton
+from ..scene.empties import set_up
+from ..scene.new_armature import add_armature
+from ..scene.transforms import to_blender
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
-from .scene.empties import set_up
-from .scene.new_armature import add_armature
-from .scene.transforms import to_blender
 
 _WOODS = {"Mannequin Maple": (0.72, 0.5, 0.28), "Mannequin Walnut": (0.16, 0.075, 0.035)}
 

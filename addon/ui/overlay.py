@@ -7,12 +7,12 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..lmaik_core.maths.rotations import Array, norm
-from ..lmaik_core.maths.signals import runs
-from .scene.rigs import active_rig, empties_of, settings_of
-from .scene.shots import STEERED
-from .take.ownership import is_playing_take
-from .take.record import Trace, baked_digest, baked_inputs, baked_trace
+from ...lmaik_core.maths.rotations import Array, norm
+from ...lmaik_core.maths.signals import runs
+from ..scene.rigs import active_rig, empties_of, settings_of
+from ..scene.shots import STEERED
+from ..take.ownership import is_playing_take
+from ..take.record import Trace, baked_digest, baked_inputs, baked_trace
 
 Colour = tuple[float, float, float, float]
 Strokes = list[tuple[Array, Colour, float]]

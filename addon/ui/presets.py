@@ -7,10 +7,10 @@ import bpy
 from bl_operators.presets import AddPresetBase
 from bpy.types import Context
 
-from ..lmaik_core.presets import PRESETS, preset_style
-from ..lmaik_core.shot import SLIDERS, Style
-from . import live
-from .scene.rigs import require_rig, settings_of
+from ...lmaik_core.presets import PRESETS, preset_style
+from ...lmaik_core.shot import SLIDERS, Style
+from .. import live
+from ..scene.rigs import require_rig, settings_of
 
 _CUSTOM = "CUSTOM"
 _FOLDER = "lmaik"

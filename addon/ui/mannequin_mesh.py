@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..lmaik_core.maths.rotations import Array, X, Y, Z, from_axes, unit
-from ..lmaik_core.rig.skeleton import Skeleton
+from ...lmaik_core.maths.rotations import Array, X, Y, Z, from_axes, unit
+from ...lmaik_core.rig.skeleton import Skeleton
 
 Profile = Sequence[tuple[float, float, float, float]]
 """Cross-sections along an axis: the distance along it, the half width, the half depth, and the shift to the front."""

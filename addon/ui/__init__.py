@@ -1,0 +1,1 @@
+"""What the animator sees and presses: panels, operators and the overlay."""
