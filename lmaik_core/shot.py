@@ -1,12 +1,15 @@
 """What an animator asks for. Positions are in the skeleton's world space and units."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from .ground import Ground
 from .maths.rotations import Array
+
+if TYPE_CHECKING:
+    from .rig.volumes import Volumes
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
 POLES = ("left_elbow", "right_elbow", "left_knee", "right_knee")
@@ -59,3 +62,6 @@ class Shot:
     influence: dict[str, float | Array] = field(default_factory=dict)
     route: Array | None = None  # (points, 3): the way to travel over the baked frames
     ground: Ground | None = None  # wins over `floor`
+    # By hand: from flat at 0 to a fist at 1, as one value or one for every baked frame. One left out is relaxed.
+    grip: dict[str, float | Array] = field(default_factory=dict)
+    volumes: "Volumes | None" = None  # the character's own shape; without it, an ordinary build

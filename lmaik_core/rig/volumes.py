@@ -1,0 +1,130 @@
+"""The room that a character's body takes up, as a few capsules in the figure's metres."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import IDENTITY, MIRROR, Array, X, Y, Z, dot, inverse, norm, rotate
+from ..maths.signals import saturate
+from .body import Body
+from .figure import CHEST, ENDS, HEAD, HIPS, KNEES, LOWER, NECK, SEGMENTS, SHOULDERS, SPINE, THIGHS
+
+# An ordinary adult's, in metres.
+_THIGH_RADIUS, _SHIN_RADIUS, _HAND_RADIUS, _FOREARM_RADIUS = 0.07, 0.05, 0.025, 0.035
+_NARROWEST_CHEST = 0.125  # half its width; some skeletons put their shoulder joints well inside the body
+_HEAD_HALF_SIZES, _HEAD_CENTRE = np.array([0.08, 0.11, 0.095]), np.array([0, 0.06, 0.015])
+# The share of the height from thighs to neck at which the belly and the chest start.
+_WAIST, _RIBS = 0.25, 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Volumes:
+    """Capsules that ride on the figure's segments. An end is at `joint + rotation @ offset`, those of its segment."""
+
+    segments: Array  # (capsules,) HIPS, SPINE, CHEST, HEAD, a thigh or a shin; a segment may carry several
+    ends: Array  # (capsules, 2, 3) offsets
+    radii: Array  # (capsules,)
+    hand_radius: float  # half the thickness of a hand, through the palm
+    forearm_radius: float
+    sole: float  # how far a flat foot's sole is under its ankle
+
+
+class Capsule(NamedTuple):
+    segment: int
+    ends: Array  # (2, 3) in the space of `rest_joints`
+    radius: float
+
+
+def place_capsules(volumes: Volumes, joints: Array, rotations: Array) -> Array:
+    """The capsules' ends (frames, capsules, 2, 3), from joints (frames, JOINTS, 3) and the figure's rotations."""
+    return joints[:, volumes.segments, None] + volumes.ends @ inverse(rotations[:, volumes.segments])
+
+
+def penetration(volumes: Volumes, placed: Array, points: Array) -> tuple[Array, Array]:
+    """For points (frames, n, 3) and placed capsules: the vector to each point from the nearest place on each
+    capsule's axis (frames, n, capsules, 3), and its depth inside that capsule (frames, n, capsules), negative outside.
+    """
+    away = from_axis(points[:, :, None], placed[:, None, :, 0], placed[:, None, :, 1])
+    return away, volumes.radii - norm(away)
+
+
+def from_axis(points: Array, start: Array, end: Array) -> Array:
+    """The vector to each point from the nearest place on a line segment, which may have no length."""
+    axis, points = end - start, points - start
+    return points - saturate(dot(points, axis) / (dot(axis, axis) + 1e-12))[..., None] * axis
+
+
+@lru_cache(maxsize=16)
+def usual_volumes(body: Body) -> Volumes:
+    """An ordinary build for these bones, which hanging hands and elbows just clear."""
+    capsules = [*(capsule for block in usual_blocks(body) for capsule in block.capsules()), *usual_legs(body)]
+    return gather(body, capsules, _HAND_RADIUS, _FOREARM_RADIUS, body.ankle_height / body.scale)
+
+
+class Block(NamedTuple):
+    """A rounded upright part of the body, in the space of `rest_joints`."""
+
+    segment: int
+    centre: Array
+    half_sizes: Array  # across, up and forwards
+
+    def capsules(self) -> list[Capsule]:
+        """Two upright capsules, side by side along whichever way the block is longer."""
+        width, height, depth = self.half_sizes
+        radius = min(width, depth)
+        # The pelvis and the belly run on into their neighbours, so that the trunk has no grooves.
+        up = max(height - (radius if self.segment in (CHEST, HEAD) else 0.4 * radius), 0) * Y
+        aside = (width - radius) * X + (depth - radius) * Z
+        return [Capsule(self.segment, self.centre + sign * aside + np.array([-up, up]), radius) for sign in MIRROR]
+
+
+def usual_blocks(body: Body) -> list[Block]:
+    """The pelvis, belly, chest and head."""
+    joints = rest_joints(body)
+    chest = max(float(norm(joints[SHOULDERS][0] - joints[SHOULDERS][1])) / 2 - _FOREARM_RADIUS, _NARROWEST_CHEST)
+    pelvis = max(float(abs(joints[THIGHS, 0]).mean()) + _THIGH_RADIUS, 0.9 * chest)
+    belly, depth = min(chest, pelvis) - 0.005, 0.36 * (chest + pelvis)
+    neck = joints[NECK]
+
+    def block(segment: int, low: float, high: float, width: float) -> Block:
+        middle = (low + high) / 2
+        # The neck's joint is towards the back, so the trunk leans less than the line to it.
+        centre = middle * neck * (0, 1, 0.5)
+        return Block(segment, centre, np.array([width, (high - low) / 2 * neck[1], min(depth, width)]))
+
+    return [
+        block(HIPS, -0.1, _WAIST, pelvis),
+        block(SPINE, _WAIST, _RIBS, belly),
+        block(CHEST, _RIBS - 0.15, 1, chest),
+        Block(HEAD, joints[HEAD] + _HEAD_CENTRE, _HEAD_HALF_SIZES),
+    ]
+
+
+def usual_legs(body: Body) -> list[Capsule]:
+    """Both thighs, then both shins. Each stops short of its lower joint, as a leg tapers."""
+    joints, capsules = rest_joints(body), []
+    for segment in (*range(THIGHS.start, THIGHS.stop), *range(KNEES.start, KNEES.stop)):
+        start, end = joints[segment], joints[segment + ENDS.start - LOWER.start]
+        radius = _THIGH_RADIUS if segment < KNEES.start else _SHIN_RADIUS
+        capsules.append(Capsule(segment, np.array([start, start + 0.85 * (end - start)]), radius))
+    return capsules
+
+
+def to_figure(body: Body, points: Array) -> Array:
+    """Points of the rig's rest pose in metres from the middle of its thighs, facing +Z."""
+    return (points - body.root) @ body.facing / body.scale
+
+
+def rest_joints(body: Body) -> Array:
+    return to_figure(body, body.rest)
+
+
+def gather(body: Body, capsules: Iterable[Capsule], hand_radius: float, forearm_radius: float, sole: float) -> Volumes:
+    """Hang capsules of the rest pose from their segments."""
+    segments, ends, radii = map(np.array, zip(*capsules, strict=True))
+    axes = inverse(body.facing) @ np.array([body.figure_rotation(segment, IDENTITY) for segment in range(SEGMENTS)])
+    offsets = rotate(inverse(axes[segments, None]), ends - rest_joints(body)[segments, None])
+    return Volumes(segments, offsets, radii, hand_radius, forearm_radius, sole)
