@@ -49,7 +49,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         character = character.placed(rig, timeline.world(rig)[0], chosen)  # as it stands on the first frame
         shot = read_shot(rig, empties, timeline)
         model_path = bpy.path.abspath(settings.model_path)
-        motion = engine.solve(character.body, shot, model_path)
+        motion = engine.solve(character.body, shot, model_path).only(character.body.bones)
 
         pose = controls.local_pose(rig, character, motion, timeline)
         curves = _curves(scene, rig, character, pose, shot, motion)

@@ -6,3 +6,5 @@ MAX_JOINTS = 4_096
 MAX_FILE_BYTES = 256 * 2**20
 MIN_FPS, MAX_FPS = 1, 1_000
 MAX_LEGS_AWAY = 100_000  # how far a key may be from its rig, in leg lengths
+MAX_ROUTE_POINTS = 100_000
+MAX_GROUND_TRIANGLES = 5_000_000

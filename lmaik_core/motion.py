@@ -1,6 +1,6 @@
 """A take on one skeleton: what a solve returns, and what capture is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -33,6 +33,11 @@ class Motion:
     frame_start: int = 1
     contacts: Array | None = None  # (frames, 2) booleans: the left and right foot are planted
     misses: tuple[Miss, ...] = ()
+
+    def only(self, bones: tuple[int, ...]) -> "Motion":
+        """The same motion with just some of its posed bones."""
+        columns = np.searchsorted(self.bones, bones)
+        return replace(self, bones=bones, turns=self.turns[:, columns], heads=self.heads[:, columns])
 
     def carriers(self, bones: list[int]) -> list[int]:
         """For each bone, the column of its nearest posed ancestor (itself included), or -1."""

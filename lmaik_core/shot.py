@@ -16,6 +16,8 @@ POLES = ("left_elbow", "right_elbow", "left_knee", "right_knee")
 TARGETS = (*EFFECTORS, "hips", "look_at", *POLES, "head", "chest")
 ROTATED = (*EFFECTORS, "hips", "head", "chest")  # the targets that are joints, and whose keys may have a rotation
 SLIDERS = ("vertical", "horizontal", "pace", "regularity")
+GRIPPING = EFFECTORS[:2]
+RELAXED_GRIP = 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .ik.fingers import pose_fingers
 from .maths.rotations import Array, chunks, norm
 from .model import Model, load_model
 from .motion import OFF_THE_LOOP, OUT_OF_REACH, Miss, Motion
@@ -55,7 +56,8 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     aim.turn_hands(body, plan, pose)
     aim.look(body, timeline, pose, aim.LOOK_WITH_HEAD)
     share_twist(pose)
-    return _motion(body, shot, plan, pose)
+    motion = _motion(body, shot, plan, pose)
+    return pose_fingers(motion, body, shot.grip, np.zeros((len(motion.heads), 2)))
 
 
 def _motion(body: Body, shot: Shot, plan: Plan, pose: Pose) -> Motion:

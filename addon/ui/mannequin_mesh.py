@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...lmaik_core.maths.rotations import Array, X, Y, Z, from_axes, unit
+from ...lmaik_core.maths.rotations import Array, X, Y, Z, from_axes, norm, unit
+from ...lmaik_core.rig.mannequin import PHALANGES
 from ...lmaik_core.rig.skeleton import Skeleton
 
 Profile = Sequence[tuple[float, float, float, float]]
@@ -59,7 +60,8 @@ _FEET: dict[str, Profile] = {  # from heel to toe; the depth and the shift are u
 }
 # fmt: on
 _BALLS = {"UpperArm": 0.051, "LowerArm": 0.034, "Hand": 0.022, "UpperLeg": 0.068, "LowerLeg": 0.047, "Foot": 0.031}
-_FINGERS = ((0.03, 0.078), (0.01, 0.086), (-0.01, 0.08), (-0.029, 0.064))  # shift to the front, and length
+_FINGER_RADII = {"Thumb": 0.012, "Index": 0.0098, "Middle": 0.0098, "Ring": 0.0096, "Little": 0.009}
+_FINGER_TAPER = 0.92  # from one bone to the next
 
 
 def _turn(profile: Profile, start: Array, axis: Array, front: Array = Z, points: int = 20, boxy: float = 0) -> Array:
@@ -82,10 +84,11 @@ def _ball(centre: Array, radius: float) -> Array:
     return _turn([(along, girth, girth, 0) for along, girth in outline], centre, Y, points=16)
 
 
-def _finger(start: Array, axis: Array, palm: Array, length: float, radius: float) -> Array:
-    outline = ((0, 0, 0), (0, 1.1, 0), (0.5, 1.05, 0), (1, 0.85, 0.016), (1, 0, 0.016))
-    profile = [(along * length, girth * radius, girth * radius, curl) for along, girth, curl in outline]
-    return _turn(profile, start, axis, palm, points=8)
+def _phalanx(head: Array, tail: Array, radius: float, is_last: bool) -> Array:
+    """Its round ends reach past the joints, so that a bent finger has no gaps."""
+    end, narrow = float(norm(tail - head)) + (0 if is_last else 0.6 * radius), _FINGER_TAPER * radius
+    profile = [(-radius, 0, 0, 0), (-radius, radius, radius, 0), (0.4 * end, radius, radius, 0)]
+    return _turn([*profile, (end, narrow, narrow, 0), (end, 0, 0, 0)], head, tail - head, points=10)
 
 
 def _left_side(skeleton: Skeleton) -> Iterator[Part]:
@@ -98,12 +101,11 @@ def _left_side(skeleton: Skeleton) -> Iterator[Part]:
     for name, profile in _FEET.items():
         rings = _turn(profile, heads["LeftFoot"] * X, Z, Y, boxy=0.5)
         yield Part(f"Left{name}", np.maximum(rings, [-np.inf, 0, -np.inf]))
-    along, front, palm = from_axes(axes["LeftHand"], Z).T
-    for shift, length in _FINGERS:
-        knuckle = heads["LeftHand"] + 0.094 * along + shift * front
-        yield Part("LeftHand", _finger(knuckle, along + 2 * shift * front, palm, length, 0.0098))
-    thumb = heads["LeftHand"] + 0.028 * along + 0.02 * front + 0.004 * palm
-    yield Part("LeftHand", _finger(thumb, along + 0.8 * front + 0.2 * palm, palm, 0.085, 0.012))
+    for digit, radius in _FINGER_RADII.items():
+        for place, phalanx in enumerate(PHALANGES):
+            bone = skeleton.names.index(f"Left{digit}{phalanx}")
+            head, tail, is_last = skeleton.heads[bone], skeleton.tails[bone], bone not in skeleton.parents
+            yield Part(skeleton.names[bone], _phalanx(head, tail, radius * _FINGER_TAPER**place, is_last))
     yield Part("Head", _ball(np.array([0.032, 1.648, 0.084]), 0.012), dark=True)
 
 

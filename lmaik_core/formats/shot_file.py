@@ -12,22 +12,23 @@ from ..presets import PRESETS, preset_style
 from ..rig.body import Body
 from ..rig.mannequin import mannequin_skeleton
 from ..rig.skeleton import ROLES
-from ..shot import SLIDERS, TARGETS, Shot, Style, Track
+from ..shot import GRIPPING, SLIDERS, TARGETS, Shot, Style, Track
 from .bvh import Bvh, read_bvh
 from .files import blame, read_bytes
+from .ground_file import read_ground
 from .json_fields import choice, fields, flag, load, number, text, whole
-from .shot_keys import along_own_curve, read_slider, read_track
+from .shot_keys import along_own_curve, read_route, read_slider, read_track
 
 if TYPE_CHECKING:
     from ..model import Model
 
 MAX_SHOT_BYTES = 64 * 2**20
 
-_FILE_FIELDS = ("rig", "keys_from", "style_from")
+_FILE_FIELDS = ("rig", "keys_from", "style_from", "ground")
 _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
-    *("preset", "preset_strength", "style", "keys", "paths", "influence", "comment"),
+    *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -69,6 +70,9 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             seed=whole("seed", given.get("seed", 0), 0, 2**31 - 1),
             loop=flag("loop", given.get("loop", False)),
             influence=_sliders(given, "influence", TARGETS, baked),
+            route=read_route(given["route"]) if "route" in given else None,
+            ground=read_ground(files["ground"]) if "ground" in files else None,
+            grip=_sliders(given, "grip", GRIPPING, baked),
         )
         return ShotFile(rig, shot)
 

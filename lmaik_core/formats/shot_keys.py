@@ -1,4 +1,4 @@
-"""The lists of keys in a shot file."""
+"""The lists of keys and points in a shot file."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_FRAMES
+from ..limits import MAX_FRAMES, MAX_ROUTE_POINTS
 from ..maths.rotations import Array, from_quaternion, unit
 from ..maths.signals import hermite
 from ..shot import ROTATED, Track
@@ -48,6 +48,14 @@ def read_slider(field: str, value: Any, baked: range) -> float | Array:
     if not values:
         raise wrong(field, "a number or a list of keys", value)
     return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], 0, 1)
+
+
+def read_route(points: Any) -> Array:
+    if not isinstance(points, list) or len(points) < 2:
+        raise wrong("route", "a list of two or more points, such as [[0, 0, 0], [0, 0, 3]]", points)
+    if len(points) > MAX_ROUTE_POINTS:
+        raise LmaikError(f"route has more than the limit of {MAX_ROUTE_POINTS:,} points")
+    return np.array([numbers(f"route[{place}]", point, 3) for place, point in enumerate(points)], float)
 
 
 def along_own_curve(track: Track, baked: range) -> Track:

@@ -1,0 +1,1 @@
+"""From the networks' sketch to a pose that meets its goals."""

@@ -1,0 +1,98 @@
+"""Fingers: a small layer of their own, after the body."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import LmaikError
+from ..maths.rotations import IDENTITY, Array, X, between, each_times, from_rotvec, rotate, to_rotvec, unit
+from ..maths.signals import lerp
+from ..motion import Motion
+from ..rig.body import Body
+from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
+from ..shot import GRIPPING, RELAXED_GRIP
+from . import hand_shapes
+
+_SHAPES = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])
+_GRIPS = (0, RELAXED_GRIP, 1)
+# How much of each measured phalanx is in each bone of a digit that has one, two or three.
+_SHARES = {1: [[1, 0.4, 0]], 2: [[1, 0, 0], [0, 1, 0.4]], PHALANGES: np.eye(PHALANGES)}
+
+
+class _Joints(NamedTuple):
+    """The finger bones of one hand."""
+
+    bones: list[int]
+    above: list[int]  # the place in `bones` of each one's parent, or -1 for a knuckle
+    bends: Array  # (shapes, bones, 3) rotation vectors, relative to the parent and in the rest pose's world axes
+
+
+def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], bearing: Array) -> Motion:
+    """The motion with its fingers posed. A hand whose fingers the motion already poses is left as it is.
+
+    `grip` is a shot's. `bearing` (frames, 2) is how far each palm bears weight, which lays its fingers flat.
+    """
+    bones, turns, heads = list(motion.bones), [motion.turns], [motion.heads]
+    for side, grips in enumerate(_grips(grip, bearing)):
+        joints = _joints(body, side)
+        if joints.bones and set(joints.bones).isdisjoint(motion.bones):
+            finger_turns, finger_heads = _pose(motion, joints, grips)
+            bones, turns, heads = bones + joints.bones, [*turns, finger_turns], [*heads, finger_heads]
+    if len(turns) == 1:
+        return motion
+    order = np.argsort(bones)
+    all_turns, all_heads = (np.concatenate(values, axis=1).take(order, axis=1) for values in (turns, heads))
+    return replace(motion, bones=tuple(sorted(bones)), turns=all_turns, heads=all_heads)
+
+
+def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]:
+    """Each hand's grip on every frame, or once if it does not change."""
+    if strangers := sorted(grip.keys() - set(GRIPPING)):
+        raise LmaikError(f"'{strangers[0]}' has no grip; choose from {', '.join(GRIPPING)}")
+    for hand, weights in zip(GRIPPING, bearing.T, strict=True):
+        values = np.asarray(grip.get(hand, RELAXED_GRIP), float)
+        if values.shape not in ((), weights.shape):
+            raise LmaikError(f"The grip of {hand} needs one value, or one for each of the {len(weights)} frames")
+        if not 0 <= values.min() <= values.max() <= 1:
+            raise LmaikError(f"The grip of {hand} must stay between 0 and 1")
+        values = values * (1 - weights)
+        yield values if np.ptp(values) else values[:1]
+
+
+def _pose(motion: Motion, joints: _Joints, grips: Array) -> tuple[Array, Array]:
+    """World turns and heads. The hand is first posed by itself, which is a single pose if the grip is constant."""
+    rest = motion.skeleton.heads[joints.bones]
+    turns = from_rotvec(lerp(joints.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
+    offsets, knuckles = np.zeros(turns.shape[:-1]), list(range(len(rest)))
+    for place, above in enumerate(joints.above):
+        if above >= 0:
+            knuckles[place] = knuckles[above]
+            offsets[:, place] = offsets[:, above] + turns[:, above] @ (rest[place] - rest[above])
+            turns[:, place] = turns[:, above] @ turns[:, place]
+    palm, starts = motion.carry(joints.bones, rest[knuckles])
+    return each_times(palm, turns[0]) if len(turns) == 1 else palm @ turns, starts + rotate(palm, offsets)
+
+
+@lru_cache(maxsize=32)
+def _joints(body: Body, side: int) -> _Joints:
+    hand = find_hands(body)[side]
+    bones = [bone for finger in hand.fingers for bone in finger.bones]
+    above = [bones.index(parent) if (parent := body.skeleton.parents[bone]) in bones else -1 for bone in bones]
+    bends = [bend for finger in hand.fingers for bend in _bends(hand, finger)]
+    return _Joints(bones, above, np.array(bends).reshape(-1, len(_SHAPES), 3).swapaxes(0, 1))
+
+
+def _bends(hand: Hand, finger: Finger) -> Iterator[Array]:
+    """For each bone, the least turn (shapes, 3) that points it as in the capture, whatever its shape at rest."""
+    measured = lerp(_SHAPES.swapaxes(0, 1), np.array([finger.digit]))[0]
+    wanted = unit(np.array(_SHARES[len(finger.bones)]) @ measured)
+    if finger.digit != THUMB and len(finger.bones) == 1:
+        wanted = unit(wanted + 0.2 * X)  # a rigid paddle must not fold into the palm
+    carried = IDENTITY[None]
+    for direction, targets in zip(finger.directions, wanted.swapaxes(0, 1) @ hand.axes.T, strict=True):
+        bend = between(direction, rotate(carried.swapaxes(1, 2), targets))
+        carried = carried @ bend
+        yield to_rotvec(bend)
