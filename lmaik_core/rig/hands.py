@@ -55,6 +55,11 @@ def find_hands(body: Body) -> tuple[Hand, Hand]:
     return search.hand(0), search.hand(1)
 
 
+def is_held(name: str) -> bool:
+    """Whether a bone's name says that it is for a prop or a sleeve."""
+    return bool(_HELD.search(re.split(r"[:|]", name)[-1])) and not _FINGER.search(name)
+
+
 class _Search:
     def __init__(self, body: Body) -> None:
         self.body, self.skeleton, self.names = body, body.skeleton, body.skeleton.names
@@ -62,7 +67,7 @@ class _Search:
         self.children: list[list[int]] = [[] for _ in range(len(self.names) + 1)]  # the last holds the roots
         self.depths = [1] * (len(self.names) + 1)
         for bone, parent in reversed(list(enumerate(self.skeleton.parents))):
-            if bone not in body.bones and not self.labels[bone].twist and not self._is_held(bone):
+            if bone not in body.bones and not self.labels[bone].twist and not is_held(self.names[bone]):
                 self.children[parent].insert(0, bone)
                 self.depths[parent] = max(self.depths[parent], self.depths[bone] + 1)
 
@@ -76,10 +81,6 @@ class _Search:
         digits = np.linspace(INDEX, LITTLE, len(others)) if len(others) > 2 else (2.0, 3.0)
         placed = [*([(thumb, THUMB)] if thumb else []), *zip(others, digits, strict=False)]
         return Hand(axes, tuple(_finger(chain, float(digit)) for chain, digit in placed))
-
-    def _is_held(self, bone: int) -> bool:
-        name = re.split(r"[:|]", self.names[bone])[-1]
-        return bool(_HELD.search(name)) and not self._is_named(bone)
 
     def _is_named(self, bone: int) -> bool:
         return bool(_FINGER.search(self.names[bone]))

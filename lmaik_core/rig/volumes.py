@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, MIRROR, Array, X, Y, Z, dot, inverse, norm, rotate
+from ..maths.rotations import IDENTITY, LEVEL, MIRROR, Array, Y, dot, inverse, norm, rotate
 from ..maths.signals import saturate
 from .body import Body
 from .figure import CHEST, ENDS, HEAD, HIPS, KNEES, LOWER, NECK, SEGMENTS, SHOULDERS, SPINE, THIGHS
@@ -16,8 +16,6 @@ from .figure import CHEST, ENDS, HEAD, HIPS, KNEES, LOWER, NECK, SEGMENTS, SHOUL
 _THIGH_RADIUS, _SHIN_RADIUS, _HAND_RADIUS, _FOREARM_RADIUS = 0.07, 0.05, 0.025, 0.035
 _NARROWEST_CHEST = 0.125  # half its width; some skeletons put their shoulder joints well inside the body
 _HEAD_HALF_SIZES, _HEAD_CENTRE = np.array([0.08, 0.11, 0.095]), np.array([0, 0.06, 0.015])
-# The share of the height from thighs to neck at which the belly and the chest start.
-_WAIST, _RIBS = 0.25, 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ def usual_volumes(body: Body) -> Volumes:
 
 
 class Block(NamedTuple):
-    """A rounded upright part of the body, in the space of `rest_joints`."""
+    """A rounded upright part of the body, in the space of `rest_joints`. It is never lower than it is thick."""
 
     segment: int
     centre: Array
@@ -73,12 +71,15 @@ class Block(NamedTuple):
 
     def capsules(self) -> list[Capsule]:
         """Two upright capsules, side by side along whichever way the block is longer."""
-        width, height, depth = self.half_sizes
-        radius = min(width, depth)
-        # The pelvis and the belly run on into their neighbours, so that the trunk has no grooves.
-        up = max(height - (radius if self.segment in (CHEST, HEAD) else 0.4 * radius), 0) * Y
-        aside = (width - radius) * X + (depth - radius) * Z
-        return [Capsule(self.segment, self.centre + sign * aside + np.array([-up, up]), radius) for sign in MIRROR]
+        radius, inner = rounding(self.half_sizes)
+        ends = np.array([-inner * Y, inner * Y])
+        return [Capsule(self.segment, self.centre + sign * inner * LEVEL + ends, float(radius)) for sign in MIRROR]
+
+
+def rounding(half_sizes: Array) -> tuple[Array, Array]:
+    """The radius (...) of blocks (..., 3), and what it leaves of their half sizes."""
+    radius = half_sizes[..., ::2].min(axis=-1)
+    return radius, np.maximum(half_sizes - radius[..., None], 0)
 
 
 def usual_blocks(body: Body) -> list[Block]:
@@ -90,15 +91,15 @@ def usual_blocks(body: Body) -> list[Block]:
     neck = joints[NECK]
 
     def block(segment: int, low: float, high: float, width: float) -> Block:
-        middle = (low + high) / 2
         # The neck's joint is towards the back, so the trunk leans less than the line to it.
-        centre = middle * neck * (0, 1, 0.5)
+        centre = (low + high) / 2 * neck * (0, 1, 0.5)
         return Block(segment, centre, np.array([width, (high - low) / 2 * neck[1], min(depth, width)]))
 
+    # They run on into each other, so that the trunk has no grooves.
     return [
-        block(HIPS, -0.1, _WAIST, pelvis),
-        block(SPINE, _WAIST, _RIBS, belly),
-        block(CHEST, _RIBS - 0.15, 1, chest),
+        block(HIPS, -0.22, 0.37, pelvis),
+        block(SPINE, 0.13, 0.67, belly),
+        block(CHEST, 0.4, 1, chest),
         Block(HEAD, joints[HEAD] + _HEAD_CENTRE, _HEAD_HALF_SIZES),
     ]
 
@@ -122,9 +123,13 @@ def rest_joints(body: Body) -> Array:
     return to_figure(body, body.rest)
 
 
+def rest_axes(body: Body) -> Array:
+    """The figure's rotations (SEGMENTS, 3, 3) in that space."""
+    return inverse(body.facing) @ np.array([body.figure_rotation(segment, IDENTITY) for segment in range(SEGMENTS)])
+
+
 def gather(body: Body, capsules: Iterable[Capsule], hand_radius: float, forearm_radius: float, sole: float) -> Volumes:
     """Hang capsules of the rest pose from their segments."""
     segments, ends, radii = map(np.array, zip(*capsules, strict=True))
-    axes = inverse(body.facing) @ np.array([body.figure_rotation(segment, IDENTITY) for segment in range(SEGMENTS)])
-    offsets = rotate(inverse(axes[segments, None]), ends - rest_joints(body)[segments, None])
+    offsets = rotate(inverse(rest_axes(body)[segments, None]), ends - rest_joints(body)[segments, None])
     return Volumes(segments, offsets, radii, hand_radius, forearm_radius, sole)
