@@ -3,9 +3,9 @@
 import bpy
 
 from . import export, live, properties
-from .ui import mannequin, operators, overlay, panels, presets
+from .ui import mannequin, operators, overlay, panels, presets, takes
 
-_MODULES = (properties, presets, operators, mannequin, export, panels)
+_MODULES = (properties, presets, operators, takes, mannequin, export, panels)
 
 
 def register() -> None:

@@ -9,34 +9,41 @@ from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.maths.rotations import Array
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import Shot
 from . import engine, measures
 from .scene.actions import Channel
 from .scene.character import Character, path_joints, read_character, stored_map
 from .scene.constraints import check_overrides
-from .scene.empties import label
 from .scene.fingerprint import fingerprint
+from .scene.quiet import put
+from .scene.ranges import follow_keys
 from .scene.rigs import empties_of, require_editable, settings_of
-from .scene.shots import STEERED, frame_range, read_shot
+from .scene.shots import frame_range, read_shot
 from .scene.snapshots import REST, remember
+from .scene.targets import carries_its_keys
 from .scene.transforms import Timeline, to_blender
-from .take import direct, rigify
+from .take import direct, losses, rigify
 from .take.channels import channel_values, dense_curves
 from .take.curves import Curve, digest
 from .take.local_pose import Layout, LocalPose
-from .take.ownership import adopt_take, keep_edits, store_curves
-from .take.record import Trace, write_record
+from .take.misses import describe_misses, find_misses
+from .take.ownership import adopt_take, keep_earlier, store_curves
+from .take.record import Sources, StoredMiss, Trace, write_record
 from .take.reduction import allowed_errors, reduced_curves
+from .upkeep import is_set_up, tidy
 
 
 def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
     """Solve the shot and write the rig's take. Returns warnings. A `live` bake refuses to replace edited curves."""
     require_editable(rig)
-    settings, empties = settings_of(rig), empties_of(rig, scene)
-    frames = frame_range(settings.frame_start, settings.frame_end)
-    if not (chosen := stored_map(rig)) and not empties:
+    if not is_set_up(rig):
         raise LmaikError(f"'{rig.name}' has no empties yet; press Set Up first")
+    tidy(rig, scene)
+    settings, empties, chosen = settings_of(rig), empties_of(rig, scene), stored_map(rig)
+    if (lost := losses.describe_losses(rig, scene)) and not empties:
+        raise LmaikError(f"{lost}; press Restore first")
     character = read_character(rig, np.array(rig.matrix_world), chosen)
     warnings = check_overrides(rig, character)
     controls = rigify if character.is_rigify else direct
@@ -44,8 +51,13 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
 
     with ExitStack() as undo:
         undo.callback(remember(rig))
-        adopt_take(rig, layout, undo)
-        timeline = Timeline(scene, frames, [rig, *empties.values()])
+        earlier = adopt_take(rig, layout, undo, keep=bool(lost))
+        for end in ("frame_start", "frame_end"):
+            undo.callback(put, settings, end, getattr(settings, end))
+        follow_keys(rig, scene)
+        frames = frame_range(settings.frame_start, settings.frame_end)
+        vehicle = rig if carries_its_keys(rig, empties) else None
+        timeline = Timeline(scene, frames, [rig, *empties.values()], vehicle)
         character = character.placed(rig, timeline.world(rig)[0], chosen)  # as it stands on the first frame
         shot = read_shot(rig, empties, timeline)
         model_path = bpy.path.abspath(settings.model_path)
@@ -53,27 +65,24 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
 
         pose = controls.local_pose(rig, character, motion, timeline)
         curves = _curves(scene, rig, character, pose, shot, motion)
-        kept = store_curves(rig, curves, undo, live=live)
+        edited = store_curves(rig, curves, undo, live=live, is_spare=earlier is not None)
         _quieten(rig, layout, pose)
-        checksum, trace = digest(curves.values()), _trace(character, shot, motion)
-        write_record(settings.action, list(curves), checksum, fingerprint(rig, scene), trace)
+        misses = find_misses(rig, character, timeline, shot, motion, curves.keys())
+        checksum = digest(curves.values())
+        trace = _trace(character, motion, misses, timeline.world(rig)[0] if vehicle else None)
+        write_record(settings.action, list(curves), checksum, _sources(scene, rig, layout), trace)
         undo.pop_all()
 
     _finish(settings.action, shot)
+    losses.note_inputs(rig, scene)
     measures.remember(checksum, character.body, shot, model_path)
-    if kept:
-        keep_edits(rig, kept)
-        warnings.append(f"Your edits are kept in the action '{kept.name}'")
-    return warnings + describe_misses(scene, trace.misses)[:1]
-
-
-def describe_misses(scene: Scene, misses: list[Any]) -> list[str]:
-    """A sentence for the worst key of each target that has any unmet, the worst of all first."""
-    sentences: dict[str, str] = {}
-    for target, frame, distance, _, cause in sorted(misses, key=lambda miss: -miss[2]):
-        centimetres = 100 * distance * scene.unit_settings.scale_length
-        sentences.setdefault(target, f"{label(target)} is {centimetres:.1f} cm {cause} on frame {frame}")
-    return list(sentences.values())
+    if earlier:
+        keep_earlier(rig, earlier, "Earlier")
+        warnings.append(f"{lost + ', and the' if lost else 'The'} earlier take is kept as the action '{earlier.name}'")
+    elif edited:
+        keep_earlier(rig, edited, "Edited")
+        warnings.append(f"Your edits are kept in the action '{edited.name}'")
+    return warnings + describe_misses(scene, misses)[:1]
 
 
 def _curves(
@@ -101,18 +110,14 @@ def _quieten(rig: Object, layout: Layout, pose: LocalPose) -> None:
                 setattr(bones[name], transform, REST[transform])
 
 
-def _trace(character: Character, shot: Shot, motion: Motion) -> Trace:
-    def key_position(target: str, frame: int) -> list[float]:
-        track = shot.tracks[target]
-        return to_blender(track.positions[np.searchsorted(track.frames, frame)]).tolist()
+def _sources(scene: Scene, rig: Object, layout: Layout) -> Sources:
+    roots = sorted(map(rig.pose.bones.find, layout.roots))
+    return Sources(fingerprint(rig, scene, roots), roots, losses.present_props(rig, scene))
 
-    misses = [
-        (miss.effector, int(miss.frame), float(miss.distance), key_position(miss.effector, miss.frame), miss.cause)
-        for miss in motion.misses
-        if miss.effector in STEERED
-    ]
+
+def _trace(character: Character, motion: Motion, misses: list[StoredMiss], rig_world: Array | None) -> Trace:
     contacts = np.zeros((len(motion.heads), 2)) if motion.contacts is None else motion.contacts
-    return Trace(shot.frame_start, to_blender(path_joints(character.body, motion)), contacts, misses)
+    return Trace(motion.frame_start, to_blender(path_joints(character.body, motion)), contacts, misses, rig_world)
 
 
 def _finish(take: Any, shot: Shot) -> None:

@@ -1,8 +1,10 @@
-"""Live: rebaking whenever what a bake reads has changed.
+"""Live: rebaking whenever the animator has edited what a bake reads.
 
 A slider rebakes inside its own update, so the curves undo and redo with it in one step. Keys have no such callback:
 they are noticed after the scene updates, when Blender has already stored its undo step. So after an undo or redo the
 take's fingerprint is checked again, and as a bake is repeatable, that gives back the same curves.
+
+A take that is out of date when it is first seen, as in a file that was just opened, linked or appended, is left alone.
 """
 
 from collections.abc import Iterator
@@ -15,15 +17,22 @@ from bpy.types import Context, Object, Scene
 
 from ..lmaik_core.errors import LmaikError
 from .baking import bake
-from .scene.fingerprint import fingerprint
+from .scene.fingerprint import Fingerprint, fingerprint
 from .scene.playback import inside_update
-from .scene.rigs import armatures, empties_of, forget_armatures, in_scene, settings_of
-from .take.ownership import is_playing_take
-from .take.record import baked_inputs
+from .scene.riding import forget_seats, ride
+from .scene.rigs import armatures, empties_of, forget_armatures, in_scene, is_editable, settings_of
+from .take.losses import describe_losses
+from .take.ownership import follow_held_object, is_playing_take
+from .take.record import baked_inputs, baked_roots
+from .upkeep import is_set_up, tidy
 
 _is_suspended = False
 # By each rig's session_uid: the fingerprint that could not be baked, so that it is not tried for ever, and why.
-_problems: dict[int, tuple[str, str]] = {}
+_problems: dict[int, tuple[Fingerprint | None, str]] = {}
+# By the session_uid of a rig and of a scene: the scene's frame rate when the rig was first seen in it.
+_first_rates: dict[tuple[int, int], str] = {}
+# Inputs that were found and not edited, as on opening a file, each with the fingerprint that its take was baked from.
+_found: set[tuple[Fingerprint, Fingerprint]] = set()
 
 
 @contextmanager
@@ -39,55 +48,103 @@ def suspended() -> Iterator[None]:
 
 def problem(rig: Object) -> str:
     """Why Live has not updated the rig, if it has not."""
-    return _problems.get(rig.session_uid, ("", ""))[1]
+    return _problems.get(rig.session_uid, (None, ""))[1]
+
+
+def show_problem(rig: Object, message: str) -> None:
+    _problems[rig.session_uid] = (None, message)
 
 
 def forget_problem(rig: Object) -> None:
     _problems.pop(rig.session_uid, None)
 
 
+def on_bake(scene: Scene, rig: Object) -> None:
+    """From here on, every difference from the take is an edit."""
+    forget_problem(rig)
+    _first_rates.setdefault((rig.session_uid, scene.session_uid), baked_inputs(settings_of(rig).action).rate)
+
+
 def on_change(settings: Any, context: Context) -> None:
     """The update callback of every setting that a bake reads."""
     rig = settings.id_data
-    if not _is_suspended and _is_live(rig):
-        scenes = [context.scene] if in_scene(rig, context.scene) else rig.users_scene
-        if scenes:
-            _refresh(scenes[0], rig)
+    if not _is_suspended and (scene := scene_of(rig, context)):
+        with suspended():
+            tidy(rig, scene)
+        if _is_live(rig) and (inputs := _inputs(scene, rig)) != baked_inputs(settings_of(rig).action):
+            _rebake(scene, rig, inputs)
+        else:
+            forget_problem(rig)
+
+
+def scene_of(rig: Object, context: Context) -> Scene | None:
+    return context.scene if in_scene(rig, context.scene) else next(iter(rig.users_scene), None)
+
+
+def on_take_chosen(scene: Scene, rig: Object) -> None:
+    """Choosing a take is no edit. It is baked again only if the rig was edited while the take was put away."""
+    forget_problem(rig)
+    inputs, baked = _inputs(scene, rig), baked_inputs(settings_of(rig).action)
+    if baked.character in {"", inputs.character}:
+        _found.add((inputs, baked))
+    elif _is_live(rig) and not _is_suspended:
+        _rebake(scene, rig, inputs)
 
 
 def _is_live(rig: Object) -> bool:
     return settings_of(rig).live and is_playing_take(rig) and not rig.library and rig.mode != "EDIT"
 
 
-def _stale_fingerprint(scene: Scene, rig: Object) -> str | None:
-    inputs = fingerprint(rig, scene)
-    if inputs == baked_inputs(settings_of(rig).action):
-        forget_problem(rig)
-        return None
-    return None if inputs == _problems.get(rig.session_uid, ("", ""))[0] else inputs
+def _inputs(scene: Scene, rig: Object) -> Fingerprint:
+    return fingerprint(rig, scene, baked_roots(settings_of(rig).action))
+
+
+def _rebake(scene: Scene, rig: Object, inputs: Fingerprint) -> None:
+    if describe_losses(rig, scene) or inputs == _problems.get(rig.session_uid, (None, ""))[0]:
+        return
+    _problems[rig.session_uid] = (inputs, "")
+    try:
+        with suspended():
+            bake(scene, rig, live=True)
+    except LmaikError as error:
+        _problems[rig.session_uid] = (inputs, str(error))
+    else:
+        on_bake(scene, rig)
 
 
 def _refresh(scene: Scene, rig: Object) -> None:
-    if inputs := _stale_fingerprint(scene, rig):
-        _problems[rig.session_uid] = (inputs, "")
-        try:
-            with suspended():
-                bake(scene, rig, live=True)
-        except LmaikError as error:
-            _problems[rig.session_uid] = (inputs, str(error))
-        else:
-            forget_problem(rig)
+    """Answer what has changed since the rig was first seen in this scene."""
+    with suspended():
+        tidy(rig, scene)
+        if is_editable(rig):
+            follow_held_object(rig)
+    seen_as = (rig.session_uid, scene.session_uid)
+    if rig.mode == "EDIT" or not (_is_live(rig) or seen_as not in _first_rates):
+        return
+    inputs, baked = _inputs(scene, rig), baked_inputs(settings_of(rig).action)
+    if seen_as not in _first_rates:
+        _first_rates[seen_as] = inputs.rate
+        _found.add((inputs, baked))
+    # A scene that shows a take at another frame rate does not ask for it at that rate.
+    if inputs == baked or (inputs[:2] == baked[:2] and inputs.rate == _first_rates[seen_as]):
+        forget_problem(rig)
+    elif (inputs, baked) not in _found and all(in_scene(empty, scene) for empty in empties_of(rig, scene).values()):
+        _rebake(scene, rig, inputs)
 
 
-def _live_rigs(scene: Scene) -> list[Object]:
-    """A scene that only shows a rig, without its empties, may have another frame rate and must not rebake it."""
-    rigs = [rig for rig in armatures() if _is_live(rig)]
-    return [rig for rig in rigs if all(in_scene(obj, scene) for obj in (rig, *empties_of(rig, scene).values()))]
+def _rigs(scene: Scene) -> list[Object]:
+    return [rig for rig in armatures() if not rig.library and is_set_up(rig) and in_scene(rig, scene)]
 
 
 def _refresh_all(scene: Scene) -> None:
-    for rig in _live_rigs(scene):
+    for rig in _rigs(scene):
         _refresh(scene, rig)
+
+
+def _ride_all(scene: Scene, *, new_frame: bool) -> None:
+    for rig in _rigs(scene):
+        if is_playing_take(rig) and is_editable(rig):
+            ride(rig, scene, new_frame=new_frame)
 
 
 def _update_and_refresh() -> None:
@@ -119,13 +176,21 @@ def _after_update(scene: Scene, depsgraph: Any) -> None:
     if bpy.app.background:
         with inside_update():
             _refresh_all(scene)
-    elif _live_rigs(scene):
+    elif _rigs(scene):
         _refresh_soon()
+    _ride_all(scene, new_frame=False)
+
+
+@persistent
+def _after_frame_change(scene: Scene, depsgraph: Any) -> None:
+    if not _is_suspended and depsgraph.mode == "VIEWPORT" and scene == bpy.context.scene:
+        _ride_all(scene, new_frame=True)
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
-    _forget()
+    forget_armatures()
+    _problems.clear()
     if bpy.app.background:
         _update_and_refresh()
     else:
@@ -133,18 +198,27 @@ def _after_undo(*_: Any) -> None:
 
 
 @persistent
-def _forget(*_: Any) -> None:
+def _after_load(*_: Any) -> None:
+    _forget()
+    for scene in bpy.data.scenes:
+        _refresh_all(scene)
+
+
+def _forget() -> None:
     forget_armatures()
-    _problems.clear()
+    forget_seats()
+    for known in (_problems, _first_rates, _found):
+        known.clear()
 
 
 def _hooks() -> list[tuple[Any, Any]]:
     handlers = bpy.app.handlers
     return [
         (handlers.depsgraph_update_post, _after_update),
+        (handlers.frame_change_post, _after_frame_change),
         (handlers.undo_post, _after_undo),
         (handlers.redo_post, _after_undo),
-        (handlers.load_post, _forget),
+        (handlers.load_post, _after_load),
     ]
 
 

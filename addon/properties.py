@@ -1,21 +1,37 @@
-"""`Object.lmaik`: a rig's settings. Names and enum numbers are stored in .blend files, so they never change."""
+"""`Object.lmaik`: a rig's settings. Names and enum numbers are stored in .blend files, so they never change.
+
+A property of `TakeSettings` needs nothing else: each take stores its own, and Live answers it.
+"""
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
+from functools import partial
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..lmaik_core.rig.skeleton import ROLES
-from ..lmaik_core.shot import TARGETS
+from ..lmaik_core.shot import ROTATED, TARGETS
 from .live import on_change
-from .scene.empties import label
+from .scene.quiet import Callback, when_edited
+from .scene.ranges import FIRST, LAST
 from .scene.rigs import require_rig, settings_of
-from .scene.shots import STEERED
+from .scene.targets import label
 from .ui.presets import PRESET_ITEMS, on_preset_change, on_slider_change
+from .ui.takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
 _STORED: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
-_BAKED: dict[str, Any] = {**_STORED, "update": on_change}
+_HIDDEN: dict[str, Any] = {**_STORED, "options": {"HIDDEN"}}
+_BAKED: dict[str, Any] = {**_STORED, "update": when_edited(on_change)}
 _PATH_MODES = [
     ("GENERATED", "Generated", "A performed path through the keys. Equal keys hold still", 0),
     ("LOOSE", "Loose", "A performed path through the keys. Equal keys are a moving hold", 1),
@@ -25,7 +41,8 @@ _PATH_MODES = [
 _RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
-def _slider(name: str, description: str, default: float) -> Any:
+def _slider(name: str, description: str, default: float, update: Callback = on_change) -> Any:
+    """A keyable setting from 0 to 1, which `scene.shots.read_slider` reads."""
     return FloatProperty(
         name=name,
         description=description,
@@ -35,8 +52,11 @@ def _slider(name: str, description: str, default: float) -> Any:
         subtype="FACTOR",
         precision=2,
         override={"LIBRARY_OVERRIDABLE"},
-        update=on_slider_change,
+        update=when_edited(update),
     )
+
+
+_style_slider = partial(_slider, update=on_slider_change)
 
 
 class Bones(bpy.types.PropertyGroup):
@@ -48,16 +68,16 @@ class Bones(bpy.types.PropertyGroup):
     }
 
 
-class Settings(bpy.types.PropertyGroup):
-    vertical: _slider("Vertical", "From sinking and bent to rising and upright. 0.5 is natural for the keys", 0.5)
-    horizontal: _slider("Horizontal", "From enclosing to spreading out. 0.5 is natural for the keys", 0.5)
-    pace: _slider("Pace", "From sustained and even to sudden, with swing. 0.5 is natural for the keys", 0.5)
-    regularity: _slider("Regularity", "From typical to unusual movement", 0.0)
+class TakeSettings:
+    vertical: _style_slider("Vertical", "From sinking and bent to rising and upright. 0.5 is natural for the keys", 0.5)
+    horizontal: _style_slider("Horizontal", "From enclosing to spreading out. 0.5 is natural for the keys", 0.5)
+    pace: _style_slider("Pace", "From sustained and even to sudden, with swing. 0.5 is natural for the keys", 0.5)
+    regularity: _style_slider("Regularity", "From typical to unusual movement", 0.0)
     preset: EnumProperty(
         name="Preset",
         description="A personality or emotion that sets the four sliders",
         items=PRESET_ITEMS,
-        update=on_preset_change,
+        update=when_edited(on_preset_change),
         **_STORED,
     )
     strength: FloatProperty(
@@ -68,19 +88,31 @@ class Settings(bpy.types.PropertyGroup):
         max=1,
         subtype="FACTOR",
         precision=2,
-        update=on_preset_change,
+        update=when_edited(on_preset_change),
         **_STORED,
     )
 
-    frame_start: IntProperty(name="Start", description="The first frame to bake", default=1, **_BAKED)
-    frame_end: IntProperty(name="End", description="The last frame to bake", default=50, **_BAKED)
+    frame_start: IntProperty(
+        name="Start",
+        description="The first frame to bake. It follows the keys until you set it",
+        default=FIRST,
+        update=when_edited(partial(on_range_set, "start_follows")),
+        **_STORED,
+    )
+    frame_end: IntProperty(
+        name="End",
+        description="The last frame to bake. It follows the keys until you set it",
+        default=LAST,
+        update=when_edited(partial(on_range_set, "end_follows")),
+        **_STORED,
+    )
+    start_follows: BoolProperty(name="Follow Keys", description="Start at the first key", default=True, **_BAKED)
+    end_follows: BoolProperty(name="Follow Keys", description="End at the last key", default=True, **_BAKED)
     seed: IntProperty(
         name="Seed", description="0 is the plainest take, and other seeds are variations", min=0, **_BAKED
     )
     loop: BoolProperty(name="Loop", description="Bake a cycle, whose last frame repeats its first pose", **_BAKED)
-    live: BoolProperty(
-        name="Live", description="After the first bake, bake again on every change", default=True, **_BAKED
-    )
+    last_clip: PointerProperty(type=bpy.types.Action, description="What Keys From Action read", **_HIDDEN)
     use_floor: BoolProperty(
         name="Floor", description="Set the floor's height. Otherwise the lowest foot key is standing", **_BAKED
     )
@@ -105,6 +137,71 @@ class Settings(bpy.types.PropertyGroup):
         **{**_BAKED, "options": _RELATIVE},
     )
 
+
+def _is_not_the_rig(settings: Any, obj: bpy.types.Object) -> bool:
+    return obj != settings.id_data
+
+
+for _target in TARGETS:
+    TakeSettings.__annotations__[_target] = PointerProperty(
+        type=bpy.types.Object,
+        name=label(_target),
+        description="The empty whose location keys this follows",
+        poll=_is_not_the_rig,
+        update=when_edited(partial(on_empty_chosen, _target)),
+        **_STORED,
+    )
+    TakeSettings.__annotations__[f"{_target}_influence"] = _slider(
+        "Influence", "0 frees the target and 1 obeys it. Key it to let go and take hold", 1
+    )
+for _target in ROTATED:
+    TakeSettings.__annotations__[f"{_target}_path"] = EnumProperty(
+        name="Path", description="How it moves between its keys", items=_PATH_MODES, **_BAKED
+    )
+    TakeSettings.__annotations__[f"{_target}_use_rotation"] = BoolProperty(
+        name="Use Rotation", description="Turn it from its rest pose as the empty is turned", **_BAKED
+    )
+
+
+class StoredSettings(TakeSettings, bpy.types.PropertyGroup):
+    """Those of a take that is put away."""
+
+
+class Keys(bpy.types.PropertyGroup):
+    """One empty as a take has it, for `take.stored_keys`."""
+
+    action: PointerProperty(type=bpy.types.Action, **_HIDDEN)
+    parent: PointerProperty(type=bpy.types.Object, **_HIDDEN)
+    state: StringProperty(**_HIDDEN)
+    is_baked: BoolProperty(description="The take's last bake read this empty", **_HIDDEN)
+
+
+class Targets(bpy.types.PropertyGroup):
+    __annotations__ = {target: PointerProperty(type=Keys, **_HIDDEN) for target in TARGETS}
+
+
+class Take(bpy.types.PropertyGroup):
+    name: StringProperty(name="Name", update=when_edited(on_take_renamed), **_STORED)
+    action: PointerProperty(type=bpy.types.Action, name="Action", description="What Bake wrote", **_STORED)
+    draft: PointerProperty(type=bpy.types.Action, description="What the rig played before any bake", **_HIDDEN)
+    stored: PointerProperty(type=StoredSettings, **_HIDDEN)
+    targets: PointerProperty(type=Targets, **_HIDDEN)
+
+
+class Settings(TakeSettings, bpy.types.PropertyGroup):
+    """The active take's settings, and those of the character."""
+
+    takes: CollectionProperty(
+        type=Take, name="Takes", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}, options=set()
+    )
+    take_index: IntProperty(
+        name="Take", description="The take to play and edit", min=0, update=when_edited(on_take_index), **_STORED
+    )
+    loaded_take: IntProperty(description="The take whose settings these are", **_HIDDEN)
+    action: PointerProperty(type=bpy.types.Action, name="Take", description="The action that Bake writes", **_STORED)
+    live: BoolProperty(
+        name="Live", description="After the first bake, bake again on every edit", default=True, **_BAKED
+    )
     show_paths: BoolProperty(
         name="Show Paths",
         description="Draw the solved paths, the contacts and keys out of reach",
@@ -117,35 +214,19 @@ class Settings(bpy.types.PropertyGroup):
         description="The action to read. Leave it empty for the one that the rig is playing",
         **_STORED,
     )
-    action: PointerProperty(type=bpy.types.Action, name="Take", description="The action that Bake writes", **_STORED)
     bones: PointerProperty(type=Bones, **_STORED)
+    last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
+    identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
+    put_at: FloatVectorProperty(
+        description="On an empty: where the add-on last put it", size=7, default=[1e30] * 7, **_HIDDEN
+    )
 
     def of_active_rig(self) -> Any:
         """For preset files, which can only start from the active object, and that may be an empty."""
         return settings_of(require_rig(bpy.context))
 
 
-def _is_not_the_rig(settings: Settings, obj: bpy.types.Object) -> bool:
-    return obj != settings.id_data
-
-
-for _target in TARGETS:
-    Settings.__annotations__[_target] = PointerProperty(
-        type=bpy.types.Object,
-        name=label(_target),
-        description="The empty whose location keys this follows",
-        poll=_is_not_the_rig,
-        **_BAKED,
-    )
-for _target in STEERED:
-    Settings.__annotations__[f"{_target}_path"] = EnumProperty(
-        name="Path", description="How it moves between its keys", items=_PATH_MODES, **_BAKED
-    )
-    Settings.__annotations__[f"{_target}_use_rotation"] = BoolProperty(
-        name="Use Rotation", description="Turn it from its rest pose as the empty is turned", **_BAKED
-    )
-
-CLASSES = (Bones, Settings)
+CLASSES = (Bones, StoredSettings, Keys, Targets, Take, Settings)
 
 
 def attach() -> None:

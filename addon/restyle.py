@@ -10,23 +10,28 @@ from mathutils import Matrix
 from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.maths.rotations import Array
 from ..lmaik_core.motion import Motion
-from ..lmaik_core.shot import Style, Track
+from ..lmaik_core.shot import ROTATED, SLIDERS, Style, Track
 from . import engine
-from .scene.actions import active_action, assign, curve_bag, new_action, survive_saving
+from .scene.actions import active_action, assign, curve_bag, new_action, playing_strips, survive_saving
 from .scene.character import Character, read_character, stored_map
-from .scene.empties import add_empty, set_up
+from .scene.empties import add_empty, hang
 from .scene.poses import action_frames, read_action
+from .scene.quiet import put
 from .scene.rigs import empties_of, require_editable, settings_of
 from .scene.shots import STEERED, frame_rate
 from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
 from .take.curves import BEZIER, Curve, write_curves
 from .take.ownership import is_playing_take
+from .take.takes import new_take
+from .upkeep import set_up
 
 
 def clip_of(rig: Object) -> Action:
-    clip = settings_of(rig).clip or (None if is_playing_take(rig) else active_action(rig))
-    if clip is None:
-        raise LmaikError("Choose the action to read as the Clip, under From Animation")
+    """The chosen clip, or else the one that is playing. A take that was keyed from a clip stands for that clip."""
+    settings, strips = settings_of(rig), playing_strips(rig)
+    playing = active_action(rig) or (strips[-1].action if strips else None)
+    if (clip := settings.clip or (is_playing_take(rig) and settings.last_clip) or playing) is None:
+        raise LmaikError("No clip is playing; choose the action to read as the Clip, under From Animation")
     return clip
 
 
@@ -38,21 +43,28 @@ def style_of_clip(context: Context, rig: Object) -> Style:
 
 
 def key_empties_from_clip(context: Context, rig: Object) -> None:
-    """The empties get new actions, and the ones that they had are kept."""
-    settings, scene = settings_of(rig), context.scene
+    """The empties get new actions, and the ones that they had are kept. A take that was baked stays in the list."""
+    settings, scene, clip = settings_of(rig), context.scene, clip_of(rig)
     for target, empty in empties_of(rig, scene).items():
-        if target in STEERED and not is_plain(empty):
+        if target in STEERED and not is_plain(empty) and not settings.action:
             raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
-    character, motion = _read_clip(context, rig, action_frames(clip_of(rig)))
+    character, motion = _read_clip(context, rig, action_frames(clip))
     tracks = engine.core("restyle").keys_from_motion(character.body, motion)
 
-    settings.clip = clip_of(rig)
     set_up(context, rig)
+    if settings.action:
+        style = {name: getattr(settings, name) for name in ("preset", "strength", *SLIDERS)}
+        new_take(context, rig, f"{clip.name} Keyed", copy=False)
+        for name, value in style.items():
+            put(settings, name, value)
+    settings.last_clip = clip
     empties = empties_of(rig, scene)
     for target, track in tracks.items():
-        empty = empties.get(target) or add_empty(context, rig, character, target)
+        empty = empties.get(target) or add_empty(scene, rig, character, target)
+        if empty.parent == rig:
+            hang(empty, rig)
         _key_empty(empty, track, Timeline(scene, track.frames, [empty]).carrier(empty))
-        if target in STEERED:
+        if target in ROTATED:
             setattr(settings, f"{target}_path", track.path.upper())
             setattr(settings, f"{target}_use_rotation", track.rotations is not None)
     settings.frame_start, settings.frame_end = motion.frame_start, motion.frame_start + len(motion.heads) - 1

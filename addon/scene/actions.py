@@ -33,6 +33,14 @@ def bound_curves(user: Any) -> Iterable[FCurve]:
     return bag.fcurves if bag else ()
 
 
+def all_curves(action: Any) -> list[FCurve]:
+    """Those of every slot, whether or not anything plays them."""
+    if not SLOTTED:
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [fcurve for bag in bags for fcurve in bag.fcurves]
+
+
 def playing_curves(obj: Object, *, bones: bool = False) -> Curves:
     """The curves of the object's active action that have an effect. Those of its bones come only if asked for."""
     wanted = [fcurve for fcurve in bound_curves(obj.animation_data) if bones or fcurve.data_path[:5] != "pose."]

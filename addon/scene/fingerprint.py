@@ -1,65 +1,168 @@
-"""A checksum of everything that a bake reads, so that Live can tell a real change from a new frame or a selection."""
+"""Checksums of everything that a bake reads, so that Live can tell a real change from a new frame or a selection."""
 
 import zlib
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import FCurve, Object, Scene
+from bpy.types import Action, Collection, FCurve, Object, Scene
 
-from ...lmaik_core.shot import EFFECTORS, SLIDERS
-from .actions import driven_paths, playing_curves, playing_strips, read_interpolations, read_keys
-from .character import stored_map
-from .rigs import empties_of, settings_of
-from .shots import STEERED, frame_rate
-from .transforms import active_constraints, rotation_property
+from ...lmaik_core.shot import TARGETS
+from .actions import all_curves, driven_paths, playing_curves, playing_strips, read_interpolations, read_keys
+from .character import bone_path, read_matrices, stored_map
+from .rigs import empties_of, settings_of, take_settings
+from .shots import frame_rate
+from .snapshots import REST
+from .targets import carries_its_keys, directing
+from .transforms import active_constraints, rotation_property, still_world
 
-_SETTINGS = (
-    *("frame_start", "frame_end", "seed", "loop", "use_floor", "floor", "model_path", "use_reduce", "tolerance"),
-    *(f"{target}_{option}" for target in STEERED for option in ("path", "use_rotation")),
-)
+# These only set other settings, and the empties are read through their keys.
+_UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", *TARGETS}
+_DECIMALS = 4  # of a matrix: Blender rounds them anew on leaving Edit Mode
 
 
-def fingerprint(rig: Object, scene: Scene) -> str:
-    """The same for the same inputs, also after undo and in a reopened file."""
+class Fingerprint(NamedTuple):
+    """The same for the same inputs, whatever their names, and also after undo and in a reopened file."""
+
+    shot: str = ""  # the take's own keys and settings
+    character: str = ""  # the bones, and where the rig stands
+    rate: str = ""
+
+
+def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
+    """`roots` index the bones that the animator may pose, and that a bake makes up for."""
+    empties = empties_of(rig, scene)
+    shot = [
+        *_settings(rig),
+        *((target, _placement(empty, {rig})) for target, empty in directing(rig, empties).items()),
+    ]
+    bones, pose = rig.data.bones, rig.pose.bones
+    modes = np.empty(len(pose), np.int32)
+    pose.foreach_get("rotation_mode", modes)
+    character = [
+        rest_checksum(rig),
+        modes.tolist(),
+        [bones.find(name) for name in stored_map(rig).values()],
+        _standing(rig, empties),
+        [_root_pose(rig, root) for root in roots if root < len(pose)],
+    ]
+    return Fingerprint(_checksum(shot), _checksum(character), f"{frame_rate(scene):g}")
+
+
+def rest_checksum(rig: Object) -> int:
+    return zlib.crc32(_rounded(read_matrices(rig.data.bones, "matrix_local")).tobytes())
+
+
+def followed(rig: Object, scene: Scene) -> set[Object]:
+    """The other objects that a bake depends on, such as the prop that a hand is on."""
+    empties = empties_of(rig, scene)
+    found, waiting = {rig}, list(directing(rig, empties).values())
+    for chosen in _scenery(rig):
+        waiting += chosen.all_objects if isinstance(chosen, Collection) else [chosen]
+    while waiting:
+        if (obj := waiting.pop()) not in found:
+            found.add(obj)
+            waiting += _movers(obj)
+    return found - {rig, *empties.values()}
+
+
+def _scenery(rig: Object) -> list[Any]:
+    """The objects and collections that the take's settings point at, other than its empties."""
+    names = (prop.identifier for prop in take_settings(rig) if prop.type == "POINTER")
+    values = (getattr(settings_of(rig), name) for name in names if name not in _UNREAD)
+    return [value for value in values if isinstance(value, Object | Collection)]
+
+
+def _settings(rig: Object) -> list[Any]:
+    """Defaults are left out, so that a release with more settings gives an earlier take the same checksum."""
     settings, curves, driven = settings_of(rig), playing_curves(rig), driven_paths(rig)
-    parts: list[Any] = [frame_rate(scene), stored_map(rig), [getattr(settings, name) for name in _SETTINGS]]
-    for slider in SLIDERS:
-        if fcurve := curves.get((f"lmaik.{slider}", 0)):
-            parts.append(_curve(fcurve))
-        elif f"lmaik.{slider}" not in driven:
-            parts.append(getattr(settings, slider))
-    for target, empty in empties_of(rig, scene).items():
-        bare = empty.parent is None and empty.animation_data is None and not empty.constraints
-        if not (bare and target in EFFECTORS and getattr(settings, f"{target}_path") != "CURVE"):
-            parts.append([target, _placement(empty, {rig})])
-    return f"{zlib.crc32(repr(parts).encode()):08x}"
+    parts = []
+    for prop in take_settings(rig):
+        name = prop.identifier
+        if name in _UNREAD or f"lmaik.{name}" in driven:
+            continue
+        if fcurve := curves.get((f"lmaik.{name}", 0)):
+            parts.append((name, _curve(fcurve)))
+        elif (value := getattr(settings, name)) != getattr(prop, "default", None):
+            parts.append((name, _content(value, rig)))
+    return parts
+
+
+def _content(value: Any, rig: Object) -> Any:
+    if isinstance(value, Object):
+        return _placement(value, {rig})
+    if isinstance(value, Collection):
+        return sorted(_checksum(_placement(obj, {rig})) for obj in value.all_objects)
+    if isinstance(value, Action):
+        return [_curve(fcurve) for fcurve in all_curves(value)]
+    return value
+
+
+def _standing(rig: Object, empties: dict[str, Object]) -> list[Any]:
+    """A rig that carries all that its take reads can be moved, turned and resized with no change to the take."""
+    settings, world = settings_of(rig), still_world(rig)
+    if world is None:
+        return _placement(rig, set())
+    loose = any(_movers(empty) != [rig] for empty in directing(rig, empties).values())
+    if loose or settings.use_floor or _scenery(rig) or not carries_its_keys(rig, empties):
+        return _rounded(np.array(world)).tolist()
+    axes = np.array(world.to_3x3()) / (max(world.to_scale(), key=abs) or 1)
+    return _rounded(np.array([axes[2], *(axes.T @ axes)])).tolist()  # its tilt, and any uneven scale
+
+
+def _root_pose(rig: Object, root: int) -> list[Any]:
+    bone, curves, driven = rig.pose.bones[root], playing_curves(rig, bones=True), driven_paths(rig)
+    parts: list[Any] = [_placement(target, {rig}) for target in _constraint_targets(bone)]
+    for name in REST:
+        if (path := bone_path(bone.name) + name) not in driven:
+            values = enumerate(getattr(bone, name))
+            parts += [_curve(curves[path, index]) if (path, index) in curves else value for index, value in values]
+    return parts
 
 
 def _placement(obj: Object, seen: set[Object]) -> list[Any]:
     """What places an object over the whole shot. Values that change with the current frame are left out."""
     if obj in seen:
         return []
-    seen = seen | {obj}
     # Two baked characters may follow each other, and must not rebake each other for ever.
     curves = playing_curves(obj, bones=settings_of(obj).action is None)
-    parts: list[Any] = [(channel, _curve(fcurve)) for channel, fcurve in curves.items()]
+    parts: list[Any] = [(channel, _curve(fcurve)) for channel, fcurve in curves.items() if channel[0][:6] != "lmaik."]
     if not (playing_strips(obj) or driven_paths(obj) or obj.rigid_body):
         for name in ("location", rotation_property(obj), "scale", "delta_location"):
             parts += [value for index, value in enumerate(getattr(obj, name)) if (name, index) not in curves]
     if obj.parent:
-        parts += [np.array(obj.matrix_parent_inverse).tolist(), obj.parent_bone, _placement(obj.parent, seen)]
-    for constraint in active_constraints(obj):
-        targets = [getattr(user, "target", None) for user in getattr(constraint, "targets", [constraint])]
-        parts += [constraint.type, [_placement(target, seen) for target in targets if target]]
-    for fcurve in obj.animation_data.drivers if obj.animation_data and obj.type != "ARMATURE" else ():
-        sources = [target.id for variable in fcurve.driver.variables for target in variable.targets]
-        parts += [
-            fcurve.driver.expression,
-            [_placement(source, seen) for source in sources if isinstance(source, Object)],
-        ]
-    return parts
+        on_bone = obj.parent.pose.bones.find(obj.parent_bone) if obj.parent.pose else -1
+        parts += [np.array(obj.matrix_parent_inverse).tolist(), on_bone]
+    parts += [constraint.type for constraint in active_constraints(obj)]
+    parts += [fcurve.driver.expression for fcurve in _drivers(obj)]
+    return parts + [_placement(mover, seen | {obj}) for mover in _movers(obj)]
+
+
+def _movers(obj: Object) -> list[Object]:
+    """Its parent, and what its constraints and drivers read."""
+    variables = (variable for fcurve in _drivers(obj) for variable in fcurve.driver.variables)
+    read = [target.id for variable in variables for target in variable.targets]
+    return [mover for mover in (obj.parent, *_constraint_targets(obj), *read) if isinstance(mover, Object)]
+
+
+def _constraint_targets(holder: Any) -> list[Object]:
+    users = (user for constraint in active_constraints(holder) for user in getattr(constraint, "targets", [constraint]))
+    return [target for user in users if (target := getattr(user, "target", None))]
+
+
+def _drivers(obj: Object) -> list[FCurve]:
+    drivers = obj.animation_data.drivers if obj.animation_data and obj.type != "ARMATURE" else ()
+    return [fcurve for fcurve in drivers if not fcurve.mute]
 
 
 def _curve(fcurve: FCurve) -> int:
     points = b"".join(read_keys(fcurve, point).tobytes() for point in ("co", "handle_left", "handle_right"))
     return zlib.crc32(points + read_interpolations(fcurve).tobytes(), len(fcurve.modifiers))
+
+
+def _rounded(values: Any) -> Any:
+    return values.round(_DECIMALS) + 0.0  # no minus zero
+
+
+def _checksum(parts: list[Any]) -> str:
+    return f"{zlib.crc32(repr(parts).encode()):08x}"

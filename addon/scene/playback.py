@@ -25,6 +25,10 @@ def inside_update() -> Iterator[None]:
         _is_updating = False
 
 
+def can_evaluate() -> bool:
+    return not _is_updating
+
+
 def require_evaluation() -> None:
     if _is_updating:
         raise LmaikError("Live cannot play the scene while a script updates it; call Bake")

@@ -15,7 +15,17 @@ from .transforms import TO_CORE
 
 
 def current_motion(rig: Object, character: Character) -> Motion:
-    return _motion(character, _world_pose(rig, _columns(rig, character))[None], fps=1)
+    return posed_motion(character, np.array(rig.matrix_world)[None], read_pose(rig, character)[None])
+
+
+def read_pose(rig: Object, character: Character) -> Array:
+    """The matrices of the bones that a solve poses, in the armature's space."""
+    return read_matrices(rig.pose.bones, "matrix")[_columns(rig, character)]
+
+
+def posed_motion(character: Character, worlds: Array, poses: Array) -> Motion:
+    """From the rig's world matrix and `read_pose` on some frames."""
+    return _motion(character, TO_CORE @ worlds[:, None] @ poses, fps=1)
 
 
 def action_frames(action: Action) -> Array:

@@ -9,14 +9,32 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import TARGETS
 
 NO_RIG = "Select a character's armature, or press Add Mannequin"
+_BUILT_IN = {"rna_type", "name"}
 
-# The names of the armatures, and how many objects there were when they were found.
-_known: tuple[list[str], int] = ([], -1)
+# The names and libraries of the armatures, and how many objects there were when they were found.
+_known: tuple[list[Any], int] = ([], -1)
 
 
 def settings_of(rig: Object) -> Any:
     """The rig's `properties.Settings`."""
     return rig.lmaik  # type: ignore[attr-defined]
+
+
+def active_take(rig: Object) -> Any:
+    """The `properties.Take` whose settings the rig has now, or None before Set Up."""
+    settings = settings_of(rig)
+    return settings.takes[min(settings.loaded_take, len(settings.takes) - 1)] if settings.takes else None
+
+
+def take_settings(rig: Object) -> list[Any]:
+    """The RNA definition of each setting that belongs to a take."""
+    take = settings_of(rig).bl_rna.properties["takes"].fixed_type
+    return [prop for prop in take.properties["stored"].fixed_type.properties if prop.identifier not in _BUILT_IN]
+
+
+def _key(obj: Object) -> Any:
+    """A name alone does not tell a linked object from its override."""
+    return obj.name, obj.library.filepath if obj.library else None
 
 
 def armatures() -> list[Object]:
@@ -26,7 +44,7 @@ def armatures() -> list[Object]:
     rigs: list[Any] = [objects.get(name) for name in _known[0]]
     if len(objects) != _known[1] or not all(rig and rig.type == "ARMATURE" for rig in rigs):
         rigs = [obj for obj in objects if obj.type == "ARMATURE"]
-        _known = ([rig.name for rig in rigs], len(objects))
+        _known = ([_key(rig) for rig in rigs], len(objects))
     return rigs
 
 
@@ -64,8 +82,17 @@ def require_rig(context: Context) -> Object:
     return rig
 
 
+def is_linked(obj: Object) -> bool:
+    """Whether changes to it would be lost when the file is saved."""
+    return bool(obj.library or (obj.override_library and obj.override_library.is_system_override))
+
+
+def is_editable(rig: Object) -> bool:
+    return not (is_linked(rig) or rig.mode == "EDIT" or (rig.animation_data and rig.animation_data.use_tweak_mode))
+
+
 def require_editable(rig: Object) -> None:
-    if rig.library or (rig.override_library and rig.override_library.is_system_override):
+    if is_linked(rig):
         raise LmaikError(f"'{rig.name}' is linked; use Object > Library Override > Make on it first")
     if rig.mode == "EDIT":
         raise LmaikError(f"'{rig.name}' is in Edit Mode; leave it first")
@@ -74,11 +101,18 @@ def require_editable(rig: Object) -> None:
 
 
 def in_scene(obj: Object | None, scene: Scene) -> bool:
-    return obj is not None and scene.objects.get(obj.name) == obj
+    return obj is not None and (
+        scene.objects.get(obj.name) == obj or (bool(obj.library or obj.override_library) and scene in obj.users_scene)
+    )
+
+
+def is_present(obj: Object | None) -> bool:
+    """A deleted object lives on, in no scene, for as long as a rig points at it."""
+    return obj is not None and (in_scene(obj, bpy.context.scene) or bool(obj.users_scene))
 
 
 def empties_of(rig: Object, scene: Scene) -> dict[str, Object]:
-    """By target. A deleted empty lives on for as long as the rig points at it, so those are left out."""
+    """By target, without those that have been deleted."""
     settings = settings_of(rig)
     empties = {target: empty for target in TARGETS if (empty := getattr(settings, target))}
     return {target: empty for target, empty in empties.items() if in_scene(empty, scene) or empty.users_scene}

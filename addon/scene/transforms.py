@@ -11,7 +11,7 @@ from bpy.types import FCurve, Object, Scene
 from mathutils import Euler, Matrix, Quaternion
 
 from ...lmaik_core.maths.rotations import Array
-from .actions import Curves, driven_paths, playing_curves, playing_strips
+from .actions import Curves, bound_curves, driven_paths, playing_curves, playing_strips, read_keys
 from .playback import play
 from .rigs import settings_of
 from .snapshots import REST
@@ -20,6 +20,7 @@ TO_CORE = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 """From Blender's Z-up world to the core's Y-up one."""
 
 _DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+_CONSTANT = 1e-5  # of a channel: importers key a still object on every frame, with some rounding
 TRANSFORM_PATHS = frozenset((*REST, *_DELTAS))
 
 
@@ -49,6 +50,25 @@ def is_plain(obj: Object) -> bool:
     if obj.animation_data is None or settings_of(obj).action:
         return True  # a take holds its rig still against the NLA tracks
     return not playing_strips(obj) and obj.animation_data.action_influence == 1
+
+
+def still_world(obj: Object) -> Matrix | None:
+    """The world matrix of an object that nothing animates, which is right even before the scene has been updated."""
+    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+        return None
+    for player in (obj.animation_data, *playing_strips(obj)):
+        for fcurve in bound_curves(player):
+            if fcurve.data_path in TRANSFORM_PATHS and not is_constant(fcurve):
+                return None
+    if obj.parent is None:
+        return obj.matrix_basis.copy()
+    above = still_world(obj.parent) if obj.parent_type in {"OBJECT", "ARMATURE"} else None
+    return None if above is None else above @ obj.matrix_parent_inverse @ obj.matrix_basis
+
+
+def is_constant(fcurve: FCurve) -> bool:
+    values = read_keys(fcurve)[:, 1]
+    return not fcurve.modifiers and bool((abs(values - values[:1]) < _CONSTANT).all())
 
 
 def local_matrices(holder: Any, curves: Curves, frames: Array, prefix: str = "") -> Array:
@@ -95,26 +115,34 @@ def settle(matrices: Array) -> Array:
 
 
 class Timeline:
-    """World matrices on a range of frames. `objects` are those that will be asked for, so that one pass serves all."""
+    """World matrices on a range of frames. `objects` are those that will be asked for, so that one pass serves all.
 
-    def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object]) -> None:
+    With a `vehicle`, the world is seen from that object, as if it stayed where it is on the first frame.
+    """
+
+    def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object], vehicle: Object | None = None) -> None:
         self.scene, self.frames = scene, frames
         stepped = list({source for obj in objects if (source := _first_to_step(obj))})
         matrices = play(scene, frames, stepped, lambda obj: obj.matrix_world)
         self._stepped = dict(zip(stepped, matrices, strict=True))
+        self._view, self._parked = np.eye(4)[None], dict[Object, Array]()
+        if vehicle and len(travel := self.world(vehicle)) > 1:
+            self._view, self._parked = travel[0] @ np.linalg.pinv(travel), {vehicle: travel[:1]}
 
     def world(self, obj: Object) -> Array:
+        if obj in self._parked:
+            return self._parked[obj]
         if obj in self._stepped:
-            return settle(self._stepped[obj])
+            return settle(self._view @ self._stepped[obj])
         return settle(self.carrier(obj) @ local_matrices(obj, playing_curves(obj), self.frames))
 
     def carrier(self, obj: Object) -> Array:
         """What takes the object's own transform into the world: its parent, and any constraints and drivers."""
         if obj in self._stepped:
             own = local_matrices(obj, playing_curves(obj), self.frames)
-            return settle(self._stepped[obj] @ np.linalg.pinv(own))
+            return settle(self._view @ self._stepped[obj] @ np.linalg.pinv(own))
         if obj.parent is None:
-            return np.eye(4)[None]
+            return self._view
         return self.world(obj.parent) @ np.array(obj.matrix_parent_inverse)
 
 

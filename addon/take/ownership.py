@@ -3,6 +3,7 @@
 Functions that change Blender's data put what reverses the change on `undo`, which runs if the bake fails.
 """
 
+import re
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,18 +21,22 @@ from ..scene.actions import (
     curve_bag,
     new_action,
     new_curve,
+    playing_curves,
     playing_strips,
     read_keys,
     survive_saving,
 )
 from ..scene.character import bone_path
-from ..scene.rigs import settings_of
+from ..scene.quiet import put
+from ..scene.rigs import active_take, settings_of
 from ..scene.snapshots import REST
 from .curves import Curve, copy_curve, digest, read_curve, write_curves
 from .local_pose import Layout
 from .record import baked_channels, baked_digest, erase_record
 
+FIRST_TAKE = "Take"
 _HELD = "Held Still"
+_OURS = "LMA-IK"
 
 
 def is_playing_take(rig: Object) -> bool:
@@ -39,16 +44,41 @@ def is_playing_take(rig: Object) -> bool:
     return take is not None and take == active_action(rig)
 
 
-def adopt_take(rig: Object, layout: Layout, undo: ExitStack) -> None:
-    """Make the rig play an action that nothing else uses, with no other animation showing through."""
-    settings = settings_of(rig)
-    undo.callback(setattr, settings, "action", settings.action)
+def set_action(rig: Object, action: Action | None) -> None:
+    put(settings_of(rig), "action", action)
+    put(active_take(rig), "action", action)
+
+
+def action_name(rig: Object, take_name: str) -> str:
+    return f"{rig.name} {_OURS}" if take_name == FIRST_TAKE else take_name
+
+
+def has_own_name(action: Action, take_name: str) -> bool:
+    """Whether the animator has given the action a name that neither the add-on nor Blender would."""
+    return not re.fullmatch(rf"(.* {_OURS}|{re.escape(take_name)})(\.\d+)?", action.name)
+
+
+def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool) -> Action | None:
+    """Make the rig play an action that nothing else uses, with no other animation showing through.
+
+    An action that the animator has set aside, or that is to be kept anyway, is returned and a copy takes its place.
+    """
+    settings, take = settings_of(rig), active_take(rig)
+    undo.callback(set_action, rig, settings.action)
+    set_action(rig, settings.action)
+    if take.draft:
+        undo.callback(put, take, "draft", take.draft)
+        put(take, "draft", None)
     replaced = None if is_playing_take(rig) else active_action(rig)
     earlier = by_channel(bound_curves(rig.animation_data)) if replaced else {}
 
+    if replaced and baked_digest(replaced):  # the keyed sliders of another take are its own
+        earlier = {channel: fcurve for channel, fcurve in earlier.items() if not channel[0].startswith("lmaik.")}
+
+    kept = settings.action if settings.action and (keep or _is_set_aside(rig)) else None
     if settings.action is None:
-        _switch_to(rig, new_action(f"{rig.name} LMA-IK", rig), undo)
-    elif _is_shared(rig, settings.action):
+        _switch_to(rig, new_action(action_name(rig, take.name), rig), undo)
+    elif kept or _is_shared(rig, settings.action):
         _switch_to(rig, settings.action.copy(), undo)
     assign(rig, settings.action)
     if replaced and replaced.users == 0:
@@ -57,10 +87,16 @@ def adopt_take(rig: Object, layout: Layout, undo: ExitStack) -> None:
     layers = [by_channel(bound_curves(strip)) for strip in playing_strips(rig)]
     if earlier or layers:
         _shut_out(rig, layout, earlier, layers, undo)
+    return kept
 
 
-def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, live: bool) -> Action | None:
-    """Replace the curves of the last bake. If they were edited, a copy is written and the edited take returned."""
+def store_curves(
+    rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, live: bool, is_spare: bool
+) -> Action | None:
+    """Replace the curves of the last bake. If they were edited, a copy is written and the edited take returned.
+
+    The action `is_spare` if it is already such a copy.
+    """
     take = settings_of(rig).action
     existing, baked = by_channel(curve_bag(rig).fcurves), baked_channels(take)
     before = {channel: read_curve(existing[channel]) for channel in {*baked, *curves} if channel in existing}
@@ -70,7 +106,7 @@ def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, 
     edited = baked and digest(before[channel] for channel in baked if channel in before) != baked_digest(take)
     in_the_way = any(not _is_hold(before[channel]) for channel in foreign)
     kept = None
-    if edited or in_the_way:
+    if (edited or in_the_way) and not is_spare:
         if live:
             raise LmaikError(
                 "Live is paused, as you edited the baked curves. Bake keeps them in an action of their own"
@@ -83,28 +119,50 @@ def store_curves(rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, 
 
     for channel in foreign | unneeded:
         curve_bag(rig).fcurves.remove(existing.pop(channel))
-        _put_at_rest(rig, channel)
+        put_at_rest(rig, channel)
     write_curves(curve_bag(rig), existing, curves)
     return kept
 
 
-def keep_edits(rig: Object, edited: Action) -> None:
-    """The new take goes on under the name of the edited one."""
-    name = edited.name
-    edited.name = f"{name} Edited"
+def keep_earlier(rig: Object, earlier: Action, suffix: str) -> None:
+    """The take goes on under its name, and the earlier action gets the suffix, unless the animator named it."""
+    name, take_name = earlier.name, active_take(rig).name
+    if has_own_name(earlier, take_name):
+        name = action_name(rig, take_name)
+    elif not earlier.library and not earlier.use_fake_user:
+        earlier.name = f"{name} {suffix}"
     settings_of(rig).action.name = name
-    set_aside(edited)
+    set_aside(earlier)
 
 
-def set_aside(action: Action) -> None:
+def set_aside(action: Action | None) -> None:
     """Make it an ordinary action, which no bake will touch."""
-    erase_record(action)
-    survive_saving(action)
+    if action and not action.library:
+        erase_record(action)
+        survive_saving(action)
+
+
+def follow_held_object(rig: Object) -> None:
+    """The keys that hold the object still against other clips must not take back a move by the animator."""
+    take = settings_of(rig).action
+    if not is_playing_take(rig) or take.library or _is_shared(rig, take):
+        return
+    for channel, fcurve in playing_curves(rig).items():
+        is_hold = _owner(channel) == "" and _group_of(fcurve) == _HELD and len(fcurve.keyframe_points) == 1
+        if is_hold and fcurve.keyframe_points[0].co.y != _value(rig, channel):
+            fcurve.keyframe_points[0].co.y = _value(rig, channel)
+            fcurve.update()
+
+
+def _is_set_aside(rig: Object) -> bool:
+    """Taken off the rig, after the animator named or protected it."""
+    take = settings_of(rig).action
+    return not is_playing_take(rig) and (take.use_fake_user or has_own_name(take, active_take(rig).name))
 
 
 def _is_shared(rig: Object, take: Action) -> bool:
     """Also used by a copy of the rig or by an NLA strip, or not this file's to change."""
-    own_users = 1 + take.use_fake_user + (active_action(rig) == take)
+    own_users = 1 + (active_take(rig).action == take) + take.use_fake_user + (active_action(rig) == take)
     if bpy.app.version >= (5, 0):  # opening an older file leaves a copy of the settings among the custom properties
         old_settings: Any = rig.get("lmaik", {})
         own_users += old_settings.get("action") == take
@@ -113,7 +171,7 @@ def _is_shared(rig: Object, take: Action) -> bool:
 
 def _switch_to(rig: Object, action: Action, undo: ExitStack) -> None:
     undo.callback(bpy.data.actions.remove, action)
-    settings_of(rig).action = action
+    set_action(rig, action)
     assign(rig, action)
 
 
@@ -151,15 +209,14 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
             copy_curve(fcurve, add(channel, _group_of(fcurve)))
     for channel in [channel for channel in earlier if channel not in present]:
         # A hold lets the animator look at the clip again, and come back to a take that still meets its keys.
-        if _put_at_rest(rig, channel) and _owner(channel) in roots | body:
-            at_rest = _value(rig, channel)
-            if not _owner(channel) or abs(read_keys(earlier[channel])[:, 1] - at_rest).max(initial=0) > 1e-4:
-                hold(channel)
+        matters = put_at_rest(rig, channel) and _owner(channel) in roots | body
+        if matters and abs(read_keys(earlier[channel])[:, 1] - _value(rig, channel)).max(initial=0) > 1e-4:
+            hold(channel)
     for layer in layers:
         fresh = [channel for channel in layer if channel not in present]
         is_clip = fresh and any(_owner(channel) in keyed for channel in layer)
         for channel in fresh:
-            if (is_clip or _owner(channel) in roots) and _put_at_rest(rig, channel):
+            if (is_clip or _owner(channel) in roots) and put_at_rest(rig, channel):
                 hold(channel)
 
 
@@ -169,7 +226,7 @@ def _owner(channel: Channel) -> str | None:
     return owner + dot if name in REST and (not owner or owner.startswith("pose.bones[")) else None
 
 
-def _put_at_rest(rig: Object, channel: Channel) -> bool:
+def put_at_rest(rig: Object, channel: Channel) -> bool:
     """Whether the channel is a transform of this rig. The object itself stays where it is, so that nothing jumps."""
     if not (owner := _owner(channel)):
         return owner is not None

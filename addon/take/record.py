@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Action
@@ -10,8 +10,12 @@ from bpy.types import Action
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import OUT_OF_REACH
 from ..scene.actions import Channel
+from ..scene.fingerprint import Fingerprint
 
 _KEY = "lmaik_bake"
+
+StoredMiss = tuple[str, int, float, list[float], str]
+"""The target, the frame, the distance, the key's position and the cause."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,23 +25,40 @@ class Trace:
     frame_start: int
     paths: Array  # (frames, 5, 3): the hands, the feet and the hips
     contacts: Array  # (frames, 2) booleans
-    misses: list[tuple[str, int, float, list[float], str]]  # the target, frame, distance, key's position and cause
+    misses: list[StoredMiss]
+    rig_world: Array | None = None  # (4, 4): where a rig that carries its keys stood, as the paths go along with it
+
+
+class Sources(NamedTuple):
+    """What a take was baked from."""
+
+    inputs: Fingerprint
+    roots: list[int]  # the pose bones in that fingerprint
+    props: list[str]  # the objects that the empties followed
 
 
 def _stored(action: Action | None) -> Any:
     return action.get(_KEY, {}) if action else {}
 
 
-def write_record(action: Action, channels: list[Channel], digest: str, inputs: str, trace: Trace) -> None:
+def write_record(action: Action, channels: list[Channel], digest: str, sources: Sources, trace: Trace) -> None:
     action[_KEY] = {
         "channels": json.dumps(channels),
         "digest": digest,
-        "inputs": inputs,
+        "inputs": " ".join(sources.inputs),
+        "roots": json.dumps(sources.roots),
+        "props": json.dumps(sources.props),
         "frame_start": trace.frame_start,
         "paths": trace.paths.astype(np.float32).reshape(-1),
         "contacts": trace.contacts.astype(np.int32).reshape(-1),
         "misses": json.dumps(trace.misses),
+        "rig_world": json.dumps(None if trace.rig_world is None else trace.rig_world.tolist()),
     }
+
+
+def rename_channels(action: Action, channels: list[Channel]) -> None:
+    if record := _stored(action):
+        record["channels"] = json.dumps(channels)
 
 
 def erase_record(action: Action) -> None:
@@ -54,9 +75,17 @@ def baked_digest(action: Action | None) -> str:
     return _stored(action).get("digest", "")
 
 
-def baked_inputs(action: Action | None) -> str:
-    """The fingerprint of the keys and settings that they were made from."""
-    return _stored(action).get("inputs", "")
+def baked_inputs(action: Action | None) -> Fingerprint:
+    """Of the keys and settings that they were made from. Before 0.3.0 it had one part, which nothing matches now."""
+    return Fingerprint(*_stored(action).get("inputs", "").split())
+
+
+def baked_roots(action: Action | None) -> list[int]:
+    return json.loads(_stored(action).get("roots", "[]"))
+
+
+def baked_props(action: Action | None) -> list[str]:
+    return json.loads(_stored(action).get("props", "[]"))
 
 
 def baked_misses(action: Action | None) -> list[Any]:
@@ -67,4 +96,5 @@ def baked_misses(action: Action | None) -> list[Any]:
 def baked_trace(action: Action) -> Trace:
     record = _stored(action)
     paths, contacts = np.array(record["paths"]).reshape(-1, 5, 3), np.array(record["contacts"]).reshape(-1, 2) > 0
-    return Trace(record["frame_start"], paths, contacts, baked_misses(action))
+    rig_world = json.loads(record.get("rig_world", "null"))
+    return Trace(record["frame_start"], paths, contacts, baked_misses(action), rig_world and np.array(rig_world))

@@ -10,9 +10,10 @@ from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from ...lmaik_core.maths.rotations import Y, Z, unit
 from ...lmaik_core.rig.mannequin import mannequin_skeleton
 from ...lmaik_core.rig.skeleton import Skeleton
-from ..scene.empties import set_up
+from .. import live
 from ..scene.new_armature import add_armature
 from ..scene.transforms import to_blender
+from ..upkeep import set_up
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
 
@@ -67,7 +68,8 @@ class LMAIK_OT_add_mannequin(ReportingOperator):
         rig.data.display_type = "STICK"  # stays inside the limbs
         rig.location = context.scene.cursor.location
         _add_skin(rig, skeleton, scale)
-        set_up(context, rig)
+        with live.suspended():
+            set_up(context, rig)
 
 
 CLASSES = (LMAIK_OT_add_mannequin,)

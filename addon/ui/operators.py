@@ -11,9 +11,12 @@ from .. import live
 from ..baking import bake
 from ..restyle import key_empties_from_clip, style_of_clip
 from ..scene.character import stored_map
-from ..scene.empties import add_empty, label, map_rig, set_up
+from ..scene.empties import add_empty, map_rig
 from ..scene.rigs import empties_of, require_rig, select_only, settings_of
+from ..scene.targets import label
+from ..take.losses import describe_losses, lost_targets
 from ..take.ownership import set_aside
+from ..upkeep import set_up
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
 
@@ -21,7 +24,7 @@ from .presets import apply_style
 def _bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:
     with live.suspended():
         warnings = bake(context.scene, rig)
-    live.forget_problem(rig)
+    live.on_bake(context.scene, rig)
     if warnings:
         operator.report({"WARNING"}, ". ".join(warnings))
 
@@ -35,6 +38,20 @@ class LMAIK_OT_setup(RigOperator):
     def run(self, context: Context) -> None:
         with live.suspended():
             set_up(context, require_rig(context))
+
+
+class LMAIK_OT_restore(RigOperator):
+    """Bring back what the take was baked from: the deleted empties, with their keys"""
+
+    bl_idname = "lmaik.restore"
+    bl_label = "Restore"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        with live.suspended():
+            set_up(context, rig)
+        if lost := describe_losses(rig, context.scene):
+            self.report({"WARNING"}, f"{lost}, and only Undo can bring that back")
 
 
 class LMAIK_OT_bake(RigOperator):
@@ -84,11 +101,14 @@ class LMAIK_OT_select_target(RigOperator):
 
     def run(self, context: Context) -> None:
         rig = require_rig(context)
-        if (empty := empties_of(rig, context.scene).get(self.target)) is None:
+        if self.target not in empties_of(rig, context.scene):
             with live.suspended():
-                empty = add_empty(context, rig, map_rig(context, rig, stored_map(rig)), self.target)
+                if self.target in lost_targets(rig, context.scene):
+                    set_up(context, rig)
+                else:
+                    add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
             context.view_layer.update()
-        select_only(context, empty)
+        select_only(context, getattr(settings_of(rig), self.target))
 
 
 class LMAIK_OT_keep_take(RigOperator):
@@ -139,6 +159,7 @@ class LMAIK_OT_match_style(RigOperator):
 
 CLASSES = (
     LMAIK_OT_setup,
+    LMAIK_OT_restore,
     LMAIK_OT_bake,
     LMAIK_OT_remap,
     LMAIK_OT_select_rig,

@@ -6,6 +6,7 @@ import bpy
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
+from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.maths.signals import runs
@@ -22,7 +23,9 @@ Strokes = list[tuple[Array, Colour, float]]
 _LEFT, _RIGHT, _HIPS, _MISS = (0.2, 0.6, 1.0, 1.0), (1.0, 0.6, 0.1, 1.0), (0.9, 0.9, 0.9, 0.5), (1.0, 0.1, 0.15, 1.0)
 
 _handler: Any = None
-_batches: tuple[str, list[tuple[Any, Colour, float]]] = ("", [])
+_Batches = list[tuple[Any, Colour, float]]
+# What the paths were made from, the paths, and what takes them from the world into the rig that carries them.
+_paths: tuple[Any, _Batches, Matrix | None] = (None, [], None)
 
 
 def strokes(trace: Trace, size: float) -> Strokes:
@@ -35,12 +38,17 @@ def strokes(trace: Trace, size: float) -> Strokes:
         found.append((_rings(trace.paths[middles, STEERED.index(foot)], size), _colour(foot), 2.0))
     if trace.misses:
         keys = np.array([position for *_, position, _ in trace.misses])
-        frames = np.clip([frame - trace.frame_start for _, frame, *_ in trace.misses], 0, len(trace.paths) - 1)
-        reached = trace.paths[frames, [STEERED.index(target) for target, *_ in trace.misses]]
+        reached = np.array([_reached(trace, target, frame, key) for target, frame, _, key, _ in trace.misses])
         arms = 0.4 * size * np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]])
         crosses = keys[:, None, None] + np.stack([arms, -arms], axis=1)
         found.append((np.concatenate([np.stack([keys, reached], axis=1), crosses.reshape(-1, 2, 3)]), _MISS, 3.0))
     return [stroke for stroke in found if len(stroke[0])]
+
+
+def _reached(trace: Trace, target: str, frame: int, key: list[float]) -> Any:
+    """The head and chest have no path, and so no line to their cross."""
+    row = np.clip(frame - trace.frame_start, 0, len(trace.paths) - 1)
+    return trace.paths[row, STEERED.index(target)] if target in STEERED else key
 
 
 def _colour(target: str) -> Colour:
@@ -59,7 +67,7 @@ def _batch(shader: Any, segments: Array) -> Any:
 
 
 def _draw() -> None:
-    global _batches
+    global _paths
     context: Any = bpy.context
     rig = active_rig(context) if context.space_data.overlay.show_overlays else None
     if rig is None or not settings_of(rig).show_paths:
@@ -70,21 +78,24 @@ def _draw() -> None:
         if empty.type == "EMPTY" and empty.visible_get():
             ring = _rings(np.zeros((1, 3)), 1.2 * empty.empty_display_size) @ facing + empty.matrix_world.translation
             batches.append((_batch(shader, ring), _colour(target), 2.0))
-    if is_playing_take(rig) and (checksum := baked_digest(take := settings_of(rig).action) + baked_inputs(take)):
-        if checksum != _batches[0]:
+    _draw_batches(shader, batches)
+    if is_playing_take(rig) and baked_digest(take := settings_of(rig).action):
+        if (source := (take.session_uid, baked_digest(take), baked_inputs(take))) != _paths[0]:
             trace = baked_trace(take)
             size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())
-            _batches = (
-                checksum,
-                [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)],
-            )
-        batches += _batches[1]
+            batches = [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)]
+            _paths = (source, batches, None if trace.rig_world is None else Matrix(trace.rig_world).inverted_safe())
+        with gpu.matrix.push_pop():
+            gpu.matrix.multiply_matrix(Matrix() if _paths[2] is None else rig.matrix_world @ _paths[2])
+            _draw_batches(shader, _paths[1])
 
+
+def _draw_batches(shader: Any, batches: _Batches) -> None:
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     for batch, colour, width in batches:
         shader.uniform_float("color", colour)
-        shader.uniform_float("lineWidth", width * context.preferences.system.ui_scale)
+        shader.uniform_float("lineWidth", width * bpy.context.preferences.system.ui_scale)
         batch.draw(shader)
     gpu.state.blend_set("NONE")
 
@@ -95,6 +106,6 @@ def start() -> None:
 
 
 def stop() -> None:
-    global _batches
+    global _paths
     bpy.types.SpaceView3D.draw_handler_remove(_handler, "WINDOW")
-    _batches = ("", [])
+    _paths = (None, [], None)

@@ -8,16 +8,17 @@ from bpy.types import Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rig.skeleton import ROLES
-from ...lmaik_core.shot import EFFECTORS, TARGETS
+from ...lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
 from .. import engine, live, measures
-from ..baking import describe_misses
-from ..scene.actions import playing_curves
 from ..scene.character import stored_map
-from ..scene.empties import label
-from ..scene.rigs import active_rig, armatures, empties_of, in_scene, settings_of
-from ..scene.shots import STEERED, describe
+from ..scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, is_editable, settings_of
+from ..scene.shots import describe
+from ..scene.targets import directing, label
+from ..take.losses import describe_losses, lost_targets
+from ..take.misses import describe_misses
 from ..take.ownership import is_playing_take
 from ..take.record import baked_digest, baked_misses
+from ..upkeep import is_set_up
 from .presets import LMAIK_MT_presets
 
 _SLIDER_ENDS = {
@@ -35,10 +36,6 @@ def _paragraph(layout: Any, context: Context, text: str, icon: str = "INFO") -> 
     column.scale_y = 0.8
     for number, line in enumerate(textwrap.wrap(text, max(16, int((pixels - 75) / 6)))):
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)
-
-
-def _is_set_up(rig: Object | None, context: Context) -> bool:
-    return rig is not None and bool(empties_of(rig, context.scene))
 
 
 class _Panel(bpy.types.Panel):
@@ -62,8 +59,9 @@ class LMAIK_PT_main(_Panel):
                 ).name = armature.name
             layout.operator("lmaik.add_mannequin", icon="ADD")
             return
-        layout.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
-        if _is_set_up(rig, context):
+        title = f"{rig.name}: {active_take(rig).name}" if len(settings_of(rig).takes) > 1 else rig.name
+        layout.label(text=title, icon="ARMATURE_DATA", translate=False)
+        if is_set_up(rig):
             self._draw_sliders(rig)
             self._draw_notes(context, rig)
             return
@@ -92,11 +90,12 @@ class LMAIK_PT_main(_Panel):
 
     def _draw_notes(self, context: Context, rig: Object) -> None:
         settings, layout = settings_of(rig), self.layout
-        empties = empties_of(rig, context.scene).values()
-        ends = [round(fcurve.range()[1]) for empty in empties for fcurve in playing_curves(empty).values()]
-        if ends and max(ends) > settings.frame_end and not settings.is_property_set("frame_end"):
-            _paragraph(layout, context, f"Keys run to frame {max(ends)}. To bake that far, set End under Take")
-        if settings.action is None and not ends:
+        if lost := describe_losses(rig, context.scene):
+            box = layout.box()
+            way_on = " Bake goes on without" if empties_of(rig, context.scene) else ""
+            _paragraph(box, context, f"{lost}, so the take stays as it is.{way_on}", "ERROR")
+            box.operator("lmaik.restore", icon="LOOP_BACK")
+        elif settings.action is None and not directing(rig, empties_of(rig, context.scene)):
             _paragraph(layout, context, "Move the empties and key them with I, then press Bake")
         elif settings.action and not is_playing_take(rig):
             _paragraph(layout, context, "Another action is playing. Bake returns to the take")
@@ -113,7 +112,7 @@ class _SubPanel(_Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _is_set_up(active_rig(context), context)
+        return (rig := active_rig(context)) is not None and is_set_up(rig)
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
@@ -122,6 +121,19 @@ class _SubPanel(_Panel):
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         raise NotImplementedError
+
+
+class LMAIK_PT_takes(_SubPanel):
+    bl_label = "Takes"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        layout.enabled = is_editable(rig)
+        layout.template_list("LMAIK_UL_takes", "", settings, "takes", settings, "take_index", rows=3)
+        buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        buttons.operator("lmaik.new_take", text="New", icon="ADD").copy = False
+        buttons.operator("lmaik.new_take", text="Duplicate", icon="DUPLICATE").copy = True
+        buttons.operator("lmaik.rename_take", text="Rename", icon="GREASEPENCIL")
+        buttons.operator("lmaik.remove_take", text="Remove", icon="REMOVE")
 
 
 class LMAIK_PT_presets(_SubPanel):
@@ -143,8 +155,11 @@ class LMAIK_PT_take(_SubPanel):
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         column = layout.column(align=True)
-        column.prop(settings, "frame_start", text="Frame Start")
-        column.prop(settings, "frame_end")
+        for end, text in (("start", "Frame Start"), ("end", "End")):
+            row = column.row(align=True)
+            row.prop(settings, f"frame_{end}", text=text)
+            follows = f"{end}_follows"
+            row.prop(settings, follows, text="", icon="KEYFRAME_HLT" if getattr(settings, follows) else "KEYFRAME")
         layout.prop(settings, "loop")
         layout.prop(settings, "seed")
         for heading, switch, value in (("Floor", "use_floor", "floor"), ("Reduce Keys", "use_reduce", "tolerance")):
@@ -164,7 +179,7 @@ class LMAIK_PT_targets(_SubPanel):
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         empties, active = empties_of(rig, context.scene), context.view_layer.objects.active
-        column = layout.column(align=True)
+        column, lost = layout.column(align=True), lost_targets(rig, context.scene)
         for target in TARGETS:
             empty = empties.get(target)
             row = column.split(factor=0.45, align=True)
@@ -172,10 +187,12 @@ class LMAIK_PT_targets(_SubPanel):
             row.operator("lmaik.select_target", **button).target = target
             status = row.row()
             status.separator(factor=0.5)
-            status.label(text=describe(rig, target, empty) if empty or target in EFFECTORS else "", translate=False)
+            text = describe(rig, target, empty) if empty or target in EFFECTORS else ""
+            status.label(text="Missing" if target in lost else text, translate=False)
         for target in (target for target, empty in empties.items() if empty == active):
             layout.prop(settings, target)
-            if target in STEERED:
+            layout.prop(settings, f"{target}_influence", slider=True)
+            if target in ROTATED:
                 layout.prop(settings, f"{target}_path")
                 layout.prop(settings, f"{target}_use_rotation")
 
@@ -238,6 +255,7 @@ class LMAIK_PT_model(_SubPanel):
 
 CLASSES = (
     LMAIK_PT_main,
+    LMAIK_PT_takes,
     LMAIK_PT_presets,
     LMAIK_PT_take,
     LMAIK_PT_targets,

@@ -10,6 +10,7 @@ from bpy.types import Context
 from ...lmaik_core.presets import PRESETS, preset_style
 from ...lmaik_core.shot import SLIDERS, Style
 from .. import live
+from ..scene.quiet import put, quietly
 from ..scene.rigs import require_rig, settings_of
 
 _CUSTOM = "CUSTOM"
@@ -21,32 +22,24 @@ PRESET_ITEMS = [
     *((name, preset.label, preset.description, zlib.crc32(name.encode()) >> 8) for name, preset in PRESETS.items()),
 ]
 
-_is_applying = False
-
 
 def apply_style(settings: Any, style: Style, context: Context, *, preset: str = _CUSTOM) -> None:
     """Set all four sliders, with one live bake."""
-    global _is_applying
-    _is_applying = True
-    try:
+    with quietly():
         settings.preset = preset
         for slider in SLIDERS:
             setattr(settings, slider, getattr(style, slider))
-    finally:
-        _is_applying = False
     live.on_change(settings, context)
 
 
 def on_preset_change(settings: Any, context: Context) -> None:
-    if not _is_applying and settings.preset in PRESETS:
+    if settings.preset in PRESETS:
         apply_style(settings, preset_style(settings.preset, settings.strength), context, preset=settings.preset)
 
 
 def on_slider_change(settings: Any, context: Context) -> None:
-    if not _is_applying:
-        if settings.preset != _CUSTOM:
-            settings.preset = _CUSTOM
-        live.on_change(settings, context)
+    put(settings, "preset", _CUSTOM)
+    live.on_change(settings, context)
 
 
 class LMAIK_MT_presets(bpy.types.Menu):

@@ -30,7 +30,7 @@ def rigify() -> Any:
 def heavy() -> Any:
     """The mannequin with 200,000 skinned vertices, among 2,000 objects of which 200 are animated."""
     rig = mannequin()
-    (skin,) = rig.children
+    (skin,) = (child for child in rig.children if child.type == "MESH")
     skin.modifiers.new("Detail", "SUBSURF").levels = 2
     skin.data = bpy.data.meshes.new_from_object(skin.evaluated_get(bpy.context.evaluated_depsgraph_get()))
     skin.modifiers.remove(skin.modifiers["Detail"])

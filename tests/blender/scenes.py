@@ -71,6 +71,10 @@ def key(holder, path, values):
         holder.keyframe_insert(path, frame=frame)
 
 
+def skin_of(rig):
+    return next(child for child in rig.children if child.type == "MESH")
+
+
 def rest_head(rig, role):
     return np.array(rig.matrix_world @ rig.data.bones[getattr(rig.lmaik.bones, role)].head_local)
 

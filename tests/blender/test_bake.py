@@ -87,7 +87,7 @@ def test_a_miss_that_was_stored_without_its_cause_is_out_of_reach(rig):
     bpy.ops.lmaik.bake()
     rig.lmaik.action["lmaik_bake"]["misses"] = '[["left_hand", 25, 0.5, [1, 2, 3]]]'
     trace = module("addon.take.record").baked_trace(rig.lmaik.action)
-    assert module("addon.baking").describe_misses(bpy.context.scene, trace.misses) == [
+    assert module("addon.take.misses").describe_misses(bpy.context.scene, trace.misses) == [
         "Left Hand is 50.0 cm out of reach on frame 25"
     ]
     assert module("addon.ui.overlay").strokes(trace, 0.1)
@@ -120,7 +120,7 @@ def test_a_chosen_model_file_is_read(rig, tmp_path):
 
 
 def reverse_range(rig):
-    rig.lmaik.frame_start = 60
+    rig.lmaik.frame_start, rig.lmaik.frame_end = 60, 50
 
 
 def huge_range(rig):
@@ -261,10 +261,3 @@ def test_a_file_from_the_first_release_opens_whole():
     activate(rig)
     bpy.ops.lmaik.bake()
     assert bpy.data.actions.keys() == actions and ("lmaik.pace", 0) in curves(rig)
-
-
-def test_keys_past_the_default_range_are_pointed_out(rig, drawn):
-    key(rig.lmaik.left_hand, "location", {80: (0.3, 0, 1)})
-    assert "Keys run to frame 80" in drawn("LMAIK_PT_main")
-    rig.lmaik.frame_end = 60
-    assert "Keys run" not in drawn("LMAIK_PT_main")

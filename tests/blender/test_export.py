@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.lmaik.addon.scene.actions import assign
 from mathutils import Matrix, Vector
+from scenes import skin_of
 
 FORMATS = [".fbx", ".bvh", ".glb"]
 FRAMES = 20
@@ -101,13 +102,14 @@ def test_a_scaled_and_turned_character_under_a_parent_arrives_as_it_was_seen(tmp
     rig = mannequin(Matrix.Translation((3, -2, 0)) @ Matrix.Rotation(2, 4, "Z") @ Matrix.Scale(1.5, 4))
     # As from Mixamo: centimetres and Y up in the data, put right by the object and its parent.
     inside = Matrix.Scale(100, 4) @ Matrix.Rotation(-math.pi / 2, 4, "X")
+    bpy.data.batch_remove([child for child in rig.children if child.type == "EMPTY"])
     for obj in (rig, *rig.children):
         obj.data.transform(inside)
     rig.parent = bpy.data.objects.new("Carrier", None)
     bpy.context.collection.objects.link(rig.parent)
     rig.parent.scale = (0.1, 0.1, 0.1)
     rig.matrix_basis = Matrix.Scale(10, 4) @ rig.matrix_basis @ inside.inverted()
-    bpy.context.view_layer.update()
+    bpy.ops.lmaik.setup()
     assert_survives(bake_a_step(rig), tmp_path / f"take{suffix}")
 
 
@@ -119,9 +121,9 @@ def test_only_this_character_and_this_take_are_written(tmp_path, suffix):
     rig.animation_data.nla_tracks.new().strips.new("Earlier", 200, rig.animation_data.action)
     bake_a_step(rig, first=101)
     bpy.ops.lmaik.add_mannequin()
-    bpy.data.objects.remove(bpy.context.object.children[0])
+    bpy.data.objects.remove(skin_of(bpy.context.object))
     bpy.ops.mesh.primitive_cube_add(size=9)
-    rig.children[0].hide_select = True
+    skin_of(rig).hide_select = True
     rig.hide_set(True)
     bpy.context.view_layer.objects.active = rig.lmaik.left_hand
     assert_survives(rig, tmp_path / f"take{suffix}")

@@ -156,6 +156,8 @@ def test_helper_bones_keep_their_drivers_and_constraints():
 def test_keys_are_met_while_something_else_moves_the_rig(plain, how):
     rig = make_rig(with_root(human()))
     bake_same_shot(rig, plain[0])
+    for effector in EFFECTORS:
+        getattr(rig.lmaik, effector).parent = None  # leaves the keys in the world
     mover = {"object": rig, "root": rig.pose.bones["Root"]}.get(how) or add_empty()
     if how == "parent":
         rig.parent = mover

@@ -92,6 +92,7 @@ def test_live_waits_while_another_action_plays(baked, drawn):
 
 def test_a_failure_is_shown_and_not_retried(baked, bakes, drawn):
     before = take()
+    baked.lmaik.frame_end = 50
     baked.lmaik.frame_start = 99
     for _ in range(3):
         baked.update_tag()

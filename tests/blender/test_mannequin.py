@@ -7,7 +7,7 @@ import pytest
 def add():
     bpy.ops.lmaik.add_mannequin()
     rig = bpy.context.object
-    (skin,) = rig.children
+    (skin,) = (child for child in rig.children if child.type == "MESH")
     return rig, skin
 
 

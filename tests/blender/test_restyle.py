@@ -61,7 +61,8 @@ def test_match_style_reads_the_sliders_and_disturbs_nothing(standing):
 
 @pytest.mark.parametrize("operator", ["keys_from_action", "match_style"])
 def test_a_missing_or_foreign_clip_is_explained(baked, operator):
-    with pytest.raises(RuntimeError, match="Choose the action"):
+    play_action(baked, None)
+    with pytest.raises(RuntimeError, match="choose the action"):
         getattr(bpy.ops.lmaik, operator)()
     baked.lmaik.clip = baked.lmaik.left_hand.animation_data.action
     before = scene_state()

@@ -35,6 +35,10 @@ VIEW = Matrix.Rotation(math.radians(7), 4, "X") @ Matrix.Rotation(math.radians(6
 BACKGROUND, FLOOR, INK, KEY = (0.9, 0.9, 0.9), (0.95, 0.97, 1.0, 1), (0.02, 0.02, 0.03, 1), (0.05, 0.35, 1.0, 1)
 
 
+def skin_of(rig: Any) -> Any:
+    return next(child for child in rig.children if child.type == "MESH")
+
+
 def place(matrix: Matrix, colour: tuple[float, ...]) -> None:
     """Move and paint the object that was just added."""
     obj: Any = bpy.context.object
@@ -47,7 +51,7 @@ def draw_take(rig: Any, label: str, corner: Matrix) -> None:
     view = corner @ Matrix.Translation((0.7, 0, 0.62)) @ VIEW
     for frame in POSED_FRAMES:
         bpy.context.scene.frame_set(frame)
-        skin = rig.children[0].evaluated_get(bpy.context.evaluated_depsgraph_get())
+        skin = skin_of(rig).evaluated_get(bpy.context.evaluated_depsgraph_get())
         pose = bpy.data.objects.new("Pose", bpy.data.meshes.new_from_object(skin))
         pose.matrix_world = view
         bpy.context.collection.objects.link(pose)
@@ -96,7 +100,7 @@ def main(path: Path) -> None:
         ops.lmaik.bake()
         row, column = divmod(number, COLUMNS)
         draw_take(rig, label, Matrix.Translation((column * CELL_WIDTH, 0, -row * CELL_HEIGHT)))
-    rig.children[0].hide_render = True
+    skin_of(rig).hide_render = True
     render(path)
 
 

@@ -1,0 +1,69 @@
+"""Inputs that a take was baked from and that have since been deleted. Losing one is not an edit."""
+
+import bpy
+from bpy.types import Context, Object, Scene
+
+from ...lmaik_core.shot import TARGETS
+from ..scene.actions import active_action, survive_saving
+from ..scene.character import Character
+from ..scene.empties import add_empty, link_beside, make_editable
+from ..scene.fingerprint import followed
+from ..scene.quiet import put
+from ..scene.rigs import active_take, empties_of, is_present, settings_of
+from ..scene.targets import directing, label
+from . import stored_keys
+from .record import baked_props
+from .takes import put_away
+
+
+def lost_targets(rig: Object, scene: Scene) -> list[str]:
+    take, present = active_take(rig), empties_of(rig, scene)
+    return [target for target in TARGETS if take and getattr(take.targets, target).is_baked and target not in present]
+
+
+def lost_props(rig: Object, scene: Scene) -> list[str]:
+    """By name. One that was renamed leaves as many props as there were, and one that was let go is still there."""
+    if not (names := baked_props(settings_of(rig).action)) or len(present_props(rig, scene)) >= len(names):
+        return []
+    return [name for name in names if not is_present(bpy.data.objects.get(name))]
+
+
+def present_props(rig: Object, scene: Scene) -> list[str]:
+    return sorted(obj.name for obj in followed(rig, scene) if is_present(obj))
+
+
+def describe_losses(rig: Object, scene: Scene) -> str:
+    """The start of a sentence, or nothing if nothing is lost."""
+    names = [*map(label, lost_targets(rig, scene)), *(f"'{name}'" for name in lost_props(rig, scene))]
+    if len(names) < 2:
+        return "".join(f"{name} is missing" for name in names)
+    return f"{', '.join(names[:-1])} and {names[-1]} are missing"
+
+
+def restore(context: Context, rig: Object, character: Character) -> None:
+    """Bring back each lost empty with its keys, and each prop that Blender still has."""
+    settings, scene = settings_of(rig), context.scene
+    for target in lost_targets(rig, scene):
+        if (empty := getattr(settings, target)) is None:
+            stored_keys.load(getattr(active_take(rig).targets, target), add_empty(scene, rig, character, target))
+        else:
+            put(settings, target, empty := make_editable(scene, rig, empty))
+            if not is_present(empty):
+                link_beside(scene, rig, empty)
+    for prop in followed(rig, scene):
+        if prop.name in baked_props(settings.action) and not is_present(prop):
+            link_beside(scene, rig, prop)
+
+
+def note_inputs(rig: Object, scene: Scene) -> None:
+    """After a bake: what it read is what the take now depends on. The keys of an empty that is gone are kept."""
+    settings, empties = settings_of(rig), empties_of(rig, scene)
+    read = directing(rig, empties)
+    for target in TARGETS:
+        keys = getattr(active_take(rig).targets, target)
+        if target not in empties:
+            deleted = getattr(settings, target)
+            survive_saving(active_action(deleted) if deleted else keys.action)
+            put(settings, target, None)
+        put(keys, "is_baked", target in read)
+    put_away(rig)
