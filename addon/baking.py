@@ -46,7 +46,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         raise LmaikError(f"{lost}; press Restore first")
     character = read_character(rig, np.array(rig.matrix_world), chosen)
     warnings = check_overrides(rig, character)
-    controls = rigify if character.is_rigify else direct
+    controls = control_rig if character.wiring else direct
     layout = controls.layout(rig, character)
 
     with ExitStack() as undo:

@@ -15,7 +15,7 @@ from ..lmaik_core.errors import LmaikError
 from . import live
 from .plain_rig import plain_copy, rebind
 from .scene.actions import active_action
-from .scene.character import is_rigify
+from .scene.character import _is_rigify as is_rigify
 from .scene.playback import require_enabled
 from .scene.rigs import ancestors, require_rig
 from .ui.operator_base import RigOperator

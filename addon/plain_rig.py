@@ -9,7 +9,8 @@ from ..lmaik_core.maths.rotations import Array, continuous, from_axes, inverse, 
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.rig.skeleton import Skeleton
 from .scene import actions
-from .scene.character import RIGIFY_PREFIX, is_rigify, read_matrices
+from .scene.character import RIGIFY_PREFIX, read_matrices
+from .scene.character import _is_rigify as is_rigify
 from .scene.new_armature import add_armature
 from .scene.playback import play
 from .scene.transforms import TO_CORE

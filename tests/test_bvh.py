@@ -259,3 +259,42 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
         write_bvh(path, clip, motion)
     assert list(path.parent.iterdir()) == [path]
     assert path.read_text() == sample().text()
+
+
+@pytest.mark.parametrize("has_frames", [True, False])
+def test_offsets_with_the_collarbones_straight_up_do_not_collapse_the_shoulders(path, has_frames):
+    plain, source = sample(swing=0), sample(swing=0)
+    for side, sign in (("Left", 1), ("Right", -1)):
+        below = [source.names.index(f"{side}Shoulder")]
+        for joint, parent in enumerate(source.parents):
+            if parent in below:
+                below.append(joint)
+        source.offsets[below[1:]] = Rotation.from_euler("Z", 100 * sign, degrees=True).apply(source.offsets[below[1:]])
+        source.values[:, source.columns(f"{side}Shoulder", "Zrotation")] = -100 * sign
+    text = source.save(path).read_text()
+    path.write_text(text if has_frames else text.partition("MOTION")[0])
+    width = read_bvh(plain.save(path.with_name("plain.bvh"))).body.half_width
+    assert read_bvh(path).body.half_width == pytest.approx(width, rel=0.001 if has_frames else 0.05)
+
+
+@pytest.mark.parametrize("up", ["Z", "X"])
+def test_frames_on_other_axes_than_the_offsets_are_stood_up(path, up):
+    plain, source = sample(swing=0), sample(swing=0)
+    axis, angle = {"Z": ("X", 90), "X": ("Z", -90)}[up]
+    source.values[:, :3] = Rotation.from_euler(axis, angle, degrees=True).apply(source.values[:, :3])
+    source.values[:, source.columns("Hips", f"{axis}rotation")] = angle
+    assert_joints(read_bvh(source.save(path)).motion(), plain.world())
+
+
+def test_a_body_that_lies_on_the_floor_is_left_lying(path):
+    source = sample(swing=0)
+    source.values[:, :3] = 0, 12, -90
+    source.values[:, source.columns("Hips", "Xrotation")] = -90
+    assert_joints(read_bvh(source.save(path)).motion(), source.world())
+
+
+def test_a_calibration_frame_gives_way_to_the_second(path):
+    source = sample(swing=0, frames=30)
+    source.values[1:, source.columns("Hips", "Yrotation")] = 170
+    heads = read_bvh(source.save(path)).motion().heads
+    assert (heads[0] == heads[1]).all() and (heads[1] != heads[2]).any() and len(heads) == 30

@@ -1,6 +1,6 @@
 """An armature as the core sees it: a standing, Y-up skeleton in world space, and which bone plays which role."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -14,10 +14,15 @@ from ...lmaik_core.maths.rotations import IDENTITY, Array, between, norm, unit
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS, PATHS
+from ...lmaik_core.rig.hands import find_hands
 from ...lmaik_core.rig.mapping import map_bones
+from ...lmaik_core.rig.mapping.stance import is_shrugged
 from ...lmaik_core.rig.skeleton import ROLES, SIDES, BoneMap, Skeleton
 from .rigs import settings_of
+from .skeletons import joined_tree, parents_first
+from .stance import adopt_stance, in_stance, stored_stance
 from .transforms import TO_CORE
+from .wiring import Wiring, read_wiring
 
 RIGIFY_PREFIX = "ORG-"
 
@@ -30,7 +35,9 @@ class _RestPose:
     parents: tuple[str, ...]
     matrices: bytes
     tails: bytes
+    wiring: Wiring | None
     is_rigify: bool
+    stance: bytes  # see `stance.stored_stance`
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +48,8 @@ class Character:
     source: _RestPose
     rest: Array  # (bones, 4, 4) in the armature's space
     standing: Array  # (4, 4) from the armature's space to the core's
-
-    @property
-    def is_rigify(self) -> bool:
-        return self.source.is_rigify
+    wiring: Wiring | None  # if the body is posed through controls
+    stance: Array | None  # (bones, 3, 3): the turn from each bone's rest to the body's, if those differ
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,9 +77,25 @@ class Character:
         return (self.standing @ self.rest)[:, :3, 3]
 
     @cached_property
+    def tails(self) -> Array:
+        return _tails(self.source, self.standing)
+
+    @cached_property
+    def deforming_twins(self) -> list[str]:
+        """Rigify's body is its ORG bones, and these move the mesh for them."""
+        twins = (name.replace(RIGIFY_PREFIX, "DEF-", 1) for name in self.posed if self.source.is_rigify)
+        return [name for name in twins if name in self.index]
+
+    @cached_property
     def posed(self) -> tuple[str, ...]:
         """The bones that a solve poses."""
         return tuple(self.body.skeleton.names[bone] for bone in self.body.bones)
+
+    @cached_property
+    def fingers(self) -> tuple[str, ...]:
+        """The bones that a solve may pose besides."""
+        fingers = (finger for hand in find_hands(self.body) for finger in hand.fingers)
+        return tuple(self.body.skeleton.names[bone] for finger in fingers for bone in finger.bones)
 
 
 def path_bones(body: Body) -> list[str]:
@@ -116,82 +137,108 @@ def read_character(rig: Object, world: Array, chosen: BoneMap) -> Character:
     bones.foreach_get("tail_local", tails)
     parents = tuple(parent.name if (parent := bone.parent) else "" for bone in bones)
     matrices = read_matrices(bones, "matrix_local").tobytes()
-    rest = _RestPose(tuple(bones.keys()), parents, matrices, tails.tobytes(), is_rigify(rig))
+    wiring = read_wiring(rig)
+    rest = _RestPose(
+        tuple(bones.keys()), parents, matrices, tails.tobytes(), wiring, _is_rigify(rig), stored_stance(rig)
+    )
+    if not rest.stance and wiring is None and not _stands(rest, rig, world, chosen):
+        skeleton = _skeleton(rest, TO_CORE @ world, _own_parents(rest))
+        rest = replace(rest, stance=adopt_stance(rig, skeleton, TO_CORE @ world, _overrides(chosen, skeleton)))
     return _place(rest, rig, world, chosen)
+
+
+def _stands(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> bool:
+    try:
+        body = _place(rest, rig, world, chosen).body
+    except LmaikError:
+        return False
+    return not is_shrugged(body.skeleton, body.bone_map)
 
 
 def _place(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> Character:
     placed = TO_CORE @ world
-    placed[:3, :3] *= _root_scale(rig, chosen.get("hips", ""))
+    placed[:3, :3] *= _root_scale(rig, rest.wiring, chosen.get("hips", ""))
     try:
         return _character(rest, placed.tobytes(), tuple(chosen.items()))
     except LmaikError as error:
         raise LmaikError(f"'{rig.name}': {error}") from error
 
 
-def is_rigify(rig: Object) -> bool:
+def _is_rigify(rig: Object) -> bool:
     """An export of a Rigify rig keeps its names, but nothing drives its bones any more."""
     originals = (bone for bone in rig.pose.bones if bone.name.startswith(RIGIFY_PREFIX))
     return rig.data.get("rig_id") is not None and any(bone.constraints for bone in originals)
 
 
-def _root_scale(rig: Object, hips: str) -> float:
+def _root_scale(rig: Object, wiring: Wiring | None, hips: str) -> float:
     """Scaling a root bone sizes a character just as scaling the object does."""
-    bone: Any = rig.pose.bones.get("root" if hips.startswith(RIGIFY_PREFIX) else hips)
+    bone: Any = rig.pose.bones.get(hips)
     if bone is None:
         return 1.0
-    roots = [bone] if hips.startswith(RIGIFY_PREFIX) else bone.parent_recursive
+    roots = bone.parent_recursive
+    if wiring and any(map(wiring.is_rigged, wiring.lineage(hips))):
+        roots = [rig.pose.bones[name] for name in list(wiring.carriers(hips))[-1:]]
     return float(np.prod([root.scale[0] for root in roots]))
 
 
 @lru_cache(maxsize=16)
 def _character(rest: _RestPose, placed: bytes, chosen: tuple[tuple[str, str], ...]) -> Character:
-    matrices = np.frombuffer(rest.matrices, np.float32).reshape(-1, 4, 4).astype(float)
     standing = np.frombuffer(placed).reshape(4, 4)
     sizes = np.linalg.svd(standing[:3, :3], compute_uv=False) if np.isfinite(standing).all() else np.zeros(3)
     if not sizes[2] > 0.999 * sizes[0]:
         raise LmaikError("It is not scaled equally on all axes; use Object > Apply > Scale on it")
-    skeleton = _skeleton(rest, matrices, standing)
-    overrides = {role: name for role, name in chosen if not name or name in skeleton.names}
+    parents = _body_parents(rest, {name for _, name in chosen})
+    skeleton, stance = _skeleton(rest, standing, parents), None
+    if rest.stance:
+        skeleton, stance = in_stance(skeleton, rest.names, rest.stance, standing)
+    overrides = _overrides(dict(chosen), skeleton)
     complete = len(overrides) == len(ROLES)
     bone_map = {role: name for role, name in overrides.items() if name} if complete else map_bones(skeleton, overrides)
-    if (upright := _stand_up(standing, skeleton, bone_map)) is not standing:
-        skeleton = _skeleton(rest, matrices, upright)
-    return Character(Body(skeleton, bone_map), rest, matrices, upright)
+    wiring = rest.wiring
+    if wiring and not any(wiring.is_rigged(above) for name in bone_map.values() for above in wiring.lineage(name)):
+        wiring, parents = None, _own_parents(rest)  # its constraints only move helper bones
+    if stance is None:
+        standing = _stand_up(standing, skeleton, bone_map)
+        skeleton = _skeleton(rest, standing, parents)
+    return Character(Body(skeleton, bone_map), rest, _matrices(rest), standing, wiring, stance)
 
 
-def _skeleton(rest: _RestPose, matrices: Array, standing: Array) -> Skeleton:
-    heads = (standing @ matrices)[:, :3, 3]
-    tails = np.frombuffer(rest.tails, np.float32).reshape(-1, 3) @ standing[:3, :3].T + standing[:3, 3]
-    index = {name: bone for bone, name in enumerate(rest.names)}
-    parents = dict(enumerate(index.get(name, -1) for name in rest.parents))
+def _overrides(chosen: BoneMap, skeleton: Skeleton) -> BoneMap:
+    return {role: name for role, name in chosen.items() if not name or name in skeleton.names}
+
+
+def _matrices(rest: _RestPose) -> Array:
+    return np.frombuffer(rest.matrices, np.float32).reshape(-1, 4, 4).astype(float)
+
+
+def _tails(rest: _RestPose, standing: Array) -> Array:
+    return np.frombuffer(rest.tails, np.float32).reshape(-1, 3) @ standing[:3, :3].T + standing[:3, 3]
+
+
+def _own_parents(rest: _RestPose) -> dict[str, str]:
+    return dict(zip(rest.names, rest.parents, strict=True))
+
+
+def _body_parents(rest: _RestPose, chosen: set[str]) -> dict[str, str]:
+    """The bones to look for the body among. On a control rig those deform, or are Rigify's copies of its metarig."""
+    wiring = rest.wiring
+    if wiring is None:
+        return _own_parents(rest)
+    members = deforming = [name for name, bone in wiring.items if bone.deforms]
+    twins = set(rest.names)
     if rest.is_rigify:
-        parents = _metarig_parents(rest.names, parents, heads, tails)
-
-    order = [bone for bone, parent in parents.items() if parent < 0]
-    children: dict[int, list[int]] = {bone: [] for bone in (-1, *parents)}
-    for bone, parent in parents.items():
-        children[parent].append(bone)
-    for bone in order:  # grows as it is read, which puts parents before their children
-        order += children[bone]
-    place = {-1: -1} | {bone: position for position, bone in enumerate(order)}
-    names = tuple(rest.names[bone] for bone in order)
-    return Skeleton(names, tuple(place[parents[bone]] for bone in order), heads[order], tails[order])
+        members, twins = [name for name in rest.names if name.startswith(RIGIFY_PREFIX)], set(deforming)
+    elif not members or not chosen.intersection(rest.names).issubset(members):
+        return _own_parents(rest)
+    return joined_tree(wiring, members, _matrices(rest)[:, :3, 3], _tails(rest, np.eye(4)), twins)
 
 
-def _metarig_parents(names: tuple[str, ...], parents: dict[int, int], heads: Array, tails: Array) -> dict[int, int]:
-    """Rigify's ORG bones are the metarig's, but it hangs those of the spine from controls. Join them up again."""
-    originals = [bone for bone, name in enumerate(names) if name.startswith(RIGIFY_PREFIX)]
-    joined = {}
-    for bone in originals:
-        parent = parents[bone]
-        while parent >= 0 and not names[parent].startswith(RIGIFY_PREFIX):
-            parent = parents[parent]
-        gaps = norm(tails[originals] - heads[bone])
-        if parent < 0 and gaps.min() < 0.01 * norm(tails[bone] - heads[bone]):
-            parent = originals[gaps.argmin()]
-        joined[bone] = parent
-    return joined
+def _skeleton(rest: _RestPose, standing: Array, parents: dict[str, str]) -> Skeleton:
+    index = {name: bone for bone, name in enumerate(rest.names)}
+    names = parents_first(parents)
+    place, rows = {"": -1} | {name: bone for bone, name in enumerate(names)}, [index[name] for name in names]
+    heads = (standing @ _matrices(rest))[rows, :3, 3]
+    return Skeleton(names, tuple(place[parents[name]] for name in names), heads, _tails(rest, standing)[rows])
 
 
 def _stand_up(standing: Array, skeleton: Skeleton, bone_map: BoneMap) -> Array:

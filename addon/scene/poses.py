@@ -6,6 +6,8 @@ from bpy.types import Action, Object, Scene
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.motion import Motion
+from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
+from ...lmaik_core.rig.mapping.stance import standing_turn
 from .actions import assign, bound_curves
 from .character import Character, bone_path, read_matrices
 from .playback import play
@@ -47,7 +49,20 @@ def read_action(scene: Scene, rig: Object, character: Character, action: Action,
         (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
     finally:
         restore()
-    return _motion(character, poses, frame_rate(scene), int(frames[0]))
+    return _motion(character, _as_performed(character, poses), frame_rate(scene), int(frames[0]))
+
+
+def _as_performed(character: Character, poses: Array) -> Array:
+    """Stood up if the clip is on other axes than the scene, and with the second frame for a calibration pose."""
+    skeleton, bone_map = character.body.skeleton, character.body.bone_map
+    heads = np.zeros((len(poses), len(skeleton.names), 3))
+    heads[:, character.body.bones] = poses[..., :3, 3] - character.standing[:3, 3]
+    upright = np.eye(4)
+    upright[:3, :3] = standing_turn(skeleton, bone_map, heads)
+    upright[:3, 3] = character.standing[:3, 3] - upright[:3, :3] @ character.standing[:3, 3]
+    if starts_with_calibration(skeleton, bone_map, heads[:FRAMES_TO_TELL] @ upright[:3, :3].T):
+        poses[0] = poses[1]
+    return upright @ poses
 
 
 def _columns(rig: Object, character: Character) -> list[int]:
@@ -59,7 +74,8 @@ def _world_pose(rig: Object, columns: list[int]) -> Array:
 
 
 def _motion(character: Character, poses: Array, fps: float, frame_start: int = 1) -> Motion:
-    rest = character.standing @ character.rest[[character.index[name] for name in character.posed]]
-    moves = poses[..., :3, :3] @ np.linalg.inv(rest[:, :3, :3])
+    rows = [character.index[name] for name in character.posed]
+    rest = (character.standing @ character.rest[rows])[:, :3, :3]
+    moves = poses[..., :3, :3] @ np.linalg.inv(rest if character.stance is None else character.stance[rows] @ rest)
     turns = from_axes(moves[..., 0], moves[..., 1])  # drops any squash and stretch
     return Motion(character.body.skeleton, character.body.bones, turns, poses[..., :3, 3], fps, frame_start)

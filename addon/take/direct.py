@@ -1,4 +1,4 @@
-"""Rigs whose own bones are keyed: everything but Rigify."""
+"""Rigs without controls, whose own bones are keyed."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from bpy.types import Object
 
-from ...lmaik_core.maths.rotations import inverse, norm
+from ...lmaik_core.maths.rotations import Array, inverse, norm
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.rig.figure import ENDS, JOINTS, LOWER, UPPER
@@ -23,8 +23,10 @@ def layout(rig: Object, character: Character) -> Layout:
 
 
 def local_pose(rig: Object, character: Character, motion: Motion, timeline: Timeline) -> LocalPose:
+    if character.stance is not None:
+        motion = _from_own_rest(character, character.stance, motion)
     skeleton = motion.skeleton
-    keyed = _keyed(rig, character.body)
+    keyed = tuple(sorted({*_keyed(rig, character.body), *motion.bones}))
     if keyed != motion.bones:
         motion = _with_carriers(motion, keyed)
     names = [skeleton.names[bone] for bone in keyed]
@@ -39,6 +41,13 @@ def local_pose(rig: Object, character: Character, motion: Motion, timeline: Time
         if not rig.data.bones[names[column]].use_inherit_rotation:
             turns[:, column] = inverse(root_move(rig, character, timeline, None).turn) @ turn
     return LocalPose(names, turns, shifts, motion.turns, motion.heads, parents, names)
+
+
+def _from_own_rest(character: Character, stance: Array, motion: Motion) -> Motion:
+    """The same motion, as turns from the armature's rest pose and not from the stance that stands in for it."""
+    rows = [character.index[name] for name in motion.skeleton.names]
+    skeleton = replace(motion.skeleton, heads=character.heads[rows], tails=character.tails[rows])
+    return replace(motion, skeleton=skeleton, turns=motion.turns @ stance[rows][list(motion.bones)])
 
 
 def _keyed(rig: Object, body: Body) -> tuple[int, ...]:

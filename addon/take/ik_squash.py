@@ -1,10 +1,10 @@
-"""Rigify's IK limbs may stretch, and Blender's solver uses that freedom to shorten a bent limb by up to 4%.
+"""An IK limb that may stretch, as Rigify's do, is shortened by Blender's solver by up to 4% as it bends.
 
 Rigify's own snapping undoes this by scaling the upper IK control, and so does a take. The squash depends only on how
 far the limb reaches, so it is measured on the rig once. No mechanism bone or setting of the rig has to change.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
@@ -12,6 +12,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array
+from ..scene.controls import Limb
 from ..scene.playback import require_evaluation
 from ..scene.snapshots import remember
 
@@ -21,34 +22,25 @@ _FOLDS = np.linspace(0, 1, 17) ** 2
 _tables: dict[str, Array] = {}
 
 
-class IkLimb(NamedTuple):
-    upper: str
-    end: str
-
-
-def unsquashing_scales(rig: Object, limbs: list[IkLimb], reaches: list[Array]) -> dict[str, Array]:
-    """The scale of each upper control on each frame. A reach is the limb's span over its length."""
-    chains = [_chain(rig, limb) for limb in limbs]
+def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array]]) -> dict[str, Array]:
+    """The scale of each limb's first bone on each frame. A reach is the limb's span over its length."""
+    reaches = [(limb, reach) for limb, reach in reaches if limb.link.stretches]
+    limbs = [limb for limb, _ in reaches]
+    chains = [[rig.pose.bones[name] for name in limb.link.chain] for limb in limbs]
     key = repr(
         [(bone.bone.head_local[:], bone.bone.tail_local[:], bone.ik_stretch) for chain in chains for bone in chain]
     )
     if key not in _tables:
-        if rig.data.pose_position == "REST" or rig.hide_viewport:
+        if not limbs or rig.data.pose_position == "REST" or rig.hide_viewport:
             return {}  # Blender solves no IK then
         _tables[key] = _measure(rig, limbs, chains)
     return {
-        limb.upper: np.interp(reach, spans / lengths, 1 / lengths)
-        for limb, reach, (spans, lengths) in zip(limbs, reaches, _tables[key], strict=True)
+        limb.link.chain[0]: np.interp(reach, spans / lengths, 1 / lengths)
+        for (limb, reach), (spans, lengths) in zip(reaches, _tables[key], strict=True)
     }
 
 
-def _chain(rig: Object, limb: IkLimb) -> list[Any]:
-    upper = rig.pose.bones[limb.upper]
-    lower = (rig.pose.bones[child.name] for child in upper.bone.children)
-    return [upper, *(bone for bone in lower if bone.is_in_ik_chain)]
-
-
-def _measure(rig: Object, limbs: list[IkLimb], chains: list[list[Any]]) -> Array:
+def _measure(rig: Object, limbs: list[Limb], chains: list[list[Any]]) -> Array:
     """(limbs, 2, samples): rising spans, and the solved length at each, both over the length at rest."""
     require_evaluation()
     view_layer = bpy.context.view_layer

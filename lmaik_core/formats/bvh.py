@@ -4,17 +4,21 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import LmaikError
-from ..maths.rotations import Array, inverse, rotate
+from ..maths.rotations import IDENTITY, Array, inverse, rotate
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.mapping import check_overrides
-from ..rig.mapping.stance import landmarks
+from ..rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
+from ..rig.mapping.stance import Z_UP_TO_Y_UP, is_shrugged, landmarks, standing_turn
+from ..rig.mapping.standing import FRAMES_TO_COMPARE
 from ..rig.skeleton import BoneMap, Skeleton
 from .bvh_channels import channel_values
 from .bvh_frames import check_size, format_frames, parse_frames
 from .bvh_hierarchy import Hierarchy, parse_hierarchy
-from .bvh_rest import Z_UP_TO_Y_UP, Rest, rest_from_frames, rest_from_offsets
+from .bvh_rest import Rest, rest_from_frames, rest_from_offsets
 from .files import blame, read_bytes, write_bytes
 
 _MOTION = re.compile(r"\}\s*MOTION\b", re.IGNORECASE)
@@ -28,12 +32,17 @@ class Bvh:
         overrides = overrides or {}
         check_overrides(hierarchy.names, overrides)
         rest = rest_from_offsets(hierarchy, tuple(overrides.items()))
-        if isinstance(rest, LmaikError):
-            if not re.search(r"(?i)Time\s*:\s*\S+\s+\S", frames):
-                raise LmaikError(str(rest))
-            values = self._frames[0]
+        has_frames = re.search(r"(?i)Time\s*:\s*\S+\s+\S", frames)
+        if isinstance(rest, LmaikError) and not has_frames:
+            raise LmaikError(str(rest))
+        if isinstance(rest, LmaikError) or is_shrugged(rest.skeleton, rest.bone_map):
+            if isinstance(rest, LmaikError) or has_frames:
+                values = self._frames[0]
+                poses = hierarchy.pose(values[:: 1 + len(values) // FRAMES_TO_COMPARE])
+            else:
+                poses = rest.rotations[None], rest.skeleton.heads[None]
             try:
-                rest = rest_from_frames(hierarchy, values, overrides)
+                rest = rest_from_frames(hierarchy, *poses, overrides)
             except LmaikError as error:
                 raise LmaikError(f"neither the offsets nor any frame is a humanoid standing Y up. {error}") from error
         self.rest: Rest = rest
@@ -59,26 +68,36 @@ class Bvh:
             return self._frames[1]
 
     def motion(self, frame_start: int | None = None, frame_end: int | None = None) -> Motion:
-        """Every joint's motion, Y up: all of it, or a range of frames. The first frame is 1."""
+        """Every joint's motion, Y up: all of it, or a range of frames. The first frame is 1.
+
+        If that is a calibration pose, the second frame is given in its place.
+        """
         with blame(self.source):
             values, fps = self._frames
             first, last = 1 if frame_start is None else frame_start, len(values) if frame_end is None else frame_end
             if not 1 <= first <= last <= len(values):
                 raise LmaikError(f"frames {first} to {last} are asked for, and the clip has 1 to {len(values)}")
-        rotations, heads = self.hierarchy.pose(values[first - 1 : last])
-        if self._moves_z_up():
-            rotations, heads = Z_UP_TO_Y_UP @ rotations, rotate(Z_UP_TO_Y_UP, heads)
+        rows = values[first - 1 : last]
+        if first == 1 and starts_with_calibration(self.skeleton, self.bone_map, self._pose(values[:FRAMES_TO_TELL])[1]):
+            rows = np.concatenate([values[1:2], rows[1:]])
+        rotations, heads = self._pose(rows)
         rotations @= inverse(self.rest.rotations)
         return Motion(self.skeleton, tuple(range(len(self.skeleton.names))), rotations, heads, fps, first)
 
-    def _moves_z_up(self) -> bool:
+    def _pose(self, values: Array) -> tuple[Array, Array]:
+        rotations, heads = self.hierarchy.pose(values)
+        if self._upright is IDENTITY:
+            return rotations, heads
+        return self._upright @ rotations, rotate(self._upright, heads)
+
+    @cached_property
+    def _upright(self) -> Array:
         """A rig that is built along Z may move so too, as Blender exports it, or be stood up by its root."""
-        if not self.rest.z_up:
-            return False
         values = self._frames[0]
-        at = landmarks(self.skeleton, self.bone_map, self.hierarchy.pose(values[:: 1 + len(values) // 100])[1])
+        heads = self.hierarchy.pose(values[:: 1 + len(values) // 100])[1]
+        at = landmarks(self.skeleton, self.bone_map, heads)
         _, y, z = (at["upper_arm"] - at["foot"]).mean(axis=(0, 1))
-        return bool(z > y)
+        return Z_UP_TO_Y_UP if self.rest.z_up and z > y else standing_turn(self.skeleton, self.bone_map, heads)
 
 
 def read_bvh(path: Path | str, overrides: BoneMap | None = None) -> Bvh:

@@ -98,11 +98,13 @@ def test_the_rig_takes_the_pose_that_was_solved(rigify, monkeypatch, fk):
     switch(rigify, IK_FK=fk)
     key_shot(rigify)
     rigify.lmaik.preset = "disgust"
-    engine, solved = module("addon.engine"), []
+    engine, solved, bodies = module("addon.engine"), [], []
     solve = engine.solve
-    monkeypatch.setattr(engine, "solve", lambda *arguments: solved.append(solve(*arguments)) or solved[0])
+    monkeypatch.setattr(
+        engine, "solve", lambda *arguments: bodies.append(arguments[0]) or solved.append(solve(*arguments)) or solved[0]
+    )
     bpy.ops.lmaik.bake()
-    motion, y_up = solved[0], np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    motion, y_up = solved[0].only(bodies[0].bones), np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
     names = [motion.skeleton.names[bone] for bone in motion.bones]
     assert gap(heads(rigify, names, FRAMES), motion.heads[::7] @ y_up) < 5 * MM
     tips = [
@@ -120,3 +122,15 @@ def test_keys_from_an_action_on_the_controls(rigify):
     bpy.ops.lmaik.keys_from_action()
     assert rigify.lmaik.action != rigify.lmaik.clip
     assert np.linalg.norm(heads(rigify, CHAINS, FRAMES) - original, axis=-1).mean() < 0.05
+
+
+def test_a_keyed_ik_parent_is_allowed_for(rigify):
+    key_shot(rigify)
+    key(rigify.pose.bones["root"], "location", {1: (0, 0, 0), 50: (0.5, 0, 0)})
+    for name in SWITCHES:
+        for frame, parent in ((1, 1), (20, 2), (40, 0)):
+            rigify.pose.bones[name]["IK_parent"] = parent
+            rigify.pose.bones[name].keyframe_insert('["IK_parent"]', frame=frame)
+    bpy.context.scene.frame_set(1)
+    bpy.ops.lmaik.bake()
+    assert key_miss(rigify, ENDS) < MM
