@@ -24,7 +24,7 @@ from .scene.shots import frame_range, read_shot
 from .scene.snapshots import REST, remember
 from .scene.targets import carries_its_keys
 from .scene.transforms import Timeline, to_blender
-from .take import direct, losses, rigify
+from .take import control_rig, direct, losses
 from .take.channels import channel_values, dense_curves
 from .take.curves import Curve, digest
 from .take.local_pose import Layout, LocalPose
