@@ -21,15 +21,17 @@ from .scene.quiet import put
 from .scene.ranges import follow_keys
 from .scene.rigs import empties_of, require_editable, settings_of
 from .scene.shots import frame_range, read_shot
+from .scene.skin import fit_shape
 from .scene.snapshots import REST, remember
 from .scene.targets import carries_its_keys
 from .scene.transforms import Timeline, to_blender
 from .take import control_rig, direct, losses
 from .take.channels import channel_values, dense_curves
 from .take.curves import Curve, digest
+from .take.fingers import share_fingers, store_fingers, unheeded_grips
 from .take.local_pose import Layout, LocalPose
 from .take.misses import describe_misses, find_misses
-from .take.ownership import adopt_take, keep_earlier, store_curves
+from .take.ownership import adopt_take, is_playing_take, keep_earlier, store_curves
 from .take.record import Sources, StoredMiss, Trace, write_record
 from .take.reduction import allowed_errors, reduced_curves
 from .upkeep import is_set_up, tidy
@@ -51,7 +53,11 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
 
     with ExitStack() as undo:
         undo.callback(remember(rig))
+        was_playing = is_playing_take(rig)
         earlier = adopt_take(rig, layout, undo, keep=bool(lost))
+        fingers = share_fingers(rig, character, layout.keyed, was_playing=was_playing)
+        if not settings.volumes and not live:  # set up by a release before 0.3.0
+            fit_shape(scene, rig, character)
         for end in ("frame_start", "frame_end"):
             undo.callback(put, settings, end, getattr(settings, end))
         follow_keys(rig, scene)
@@ -61,13 +67,15 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         character = character.placed(rig, timeline.world(rig)[0], chosen)  # as it stands on the first frame
         shot = read_shot(rig, empties, timeline)
         model_path = bpy.path.abspath(settings.model_path)
-        motion = engine.solve(character.body, shot, model_path).only(character.body.bones)
+        with_fingers = engine.solve(character.body, shot, model_path)
+        motion = with_fingers.only(character.body.bones)
 
         pose = controls.local_pose(rig, character, motion, timeline)
         curves = _curves(scene, rig, character, pose, shot, motion)
         edited = store_curves(rig, curves, undo, live=live, is_spare=earlier is not None)
+        written = curves.keys() | store_fingers(rig, character, fingers, with_fingers, undo)
         _quieten(rig, layout, pose)
-        misses = find_misses(rig, character, timeline, shot, motion, curves.keys())
+        misses = find_misses(rig, character, timeline, shot, motion, written)
         checksum = digest(curves.values())
         trace = _trace(character, motion, misses, timeline.world(rig)[0] if vehicle else None)
         write_record(settings.action, list(curves), checksum, _sources(scene, rig, layout), trace)
@@ -82,7 +90,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
     elif edited:
         keep_earlier(rig, edited, "Edited")
         warnings.append(f"Your edits are kept in the action '{edited.name}'")
-    return warnings + describe_misses(scene, misses)[:1]
+    return warnings + unheeded_grips(fingers, shot) + describe_misses(scene, misses)[:1]
 
 
 def _curves(

@@ -18,6 +18,7 @@ from bpy.types import Context, Object, Scene
 from ..lmaik_core.errors import LmaikError
 from .baking import bake
 from .scene.fingerprint import Fingerprint, fingerprint
+from .scene.ground import forget_grounds
 from .scene.playback import inside_update
 from .scene.riding import forget_seats, ride
 from .scene.rigs import armatures, empties_of, forget_armatures, in_scene, is_editable, settings_of
@@ -96,7 +97,8 @@ def _is_live(rig: Object) -> bool:
 
 
 def _inputs(scene: Scene, rig: Object) -> Fingerprint:
-    return fingerprint(rig, scene, baked_roots(settings_of(rig).action))
+    with suspended():  # reading a ground or a route updates the scene
+        return fingerprint(rig, scene, baked_roots(settings_of(rig).action))
 
 
 def _rebake(scene: Scene, rig: Object, inputs: Fingerprint) -> None:
@@ -207,6 +209,7 @@ def _after_load(*_: Any) -> None:
 def _forget() -> None:
     forget_armatures()
     forget_seats()
+    forget_grounds()
     for known in (_problems, _first_rates, _found):
         known.clear()
 

@@ -20,7 +20,7 @@ from bpy.props import (
 )
 
 from ..lmaik_core.rig.skeleton import ROLES
-from ..lmaik_core.shot import ROTATED, TARGETS
+from ..lmaik_core.shot import RELAXED_GRIP, ROTATED, TARGETS
 from .live import on_change
 from .scene.quiet import Callback, when_edited
 from .scene.ranges import FIRST, LAST
@@ -73,6 +73,8 @@ class TakeSettings:
     horizontal: _style_slider("Horizontal", "From enclosing to spreading out. 0.5 is natural for the keys", 0.5)
     pace: _style_slider("Pace", "From sustained and even to sudden, with swing. 0.5 is natural for the keys", 0.5)
     regularity: _style_slider("Regularity", "From typical to unusual movement", 0.0)
+    left_grip: _slider("Left Grip", "From a flat hand to a fist. 0.25 is relaxed", RELAXED_GRIP)
+    right_grip: _slider("Right Grip", "From a flat hand to a fist. 0.25 is relaxed", RELAXED_GRIP)
     preset: EnumProperty(
         name="Preset",
         description="A personality or emotion that sets the four sliders",
@@ -117,6 +119,16 @@ class TakeSettings:
         name="Floor", description="Set the floor's height. Otherwise the lowest foot key is standing", **_BAKED
     )
     floor: FloatProperty(name="Floor", description="The height of the floor in the world", subtype="DISTANCE", **_BAKED)
+    ground: PointerProperty(
+        type=bpy.types.Collection, name="Ground", description="Meshes to stand on. It wins over Floor", **_BAKED
+    )
+    route: PointerProperty(
+        type=bpy.types.Object,
+        name="Route",
+        description="A curve to travel along, from the first frame to the last",
+        poll=lambda _, obj: obj.type == "CURVE",
+        **_BAKED,
+    )
     use_reduce: BoolProperty(
         name="Reduce Keys", description="Write few keys on Bezier curves, for editing by hand", **_BAKED
     )
@@ -215,6 +227,7 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
         **_STORED,
     )
     bones: PointerProperty(type=Bones, **_STORED)
+    volumes: StringProperty(description="Capsules fitted to the character's meshes, as JSON", **_HIDDEN)
     last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
     identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
     put_at: FloatVectorProperty(

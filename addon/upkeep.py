@@ -9,6 +9,7 @@ from .scene.empties import add_empty, hang, map_rig
 from .scene.quiet import put
 from .scene.ranges import follow_keys, followed_range
 from .scene.rigs import active_take, empties_of, forget_armatures, is_editable, is_linked, settings_of
+from .scene.skin import fit_shape
 from .scene.targets import is_free
 from .take import losses, stored_keys
 from .take.copies import separate_if_copied
@@ -29,6 +30,7 @@ def set_up(context: Context, rig: Object) -> Character:
     tidy(rig, scene)
     # Before the first Set Up, a blank role is one that the animator has left for it to find.
     character = map_rig(context, rig, {role: name for role, name in stored_map(rig).items() if name or known})
+    fit_shape(scene, rig, character)
     losses.restore(context, rig, character)
     for target in EFFECTORS:
         if target not in empties_of(rig, scene):

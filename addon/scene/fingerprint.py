@@ -10,7 +10,9 @@ from bpy.types import Action, Collection, FCurve, Object, Scene
 from ...lmaik_core.shot import TARGETS
 from .actions import all_curves, driven_paths, playing_curves, playing_strips, read_interpolations, read_keys
 from .character import bone_path, read_matrices, stored_map
-from .rigs import empties_of, settings_of, take_settings
+from .ground import ground_objects, ground_shapes
+from .rigs import empties_of, is_present, settings_of, take_settings
+from .route import route_shape
 from .shots import frame_rate
 from .snapshots import REST
 from .targets import carries_its_keys, directing
@@ -25,7 +27,7 @@ class Fingerprint(NamedTuple):
     """The same for the same inputs, whatever their names, and also after undo and in a reopened file."""
 
     shot: str = ""  # the take's own keys and settings
-    character: str = ""  # the bones, and where the rig stands
+    character: str = ""  # the bones, the shape, and where the rig stands
     rate: str = ""
 
 
@@ -33,7 +35,7 @@ def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
     """`roots` index the bones that the animator may pose, and that a bake makes up for."""
     empties = empties_of(rig, scene)
     shot = [
-        *_settings(rig),
+        *_settings(rig, scene),
         *((target, _placement(empty, {rig})) for target, empty in directing(rig, empties).items()),
     ]
     bones, pose = rig.data.bones, rig.pose.bones
@@ -45,6 +47,7 @@ def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
         [bones.find(name) for name in stored_map(rig).values()],
         _standing(rig, empties),
         [_root_pose(rig, root) for root in roots if root < len(pose)],
+        settings_of(rig).volumes,
     ]
     return Fingerprint(_checksum(shot), _checksum(character), f"{frame_rate(scene):g}")
 
@@ -58,7 +61,7 @@ def followed(rig: Object, scene: Scene) -> set[Object]:
     empties = empties_of(rig, scene)
     found, waiting = {rig}, list(directing(rig, empties).values())
     for chosen in _scenery(rig):
-        waiting += chosen.all_objects if isinstance(chosen, Collection) else [chosen]
+        waiting += ground_objects(chosen) if isinstance(chosen, Collection) else [chosen]
     while waiting:
         if (obj := waiting.pop()) not in found:
             found.add(obj)
@@ -73,7 +76,7 @@ def _scenery(rig: Object) -> list[Any]:
     return [value for value in values if isinstance(value, Object | Collection)]
 
 
-def _settings(rig: Object) -> list[Any]:
+def _settings(rig: Object, scene: Scene) -> list[Any]:
     """Defaults are left out, so that a release with more settings gives an earlier take the same checksum."""
     settings, curves, driven = settings_of(rig), playing_curves(rig), driven_paths(rig)
     parts = []
@@ -84,15 +87,16 @@ def _settings(rig: Object) -> list[Any]:
         if fcurve := curves.get((f"lmaik.{name}", 0)):
             parts.append((name, _curve(fcurve)))
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):
-            parts.append((name, _content(value, rig)))
+            parts.append((name, _content(value, rig, scene)))
     return parts
 
 
-def _content(value: Any, rig: Object) -> Any:
+def _content(value: Any, rig: Object, scene: Scene) -> Any:
     if isinstance(value, Object):
-        return _placement(value, {rig})
+        return is_present(value) and [_placement(value, {rig}), route_shape(scene, value)]
     if isinstance(value, Collection):
-        return sorted(_checksum(_placement(obj, {rig})) for obj in value.all_objects)
+        objects = ground_objects(value)
+        return [sorted(_checksum(_placement(obj, {rig})) for obj in objects), sorted(ground_shapes(scene, objects))]
     if isinstance(value, Action):
         return [_curve(fcurve) for fcurve in all_curves(value)]
     return value

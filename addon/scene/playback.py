@@ -34,6 +34,14 @@ def require_evaluation() -> None:
         raise LmaikError("Live cannot play the scene while a script updates it; call Bake")
 
 
+def evaluated_scene(scene: Scene) -> Any:
+    """The scene's dependency graph, up to date."""
+    layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+    if not _is_updating:
+        layer.update()
+    return layer.depsgraph
+
+
 def require_enabled(obj: Object) -> None:
     if obj.hide_viewport:
         raise LmaikError(f"'{obj.name}' is disabled in viewports, so Blender does not move it; enable it")

@@ -9,15 +9,19 @@ from bpy.types import Object, Scene
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.maths.rotations import Array, from_axes
-from ...lmaik_core.shot import EFFECTORS, POLES, SLIDERS, Shot, Style, Track
+from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
 from .actions import driven_paths, playing_curves
+from .ground import read_ground
 from .playback import play
 from .rigs import settings_of
+from .route import read_route, route_of
+from .skin import stored_volumes
 from .targets import directing, is_free, is_on_prop, key_times, path_mode, rotation_paths, uses_own_curve
 from .transforms import TO_CORE, Timeline, is_plain, local_matrices, sample
 
 STEERED = (*EFFECTORS, "hips")
 """The targets whose paths a take records."""
+GRIPS = ("left_grip", "right_grip")
 
 
 def frame_rate(scene: Scene) -> float:
@@ -33,7 +37,7 @@ def frame_range(start: int, end: int) -> Array:
 
 
 def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Shot:
-    settings = settings_of(rig)
+    settings, scene, start = settings_of(rig), timeline.scene, int(timeline.frames[0])
     tracks = {target: _track(rig, target, empty, timeline) for target, empty in directing(rig, empties).items()}
     return Shot(
         tracks,
@@ -45,6 +49,10 @@ def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Sh
         settings.seed,
         settings.loop,
         influence={target: read_slider(rig, f"{target}_influence", timeline) for target in tracks},
+        route=read_route(scene, route, start) if (route := route_of(rig)) else None,
+        ground=read_ground(scene, settings.ground, start) if settings.ground else None,
+        grip={hand: read_slider(rig, grip, timeline) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
+        volumes=stored_volumes(rig),
     )
 
 

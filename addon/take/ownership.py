@@ -104,7 +104,7 @@ def store_curves(
     for channel in foreign | unneeded:
         before[channel] = before[channel]._replace(group=_group_of(existing[channel]))
     edited = baked and digest(before[channel] for channel in baked if channel in before) != baked_digest(take)
-    in_the_way = any(not _is_hold(before[channel]) for channel in foreign)
+    in_the_way = any(not is_hold(before[channel]) for channel in foreign)
     kept = None
     if (edited or in_the_way) and not is_spare:
         if live:
@@ -115,7 +115,7 @@ def store_curves(
         _switch_to(rig, take.copy(), undo)
         existing = by_channel(curve_bag(rig).fcurves)
     else:
-        undo.callback(_replace_curves, rig, before, [*curves])
+        undo.callback(replace_curves, rig, before, [*curves])
 
     for channel in foreign | unneeded:
         curve_bag(rig).fcurves.remove(existing.pop(channel))
@@ -175,7 +175,7 @@ def _switch_to(rig: Object, action: Action, undo: ExitStack) -> None:
     assign(rig, action)
 
 
-def _replace_curves(rig: Object, curves: dict[Channel, Curve], unwanted: list[Channel]) -> None:
+def replace_curves(rig: Object, curves: dict[Channel, Curve], unwanted: list[Channel]) -> None:
     bag = curve_bag(rig)
     existing = by_channel(bag.fcurves)
     for channel in (existing.keys() & unwanted) - curves.keys():
@@ -195,7 +195,7 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
     roots = {"", *map(bone_path, layout.roots)}
 
     def add(channel: Channel, group: str) -> FCurve:
-        undo.callback(_replace_curves, rig, {}, [channel])
+        undo.callback(replace_curves, rig, {}, [channel])
         present[channel] = new_curve(curve_bag(rig), channel, group)
         return present[channel]
 
@@ -242,7 +242,7 @@ def _value(rig: Any, channel: Channel) -> float:
     return rig.path_resolve(channel[0])[channel[1]]
 
 
-def _is_hold(curve: Curve) -> bool:
+def is_hold(curve: Curve) -> bool:
     return curve.group == _HELD and len(curve.keys) == 1
 
 

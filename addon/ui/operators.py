@@ -13,6 +13,7 @@ from ..restyle import key_empties_from_clip, style_of_clip
 from ..scene.character import stored_map
 from ..scene.empties import add_empty, map_rig
 from ..scene.rigs import empties_of, require_rig, select_only, settings_of
+from ..scene.skin import fit_shape
 from ..scene.targets import label
 from ..take.losses import describe_losses, lost_targets
 from ..take.ownership import set_aside
@@ -72,7 +73,20 @@ class LMAIK_OT_remap(RigOperator):
 
     def run(self, context: Context) -> None:
         with live.suspended():
-            map_rig(context, require_rig(context), {})
+            rig = require_rig(context)
+            fit_shape(context.scene, rig, map_rig(context, rig, {}))
+
+
+class LMAIK_OT_fit_shape(RigOperator):
+    """Measure the character's visible meshes again, after changing its body or its clothes"""
+
+    bl_idname = "lmaik.fit_shape"
+    bl_label = "Fit Shape Again"
+
+    def run(self, context: Context) -> None:
+        with live.suspended():
+            rig = require_rig(context)
+            fit_shape(context.scene, rig, map_rig(context, rig, stored_map(rig)))
 
 
 class LMAIK_OT_select_rig(ReportingOperator):
@@ -162,6 +176,7 @@ CLASSES = (
     LMAIK_OT_restore,
     LMAIK_OT_bake,
     LMAIK_OT_remap,
+    LMAIK_OT_fit_shape,
     LMAIK_OT_select_rig,
     LMAIK_OT_select_target,
     LMAIK_OT_keep_take,

@@ -12,7 +12,7 @@ from ...lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
 from .. import engine, live, measures
 from ..scene.character import stored_map
 from ..scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, is_editable, settings_of
-from ..scene.shots import describe
+from ..scene.shots import GRIPS, describe
 from ..scene.targets import directing, label
 from ..take.losses import describe_losses, lost_targets
 from ..take.misses import describe_misses
@@ -162,6 +162,8 @@ class LMAIK_PT_take(_SubPanel):
             row.prop(settings, follows, text="", icon="KEYFRAME_HLT" if getattr(settings, follows) else "KEYFRAME")
         layout.prop(settings, "loop")
         layout.prop(settings, "seed")
+        layout.prop(settings, "route", icon="CURVE_DATA")
+        layout.prop(settings, "ground")
         for heading, switch, value in (("Floor", "use_floor", "floor"), ("Reduce Keys", "use_reduce", "tolerance")):
             row = layout.row(heading=heading, align=True)
             row.prop(settings, switch, text="")
@@ -195,6 +197,15 @@ class LMAIK_PT_targets(_SubPanel):
             if target in ROTATED:
                 layout.prop(settings, f"{target}_path")
                 layout.prop(settings, f"{target}_use_rotation")
+
+
+class LMAIK_PT_hands(_SubPanel):
+    bl_label = "Hands"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        layout.use_property_decorate = True
+        for grip in GRIPS:
+            layout.prop(settings, grip, slider=True)
 
 
 class LMAIK_PT_restyle(_SubPanel):
@@ -244,6 +255,7 @@ class LMAIK_PT_bones(_SubPanel):
             row.alert = bool(chosen.get(role)) and chosen[role] not in rig.data.bones
             row.prop_search(settings.bones, role, rig.data, "bones")
         layout.operator("lmaik.remap", icon="FILE_REFRESH")
+        layout.operator("lmaik.fit_shape", icon="MESH_CAPSULE")
 
 
 class LMAIK_PT_model(_SubPanel):
@@ -259,6 +271,7 @@ CLASSES = (
     LMAIK_PT_presets,
     LMAIK_PT_take,
     LMAIK_PT_targets,
+    LMAIK_PT_hands,
     LMAIK_PT_restyle,
     LMAIK_PT_result,
     LMAIK_PT_bones,

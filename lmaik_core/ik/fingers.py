@@ -29,6 +29,9 @@ class _Joints(NamedTuple):
     above: list[int]  # the place in `bones` of each one's parent, or -1 for a knuckle
     bends: Array  # (shapes, bones, 3) rotation vectors, relative to the parent and in the rest pose's world axes
 
+    def turns(self, grips: Array) -> Array:
+        return from_rotvec(lerp(self.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
+
 
 def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], bearing: Array) -> Motion:
     """The motion with its fingers posed. A hand whose fingers the motion already poses is left as it is.
@@ -48,6 +51,12 @@ def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], 
     return replace(motion, bones=tuple(sorted(bones)), turns=all_turns, heads=all_heads)
 
 
+def finger_turns(body: Body, side: int, grips: Array) -> dict[int, Array]:
+    """By finger bone of one hand: its turn (grips, 3, 3) relative to its parent."""
+    joints = _joints(body, side)
+    return dict(zip(joints.bones, joints.turns(grips).swapaxes(0, 1), strict=True))
+
+
 def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]:
     """Each hand's grip on every frame, or once if it does not change."""
     if strangers := sorted(grip.keys() - set(GRIPPING)):
@@ -65,7 +74,7 @@ def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]
 def _pose(motion: Motion, joints: _Joints, grips: Array) -> tuple[Array, Array]:
     """World turns and heads. The hand is first posed by itself, which is a single pose if the grip is constant."""
     rest = motion.skeleton.heads[joints.bones]
-    turns = from_rotvec(lerp(joints.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
+    turns = joints.turns(grips)
     offsets, knuckles = np.zeros(turns.shape[:-1]), list(range(len(rest)))
     for place, above in enumerate(joints.above):
         if above >= 0:

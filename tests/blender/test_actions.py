@@ -169,7 +169,7 @@ def test_a_moved_handle_is_an_edit_and_a_recalculation_is_not(baked):
         curve.update()
     baked.lmaik.pace = 0.7
     assert not module("addon.live").problem(baked)
-    curve.keyframe_points[0].handle_right.y += 0.1
+    curves(baked)['pose.bones["Hips"].location', 0].keyframe_points[0].handle_right.y += 0.1
     baked.lmaik.pace = 0.8
     assert module("addon.live").problem(baked)
 

@@ -44,7 +44,6 @@ def test_bake_meets_the_keys_and_holds_the_planted_foot(rig):
     assert [path for path, index in curves(rig) if path.endswith("location") and not index] == [
         'pose.bones["Hips"].location'
     ]
-    assert not any("Index" in name for name in keyed_bones(rig))
 
 
 def test_operators_work_from_an_empty_and_in_pose_mode(rig):
@@ -61,9 +60,8 @@ def test_operators_work_from_an_empty_and_in_pose_mode(rig):
 def test_any_frame_range(baked, start, end):
     baked.lmaik.frame_start, baked.lmaik.frame_end = start, end
     bpy.ops.lmaik.bake()
-    assert {(keys[0][0], keys[-1][0], len(keys)) for keys in contents(baked.lmaik.action).values()} == {
-        (start, end, end - start + 1)
-    }
+    spans = {(keys[0][0], keys[-1][0], len(keys)) for keys in contents(baked.lmaik.action).values()}
+    assert spans == {(start, end, end - start + 1), (start, start, 1)}  # the body's, and the fingers'
 
 
 def test_keys_between_frames_and_on_one_axis_are_met(rig):
