@@ -156,7 +156,7 @@ def _surroundings(character: Character, digit: Digit) -> tuple[list[int], list[i
 
 def _curves(rig: Object, character: Character, digits: list[Digit], motion: Motion) -> dict[Channel, Curve]:
     """Keys only where a hand's grip is changing, so a constant grip is one key."""
-    curves = {}
+    curves: dict[Channel, Curve] = {}
     for side in {digit.side for digit in digits}:
         bones = [bone for digit in digits if digit.side == side for bone in digit.bones]
         names = [name for digit in digits if digit.side == side for name in digit.controls]

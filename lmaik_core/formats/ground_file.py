@@ -64,7 +64,7 @@ class MeshGround:
         if not len(finite := np.flatnonzero(np.isfinite(points[:, ::2]).all(axis=1))):
             return finite, finite
         level = np.ascontiguousarray(points[finite, ::2])
-        faces, counts = self._index.intersection_v(level, level)
+        faces, counts = self._index.intersection_v(level, level)  # type: ignore[no-untyped-call]
         return finite.repeat(counts.astype(int)), faces
 
 

@@ -158,7 +158,7 @@ def _outermost(points: Array, away: Array, slices: Array, within: float = np.inf
 def _fit_block(segment: int, outline: Array, own: Array, sides: Array) -> Block:
     """Cover its `own` part of an outline, and stick out of none. `sides` are the left, bottom, top, back and front."""
     # One side at a time, or all of them together.
-    moves = np.vstack([np.eye(5), [(1, 0, 0, -1, 1), _OUTWARDS, (0, 1, 1, 0, 0)]])
+    moves = np.array([*np.eye(5), (1, 0, 0, -1, 1), _OUTWARDS, (0, 1, 1, 0, 0)])
     steps = (np.linspace(-1, 1, 9)[:, None, None] * moves).reshape(-1, 5)
     size = sides[0]
     for reach in size * np.repeat([0.5, 0.2, 0.05], 8):
