@@ -8,6 +8,7 @@ from lmaik_core.errors import LmaikError
 from lmaik_core.formats import ground_file
 from lmaik_core.formats.ground_file import FILE_TYPES, MeshGround, read_ground
 from lmaik_core.formats.shot_file import files_named_by, read_shot
+from lmaik_core.maths.box_grid import BoxGrid
 
 RAMP = "v 0 0 0\nv 2 0 0\nv 2 1 2\nv 0 1 2\nf 1 2 3 4\n"
 
@@ -42,6 +43,15 @@ def test_no_point_falls_through_a_slope_of_many_faces_wound_either_way():
     points = np.insert(level, 1, 5, axis=1)
     np.testing.assert_allclose(ground.height_at(points), level @ (0.3, -0.4))
     assert abs(ground.normal_at(points) - np.array([-0.3, 1, 0.4]) / 1.25**0.5).max() < 1e-6
+
+
+def test_the_grid_finds_the_same_boxes_as_trying_them_all():
+    random = np.random.default_rng(0)
+    lows, points = random.uniform(-50, 50, (3000, 2)), random.uniform(-60, 60, (400, 2))
+    highs = lows + 10 ** random.uniform(-4, 2, lows.shape)
+    points = np.vstack([points, lows[:50], highs[:50]])
+    expected = np.argwhere(((points[:, None] >= lows) & (points[:, None] <= highs)).all(axis=-1))
+    assert sorted(np.transpose(BoxGrid(lows, highs).containing(points)).tolist()) == expected.tolist()
 
 
 def test_a_shot_has_its_ground_route_and_grip_and_reads_a_changed_ground_again(tmp_path):

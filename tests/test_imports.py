@@ -13,7 +13,7 @@ import build_addon
 ROOT = Path(__file__).parent.parent
 BLENDER = {"bpy", "bpy_extras", "bl_operators", "bl_ui", "addon_utils", "mathutils", "gpu", "gpu_extras", "blf"}
 INFERENCE = {"numpy", "torch", "safetensors"}
-FILES = {"numpy", "bvhio", "orjson", "trimesh", "rtree"}
+FILES = {"numpy", "bvhio", "orjson", "trimesh"}
 COMMAND_LINE = INFERENCE | FILES | {"tqdm", "PIL"}
 
 # The libraries that a module may reach, directly or through others of ours. The first matching pattern holds.

@@ -1,15 +1,17 @@
 """Ground from the evaluated meshes of a collection. Each shape has one tree, which moving it does not outdate."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Collection, Object, Scene
+from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_GROUND_TRIANGLES
-from ...lmaik_core.maths.rotations import Array, Y, unit
+from ...lmaik_core.maths.rotations import Array, Y, norm, unit
 from .character import stored_map
 from .meshes import carrying_rigs, checksum, mesh_of, read_triangles, read_vertices, transformed
 from .playback import evaluated_scene
@@ -48,13 +50,13 @@ class SceneGround:
         self._highs = corners.max(axis=1) + self._margins[:, None]
 
     def height_at(self, points: Array) -> Array:
-        return self._below(points)[0]
+        return self._below(points, with_normals=False)[0]
 
     def normal_at(self, points: Array) -> Array:
         """Straight up where there is no ground."""
-        return self._below(points)[1]
+        return self._below(points, with_normals=True)[1]
 
-    def _below(self, points: Array) -> tuple[Array, Array]:
+    def _below(self, points: Array, *, with_normals: bool) -> tuple[Array, Array]:
         flat = np.asarray(points, float).reshape(-1, 3)
         heights, normals = np.full(len(flat), np.nan), np.tile(Y, (len(flat), 1))
         least, most = np.fmin.reduce(flat, initial=np.inf), np.fmax.reduce(flat, initial=-np.inf)
@@ -63,14 +65,17 @@ class SceneGround:
             over = (flat >= low).all(axis=1) & (flat <= high)[:, ::2].all(axis=1) & ~(heights >= high[1])
             starts = flat[over]
             starts[:, 1] = np.minimum(starts[:, 1], high[1]) + self._margins[piece]
-            cast, down = self._trees[piece].ray_cast, unit(-undo[:3, 1]).tolist()
-            rays = [cast(start, down) for start in transformed(undo, starts).tolist()]
-            if not (hits := [(*at, *normal) for at, normal, face, _ in rays if face is not None]):
-                continue
-            asked, found = np.flatnonzero(over)[[ray[2] is not None for ray in rays]], np.array(hits)
-            levels, ups = transformed(self._places[piece], found[:, :3])[:, 1], unit(found[:, 3:] @ undo[:3, :3])
-            higher = ~(heights[asked] >= levels)
-            heights[asked[higher]], normals[asked[higher]] = levels[higher], (ups * np.copysign(1, ups[:, 1:2]))[higher]
+            down = -undo[:3, 1]
+            rays = [
+                *map(self._trees[piece].ray_cast, transformed(undo, starts).tolist(), repeat(Vector(down.tolist())))
+            ]
+            levels = starts[:, 1] - np.array([ray[3] for ray in rays], float) / norm(down)  # a miss is None, so NaN
+            higher = np.flatnonzero(np.isfinite(levels) & ~(heights[over] >= levels))
+            asked = np.flatnonzero(over)[higher]
+            heights[asked] = levels[higher]
+            if with_normals and len(higher):
+                ups = unit(np.array([rays[hit][1][:] for hit in higher.tolist()]) @ undo[:3, :3])
+                normals[asked] = ups * np.copysign(1, ups[:, 1:2])
         return heights.reshape(points.shape[:-1]), normals.reshape(points.shape)
 
 

@@ -42,12 +42,12 @@ class Fingers(NamedTuple):
 
     ours: list[Digit]
     theirs: list[Digit]
-    stale: list[Channel]  # curves of an earlier bake, to be replaced or removed
+    stale: dict[Channel, Curve]  # of an earlier bake, to be replaced or removed
 
 
 def share_fingers(rig: Object, character: Character, keyed: list[str], *, was_playing: bool) -> Fingers:
     """The rig must be playing its take. Unless it `was_playing` it, the take's fingers may be left in any pose."""
-    found = Fingers([], [], [])
+    found = Fingers([], [], {})
     if not (digits := _digits(rig, character)):
         return found
     curves, written = _by_bone(curve_bag(rig).fcurves), rig.animation_data.action.get(_KEY, "").split()
@@ -60,19 +60,21 @@ def share_fingers(rig: Object, character: Character, keyed: list[str], *, was_pl
     for digit in digits:
         controls, others, gripped = _surroundings(character, digit)
         paths = [*map(bone_path, digit.controls)]
-        own = {key: one for path in paths for key, one in curves.get(path, {}).items() if "].rotation_" in key[0]}
-        is_baked = bool(own) and digest(map(read_curve, own.values())) in written
+        own = {
+            key: _read(one) for path in paths for key, one in curves.get(path, {}).items() if "].rotation_" in key[0]
+        }
+        is_baked = bool(own) and digest(own.values()) in written
         paths += [bone_path(character.names[bone]) for bone in others]
         present = (one for path in paths for key, one in curves.get(path, {}).items() if not (is_baked and key in own))
-        is_keyed = not layered.isdisjoint(paths) or not all(is_hold(_with_group(fcurve)) for fcurve in present)
+        is_keyed = not layered.isdisjoint(paths) or not all(is_hold(_read(fcurve)) for fcurve in present)
         # What an earlier grip left on the bones is no pose of the animator's.
         is_bent = is_turned[controls].any() and abs(gripped - poses[controls]).max(axis=(1, 2, 3)).min() > _AS_GRIPPED
         if is_keyed or is_posed[others].any() or (is_bent and (was_playing or not is_baked)):
             found.theirs.append(digit)
-            found.stale.extend(own if is_baked else ())
+            found.stale.update(own if is_baked else {})
         else:
             found.ours.append(digit)
-            found.stale.extend(own)
+            found.stale.update(own)
     return found
 
 
@@ -80,15 +82,17 @@ def store_fingers(rig: Object, character: Character, fingers: Fingers, motion: M
     """Returns the channels that it writes."""
     if not fingers.ours and not fingers.stale:
         return set()
-    action, existing = rig.animation_data.action, by_channel(curve_bag(rig).fcurves)
-    curves = _curves(rig, character, fingers.ours, motion) if fingers.ours else {}
-    before = {channel: _with_group(existing[channel]) for channel in fingers.stale}
-    undo.callback(replace_curves, rig, before, [*curves])
+    curves, before = _curves(rig, character, fingers.ours, motion), fingers.stale
+    fresh = {key: one for key, one in curves.items() if key not in before or not _is_same(one, before[key])}
+    action = rig.animation_data.action
+    if fresh or len(before) > len(curves):
+        undo.callback(replace_curves, rig, before, [*curves])
+        existing = by_channel(curve_bag(rig).fcurves)
+        for channel, curve in before.items():
+            if channel not in curves or is_hold(curve):
+                curve_bag(rig).fcurves.remove(existing.pop(channel))
+        write_curves(curve_bag(rig), existing, fresh)
     undo.callback(action.__setitem__, _KEY, action.get(_KEY, ""))
-    for channel, curve in before.items():
-        if channel not in curves or is_hold(curve):
-            curve_bag(rig).fcurves.remove(existing.pop(channel))
-    write_curves(curve_bag(rig), existing, curves)
     checksums = [digest(one for one in curves.values() if one.group in digit.controls) for digit in fingers.ours]
     action[_KEY] = " ".join(checksums)
     return set(curves)
@@ -112,8 +116,12 @@ def _by_bone(fcurves: Any) -> dict[str, Curves]:
     return grouped
 
 
-def _with_group(fcurve: FCurve) -> Curve:
+def _read(fcurve: FCurve) -> Curve:
     return read_curve(fcurve)._replace(group=fcurve.group.name if fcurve.group else "")
+
+
+def _is_same(new: Curve, old: Curve) -> bool:
+    return new.keys.tobytes() == old.keys.tobytes() and not is_hold(old)
 
 
 def _digits(rig: Object, character: Character) -> list[Digit]:
@@ -167,7 +175,9 @@ def _curves(rig: Object, character: Character, digits: list[Digit], motion: Moti
             np.flatnonzero(np.append(changes, False) | np.append(False, changes)) if changes.any() else np.array([0])
         )
         world = motion.turns[frames]
-        turns, still = inverse(world[:, above]) @ world[:, columns], np.zeros((len(frames), len(bones), 3))
+        # Rounded, so that what the body does leaves no trace in them.
+        turns = (inverse(world[:, above]) @ world[:, columns]).round(8) + 0.0
+        still = np.zeros(turns.shape[:-1])
         pose = LocalPose(names, turns, still, turns, still, above, names)
         curves |= dense_curves(names, channel_values(rig, character, pose), motion.frame_start + frames)
     return curves

@@ -1,4 +1,4 @@
-"""Ground from a mesh file: Y up, in the rig's units. Its libraries are imported on first use, as few shots have one."""
+"""Ground from a mesh file: Y up, in the rig's units. trimesh is imported on first use, as few shots have one."""
 
 import io
 from functools import lru_cache
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import LmaikError
 from ..limits import MAX_GROUND_TRIANGLES
+from ..maths.box_grid import BoxGrid
 from ..maths.rotations import Array, X, Y, Z, cross, dot, unit
 from .files import blame, read_bytes
 
@@ -23,8 +24,6 @@ class MeshGround:
     """Triangles (n, 3, 3) to stand on, whichever way they face, indexed by the level boxes round them."""
 
     def __init__(self, triangles: Array) -> None:
-        from rtree.index import Index, Property
-
         normals = unit(unit(cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])))
         standable = abs(normals[:, 1]) > _WALL
         if not standable.any():
@@ -32,10 +31,7 @@ class MeshGround:
         self._triangles, self._normals = triangles[standable], normals[standable] * np.sign(normals[standable, 1:2])
         self._margin = _ON_SURFACE * float(np.ptp(triangles, axis=(0, 1)).max())
         level = self._triangles[..., ::2]
-        boxes = (np.arange(len(level)), level.min(axis=1) - self._margin, level.max(axis=1) + self._margin)
-        self._index = Index(
-            boxes, properties=Property(leaf_capacity=32, index_capacity=32, near_minimum_overlap_factor=16)
-        )
+        self._grid = BoxGrid(level.min(axis=1) - self._margin, level.max(axis=1) + self._margin)
 
     def height_at(self, points: Array) -> Array:
         return self._below(points)[0]
@@ -47,7 +43,7 @@ class MeshGround:
     def _below(self, points: Array) -> tuple[Array, Array]:
         flat = np.asarray(points, float).reshape(-1, 3)
         heights, normals = np.full(len(flat), np.nan), np.tile(Y, (len(flat), 1))
-        asked, faces = self._candidates(flat)
+        asked, faces = self._grid.containing(flat[:, ::2])
         corners = self._triangles[faces] - (flat[asked] * (X + Z))[:, None]
         # The areas that the point makes with each edge, seen from above, are its barycentric weights.
         weights = cross(np.roll(corners, 1, axis=1), np.roll(corners, 2, axis=1))[..., 1]
@@ -58,14 +54,6 @@ class MeshGround:
         hits = hits[np.unique(asked[hits], return_index=True)[1]]
         heights[asked[hits]], normals[asked[hits]] = levels[hits], self._normals[faces[hits]]
         return heights.reshape(points.shape[:-1]), normals.reshape(points.shape)
-
-    def _candidates(self, points: Array) -> tuple[Array, Array]:
-        """Pairs of a point and a triangle whose box it is over."""
-        if not len(finite := np.flatnonzero(np.isfinite(points[:, ::2]).all(axis=1))):
-            return finite, finite
-        level = np.ascontiguousarray(points[finite, ::2])
-        faces, counts = self._index.intersection_v(level, level)  # type: ignore[no-untyped-call]
-        return finite.repeat(counts.astype(int)), faces
 
 
 def read_ground(path: Path | str) -> MeshGround:

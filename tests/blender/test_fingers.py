@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from mathutils import Quaternion
 from scenes import (
+    activate,
     add_clip,
     contents,
     curves,
@@ -128,6 +129,19 @@ def test_a_finger_that_copies_a_control_is_keyed_there_and_a_driven_one_is_left(
     bpy.ops.lmaik.bake()
     assert "Curl" in keyed_bones(mannequin)
     assert keyed_bones(mannequin).isdisjoint({"RightMiddleDistal", "RightRingDistal", "RightRingProximal"})
+
+
+def test_rigifys_finger_controls_close_its_skin_unless_the_animator_curls_them(rigify):
+    key_shot(rigify)
+    rigify.pose.bones["f_ring.01_master.R"].scale.y = 0.9
+    rigify.lmaik.right_grip = 0
+    activate(rigify)
+    bpy.ops.lmaik.bake()
+    opened = reach(rigify, "DEF-f_middle.03.R", "DEF-hand.R")
+    rigify.lmaik.right_grip = 1
+    assert reach(rigify, "DEF-f_middle.03.R", "DEF-hand.R") < 0.7 * opened
+    assert {"thumb.01.R", "f_index.03.L"} <= keyed_bones(rigify) and "f_ring.01.R" not in keyed_bones(rigify)
+    assert not any(name.startswith(("ORG-", "DEF-", "MCH-")) for name in keyed_bones(rigify))
 
 
 def test_each_take_has_its_own_grip_and_a_renamed_finger_still_follows_it(mannequin):
