@@ -17,8 +17,9 @@ from ...lmaik_core.rig.hands import find_hands
 from ...lmaik_core.rig.skeleton import SIDES
 from ...lmaik_core.shot import GRIPPING, RELAXED_GRIP, Shot
 from ..scene.actions import Channel, Curves, bound_curves, by_channel, curve_bag, driven_paths, playing_strips
-from ..scene.character import Character, bone_path, read_matrices
-from ..scene.transforms import active_constraints
+from ..scene.character import RIGIFY_PREFIX, Character, bone_path, read_matrices
+from ..scene.controls import find_controls
+from ..scene.wiring import MILD
 from .channels import channel_values, dense_curves
 from .curves import Curve, digest, read_curve, write_curves
 from .local_pose import LocalPose
@@ -28,7 +29,6 @@ _KEY = "lmaik_fingers"  # in the action: the checksum of each digit's curves as 
 _SAME_JOINT = 0.002  # m
 # The most that a rotation matrix's entries may be off the rest pose, and off the nearest of these grips.
 _AT_REST, _AS_GRIPPED, _GRIPS = 1e-3, 0.025, np.linspace(0, 1, 101)
-_COPIES = {"COPY_TRANSFORMS", "COPY_ROTATION"}
 
 
 class Digit(NamedTuple):
@@ -125,37 +125,33 @@ def _is_same(new: Curve, old: Curve) -> bool:
 
 
 def _digits(rig: Object, character: Character) -> list[Digit]:
+    bones = rig.pose.bones
     names, driven = character.body.skeleton.names, {path.rpartition(".")[0] + "." for path in driven_paths(rig)}
+    if character.source.is_rigify:  # its finger bones stretch between tweaks, which hides their controls
+        controls = {name: twin for name in character.fingers if (twin := name.removeprefix(RIGIFY_PREFIX)) in bones}
+    elif character.wiring:
+        controls = {stand.bone: name for name, stand in find_controls(character).keyed.items()}
+    else:
+        bound = {name for name in character.fingers for one in bones[name].constraints if one.type not in MILD}
+        controls = {name: name for name in character.fingers if name not in bound}
     digits = [
-        Digit(side, finger.bones, tuple(_control(rig, names[bone]) for bone in finger.bones))
+        Digit(side, finger.bones, tuple(controls.get(names[bone], "") for bone in finger.bones))
         for side, hand in enumerate(find_hands(character.body))
         for finger in hand.fingers
     ]
     return [digit for digit in digits if all(digit.controls) and driven.isdisjoint(map(bone_path, digit.controls))]
 
 
-def _control(rig: Object, name: str) -> str:
-    """The bone that an animator would turn to bend this one, or "" if there is none."""
-    bones = rig.pose.bones
-    for _ in range(4):  # rigs chain a few mechanism bones, and a ring of them must not hang the bake
-        constraints = [one for one in active_constraints(bones[name]) if not one.type.startswith("LIMIT")]
-        if not constraints:
-            return name
-        sources = (one.subtarget for one in constraints if one.type in _COPIES and one.target == rig)
-        twin = name.removeprefix("ORG-")  # Rigify's
-        if (name := twin if twin != name else next(sources, "")) not in bones:
-            break
-    return ""
-
-
 @lru_cache(maxsize=64)
 def _surroundings(character: Character, digit: Digit) -> tuple[list[int], list[int], Array]:
-    """Its controls; the other bones on its joints, such as one that curls it whole; and its pose at each grip."""
+    """Its controls; the other controls on its joints, such as one that curls it whole; and its pose at each grip."""
     body, controls = character.body, [character.index[name] for name in digit.controls]
     gaps = norm(character.heads[:, None] - character.heads[controls]).min(axis=1)
     wrist = character.heads[character.index[body.bone_map[GRIPPING[digit.side]]]]
     on_joints = (gaps < _SAME_JOINT * body.scale) & (norm(character.heads - wrist) > _SAME_JOINT * body.scale)
     on_joints[controls] = False
+    if character.wiring:
+        on_joints &= [character.wiring.bones[name].is_control for name in character.names]
     axes = character.axes[controls]
     turns = finger_turns(body, digit.side, _GRIPS)
     gripped = inverse(axes) @ np.stack([turns[bone] for bone in digit.bones], axis=1) @ axes

@@ -117,18 +117,14 @@ def test_the_fingers_of_a_replaced_clip_do_not_block_the_grip(mannequin, in_nla)
     assert contents(clip) == before
 
 
-def test_a_finger_that_copies_a_control_is_keyed_there_and_a_driven_one_is_left(mannequin):
-    bpy.ops.object.mode_set(mode="EDIT")
-    bones = mannequin.data.edit_bones
-    control, tip = bones.new("Curl"), bones["RightMiddleDistal"]
-    control.head, control.tail, control.roll, control.parent = tip.head, tip.tail, tip.roll, tip.parent
-    bpy.ops.object.mode_set(mode="OBJECT")
+def test_a_finger_with_a_constraint_or_a_driver_is_left_to_it(mannequin):
     constraint = mannequin.pose.bones["RightMiddleDistal"].constraints.new("COPY_ROTATION")
-    constraint.target, constraint.subtarget = mannequin, "Curl"
+    constraint.target, constraint.subtarget = mannequin, "RightMiddleIntermediate"
     mannequin.pose.bones["RightRingDistal"].driver_add("rotation_quaternion", 1)
+    mannequin.pose.bones["RightIndexDistal"].constraints.new("LIMIT_ROTATION")
     bpy.ops.lmaik.bake()
-    assert "Curl" in keyed_bones(mannequin)
-    assert keyed_bones(mannequin).isdisjoint({"RightMiddleDistal", "RightRingDistal", "RightRingProximal"})
+    assert "RightIndexDistal" in keyed_bones(mannequin)
+    assert not any(name.startswith(("RightMiddle", "RightRing")) for name in keyed_bones(mannequin))
 
 
 def test_rigifys_finger_controls_close_its_skin_unless_the_animator_curls_them(rigify):
