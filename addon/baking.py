@@ -16,6 +16,7 @@ from . import engine, measures
 from .scene.actions import Channel
 from .scene.character import Character, path_joints, read_character, stored_map
 from .scene.constraints import check_overrides
+from .scene.empties import hang_waiting
 from .scene.fingerprint import fingerprint
 from .scene.quiet import put
 from .scene.ranges import follow_keys
@@ -58,6 +59,8 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         fingers = share_fingers(rig, character, layout.keyed, was_playing=was_playing)
         if not settings.volumes and not live:  # set up by a release before 0.3.0
             fit_shape(scene, rig, character)
+        if not was_playing:
+            hang_waiting(rig, empties.values(), undo)
         for end in ("frame_start", "frame_end"):
             undo.callback(put, settings, end, getattr(settings, end))
         follow_keys(rig, scene)

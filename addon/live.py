@@ -20,7 +20,7 @@ from .baking import bake
 from .scene.fingerprint import Fingerprint, fingerprint
 from .scene.ground import forget_grounds
 from .scene.playback import inside_update
-from .scene.riding import forget_seats, ride
+from .scene.riding import forget_seats, note_edit, ride
 from .scene.rigs import armatures, empties_of, forget_armatures, in_scene, is_editable, settings_of
 from .take.losses import describe_losses
 from .take.ownership import follow_held_object, is_playing_take
@@ -63,6 +63,7 @@ def forget_problem(rig: Object) -> None:
 def on_bake(scene: Scene, rig: Object) -> None:
     """From here on, every difference from the take is an edit."""
     forget_problem(rig)
+    note_edit()
     _first_rates.setdefault((rig.session_uid, scene.session_uid), baked_inputs(settings_of(rig).action).rate)
 
 
@@ -146,7 +147,7 @@ def _refresh_all(scene: Scene) -> None:
 def _ride_all(scene: Scene, *, new_frame: bool) -> None:
     for rig in _rigs(scene):
         if is_playing_take(rig) and is_editable(rig):
-            ride(rig, scene, new_frame=new_frame)
+            ride(rig, scene, new_frame=new_frame, is_current=settings_of(rig).live and not problem(rig))
 
 
 def _update_and_refresh() -> None:
@@ -180,6 +181,7 @@ def _after_update(scene: Scene, depsgraph: Any) -> None:
             _refresh_all(scene)
     elif _rigs(scene):
         _refresh_soon()
+    note_edit()
     _ride_all(scene, new_frame=False)
 
 

@@ -230,6 +230,7 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
     volumes: StringProperty(description="Capsules fitted to the character's meshes, as JSON", **_HIDDEN)
     last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
     identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
+    waits_to_hang: BoolProperty(description="On an empty: its rig was animated when it was added", **_HIDDEN)
     put_at: FloatVectorProperty(
         description="On an empty: where the add-on last put it", size=7, default=[1e30] * 7, **_HIDDEN
     )

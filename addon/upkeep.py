@@ -46,6 +46,7 @@ def tidy(rig: Object, scene: Scene) -> None:
     if not settings_of(rig).takes:
         _upgrade(rig, scene)
     follow_rig_edits(rig)
+    losses.follow_renamed_props(rig, scene)
     if not losses.lost_targets(rig, scene):
         follow_keys(rig, scene)
 

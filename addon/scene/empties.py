@@ -1,5 +1,7 @@
 """Mapping a rig's bones, and giving it empties to key."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -57,7 +59,8 @@ def add_empty(scene: Scene, rig: Object, character: Character, target: str) -> O
 def start_afresh(rig: Object, character: Character, target: str, empty: Object) -> None:
     """Put an empty that has no keys on its joint, free."""
     hang(empty, rig)
-    empty.matrix_basis = Matrix.LocRotScale(to_blender(_starting_place(rig, character, target)), None, empty.scale)
+    place = to_blender(_starting_place(rig, character, target))
+    empty.matrix_basis = Matrix.LocRotScale(place.tolist(), None, empty.scale[:])
     settings_of(empty).put_at = stance(empty)
 
 
@@ -67,6 +70,16 @@ def hang(empty: Object, rig: Object) -> None:
     empty.parent, empty.parent_type = None if world is None else rig, "OBJECT"
     if world is not None:
         empty.matrix_parent_inverse = world.inverted_safe()
+    settings_of(empty).waits_to_hang = world is None
+
+
+def hang_waiting(rig: Object, empties: Iterable[Object], undo: ExitStack) -> None:
+    """A clip that moved the rig's object does so no longer once the take has replaced it."""
+    for empty in empties:
+        if settings_of(empty).waits_to_hang and empty.parent is None and not is_linked(empty):
+            undo.callback(setattr, settings_of(empty), "waits_to_hang", True)
+            undo.callback(setattr, empty, "parent", None)
+            hang(empty, rig)
 
 
 def link_beside(scene: Scene, rig: Object, empty: Object) -> None:

@@ -1,7 +1,7 @@
 """Checksums of everything that a bake reads, so that Live can tell a real change from a new frame or a selection."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,14 +59,23 @@ def rest_checksum(rig: Object) -> int:
 def followed(rig: Object, scene: Scene) -> set[Object]:
     """The other objects that a bake depends on, such as the prop that a hand is on."""
     empties = empties_of(rig, scene)
-    found, waiting = {rig}, list(directing(rig, empties).values())
-    for chosen in _scenery(rig):
-        waiting += ground_objects(chosen) if isinstance(chosen, Collection) else [chosen]
+    scenery = {
+        obj
+        for chosen in _scenery(rig)
+        for obj in (ground_objects(chosen) if isinstance(chosen, Collection) else [chosen])
+    }
+    return (scenery | movers_of([*scenery, *directing(rig, empties).values()], short_of=rig)) - {*empties.values()}
+
+
+def movers_of(objects: Iterable[Object], short_of: Object | None = None) -> set[Object]:
+    """Every object that places these, however indirectly."""
+    found, waiting = set(), list(objects)
     while waiting:
-        if (obj := waiting.pop()) not in found:
-            found.add(obj)
-            waiting += _movers(obj)
-    return found - {rig, *empties.values()}
+        for mover in _movers(waiting.pop()):
+            if mover != short_of and mover not in found:
+                found.add(mover)
+                waiting.append(mover)
+    return found
 
 
 def _scenery(rig: Object) -> list[Any]:
@@ -110,7 +119,7 @@ def _standing(rig: Object, empties: dict[str, Object]) -> list[Any]:
     loose = any(_movers(empty) != [rig] for empty in directing(rig, empties).values())
     if loose or settings.use_floor or _scenery(rig) or not carries_its_keys(rig, empties):
         return _rounded(np.array(world)).tolist()
-    axes = np.array(world.to_3x3()) / (max(world.to_scale(), key=abs) or 1)
+    axes = np.array(world.to_3x3()) / (max(map(abs, world.to_scale()[:])) or 1)
     return _rounded(np.array([axes[2], *(axes.T @ axes)])).tolist()  # its tilt, and any uneven scale
 
 

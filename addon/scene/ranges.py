@@ -40,10 +40,10 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         for target, empty in empties_of(rig, scene).items()
         for (path, _), fcurve in playing_curves(empty).items()
         if path == "location" or path in rotation_paths(rig, target, empty)
-        for time in fcurve.range()
+        for time in fcurve.range()[:]
     }
     if len(frames) < 2:
         frames |= {FIRST, LAST}
     sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))
-    frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()}
+    frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()[:]}
     return min(frames), max(frames)

@@ -1,6 +1,8 @@
 """What each empty asks of a bake: nothing, a place, keys or a whole path."""
 
-from math import floor
+from collections.abc import Sequence
+from math import floor, isclose
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -10,6 +12,8 @@ from ...lmaik_core.shot import EFFECTORS, ROTATED
 from .actions import playing_curves, read_keys
 from .rigs import ancestors, settings_of
 from .transforms import is_plain, rotation_property
+
+_ROUNDING = 1e-5  # of Blender's single precision
 
 
 def label(target: str) -> str:
@@ -34,10 +38,14 @@ def is_free(rig: Object, target: str, empty: Object) -> bool:
 def is_moved(rig: Object, target: str, empty: Object) -> bool:
     """Whether it has left the place where the add-on last put it."""
     compared = slice(None if rotation_paths(rig, target, empty) else 3)
-    return not np.allclose(stance(empty)[compared], settings_of(empty).put_at[compared], rtol=1e-6, atol=1e-6)
+    return not is_same_stance(stance(empty)[compared], settings_of(empty).put_at[compared])
 
 
-def stance(empty: Object) -> tuple[float, ...]:
+def is_same_stance(one: Sequence[float], other: Sequence[float]) -> bool:
+    return all(isclose(a, b, rel_tol=_ROUNDING, abs_tol=_ROUNDING) for a, b in zip(one, other, strict=True))
+
+
+def stance(empty: Any) -> tuple[float, ...]:
     """Its own location, and its own rotation as a quaternion."""
     return (*empty.location, *empty.matrix_basis.to_quaternion())
 

@@ -12,7 +12,7 @@ from ..scene.quiet import put
 from ..scene.rigs import active_take, empties_of, is_present, settings_of
 from ..scene.targets import directing, label
 from . import stored_keys
-from .record import baked_props
+from .record import baked_props, rename_props
 from .takes import put_away
 
 
@@ -26,6 +26,14 @@ def lost_props(rig: Object, scene: Scene) -> list[str]:
     if not (names := baked_props(settings_of(rig).action)) or len(present_props(rig, scene)) >= len(names):
         return []
     return [name for name in names if not is_present(bpy.data.objects.get(name))]
+
+
+def follow_renamed_props(rig: Object, scene: Scene) -> None:
+    take = settings_of(rig).action
+    if (names := baked_props(take)) and not take.library:
+        present = present_props(rig, scene)
+        if present != names and len(present) == len(names):
+            rename_props(take, present)
 
 
 def present_props(rig: Object, scene: Scene) -> list[str]:

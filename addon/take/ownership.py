@@ -28,7 +28,7 @@ from ..scene.actions import (
 )
 from ..scene.character import bone_path
 from ..scene.quiet import put
-from ..scene.rigs import active_take, settings_of
+from ..scene.rigs import active_take, settings_of, take_settings
 from ..scene.snapshots import REST
 from .curves import Curve, copy_curve, digest, read_curve, write_curves
 from .local_pose import Layout
@@ -148,8 +148,8 @@ def follow_held_object(rig: Object) -> None:
     if not is_playing_take(rig) or take.library or _is_shared(rig, take):
         return
     for channel, fcurve in playing_curves(rig).items():
-        is_hold = _owner(channel) == "" and _group_of(fcurve) == _HELD and len(fcurve.keyframe_points) == 1
-        if is_hold and fcurve.keyframe_points[0].co.y != _value(rig, channel):
+        is_held = _owner(channel) == "" and _group_of(fcurve) == _HELD and len(fcurve.keyframe_points) == 1
+        if is_held and fcurve.keyframe_points[0].co.y != _value(rig, channel):
             fcurve.keyframe_points[0].co.y = _value(rig, channel)
             fcurve.update()
 
@@ -162,11 +162,22 @@ def _is_set_aside(rig: Object) -> bool:
 
 def _is_shared(rig: Object, take: Action) -> bool:
     """Also used by a copy of the rig or by an NLA strip, or not this file's to change."""
-    own_users = 1 + (active_take(rig).action == take) + take.use_fake_user + (active_action(rig) == take)
-    if bpy.app.version >= (5, 0):  # opening an older file leaves a copy of the settings among the custom properties
-        old_settings: Any = rig.get("lmaik", {})
-        own_users += old_settings.get("action") == take
-    return take.users > own_users or bool(take.library or take.override_library)
+    if take.library or take.override_library:
+        return True
+    settings, own = settings_of(rig), active_take(rig)
+    if take.users <= 1 + (own.action == take) + take.use_fake_user + (active_action(rig) == take):
+        return False
+    # The count alone is no proof: Blender leaves it too high on duplicating a rig, or opening an older file.
+    tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
+    pointers = [prop.identifier for prop in take_settings(rig) if prop.type == "POINTER"]
+    holders = [settings, *(other.stored for other in settings.takes if other != own)]
+    used = [
+        settings.clip,
+        *(strip.action for track in tracks for strip in track.strips),
+        *(other.action for other in settings.takes if other != own),
+        *(getattr(holder, name) for holder in holders for name in pointers),
+    ]
+    return take in used or bool(bpy.data.user_map(subset=[take])[take] - {rig})
 
 
 def _switch_to(rig: Object, action: Action, undo: ExitStack) -> None:

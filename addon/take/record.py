@@ -61,6 +61,10 @@ def rename_channels(action: Action, channels: list[Channel]) -> None:
         record["channels"] = json.dumps(channels)
 
 
+def rename_props(action: Action, props: list[str]) -> None:
+    _stored(action)["props"] = json.dumps(props)
+
+
 def erase_record(action: Action) -> None:
     action.pop(_KEY, None)
 

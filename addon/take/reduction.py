@@ -7,10 +7,11 @@ from ...lmaik_core.edit.reduce import Curves, reduce_keys
 from ...lmaik_core.maths.euler import from_euler
 from ...lmaik_core.maths.rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, to_rotvec, unit
 from ...lmaik_core.motion import Motion
+from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.rig.skeleton import SIDES
-from ...lmaik_core.shot import Shot
+from ...lmaik_core.shot import ROTATED, Shot
 from ..scene.actions import Channel
-from ..scene.character import Character, path_bones, path_joints
+from ..scene.character import Character, path_bones
 from ..scene.shots import STEERED
 from .channels import Series, channels_of, euler_order, location_axes
 from .curves import BEZIER, Curve
@@ -51,9 +52,12 @@ def reduced_curves(
 def allowed_errors(character: Character, pose: LocalPose, shot: Shot, motion: Motion, tolerance: float) -> Array:
     """(frames, keyed bones): nothing on an animator's key, next to nothing in a hold or a contact, else `tolerance`."""
     body, count = character.body, len(motion.heads)
-    joints, pinned = path_joints(body, motion), min(tolerance, _PINNED * body.scale)
+    joints, pinned = body.joints(motion), min(tolerance, _PINNED * body.scale)
     allowed = np.full((count, len(pose.names)), tolerance)
-    for target, bone, path in zip(STEERED, path_bones(body), joints.swapaxes(0, 1), strict=True):
+    bones = dict(zip(STEERED, path_bones(body), strict=True))
+    bones |= {target: body.bone_map.get(target, "") for target in ROTATED if target in shot.tracks.keys() - bones}
+    for target, bone in bones.items():
+        path = joints[:, JOINTS.index(target)]
         limits = np.full(count, tolerance)
         still = norm(np.diff(path, axis=0)) < 1e-6 * body.scale
         limits[1:][still] = limits[:-1][still] = pinned

@@ -1,6 +1,7 @@
 """Following edits to the armature that Blender makes up for only in what is playing, and not in the other takes."""
 
 import json
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -24,7 +25,8 @@ def follow_rig_edits(rig: Object) -> None:
     """Renamed bones, and Object > Apply."""
     settings, bones, world = settings_of(rig), rig.data.bones, still_world(rig)
     heads = read_matrices(bones, "matrix_local")[:, :3, 3].astype(float)
-    now = {"names": bones.keys(), "world": world and np.array(world).tolist(), "heads": heads.tobytes().hex()}
+    now: dict[str, Any] = {"names": bones.keys(), "heads": heads.tobytes().hex()}
+    now["world"] = world and np.array(world).tolist()
     if (seen := json.dumps(now)) == settings.last_seen:
         return
     if settings.last_seen and len(heads):
@@ -34,7 +36,7 @@ def follow_rig_edits(rig: Object) -> None:
             _rename(rig, renamed)
         if world and before["world"] and before["heads"] != now["heads"] and len(old_heads) == len(heads):
             change = world.inverted_safe() @ Matrix(before["world"])
-            if change != Matrix() and _are_same(np.array([change @ Vector(head) for head in old_heads]), heads):
+            if _are_same(np.array([change @ Vector(head) for head in old_heads.tolist()]), heads):
                 _keep_keys_in_place(rig, change)
     settings.last_seen = seen
 

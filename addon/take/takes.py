@@ -82,7 +82,8 @@ def remove_take(context: Context, rig: Object) -> Action | None:
     """Remove the active take. Its action, which is returned, and its keys stay in the file as ordinary actions."""
     require_editable(rig)
     settings = settings_of(rig)
-    index, reference = settings.loaded_take, rig.override_library.reference if rig.override_library else None
+    index = settings.loaded_take
+    reference: Any = rig.override_library and rig.override_library.reference
     if reference and index < len(settings_of(reference).takes):
         raise LmaikError(f"'{active_take(rig).name}' comes from the linked file; remove it there")
     if len(settings.takes) == 1:

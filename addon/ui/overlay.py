@@ -84,8 +84,9 @@ def _draw() -> None:
             trace = baked_trace(take)
             size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())
             batches = [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)]
-            _paths = (source, batches, None if trace.rig_world is None else Matrix(trace.rig_world).inverted_safe())
-        with gpu.matrix.push_pop():
+            to_rig = None if trace.rig_world is None else Matrix(trace.rig_world.tolist()).inverted_safe()
+            _paths = (source, batches, to_rig)
+        with gpu.matrix.push_pop():  # type: ignore[attr-defined]
             gpu.matrix.multiply_matrix(Matrix() if _paths[2] is None else rig.matrix_world @ _paths[2])
             _draw_batches(shader, _paths[1])
 

@@ -5,7 +5,19 @@ from types import SimpleNamespace
 
 import bpy
 import pytest
-from scenes import BODY, activate, heads, in_another_blender, key_shot, make_rig, module, reset, set_keys, turns
+from scenes import (
+    BODY,
+    activate,
+    heads,
+    in_another_blender,
+    key_shot,
+    make_rig,
+    module,
+    reset,
+    set_keys,
+    turns,
+    walk_keys,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +57,40 @@ def standing():
     set_keys(rig, {"left_foot": {1: (0.09, 0.015, 0.08)}, "right_foot": {1: (-0.09, 0.015, 0.08)}})
     bpy.ops.lmaik.bake()
     return rig
+
+
+@pytest.fixture
+def walking():
+    """A baked walk with free hands, in a collection called "Cast"."""
+    cast = bpy.data.collections.new("Cast")
+    bpy.context.scene.collection.children.link(cast)
+    rig = make_rig()
+    bpy.context.scene.collection.objects.unlink(rig)
+    cast.objects.link(rig)
+    activate(rig)
+    bpy.ops.lmaik.setup()
+    set_keys(rig, walk_keys(2))
+    bpy.ops.lmaik.bake()
+    return rig
+
+
+@pytest.fixture
+def two_takes(walking):
+    """That walk, and then the active take "Reach"."""
+    bpy.ops.lmaik.new_take(name="Reach")
+    set_keys(walking, {**walk_keys(0, 30), "right_hand": {1: (-0.3, 0, 0.95), 30: (-0.25, -0.4, 1.4)}})
+    walking.lmaik.vertical = 0.8
+    bpy.ops.lmaik.bake()
+    return walking
+
+
+@pytest.fixture
+def bakes(monkeypatch):
+    """A list that gains an item on each live bake."""
+    live, seen = module("addon.live"), []
+    bake = live.bake
+    monkeypatch.setattr(live, "bake", lambda *arguments, **options: seen.append(1) or bake(*arguments, **options))
+    return seen
 
 
 @pytest.fixture(scope="session")

@@ -224,6 +224,37 @@ def reopen(folder):
     return bpy.context.view_layer.objects.active
 
 
+def update():
+    bpy.context.view_layer.update()
+
+
+def select_only(*objects):
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
+    return activate(objects[0])
+
+
+def take_contents(rig):
+    """The baked curves of each take, by its name."""
+    update()
+    return {take.name: contents(take.action) for take in rig.lmaik.takes}
+
+
+def bring_in(path, collection, how):
+    """Append, link or override a collection of another file, as the File menu does. Returns its character."""
+    before = set(bpy.context.scene.objects)
+    importer = bpy.ops.wm.append if how == "append" else bpy.ops.wm.link
+    importer(directory=f"{path}/Collection/", filename=collection, instance_collections=how == "override")
+    update()
+    if how == "override":
+        bpy.ops.object.make_override_library()
+        update()
+    rig = next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE" and obj not in before)
+    if how == "override":
+        rig.override_library.is_system_override = False  # as Make does for the selected objects
+    return select_only(rig)
+
+
 def scene_state():
     """Everything that a failed operator must leave alone."""
     bpy.context.view_layer.update()

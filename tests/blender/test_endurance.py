@@ -1,8 +1,12 @@
-"""A long day's work in random order: no traceback, no crash, no lost action and no growing memory."""
+"""A long day's work in random order: no traceback, no crash, no lost action, no take that changes
+unless it was edited, and no growing memory. Set LMAIK_SEED for another day."""
 
 import gc
+import os
 import random
+import shutil
 import sys
+from collections import deque
 
 import bpy
 from scenes import (
@@ -12,26 +16,36 @@ from scenes import (
     action_curves,
     activate,
     add_clip,
+    bring_in,
     contents,
     curves,
     key,
     key_miss,
     key_shot,
+    module,
     reopen,
+    select_only,
 )
 
 STEPS = 1000
+REFUSALS = ("Edit Mode", "press Restore", "comes from the linked file")
+
+
+def has_lost_an_empty(rig):
+    return module("addon.take.losses").lost_targets(rig, bpy.context.scene)
 
 
 class Animator:
     """Each public method is one step. Those that Blender gives an undo step end by pushing one."""
 
-    def __init__(self, folder):
-        self.dice, self.folder = random.Random(7), folder
+    def __init__(self, folder, seed):
+        self.dice, self.folder = random.Random(seed), folder
+        self.touched = None  # the rig whose active take this step has edited
         self.edits = []  # the mark of each hand edit that no undo has taken back
 
     def rigs(self):
-        return [obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE"]
+        """Those that can be edited."""
+        return [obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE" and not obj.library]
 
     def pick(self, obj=None):
         if bpy.context.mode != "OBJECT":
@@ -39,71 +53,118 @@ class Animator:
         bpy.ops.object.select_all(action="DESELECT")
         return activate(obj or self.dice.choice(self.rigs()))
 
-    def empty(self):
-        empties = [obj for obj in bpy.context.scene.objects if obj.type == "EMPTY"]
-        return self.dice.choice(empties) if empties else None
+    def empties(self, rig):
+        empties = (getattr(rig.lmaik, target) for target in (*EFFECTORS, "hips"))
+        return [empty for empty in empties if empty and empty.users_scene]
+
+    def edit(self, rig=None):
+        self.touched = rig or self.dice.choice(self.rigs())
+        return self.touched
+
+    def press(self, operator, **options):
+        try:
+            operator(**options)
+        except RuntimeError as error:
+            assert any(reason in str(error) for reason in REFUSALS), error
 
     def bake(self):
-        if bpy.ops.lmaik.bake.poll():
-            try:
-                bpy.ops.lmaik.bake()
-            except RuntimeError as error:
-                assert "Edit Mode" in str(error)
+        rig = bpy.context.object
+        if rig not in self.rigs():
+            rig = self.pick()
+        self.edit(rig)
+        self.press(bpy.ops.lmaik.bake)
 
     def drag(self):
-        setattr(
-            self.dice.choice(self.rigs()).lmaik,
-            self.dice.choice(["vertical", "pace", "regularity"]),
-            self.dice.random(),
-        )
+        rig = self.dice.choice(self.rigs())
+        if not has_lost_an_empty(rig):
+            self.edit(rig)
+        setattr(rig.lmaik, self.dice.choice(["vertical", "pace", "regularity"]), self.dice.random())
 
     def toggle(self):
-        settings, name = self.dice.choice(self.rigs()).lmaik, self.dice.choice(["live", "live", "loop", "use_floor"])
+        settings, name = self.edit().lmaik, self.dice.choice(["live", "live", "loop", "use_floor"])
         setattr(settings, name, not getattr(settings, name))
 
     def rekey(self):
-        if empty := self.empty():
-            key(
-                empty,
-                "location",
-                {self.dice.choice([1, 20, 50]): [at + self.dice.uniform(-0.03, 0.03) for at in empty.location]},
-            )
+        local = (empty for empty in self.empties(self.edit()) if not (empty.override_library and curves(empty)))
+        for empty in self.dice.sample(local := list(local), min(1, len(local))):
+            place = [at + self.dice.uniform(-0.03, 0.03) for at in empty.location]
+            key(empty, "location", {self.dice.choice([1, 20, 50]): place})
 
     def edit_a_curve(self):
-        rig = self.dice.choice(self.rigs())
-        if rig.lmaik.action and (
-            unmarked := [
-                c for c in curves(rig).values() if len(c.keyframe_points) == 50 and c.keyframe_points[5].co.y < 2
-            ]
-        ):
-            unmarked[-1].keyframe_points[5].co.y = mark = 2 + self.dice.randrange(2**16) / 2**16
-            self.edits.append(mark)
+        rig = self.edit()
+        if rig.lmaik.action and not rig.lmaik.action.library:
+            long = (curve.keyframe_points for curve in curves(rig).values() if len(curve.keyframe_points) > 9)
+            for keys in [keys for keys in long if keys[5].co.y < 2][-1:]:
+                keys[5].co.y = mark = 2 + self.dice.randrange(2**16) / 2**16
+                self.edits.append(mark)
 
-    def delete(self):
-        if victim := self.dice.choice(self.rigs()) if len(self.rigs()) > 2 else self.empty():
-            if victim.type == "ARMATURE" and victim.lmaik.action:
-                victim.lmaik.action.use_fake_user = True  # or Blender drops it with its rig, as with any action
-            self.pick(victim)
-            bpy.ops.object.delete()
+    def delete_a_rig(self):
+        if len(self.rigs()) > 1:
+            victim = self.pick()
+            for take in victim.lmaik.takes:
+                if take.action and not take.action.library:
+                    take.action.use_fake_user = True  # or Blender drops it with its rig, as with any action
+            if victim.override_library:
+                bpy.data.batch_remove([*victim.users_collection[0].objects, *victim.users_collection])
+            else:
+                bpy.data.batch_remove([victim, *victim.children])
             self.pick()
 
-    def set_up(self):
+    def delete_empties(self):
+        empties = [empty for empty in self.empties(self.pick()) if not empty.override_library]
+        victims = self.dice.sample(empties, min(len(empties), self.dice.choice([1, 5])))
+        if victims and self.dice.random() < 0.5:
+            select_only(*victims)
+            bpy.ops.object.delete()
+        else:
+            bpy.data.batch_remove(victims)
         self.pick()
+
+    def set_up(self):
+        """Live then catches up with the edits that were made while an empty was missing."""
+        self.edit(self.pick())
         bpy.ops.lmaik.setup()
 
+    def add_an_empty(self):
+        if (rig := self.pick()).lmaik.hips is None and not has_lost_an_empty(rig):
+            bpy.ops.lmaik.select_target(target="hips")
+
+    def scrub(self):
+        bpy.context.scene.frame_set(self.dice.randrange(60))
+
+    def switch_take(self):
+        settings = self.dice.choice(self.rigs()).lmaik
+        settings.take_index = self.dice.randrange(len(settings.takes))
+
+    def add_or_remove_a_take(self):
+        if len(self.pick().lmaik.takes) < 4:
+            bpy.ops.lmaik.new_take(name=f"Take {self.dice.random()}", copy=self.dice.random() < 0.7)
+        else:
+            self.press(bpy.ops.lmaik.remove_take)
+
+    def bring_in(self):
+        if sum(obj.type == "ARMATURE" for obj in bpy.context.scene.objects) < 4:
+            self.pick()
+            path = shutil.copy(self.folder / "cast.blend", self.folder / f"cast {self.dice.random()}.blend")
+            rig = bring_in(path, "Cast", self.dice.choice(["link", "override", "override", "append"]))
+            assert [contents(take.action) for take in rig.lmaik.takes] == self.cast
+            if rig.library:
+                bpy.data.libraries.remove(rig.library)
+            self.pick()
+
     def rename(self):
-        self.dice.choice([*bpy.context.scene.objects, *bpy.data.actions]).name = self.dice.choice(
+        blocks = [block for block in (*bpy.context.scene.objects, *bpy.data.actions) if not block.library]
+        self.dice.choice([block for block in blocks if not block.override_library]).name = self.dice.choice(
             ["Hero", 'a"b', "左手"]
         )
 
     def duplicate(self):
-        if len(self.rigs()) < 3:
-            self.pick()
+        if len(self.rigs()) < 3 and not self.pick().override_library:
             bpy.ops.object.duplicate(linked=self.dice.random() < 0.5)
 
     def change_mode(self):
-        self.pick()
-        bpy.ops.object.mode_set(mode=self.dice.choice(["POSE", "POSE", "EDIT"]))
+        modes = ["POSE"] if self.pick().override_library else ["POSE", "POSE", "EDIT"]
+        bpy.ops.object.mode_set(mode=self.dice.choice(modes))
 
     def undo(self):
         if bpy.ops.ed.undo.poll():
@@ -127,28 +188,53 @@ class Animator:
 
 def marks():
     points = (c.keyframe_points for action in bpy.data.actions for c in action_curves(action).values())
-    return {keys[5].co.y for keys in points if len(keys) == 50}
+    return {keys[5].co.y for keys in points if len(keys) > 9}
 
 
-def test_a_thousand_random_steps(rig, tmp_path, capfd):
-    imported = contents(add_clip(rig, "Imported"))
+def all_takes(rigs):
+    """A checksum of each take's curves, by the character and the take's name."""
+    digest, read_curve = (getattr(module("addon.take.curves"), name) for name in ("digest", "read_curve"))
+    return {
+        (rig.lmaik.identity, take.name): digest(map(read_curve, action_curves(take.action).values()))
+        for rig in rigs
+        for take in rig.lmaik.takes
+    }
+
+
+def test_a_thousand_random_steps(two_takes, tmp_path, capfd):
+    animator = Animator(tmp_path, int(os.environ.get("LMAIK_SEED", 7)))
+    animator.cast = [contents(take.action) for take in two_takes.lmaik.takes]
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "cast.blend"), copy=True)
+    imported = contents(add_clip(two_takes, "Imported"))
     bpy.data.actions["Imported"]["imported"] = True
     bpy.ops.lmaik.bake()
     bpy.ops.ed.undo_push()
-    animator = Animator(tmp_path)
-    steps = (
-        ["bake", "drag", "undo"] * 4 + ["rekey", "redo"] * 2 + ["toggle", "edit_a_curve", "delete", "set_up", "rename"]
-    )
-    steps += ["duplicate", "change_mode", "save", "reopen", "disable_and_enable"]
-    blocks = []
+    steps = ["bake", "drag", "undo", "switch_take"] * 3 + ["rekey", "redo", "set_up"] * 2
+    steps += ["toggle", "edit_a_curve", "delete_a_rig", "delete_empties", "add_an_empty", "scrub", "rename"]
+    steps += ["add_or_remove_a_take", "bring_in", "duplicate", "change_mode", "save", "reopen", "disable_and_enable"]
+    blocks, takes, history = [], all_takes(animator.rigs()), set()
+    done, waiting = deque(maxlen=8), None
     for number in range(STEPS):
-        step = animator.dice.choice(steps)
+        step, animator.touched, before = animator.dice.choice(steps), None, takes
         getattr(animator, step)()
+        done.append(step)
         if step in {"undo", "redo"}:
             animator.edits = [*marks().intersection(animator.edits)]
         elif step != "save":
             bpy.ops.ed.undo_push()
         bpy.context.view_layer.update()
+
+        takes, rig = all_takes(animator.rigs()), animator.touched
+        history.update(map(hash, before.items()))
+        changed = {take for take in takes.keys() & before.keys() if takes[take] != before[take]}
+        if step in {"undo", "redo"}:
+            changed = {take for take in changed if hash((take, takes[take])) not in history}
+        edited = rig and (rig.lmaik.identity, rig.lmaik.takes[rig.lmaik.take_index].name)
+        assert changed <= {edited, waiting}, f"step {number}, after {[*done]}, changed a take that it did not edit"
+        # Live answers an edit that is made in Edit Mode on leaving it.
+        waiting = None if bpy.context.mode != "EDIT_ARMATURE" else edited if rig == bpy.context.object else waiting
+        if step not in {"undo", "redo", "delete_a_rig", "add_or_remove_a_take"}:
+            assert takes.keys() >= before.keys(), f"step {number}, {step}, lost a take"
         if step in {"bake", "drag", "reopen"}:
             assert marks() >= set(animator.edits), f"step {number}, {step}, lost a hand edit"
         if step == "reopen":
@@ -161,7 +247,8 @@ def test_a_thousand_random_steps(rig, tmp_path, capfd):
     assert "Traceback" not in printed, printed[printed.find("Traceback") :][:3000]
     assert blocks[1] - blocks[0] < 5000
     rig = animator.pick()
-    rig.lmaik.loop = rig.lmaik.use_floor = False
+    bpy.ops.lmaik.new_take()
+    rig.lmaik.use_floor = False
     key_shot(rig)
     bpy.ops.lmaik.bake()
     assert key_miss(rig, EFFECTORS) < MM

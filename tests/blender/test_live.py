@@ -2,16 +2,7 @@
 
 import bpy
 import pytest
-from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, module, reopen
-
-
-@pytest.fixture
-def bakes(monkeypatch):
-    """A list that gains an item on each live bake."""
-    live, seen = module("addon.live"), []
-    bake = live.bake
-    monkeypatch.setattr(live, "bake", lambda *arguments, **options: seen.append(1) or bake(*arguments, **options))
-    return seen
+from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, reopen
 
 
 def take():
