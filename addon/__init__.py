@@ -2,8 +2,8 @@
 
 import bpy
 
-from . import export, live, properties
-from .ui import mannequin, operators, overlay, panels, presets, takes
+from . import live, properties
+from .ui import export, mannequin, operators, overlay, panels, presets, takes
 
 _MODULES = (properties, presets, operators, takes, mannequin, export, panels)
 

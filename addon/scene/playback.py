@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Depsgraph, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
@@ -51,16 +51,19 @@ def play(scene: Scene, frames: Array, objects: list[Object], read: Callable[[Any
     """For each object, what `read` returns for its evaluated copy on each frame."""
     if not objects:
         return []
-    require_evaluation()
     for obj in objects:
         require_enabled(obj)
-    rows = []
+    rows = [[np.array(read(obj.evaluated_get(graph))) for obj in objects] for graph in stepping(scene, frames, objects)]
+    return [np.array(column, float) for column in zip(*rows, strict=True)]
+
+
+def stepping(scene: Scene, frames: Array, objects: list[Object]) -> Iterator[Depsgraph]:
+    """These objects, evaluated on each frame in turn."""
+    require_evaluation()
     with _stage(scene, objects) as stage:
         for frame in frames.tolist():
             stage.frame_set(int(frame))
-            depsgraph = stage.view_layers[0].depsgraph
-            rows.append([np.array(read(obj.evaluated_get(depsgraph))) for obj in objects])
-    return [np.array(column, float) for column in zip(*rows, strict=True)]
+            yield stage.view_layers[0].depsgraph
 
 
 @contextmanager

@@ -97,6 +97,12 @@ def baked_misses(action: Action | None) -> list[Any]:
     return [[*miss, OUT_OF_REACH][:5] for miss in json.loads(_stored(action).get("misses", "[]"))]
 
 
+def baked_span(action: Action) -> tuple[int, int] | None:
+    """The first and the last frame that were baked."""
+    record = _stored(action)
+    return (record["frame_start"], record["frame_start"] + len(record["contacts"]) // 2 - 1) if record else None
+
+
 def baked_trace(action: Action) -> Trace:
     record = _stored(action)
     paths, contacts = np.array(record["paths"]).reshape(-1, 5, 3), np.array(record["contacts"]).reshape(-1, 2) > 0

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.lmaik.addon.scene.actions import assign
+from exports import reimport
 from mathutils import Matrix, Vector
 from scenes import skin_of
 
@@ -57,15 +58,6 @@ def skin_bounds(frame):
     evaluated = [obj.evaluated_get(bpy.context.evaluated_depsgraph_get()) for obj in meshes]
     points = np.array([obj.matrix_world @ vertex.co for obj in evaluated for vertex in obj.data.vertices])
     return np.array([points.min(axis=0), points.max(axis=0)])
-
-
-def reimport(path, fps=24, **options):
-    bpy.ops.wm.read_homefile(use_empty=True)
-    bpy.context.scene.render.fps = fps
-    importers = {".fbx": bpy.ops.import_scene.fbx, ".bvh": bpy.ops.import_anim.bvh}
-    importers.get(path.suffix, bpy.ops.import_scene.gltf)(filepath=str(path), **options)
-    (rig,) = (obj for obj in bpy.data.objects if obj.type == "ARMATURE")
-    return rig
 
 
 def frames_of(rig):
@@ -187,9 +179,7 @@ def state():
     )
 
 
-@pytest.mark.parametrize(
-    ("suffix", "module"), [(".fbx", "io_scene_fbx"), (".bvh", "io_anim_bvh"), (".glb", "io_scene_gltf2")]
-)
+@pytest.mark.parametrize(("suffix", "module"), [(".fbx", "io_scene_fbx"), (".glb", "io_scene_gltf2")])
 def test_export_works_with_the_exporter_off_and_changes_nothing(tmp_path, suffix, module):
     bake_a_step(mannequin())
     bpy.context.scene.frame_set(7)

@@ -1,0 +1,120 @@
+"""Everything that goes with a character: the armatures that follow it, its meshes, props and sockets."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Context, Object
+
+from ...lmaik_core.shot import TARGETS
+from ..scene.actions import bound_curves, driven_paths, playing_strips
+from ..scene.character import Character, read_character, stored_map
+from ..scene.rigs import settings_of
+from ..scene.transforms import TRANSFORM_PATHS, active_constraints
+
+_GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+_CAGES = {"SURFACE_DEFORM": "target", "MESH_DEFORM": "object"}
+
+
+class Mount(NamedTuple):
+    """What an object hangs from."""
+
+    armature: Object
+    bone: str  # or "" for the armature itself
+    is_rigid: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    rig: Object
+    character: Character | None  # of a rig that has been set up
+    armatures: list[Object]  # those with bones in the file; the first is the body's
+    skins: dict[Object, Object]  # each deformed mesh's armature
+    props: dict[Object, Mount]  # sockets too
+    left_out: list[Object]
+
+    @property
+    def meshes(self) -> list[Object]:
+        return [*self.skins, *filter(has_geometry, self.props)]
+
+
+def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:
+    """Deformed meshes count even if they are hidden while animating, and props only if they are visible."""
+    objects: list[Any] = list(context.view_layer.objects)
+    family = [rig]
+    others = [
+        obj for obj in objects if obj.type == "ARMATURE" and not settings_of(obj).action and not obj.hide_viewport
+    ]
+    for leader in family:  # grows as it is read
+        family += [obj for obj in others if obj not in family and _follows(obj, leader)]
+
+    shapes = {bone.custom_shape for armature in family for bone in armature.pose.bones}
+    controls = shapes | {getattr(settings_of(rig), target) for target in TARGETS}
+    skins, props, left_out = {}, {}, []
+    for obj in (obj for obj in objects if obj.type != "ARMATURE" and not obj.hide_render and obj not in controls):
+        if obj.type == "MESH" and (armature := skinned_to(obj)) in family:
+            skins[obj] = armature
+        elif (mount := mount_of(obj, family)) and obj.visible_get():
+            if has_geometry(obj) or (obj.type == "EMPTY" and mount.bone and mount.is_rigid):
+                props[obj] = mount
+            elif obj.type not in {"EMPTY", "LATTICE", "CAMERA"}:
+                left_out.append(obj)
+
+    deforming = sorted(set(skins.values()), key=lambda obj: (obj != rig, -len(obj.data.bones), obj.name))
+    body = deforming[0] if deforming and 2 * len(deforming[0].data.bones) > len(stored_map(rig)) else rig
+    armatures = list(dict.fromkeys([body, *deforming]))
+    character = read_character(rig, np.array(rig.matrix_world), stored_map(rig)) if stored_map(rig) else None
+    return Cast(rig, character, armatures, *((skins, props, left_out) if with_meshes else ({}, {}, [])))
+
+
+def has_geometry(obj: Object) -> bool:
+    return obj.type in _GEOMETRY or (obj.instance_type == "COLLECTION" and obj.instance_collection is not None)
+
+
+def cage_of(obj: Object) -> Object | None:
+    """The mesh that deforms this one, as a body does its clothes."""
+    cages = (getattr(one, _CAGES[one.type]) for one in obj.modifiers if one.type in _CAGES and one.show_viewport)
+    return next((cage for cage in cages if cage and cage.find_armature()), None)
+
+
+def skinned_to(obj: Object) -> Object | None:
+    skins = [one for one in obj.modifiers if one.type == "ARMATURE" and (one.show_viewport or one.show_render)]
+    if armature := next((one.object for one in skins if one.object), None):
+        return armature
+    if obj.parent and obj.parent_type == "ARMATURE":
+        return obj.parent
+    return cage.find_armature() if (cage := cage_of(obj)) else None
+
+
+def followed(holder: Any) -> list[tuple[Object, str]]:
+    """The objects and bones that the constraints of an object or a pose bone follow."""
+    users = [user for one in active_constraints(holder) for user in getattr(one, "targets", [one])]
+    return [(user.target, getattr(user, "subtarget", "")) for user in users if getattr(user, "target", None)]
+
+
+def _follows(obj: Object, leader: Object) -> bool:
+    by_bones = any(target == leader for bone in obj.pose.bones for target, _ in followed(bone))
+    return by_bones or mount_of(obj, [leader]) is not None
+
+
+def mount_of(obj: Object, armatures: list[Object], passed: tuple[Object, ...] = ()) -> Mount | None:
+    if obj in passed or not (obj.parent or obj.constraints):
+        return None
+    is_rigid = not obj.constraints and obj.parent_type in {"OBJECT", "BONE"} and not _is_moved(obj)
+    links = [(obj.parent, obj.parent_bone if obj.parent_type == "BONE" else "")] if obj.parent else []
+    carrying = {"CHILD_OF", "ARMATURE", "COPY_TRANSFORMS", "COPY_LOCATION"}
+    if any(one.type in carrying for one in active_constraints(obj)):
+        links = followed(obj) + links
+    for target, bone in links:
+        if target in armatures:
+            return Mount(target, bone if bone in target.data.bones else "", is_rigid)
+        if target.type == "MESH" and (armature := skinned_to(target)) in armatures:
+            return Mount(armature, "", False)
+        if target.type != "ARMATURE" and (mount := mount_of(target, armatures, (*passed, obj))):
+            return mount._replace(is_rigid=mount.is_rigid and is_rigid)
+    return None
+
+
+def _is_moved(obj: Object) -> bool:
+    paths = {fcurve.data_path for fcurve in bound_curves(obj.animation_data)} | driven_paths(obj)
+    return bool(paths & TRANSFORM_PATHS or playing_strips(obj) or obj.rigid_body)

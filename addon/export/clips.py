@@ -1,0 +1,190 @@
+"""Takes as Blender plays them: with their constraints, NLA layers, drivers and any edits."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from math import ceil, floor
+from typing import Any
+
+import numpy as np
+from bpy.types import Action, Context, Depsgraph, Object, Scene
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.rotations import Array, from_yaw
+from ...lmaik_core.rig.skeleton import SIDES, BoneMap
+from ..scene.actions import active_action, assign, bound_curves, playing_strips
+from ..scene.character import read_matrices
+from ..scene.playback import stepping
+from ..scene.rigs import active_take, settings_of
+from ..scene.shots import frame_range, frame_rate
+from ..scene.snapshots import remember
+from ..take.ownership import FIRST_TAKE
+from ..take.record import baked_span
+from ..take.takes import choose_take
+from .cast import Cast
+from .joints import Joints
+from .rest import Rest, vertices
+
+FEET = ("left_foot", "right_foot", "left_toe", "right_toe")
+
+_SNAPSHOTS, _SNAPSHOT_VERTICES = 3, 1000  # of each mesh in each take, to compare with the file's
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    name: str
+    fps: float
+    is_loop: bool
+    poses: Array  # (frames, joints, 4, 4) in the world
+    foot_bones: list[str]  # those of the rig that carry FEET
+    feet: Array  # (frames, FEET, 4, 4): their world matrices
+    shapes: dict[Object, dict[str, Array]]  # the values (frames,) of the shape keys of meshes where those are animated
+    snapshots: dict[int, dict[Object, tuple[int, Array]]]  # by row: each mesh's vertex count, and some of them
+
+    def relative_to(self, rest: Rest) -> "Clip":
+        """With the poses on the unscaled joints of a rest pose, so that a scale of 1 is a bone's size at rest."""
+        return replace(self, poses=self.poses @ (np.linalg.inv(rest.sources) @ rest.frames))
+
+
+def snapshot_rows(count: int) -> slice:
+    return slice(None, None, 1 + count // _SNAPSHOT_VERTICES)
+
+
+def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list[Clip]:
+    rig, settings = cast.rig, settings_of(cast.rig)
+    baked = [index for index, take in enumerate(settings.takes) if take.action]
+    if which != "ALL" or not baked:
+        return [_play(context.scene, cast, joints, _active_name(rig))]
+    clips = []
+    with ExitStack() as undo:
+        undo.callback(context.view_layer.update)
+        undo.callback(remember(rig))
+        undo.callback(choose_take, context, rig, settings.loaded_take)
+        for index in baked:
+            choose_take(context, rig, index)
+            assign(rig, settings.action)  # the rig may have been playing another
+            clips.append(_play(context.scene, cast, joints, settings.takes[index].name))
+    return clips
+
+
+def _active_name(rig: Object) -> str:
+    """The action's, without the number that Blender adds when two characters have a take of one name."""
+    action, take = active_action(rig), active_take(rig)
+    if (
+        take
+        and action
+        and action == take.action
+        and take.name != FIRST_TAKE
+        and action.name.startswith(take.name + ".")
+    ):
+        return take.name
+    return action.name if action else next((strip.name for strip in playing_strips(rig)), "")
+
+
+def _span(rig: Object) -> tuple[float, float]:
+    """The frames that the animation covers now, however it has been retimed."""
+    data: Any = rig.animation_data
+    if (action := active_action(rig)) is None:
+        if not (strips := playing_strips(rig)):
+            raise LmaikError(f"'{rig.name}' has no take to export; press Bake first")
+        return min(strip.frame_start for strip in strips), max(strip.frame_end for strip in strips)
+    moving = [one for one in bound_curves(data) if one.data_path[:5] == "pose." and len(one.keyframe_points) > 1]
+    start, end = action.frame_range
+    if moving and _is_left_by_a_bake(action, moving):
+        spans = np.array([fcurve.range() for fcurve in moving])
+        start, end = spans[:, 0].min(), spans[:, 1].max()
+    return data.nla_tweak_strip_time_to_scene(start), data.nla_tweak_strip_time_to_scene(end)
+
+
+def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
+    """Whether the action's Manual Frame Range is the bake's, which does not follow the keys, and not the animator's."""
+    start, end = action.frame_range
+    return (start, end) == baked_span(action) or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
+
+
+def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
+    start, end = _span(cast.rig)
+    frames = frame_range(floor(start + 0.01), max(ceil(end - 0.01), floor(start + 0.01)))
+    shown = [obj for obj in cast.meshes if obj.type == "MESH" and not obj.hide_viewport]
+    morphing = [obj for obj in shown if obj.data.shape_keys and obj.data.shape_keys.animation_data]
+    objects = dict.fromkeys(obj for obj, _ in joints.index)
+    owners = {obj: _Reader(obj, [bone for owner, bone in joints.index if owner == obj]) for obj in objects}
+    feet = _Reader(cast.rig, _foot_bones(cast.character.body.bone_map) if cast.character else [])
+
+    values: dict[Object, list[Array]] = {obj: [] for obj in morphing}
+    for depsgraph in stepping(scene, frames, list({cast.rig, *owners, *morphing})):
+        for reader in (*owners.values(), feet):
+            reader.read(depsgraph)
+        for obj, rows in values.items():
+            blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
+            rows.append(np.array([block.value * (not block.mute) for block in blocks]))
+    poses = np.tile(np.eye(4), (len(frames), len(joints.items), 1, 1))
+    for obj, reader in owners.items():
+        poses[:, [joints.index[obj, bone] for bone in reader.bones]] = reader.poses()
+
+    rows = np.unique(np.linspace(0, len(frames) - 1, 2 * _SNAPSHOTS + 1)[1::2].round().astype(int))
+    steps = stepping(scene, frames[rows], shown) if shown else ()
+    snapshots = {
+        int(row): {obj: _snapshot(obj, depsgraph) for obj in shown} for depsgraph, row in zip(steps, rows, strict=False)
+    }
+    shapes = {
+        obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.array(rows).T, strict=True))
+        for obj, rows in values.items()
+    }
+    action = active_action(cast.rig)
+    fps = frame_rate(scene) * scene.render.frame_map_old / scene.render.frame_map_new
+    return Clip(name, fps, bool(action and action.use_cyclic), poses, feet.bones, feet.poses(), shapes, snapshots)
+
+
+def _foot_bones(bone_map: BoneMap) -> list[str]:
+    ankles = [bone_map.get(f"{side}_foot") or bone_map[f"{side}_shin"] for side in SIDES]
+    return [*ankles, *(bone_map.get(f"{side}_toe", ankle) for side, ankle in zip(SIDES, ankles, strict=True))]
+
+
+def _snapshot(obj: Object, depsgraph: Depsgraph) -> tuple[int, Array]:
+    evaluated = obj.evaluated_get(depsgraph)
+    points, world = vertices(evaluated.data), np.array(evaluated.matrix_world)
+    return len(points), points[snapshot_rows(len(points))] @ world[:3, :3].T + world[:3, 3]
+
+
+class _Reader:
+    """Gathers the world matrices of some of an armature's bones, or with the bone "" of any object, frame by frame."""
+
+    def __init__(self, obj: Object, bones: list[str]) -> None:
+        self.bones, self._object = bones, obj
+        self._columns = [obj.pose.bones.find(name) for name in bones if name]
+        self._worlds: list[Array] = []
+        self._poses: list[Array] = []
+        self._segments: list[Any] = []
+        self._bendy = [
+            place for place, name in enumerate(bones) if name and _is_twisted_by_handles(obj.pose.bones[name])
+        ]
+        self._middles = [
+            (self._columns[place], obj.data.bones[bones[place]].bbone_segments // 2) for place in self._bendy
+        ]
+
+    def read(self, depsgraph: Depsgraph) -> None:
+        evaluated = self._object.evaluated_get(depsgraph)
+        self._worlds.append(np.array(evaluated.matrix_world))
+        self._poses.append(
+            read_matrices(evaluated.pose.bones, "matrix")[self._columns] if self._columns else np.eye(4)[None]
+        )
+        bones = evaluated.pose.bones[:] if self._bendy else []
+        self._segments.append([bones[bone].bbone_segment_matrix(middle).col[2][:3] for bone, middle in self._middles])
+
+    def poses(self) -> Array:
+        poses = np.array(self._poses, float)
+        if self._bendy:
+            bones = self._object.pose.bones[:]
+            at_rest = np.array(
+                [bones[bone].bbone_segment_matrix(middle, rest=True).col[2][:3] for bone, middle in self._middles]
+            )
+            now = np.array(self._segments)
+            twists = np.arctan2(now[..., 0], now[..., 2]) - np.arctan2(at_rest[:, 0], at_rest[:, 2])
+            poses[:, self._bendy, :3, :3] @= from_yaw(twists)
+        return np.array(self._worlds)[:, None] @ poses
+
+
+def _is_twisted_by_handles(bone: Any) -> bool:
+    """A Bendy Bone that is only aimed takes its twist from its handles. The file's bone gets that of its middle."""
+    kinds = {constraint.type for constraint in bone.constraints}
+    return bone.bone.bbone_segments > 1 and bool(kinds) and kinds.isdisjoint({"COPY_TRANSFORMS", "COPY_ROTATION"})

@@ -1,0 +1,76 @@
+"""What an export is asked for, and what each engine expects."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from ...lmaik_core.errors import LmaikError
+
+SUFFIXES = (".fbx", ".glb", ".gltf", ".bvh")
+
+
+class Engine(NamedTuple):
+    suffix: str  # of the format that it reads best
+    fbx_unit: float = 1.0  # metres
+    is_fbx_z_up: bool = False
+    armature_name: str = ""  # for the armature's own node, in place of the rig's name
+    one_clip_a_file: bool = False
+    take_separator: str = "_"  # in the name of a take's own file
+    loop_suffix: str = ""  # of a cycle's name
+
+
+ENGINES = {
+    "NONE": Engine(".fbx"),
+    "UNITY": Engine(".fbx", take_separator="@"),
+    "UNREAL": Engine(".fbx", fbx_unit=0.01, is_fbx_z_up=True, armature_name="Armature", one_clip_a_file=True),
+    "GODOT": Engine(".glb", loop_suffix="-loop"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path
+    takes: str = "ACTIVE"  # or ALL
+    root_motion: str = "HIPS"  # or ROOT or IN_PLACE
+    engine: str = "NONE"
+    separate_files: bool = False
+
+    def __post_init__(self) -> None:
+        if self.suffix not in SUFFIXES:
+            raise LmaikError(f"'{self.path.name}' names no format; end it with {', '.join(SUFFIXES)}")
+        if not self.path.parent.is_dir():
+            raise LmaikError(f"There is no folder '{self.path.parent}'; choose another")
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def target(self) -> Engine:
+        return ENGINES[self.engine]
+
+    @property
+    def is_for_game(self) -> bool:
+        """Such files share one skeleton, with a root bone, at the origin and facing the front."""
+        return self.engine != "NONE" or self.root_motion != "HIPS"
+
+
+def file_names(options: Options, takes: list[str]) -> dict[str, list[int]]:
+    """Each file's name, and the takes in it."""
+    apart = options.separate_files or options.target.one_clip_a_file or options.suffix == ".bvh"
+    if options.takes != "ALL" or not apart:
+        return {options.path.name: list(range(len(takes)))}
+    files, taken = {}, set[str]()
+    for index, take in enumerate(takes):
+        plain = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", take)
+        taken.add((plain := unique_name(plain, taken)).casefold())
+        files[f"{options.path.stem}{options.target.take_separator}{plain}{options.path.suffix}"] = [index]
+    return files
+
+
+def unique_name(name: str, taken: Container[str]) -> str:
+    """`taken` is in folded case, as neither Unreal nor some file systems tell cases apart."""
+    return next(new for n in count(1) if (new := name if n == 1 else f"{name}_{n}").casefold() not in taken)

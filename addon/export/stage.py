@@ -1,0 +1,62 @@
+"""Scenes and data that exist only during an export."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import addon_utils
+import bpy
+from bpy.types import Context, Scene
+
+from ...lmaik_core.errors import LmaikError
+
+_KINDS = ("objects", "meshes", "curves", "metaballs", "armatures", "node_groups", "scenes")
+
+
+@contextmanager
+def scratch_data(context: Context) -> Iterator[None]:
+    """Whatever is made inside is removed afterwards."""
+    before = {block for kind in _KINDS for block in getattr(bpy.data, kind)}
+    try:
+        yield
+    finally:
+        for kind in _KINDS:
+            bpy.data.batch_remove({*getattr(bpy.data, kind)} - before)
+        context.view_layer.update()
+
+
+def new_scene(like: Scene, objects: Iterable[Any]) -> Scene:
+    scene = bpy.data.scenes.new("LMA-IK")
+    scene.render.fps, scene.render.fps_base = like.render.fps, like.render.fps_base
+    scene.frame_current = like.frame_current
+    for obj in objects:
+        scene.collection.objects.link(obj)
+    return scene
+
+
+@contextmanager
+def exporting(context: Context, scene: Scene, exporter: str) -> Iterator[None]:
+    """Operators work on this scene, and the exporter's add-on is on."""
+    window, home, view_layer = context.window, context.scene, context.view_layer
+    was_on = addon_utils.check(exporter)[1]
+    if not was_on:
+        addon_utils.enable(exporter, default_set=True)
+    if not addon_utils.check(exporter)[1]:
+        raise LmaikError(f"This Blender lacks its exporter '{exporter}'; choose another format")
+    layer = scene.view_layers[0]
+    layer.update()
+    nothing_active: dict[str, Any] = {
+        "object": None,
+        "active_object": None,
+        "edit_object": None,
+        "selected_objects": [],
+    }
+    try:
+        # Blender 4.2 and 4.3 can crash when a script changes a window's scene, so that is left to the glTF exporter.
+        with context.temp_override(scene=scene, view_layer=layer, collection=scene.collection, **nothing_active):
+            yield
+    finally:
+        if window.scene != home:
+            window.scene, window.view_layer = home, view_layer
+        if not was_on:
+            addon_utils.disable(exporter, default_set=True)

@@ -1,0 +1,99 @@
+"""The Export button and its file browser."""
+
+# mypy: disable-error-code="valid-type"
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event
+
+from ..export import export_takes
+from ..export.options import ENGINES, SUFFIXES, Options
+from ..scene.actions import active_action
+from ..scene.rigs import require_rig
+from .operator_base import RigOperator
+
+
+class LMAIK_OT_export(RigOperator):
+    """Save this character and its takes for a game engine or another program"""
+
+    bl_idname = "lmaik.export"
+    bl_label = "Export Take"
+    bl_options = set()
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    file_format: EnumProperty(
+        name="Format",
+        items=(
+            (".fbx", "FBX", "Skeleton, meshes and take: for Unity, Unreal and Maya"),
+            (".glb", "glTF Binary", "Skeleton, meshes and take in one file: for Godot and the web"),
+            (".gltf", "glTF Separate", "The same, with its data and textures in files beside it"),
+            (".bvh", "BVH", "Skeleton and take only"),
+        ),
+    )
+    engine: EnumProperty(
+        name="Engine",
+        items=(
+            ("NONE", "Any", "The character as it stands in the scene, in metres"),
+            ("UNITY", "Unity", "Metres and Y up, at the origin, with a root bone"),
+            ("UNREAL", "Unreal", "Centimetres and Z up, at the origin, with a root bone and a file for each take"),
+            ("GODOT", "Godot", "Metres and Y up, at the origin, with a root bone, and with loops marked as such"),
+        ),
+    )
+    root_motion: EnumProperty(
+        name="Travel",
+        items=(
+            ("HIPS", "On the Hips", "As it was baked"),
+            ("ROOT", "Root Motion", "A root bone travels smoothly over the ground. One is added if there is none"),
+            ("IN_PLACE", "In Place", "The character stays at the origin, for the game to move"),
+        ),
+    )
+    takes: EnumProperty(
+        name="Takes",
+        items=(
+            ("ACTIVE", "Active", "What the character is playing"),
+            ("ALL", "All", "Every baked take, under its name"),
+        ),
+    )
+    separate_files: BoolProperty(name="A File Each", description="Write each take to a file that is named after it")
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for name in ("engine", "file_format", "root_motion", "takes"):
+            layout.prop(self, name)
+        if self.takes == "ALL" and self.file_format != ".bvh" and not ENGINES[self.engine].one_clip_a_file:
+            layout.prop(self, "separate_files")
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        rig = require_rig(context)
+        named_after = rig if self.takes == "ALL" else active_action(rig) or rig
+        self.filepath = self.filepath or bpy.path.clean_name(named_after.name) + self.file_format
+        self.shown_format, self.shown_engine = self.file_format, self.engine
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Context) -> bool:
+        """The file browser's hook: picking a format changes the extension, and typing an extension picks the format."""
+        path, typed = self.filepath, Path(self.filepath).suffix.lower()
+        if self.engine not in (self.shown_engine, "NONE"):
+            self.file_format = ENGINES[self.engine].suffix
+        self.shown_engine = self.engine
+        if typed in SUFFIXES and self.file_format == self.shown_format:
+            self.file_format = typed
+        elif bpy.path.basename(path):
+            self.filepath = (path[: -len(typed)] if typed in SUFFIXES else path) + self.file_format
+        self.shown_format = self.file_format
+        return self.filepath != path
+
+    def run(self, context: Context) -> None:
+        path = Path(bpy.path.abspath(self.filepath))
+        options = Options(path, self.takes, self.root_motion, self.engine, self.separate_files)
+        files, warnings = export_takes(context, require_rig(context), options)
+        self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"Exported {', '.join(files)}", *warnings]))
+
+
+CLASSES = (LMAIK_OT_export,)
