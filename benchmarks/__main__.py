@@ -21,7 +21,7 @@ from .timing import duration
 
 ROWS = (
     *("solve", "bake", "ik", "long-solve", "long-bake", "batch", "start", "command", "playback"),
-    *("features", "export", "long-export", "files"),
+    *("fbx", "features", "export", "long-export", "files"),
 )
 WITHOUT_BLENDER = {"solve", "long-solve", "batch", "command", "files"}
 

@@ -78,7 +78,9 @@ def cage_of(obj: Object) -> Object | None:
 
 
 def skinned_to(obj: Object) -> Object | None:
-    skins = [one for one in obj.modifiers if one.type == "ARMATURE" and (one.show_viewport or one.show_render)]
+    skins: list[Any] = [
+        one for one in obj.modifiers if one.type == "ARMATURE" and (one.show_viewport or one.show_render)
+    ]
     if armature := next((one.object for one in skins if one.object), None):
         return armature
     if obj.parent and obj.parent_type == "ARMATURE":

@@ -88,7 +88,7 @@ def _span(rig: Object) -> tuple[float, float]:
             raise LmaikError(f"'{rig.name}' has no take to export; press Bake first")
         return min(strip.frame_start for strip in strips), max(strip.frame_end for strip in strips)
     moving = [one for one in bound_curves(data) if one.data_path[:5] == "pose." and len(one.keyframe_points) > 1]
-    start, end = action.frame_range
+    start, end = action.frame_range[:]
     if moving and _is_left_by_a_bake(action, moving):
         spans = np.array([fcurve.range() for fcurve in moving])
         start, end = spans[:, 0].min(), spans[:, 1].max()
@@ -97,7 +97,7 @@ def _span(rig: Object) -> tuple[float, float]:
 
 def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
     """Whether the action's Manual Frame Range is the bake's, which does not follow the keys, and not the animator's."""
-    start, end = action.frame_range
+    start, end = action.frame_range[:]
     return (start, end) == baked_span(action) or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
 
 
@@ -114,9 +114,9 @@ def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
     for depsgraph in stepping(scene, frames, list({cast.rig, *owners, *morphing})):
         for reader in (*owners.values(), feet):
             reader.read(depsgraph)
-        for obj, rows in values.items():
+        for obj, found in values.items():
             blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
-            rows.append(np.array([block.value * (not block.mute) for block in blocks]))
+            found.append(np.array([block.value * (not block.mute) for block in blocks]))
     poses = np.tile(np.eye(4), (len(frames), len(joints.items), 1, 1))
     for obj, reader in owners.items():
         poses[:, [joints.index[obj, bone] for bone in reader.bones]] = reader.poses()
@@ -127,8 +127,8 @@ def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
         int(row): {obj: _snapshot(obj, depsgraph) for obj in shown} for depsgraph, row in zip(steps, rows, strict=False)
     }
     shapes = {
-        obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.array(rows).T, strict=True))
-        for obj, rows in values.items()
+        obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.array(found).T, strict=True))
+        for obj, found in values.items()
     }
     action = active_action(cast.rig)
     fps = frame_rate(scene) * scene.render.frame_map_old / scene.render.frame_map_new
@@ -168,13 +168,13 @@ class _Reader:
         self._poses.append(
             read_matrices(evaluated.pose.bones, "matrix")[self._columns] if self._columns else np.eye(4)[None]
         )
-        bones = evaluated.pose.bones[:] if self._bendy else []
+        bones: Any = evaluated.pose.bones[:] if self._bendy else []
         self._segments.append([bones[bone].bbone_segment_matrix(middle).col[2][:3] for bone, middle in self._middles])
 
     def poses(self) -> Array:
         poses = np.array(self._poses, float)
         if self._bendy:
-            bones = self._object.pose.bones[:]
+            bones: Any = self._object.pose.bones[:]
             at_rest = np.array(
                 [bones[bone].bbone_segment_matrix(middle, rest=True).col[2][:3] for bone, middle in self._middles]
             )

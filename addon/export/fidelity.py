@@ -1,5 +1,7 @@
 """What the viewport shows and a file cannot hold: it has only bones with weights, and shape keys."""
 
+from typing import Any
+
 import numpy as np
 from bpy.types import Object
 
@@ -74,7 +76,7 @@ def _weights(piece: Piece, rows: range, joints: int) -> Array:
 
 def _suspects(cast: Cast, obj: Object) -> str:
     shown = [one for one in obj.modifiers if one.show_viewport]
-    skins = [one for one in shown if one.type == "ARMATURE"]
+    skins: list[Any] = [one for one in shown if one.type == "ARMATURE"]
     found = [f"how its modifier '{one.name}' follows the pose" for one in shown if one.type not in _FIXED]
     found += ["Preserve Volume"] * any(one.use_deform_preserve_volume for one in skins)
     found += ["bone envelopes"] * any(one.use_bone_envelopes for one in skins)

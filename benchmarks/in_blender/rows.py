@@ -33,7 +33,7 @@ from ..timing import (
     typical,
     without_torch,
 )
-from .scenes import heavy, key_stroll, mannequin, ops, plain_ik, rigify
+from .scenes import heavy, key_stroll, mannequin, ops, plain_ik, rigify, skinned_rigify
 
 EXTENSION = "bl_ext.user_default.lmaik"
 # Rigify is last: once it has generated a rig, Blender 4.2 and 4.3 can crash on a glTF export from another file.
@@ -175,6 +175,25 @@ def export(frames: int) -> Rows:
                 yield Feature(f"Export .{suffix}", f"{name}, {frames:,}", seconds)
 
 
+def against_fbx() -> Rows:
+    rig = key_stroll(skinned_rigify(), 500)
+    rebake(rig)
+    bpy.context.scene.frame_end = 500
+    with tempfile.TemporaryDirectory() as folder:
+        stock = partial(
+            ops.export_scene.fbx,
+            filepath=f"{folder}/stock.fbx",
+            object_types={"ARMATURE", "MESH"},
+            use_armature_deform_only=True,
+            add_leaf_bones=False,
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=False,
+            bake_anim_simplify_factor=0,
+        )
+        ours, theirs = side_by_side(partial(ops.lmaik.export, filepath=f"{folder}/take.fbx"), stock, repeats=3)
+    yield faster("Export of Rigify, 500 frames", ours, "Blender's FBX export of its deforming bones", theirs, 2)
+
+
 BENCHMARKS: dict[str, Callable[[], Rows]] = {
     "bake": bake,
     "ik": against_ik,
@@ -184,6 +203,7 @@ BENCHMARKS: dict[str, Callable[[], Rows]] = {
     "first-import": first_import,
     "playback": playback,
     "features": features,
+    "fbx": against_fbx,
     "export": partial(export, 50),
     "long-export": partial(export, 2_000),
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import addon_utils
+import bmesh
 import bpy
 
 from ..stroll import stroll
@@ -25,6 +26,23 @@ def rigify() -> Any:
     ops.pose.rigify_generate()
     ops.lmaik.setup()
     return bpy.context.object
+
+
+def skinned_rigify() -> Any:
+    """The same, with a small ball on each deforming bone, so that the time is the animation's and not the mesh's."""
+    rig, shape = rigify(), bmesh.new()
+    skin: Any = bpy.data.objects.new("Skin", bpy.data.meshes.new("Skin"))
+    weights = shape.verts.layers.deform.verify()
+    for bone in (bone for bone in rig.data.bones if bone.use_deform):
+        group = skin.vertex_groups.new(name=bone.name)
+        ball: Any = bmesh.ops.create_icosphere(shape, subdivisions=2, radius=bone.length / 2, matrix=bone.matrix_local)
+        for vertex in ball["verts"]:
+            vertex[weights][group.index] = 1
+    shape.to_mesh(skin.data)
+    modifier: Any = skin.modifiers.new("Armature", "ARMATURE")
+    skin.parent = modifier.object = rig
+    bpy.context.collection.objects.link(skin)
+    return rig
 
 
 def heavy() -> Any:
