@@ -78,7 +78,9 @@ def test_only_finger_bones_are_taken_in_every_family(family):
             assert [len(finger.bones) for finger in hand.fingers] == [2, 2, 2, 2]
 
 
-@pytest.mark.parametrize(("name", "length", "links"), [("Sword", 0.3, 3), ("Node", 1.2, 4), ("Node", 0.05, 1)])
+@pytest.mark.parametrize(
+    ("name", "length", "links"), [("Sword", 0.3, 3), ("Node", 1.2, 4), ("Node", 0.05, 1), ("Node", 9, 1500)]
+)
 def test_what_a_hand_holds_is_no_finger(name, length, links):
     for skeleton, roles in (handed(0), handed(4)):
         wrist = skeleton.heads[skeleton.names.index("LeftHand")]

@@ -139,7 +139,7 @@ def _pieces(scene: Scene, objects: list[Object], *, strict: bool) -> Iterator[_P
     def read(owner: Object, evaluated: Any, place: Array) -> Iterator[_Piece]:
         with mesh_of(evaluated) as mesh:
             if mesh and len(mesh.polygons):
-                if evaluated.type != "MESH" or mesh.as_pointer() not in checksums:
+                if mesh != evaluated.data or mesh.as_pointer() not in checksums:
                     checksums[mesh.as_pointer()] = checksum(mesh)
                 yield _Piece(owner, mesh, checksums[mesh.as_pointer()], place)
 

@@ -14,8 +14,8 @@ from .rigs import ancestors
 
 @contextmanager
 def mesh_of(evaluated: Any) -> Iterator[Any]:
-    """A curve, a surface or a text is converted, and may give None."""
-    if evaluated.type == "MESH":
+    """A curve, a text or a mesh in Edit Mode is converted, and may give None."""
+    if evaluated.type == "MESH" and not evaluated.data.is_editmode:
         yield evaluated.data
         return
     try:

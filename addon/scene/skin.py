@@ -13,7 +13,7 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.rig.volume_fit import fit_volumes, surface_points
 from ...lmaik_core.rig.volumes import Volumes
 from .character import Character
-from .meshes import carrying_rigs, read_triangles, read_vertices, transformed
+from .meshes import carrying_rigs, mesh_of, read_triangles, read_vertices, transformed
 from .playback import evaluated_scene
 from .rigs import ancestors, settings_of
 
@@ -56,7 +56,7 @@ def _skin(scene: Scene, rig: Object, character: Character, objects: list[Object]
             restore.callback(setattr, modifier, "show_viewport", modifier.show_viewport)
             modifier.show_viewport = False
         depsgraph = evaluated_scene(scene)
-        meshes: list[Any] = [obj.evaluated_get(depsgraph).data for obj in objects]
+        meshes: list[Any] = [restore.enter_context(mesh_of(obj.evaluated_get(depsgraph))) for obj in objects]
         starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
         places = [_rest_place(obj, rig, character) for obj in objects]
         points, vertices = surface_points(

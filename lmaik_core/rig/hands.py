@@ -25,6 +25,7 @@ _HELD = re.compile(
 )
 _SAME_PLACE = 0.004  # m
 _LONGEST_HAND = 2.5  # forearms; a longer chain is something that the hand holds
+_DEEPEST, _MOST_CHAINS = 16, 32  # bones in a line, and lines under a hand; past these lie ropes and feathers
 _PALM_SHARE = 0.38  # of the way from wrist to fingertip; a bone that starts nearer is inside the palm
 
 
@@ -85,6 +86,10 @@ class _Search:
     def _is_named(self, bone: int) -> bool:
         return bool(_FINGER.search(self.names[bone]))
 
+    def _is_foreign(self, bone: int, other: int) -> bool:
+        """Whether just one of the two is a control or a mechanism."""
+        return self.labels[bone].helper != self.labels[other].helper
+
     def _chains(self, side: int) -> list[_Chain]:
         """One for each digit. A control rig has several bones at the wrist, and several chains along each finger."""
         if not (name := self.body.bone_map.get(f"{SIDES[side]}_hand")):
@@ -93,19 +98,21 @@ class _Search:
         wrists = np.flatnonzero(norm(heads - heads[hand]) < self.near).tolist()
         tops = [wrist for wrist in wrists if self.skeleton.parents[wrist] not in wrists or wrist in self.body.bones]
         found = [
-            (wrist != hand, self.labels[line[0]].helper != self.labels[hand].helper, chain)
+            ((self._is_foreign(line[0], hand), wrist != hand, not self._is_named(line[0]), -len(chain.bones)), chain)
             for wrist in tops
             for child in self.children[wrist]
+            if self.depths[child] <= _DEEPEST
             for line in self._lines(child)
             if (chain := self._chain(line, heads[hand], self.body.lower_lengths[side]))
         ]
         chains: list[_Chain] = []
-        for *_, chain in sorted(found, key=lambda one: (one[1], one[0], -len(one[2].bones))):
-            if not any(_overlap(chain, other, self.near) for other in chains):
+        for _, chain in sorted(found, key=lambda one: one[0]):
+            if len(chains) < _MOST_CHAINS and not any(_overlap(chain, other, self.near) for other in chains):
                 chains.append(chain)
         if named := [chain for chain in chains if any(map(self._is_named, chain.bones))]:
             # Beside named fingers, a lone bone is a corrective or a socket.
-            return [chain for chain in chains if chain in named or len(chain.bones) > 1]
+            others = [chain for chain in chains if chain not in named and len(chain.bones) > 1]
+            return named + others if len(named) + len(others) <= LITTLE + 1 else named
         longest = max((len(chain.bones) for chain in chains), default=0)
         chains = [chain for chain in chains if len(chain.bones) >= min(longest, 2)]
         return chains if len(chains) > 1 or longest >= PHALANGES else []
@@ -116,7 +123,7 @@ class _Search:
         if not children:
             yield [bone]
             return
-        kindred = [child for child in children if self.labels[child].helper == self.labels[bone].helper] or children
+        kindred = [child for child in children if not self._is_foreign(child, bone)] or children
         main = max(kindred, key=lambda child: (norm(heads[child] - heads[bone]) > self.near, self.depths[child]))
         rivals = [child for child in kindred if self.depths[child] >= min(self.depths[main], 2)]
         is_palm = not self._is_named(bone) or _PALM.search(self.names[bone]) or self.depths[main] >= PHALANGES

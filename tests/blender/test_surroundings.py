@@ -89,6 +89,18 @@ def test_live_follows_a_mesh_that_is_moved_or_edited_and_builds_a_tree_only_for_
     assert heights(shots, (0, 0, 1)) == [-0.05]
 
 
+@pytest.mark.parametrize("modifier", [None, "TRIANGULATE"])
+def test_live_follows_a_ground_while_it_is_in_edit_mode(baked, shots, modifier):
+    slab = in_ground(baked, cube(scale=(6, 6, 1)))
+    if modifier:
+        slab.modifiers.new("", modifier)
+    baked.select_set(False)
+    activate(slab)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.transform.translate(value=(0, 0, 0.05))
+    assert heights(shots, (0, 0, 1)) == [0.05]
+
+
 def test_an_animated_ground_is_read_on_the_first_frame_and_scrubbing_bakes_nothing(baked, shots, tmp_path):
     slab = cube(scale=(6, 6, 1))
     key(slab, "location", {1: (0, 0, -0.5), 50: (0, 0, 3)})
@@ -180,6 +192,11 @@ def test_the_shape_is_fitted_at_rest_with_shape_keys_and_kept_in_the_file(shots,
     for vertex, point in zip(skin.data.vertices, swollen.data, strict=True):
         if vertex.groups[0].group == group:
             point.co = 3 * np.array(vertex.co) - (0, 0, 2 * 1.52)
+    rig.select_set(False)
+    activate(skin)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.lmaik.fit_shape()
+    bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.lmaik.fit_shape()
     assert skin.modifiers[0].show_viewport
     reopen(tmp_path)
