@@ -120,7 +120,8 @@ class _Clips:
         """Returns the clip's entry for the list of takes."""
         times = np.round(np.arange(len(track.transforms.places)) * (_TICKS / track.fps)).astype(np.int64)
         stop = int(times[-1])
-        ends = [_node("P", "SSSSL", name, "KTime", "Time", "", stop) for name in ("LocalStop", "ReferenceStop")]
+        spans = {"LocalStart": 0, "LocalStop": stop, "ReferenceStart": 0, "ReferenceStop": stop}
+        ends = [_node("P", "SSSSL", name, "KTime", "Time", "", time) for name, time in spans.items()]
         stack = self._object("AnimationStack", track.name, "AnimStack", [_node("Properties70", "", children=ends)])
         layer = self._object("AnimationLayer", track.name, "AnimLayer", [])
         self.connections.append(_node("C", "SLL", "OO", layer, stack))
@@ -135,8 +136,8 @@ class _Clips:
             for axis, values in curves.items():
                 curve = self._object("AnimationCurve", "", "AnimCurve", _keys(times, values))
                 self.connections.append(_node("C", "SLLS", "OP", curve, group, axis))
-        spans = [_node(name, "LL", 0, stop) for name in ("LocalTime", "ReferenceTime")]
-        return _node("Take", "S", track.name, children=[_node("FileName", "S", f"{track.name}.tak"), *spans])
+        lengths = [_node(name, "LL", 0, stop) for name in ("LocalTime", "ReferenceTime")]
+        return _node("Take", "S", track.name, children=[_node("FileName", "S", f"{track.name}.tak"), *lengths])
 
     def _channels(self, track: Track) -> Iterator[tuple[int, str, str, dict[str, Array]]]:
         places, turns, scales = track.transforms

@@ -33,7 +33,7 @@ def fbx_header_and_nodes(path):
         return {one.props[0].decode(): one.props[4:] for one in found.elems}
 
     sections = {node.id: node for node in parse(str(path))[0].elems}
-    models = [node for node in sections[b"Objects"].elems if node.id == b"Model"]
+    models = [node for node in sections[b"Objects"].elems if node.id in {b"Model", b"AnimationStack"}]
     nodes = {node.props[1].partition(b"\0")[0].decode(): properties(node) for node in models}
     return properties(sections[b"GlobalSettings"]), nodes
 
@@ -113,6 +113,7 @@ def test_an_fbx_has_the_engines_names_units_and_axes(tmp_path, engine, name, uni
     header, nodes = fbx_header_and_nodes(tmp_path / "walk.fbx")
     assert header["UnitScaleFactor"] == pytest.approx([unit])
     assert (header["UpAxis"], header["UpAxisSign"], header["CoordAxisSign"]) == ([up_axis], [1], [1])
+    assert {"LocalStart", "LocalStop"} <= nodes["Hero LMA-IK"].keys()  # without both, Godot finds the clip empty
     for node in (name, "root"):
         assert nodes[node].get("Lcl Rotation", [0] * 3) == pytest.approx([0] * 3, abs=1e-3)
     assert all(node.get("Lcl Scaling", [1] * 3) == pytest.approx([1] * 3, abs=1e-4) for node in nodes.values())
