@@ -93,6 +93,12 @@ def on_take_chosen(scene: Scene, rig: Object) -> None:
         _rebake(scene, rig, inputs)
 
 
+def on_restore(scene: Scene, rig: Object) -> None:
+    """Live catches up with the edits made meanwhile. A take from before 0.3.0 cannot tell of any, and stays."""
+    if not (baked := baked_inputs(settings_of(rig).action)).character:
+        _found.add((_inputs(scene, rig), baked))
+
+
 def _is_live(rig: Object) -> bool:
     return settings_of(rig).live and is_playing_take(rig) and not rig.library and rig.mode != "EDIT"
 

@@ -184,6 +184,7 @@ class Keys(bpy.types.PropertyGroup):
 
     action: PointerProperty(type=bpy.types.Action, **_HIDDEN)
     parent: PointerProperty(type=bpy.types.Object, **_HIDDEN)
+    is_carried: BoolProperty(description="Its parent is the rig", **_HIDDEN)
     state: StringProperty(**_HIDDEN)
     is_baked: BoolProperty(description="The take's last bake read this empty", **_HIDDEN)
 

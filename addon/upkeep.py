@@ -31,12 +31,17 @@ def set_up(context: Context, rig: Object) -> Character:
     # Before the first Set Up, a blank role is one that the animator has left for it to find.
     character = map_rig(context, rig, {role: name for role, name in stored_map(rig).items() if name or known})
     fit_shape(scene, rig, character)
+    restore_empties(context, rig, character)
+    return character
+
+
+def restore_empties(context: Context, rig: Object, character: Character) -> None:
+    scene = context.scene
     losses.restore(context, rig, character)
     for target in EFFECTORS:
         if target not in empties_of(rig, scene):
             add_empty(scene, rig, character, target)
     tidy(rig, scene)
-    return character
 
 
 def tidy(rig: Object, scene: Scene) -> None:

@@ -11,7 +11,7 @@ from ..scene.empties import own_copy, play_instead
 from ..scene.quiet import put
 from ..scene.rigs import armatures, is_present, settings_of
 from ..scene.transforms import still_world
-from .ownership import set_action
+from . import stored_keys
 from .record import baked_digest
 
 
@@ -43,7 +43,7 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
     settings = settings_of(rig)
     theirs = {getattr(holder, name) for holder, name in _pointers(original)} - {None}
     theirs |= {active_action(obj) for obj in theirs if isinstance(obj, Object) and obj != original} - {None}
-    copies: dict[Any, Any] = {original: rig}
+    copies: dict[Any, Any] = {}
     playing = active_action(rig)
     if settings.action and playing not in theirs and baked_digest(playing) == baked_digest(settings.action) != "":
         copies[settings.action] = playing  # Blender has made this copy itself
@@ -65,7 +65,10 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
         keys = active_action(obj)
         if obj not in theirs and keys and keys in theirs and not keys.library and (obj != rig or keys in copies):
             play_instead(obj, copies[keys] if keys in copies else keys.copy())
-    set_action(rig, settings.action)
+    world = still_world(original)
+    for keys in (getattr(take.targets, target) for take in settings.takes for target in TARGETS):
+        if world and keys.state and not (keys.parent or keys.is_carried):
+            stored_keys.carry(keys, world.inverted_safe())
 
 
 def _hand_over(empty: Object, original: Object, rig: Object) -> None:

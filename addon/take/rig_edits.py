@@ -50,7 +50,7 @@ def _keep_keys_in_place(rig: Object, change: Matrix) -> None:
     settings = settings_of(rig)
     for take in settings.takes:
         for target in TARGETS:
-            if (keys := getattr(take.targets, target)).parent == rig:
+            if (keys := getattr(take.targets, target)).is_carried:
                 inverse = stored_keys.move_parent(keys, change)
                 empty = getattr(settings, target) if take == active_take(rig) else None
                 # Blender has moved the empty itself back into place, which does nothing for its keys.

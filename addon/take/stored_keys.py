@@ -27,7 +27,9 @@ def is_own(rig: Object, obj: Object | None) -> bool:
 def store(keys: Any, empty: Object) -> None:
     """Fill a `properties.Keys`."""
     data: Any = empty.animation_data
-    keys.action, keys.parent = active_action(empty), empty.parent
+    # A rig that pointed at itself would outlive its deletion.
+    keys.is_carried = empty.parent == keys.id_data
+    keys.action, keys.parent = active_action(empty), None if keys.is_carried else empty.parent
     keys.state = json.dumps(
         {
             "place": {name: getattr(empty, name)[:] for name in _PLACE},
@@ -43,9 +45,9 @@ def store(keys: Any, empty: Object) -> None:
 def load(keys: Any, empty: Object) -> None:
     state = json.loads(keys.state)
     strip(empty, keep=state["on"])
-    empty.parent = keys.parent
+    empty.parent = keys.id_data if keys.is_carried else keys.parent
     for name, value in (*state["modes"].items(), *state["place"].items()):
-        if name != "parent_type" or keys.parent:
+        if name != "parent_type" or empty.parent:
             setattr(empty, name, value)
     empty.matrix_parent_inverse = Matrix(state["inverse"])
     settings_of(empty).put_at = state["put_at"]
@@ -65,6 +67,12 @@ def move_parent(keys: Any, change: Matrix) -> Matrix:
     return inverse
 
 
+def carry(keys: Any, inverse: Matrix) -> None:
+    """Hang keys that were in the world from the rig."""
+    keys.is_carried = True
+    keys.state = json.dumps(json.loads(keys.state) | {"inverse": np.array(inverse).tolist()})
+
+
 def strip(empty: Object, keep: tuple[str, ...] = ()) -> None:
     """Take off its action, and switch off the constraints, drivers and NLA tracks that other takes gave it."""
     if active_action(empty):
@@ -74,7 +82,7 @@ def strip(empty: Object, keep: tuple[str, ...] = ()) -> None:
 
 
 def forget(keys: Any) -> None:
-    keys.action, keys.parent, keys.state, keys.is_baked = None, None, "", False
+    keys.action, keys.parent, keys.state, keys.is_baked, keys.is_carried = None, None, "", False, False
 
 
 def _switches(empty: Object) -> dict[str, tuple[Any, str, bool]]:

@@ -51,7 +51,7 @@ def new_take(context: Context, rig: Object, name: str, *, copy: bool) -> None:
         for target in TARGETS if copy else ():
             old, new = getattr(source.targets, target), getattr(take.targets, target)
             new.action, new.parent = _copied(old.action), old.parent
-            new.state, new.is_baked = old.state, old.is_baked
+            new.state, new.is_baked, new.is_carried = old.state, old.is_baked, old.is_carried
         if copy:
             take.action, take.draft = _copied(source.action), _copied(source.draft)
             _name_action(rig, take)

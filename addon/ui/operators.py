@@ -17,7 +17,7 @@ from ..scene.skin import fit_shape
 from ..scene.targets import label
 from ..take.losses import describe_losses, lost_targets
 from ..take.ownership import set_aside
-from ..upkeep import set_up
+from ..upkeep import restore_empties, set_up, tidy
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
 
@@ -28,6 +28,13 @@ def _bake_and_report(operator: ReportingOperator, context: Context, rig: Object)
     live.on_bake(context.scene, rig)
     if warnings:
         operator.report({"WARNING"}, ". ".join(warnings))
+
+
+def _restore(context: Context, rig: Object) -> None:
+    with live.suspended():
+        tidy(rig, context.scene)
+        restore_empties(context, rig, map_rig(context, rig, stored_map(rig)))
+    live.on_restore(context.scene, rig)
 
 
 class LMAIK_OT_setup(RigOperator):
@@ -49,8 +56,7 @@ class LMAIK_OT_restore(RigOperator):
 
     def run(self, context: Context) -> None:
         rig = require_rig(context)
-        with live.suspended():
-            set_up(context, rig)
+        _restore(context, rig)
         if lost := describe_losses(rig, context.scene):
             self.report({"WARNING"}, f"{lost}, and only Undo can bring that back")
 
@@ -115,13 +121,12 @@ class LMAIK_OT_select_target(RigOperator):
 
     def run(self, context: Context) -> None:
         rig = require_rig(context)
-        if self.target not in empties_of(rig, context.scene):
+        if self.target in lost_targets(rig, context.scene):
+            _restore(context, rig)
+        elif self.target not in empties_of(rig, context.scene):
             with live.suspended():
-                if self.target in lost_targets(rig, context.scene):
-                    set_up(context, rig)
-                else:
-                    add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
-            context.view_layer.update()
+                add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
+        context.view_layer.update()
         select_only(context, getattr(settings_of(rig), self.target))
 
 

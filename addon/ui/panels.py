@@ -92,8 +92,8 @@ class LMAIK_PT_main(_Panel):
         settings, layout = settings_of(rig), self.layout
         if lost := describe_losses(rig, context.scene):
             box = layout.box()
-            way_on = " Bake goes on without" if empties_of(rig, context.scene) else ""
-            _paragraph(box, context, f"{lost}, so the take stays as it is.{way_on}", "ERROR")
+            way_on = ". To do without, press Bake" if empties_of(rig, context.scene) else ""
+            _paragraph(box, context, f"{lost}, so the take stays as it is{way_on}", "ERROR")
             box.operator("lmaik.restore", icon="LOOP_BACK")
         elif settings.action is None and not directing(rig, empties_of(rig, context.scene)):
             _paragraph(layout, context, "Move the empties and key them with I, then press Bake")
@@ -158,8 +158,7 @@ class LMAIK_PT_take(_SubPanel):
         for end, text in (("start", "Frame Start"), ("end", "End")):
             row = column.row(align=True)
             row.prop(settings, f"frame_{end}", text=text)
-            follows = f"{end}_follows"
-            row.prop(settings, follows, text="", icon="KEYFRAME_HLT" if getattr(settings, follows) else "KEYFRAME")
+            row.prop(settings, f"{end}_follows", text="", icon="AUTO")
         layout.prop(settings, "loop")
         layout.prop(settings, "seed")
         layout.prop(settings, "route", icon="CURVE_DATA")

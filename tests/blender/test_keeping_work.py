@@ -164,6 +164,7 @@ def test_an_earlier_character_arrives_without_its_empties_and_keeps_its_take(rel
     rig.lmaik.horizontal = 0.9
     assert take_contents(rig) == {"Take": before}
     bpy.ops.lmaik.restore()
+    assert take_contents(rig) == {"Take": before}
     bpy.ops.lmaik.bake()
     rig = reopen(tmp_path)
     assert gap(heads(rig, ["right_hand"], [25]), rig.lmaik.right_hand.matrix_world.translation) < MM

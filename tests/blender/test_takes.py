@@ -22,6 +22,7 @@ from scenes import (
     reopen,
     rest_head,
     scene_state,
+    select_only,
     set_keys,
     take_contents,
     update,
@@ -175,6 +176,12 @@ def test_a_choice_that_cannot_be_made_changes_nothing(two_takes, drawn):
         bpy.ops.lmaik.new_take()
     bpy.ops.object.mode_set(mode="OBJECT")
     assert scene_state() == before and len(two_takes.lmaik.takes) == 2
+
+
+def test_a_deleted_character_is_gone(two_takes):
+    select_only(two_takes)
+    bpy.ops.object.delete()
+    assert "Hero" not in bpy.data.objects
 
 
 def test_undo_takes_back_a_choice(two_takes, bakes):
