@@ -87,10 +87,12 @@ def on_take_chosen(scene: Scene, rig: Object) -> None:
     """Choosing a take is no edit. It is baked again only if the rig was edited while the take was put away."""
     forget_problem(rig)
     inputs, baked = _inputs(scene, rig), baked_inputs(settings_of(rig).action)
+    _first_rates.setdefault((rig.session_uid, scene.session_uid), inputs.rate)
     if baked.character in {"", inputs.character}:
         _found.add((inputs, baked))
-    elif _is_live(rig) and not _is_suspended:
-        _rebake(scene, rig, inputs)
+    if not _is_suspended:
+        _refresh(scene, rig)
+        _ride_all(scene, new_frame=False)
 
 
 def on_restore(scene: Scene, rig: Object) -> None:
@@ -137,7 +139,9 @@ def _refresh(scene: Scene, rig: Object) -> None:
     # A scene that shows a take at another frame rate does not ask for it at that rate.
     if inputs == baked or (inputs[:2] == baked[:2] and inputs.rate == _first_rates[seen_as]):
         forget_problem(rig)
-    elif (inputs, baked) not in _found and all(in_scene(empty, scene) for empty in empties_of(rig, scene).values()):
+    elif (inputs, baked) in _found:
+        show_problem(rig, "The take is older than its keys or settings; press Bake" if baked.character else "")
+    elif all(in_scene(empty, scene) for empty in empties_of(rig, scene).values()):
         _rebake(scene, rig, inputs)
 
 

@@ -30,6 +30,7 @@ from ..scene.character import bone_path
 from ..scene.quiet import put
 from ..scene.rigs import active_take, settings_of, take_settings
 from ..scene.snapshots import REST
+from ..scene.transforms import is_constant
 from .curves import Curve, copy_curve, digest, read_curve, write_curves
 from .local_pose import Layout
 from .record import baked_channels, baked_digest, erase_record
@@ -215,8 +216,12 @@ def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves]
         add(channel, _HELD).keyframe_points.insert(settings_of(rig).frame_start, value)
 
     earlier_is_clip = any(_owner(channel) in keyed for channel in earlier)
+    # An importer may key a still object on every frame, and with those keys the character could not be moved.
+    placing = {channel: fcurve for channel, fcurve in earlier.items() if _owner(channel) == ""}
+    is_pinned = all(len(fcurve.keyframe_points) > 1 and is_constant(fcurve) for fcurve in placing.values())
     for channel, fcurve in earlier.items():
-        if channel not in present and (not earlier_is_clip or channel[0].startswith("lmaik.")):
+        is_wanted = not earlier_is_clip and not (is_pinned and channel in placing)
+        if channel not in present and (is_wanted or channel[0].startswith("lmaik.")):
             copy_curve(fcurve, add(channel, _group_of(fcurve)))
     for channel in [channel for channel in earlier if channel not in present]:
         # A hold lets the animator look at the clip again, and come back to a take that still meets its keys.

@@ -16,8 +16,9 @@ from ..scene.character import stored_map
 from ..scene.empties import add_empty, make_editable, map_rig, start_afresh
 from ..scene.quiet import put, quietly
 from ..scene.rigs import active_take, is_present, require_editable, settings_of, take_settings
+from ..scene.transforms import still_world
 from . import stored_keys
-from .ownership import FIRST_TAKE, action_name, put_at_rest, set_aside
+from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, put_at_rest, set_aside
 
 # What describes the set or the output, and not the performance, carries over to a new take.
 _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
@@ -123,12 +124,15 @@ def _bring_out(context: Context, rig: Object, index: int) -> None:
     for target in TARGETS:
         if stored_keys.is_own(rig, empty := getattr(settings, target)) and not empty.library:
             stored_keys.strip(empty)
+    stays_put = is_playing_take(rig) and still_world(rig) is not None
     _play(rig, take.action or take.draft)
     with quietly():
         settings.take_index = settings.loaded_take = index
         settings.action = take.action
         for prop in take_settings(rig):
             setattr(settings, prop.identifier, empties.get(prop.identifier, getattr(take.stored, prop.identifier)))
+    if stays_put:
+        follow_held_object(rig)
 
     fresh = []
     for target, empty in empties.items():

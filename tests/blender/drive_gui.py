@@ -68,6 +68,18 @@ def steps():
     yield from gui.drag(x, y, 120)
     assert state()[0] > 0.6 and state()[1] != keyed[1]
 
+    # A second take, and then a click on the first one in the list.
+    first = state()
+    yield from gui.open_panels("Takes")
+    with gui.in_viewport():
+        bpy.ops.lmaik.new_take("EXEC_DEFAULT", True, name="Idle")
+        bpy.ops.lmaik.bake("EXEC_DEFAULT", True)
+    yield from gui.wait()
+    assert state()[0] == 0.5 and gap(rig().lmaik.right_hand.location, rig().pose.bones["RightHand"].head) < MM
+    ((x, y),) = yield from gui.find_properties("take_index")
+    yield from gui.press("LEFTMOUSE", x, y - 4)
+    assert rig().lmaik.take_index == 0 and state() == first
+
     # Any fault in drawing prints a traceback, which the test looks for.
     key(rig().lmaik.left_hand, "location", {25: (2, 0, 1.4)})  # out of reach, for the overlay to draw
     for panel in module("addon.ui.panels").CLASSES[1:]:

@@ -250,8 +250,6 @@ def bring_in(path, collection, how):
         bpy.ops.object.make_override_library()
         update()
     rig = next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE" and obj not in before)
-    if how == "override":
-        rig.override_library.is_system_override = False  # as Make does for the selected objects
     return select_only(rig)
 
 

@@ -81,16 +81,22 @@ def test_a_duplicate_stays_where_it_was_put_with_its_own_keys_in_every_take(two_
 @pytest.mark.parametrize("end", [(0, 0, 0), (1, 0, 0)], ids=["still", "travelling"])
 def test_a_character_whose_clip_keyed_its_object_can_be_moved(end):
     rig = make_rig()
-    add_clip(rig, "Imported")
+    if any(end):
+        add_clip(rig, "Imported")
     key(rig, "location", {20: end, 1: (0, 0, 0)})
     key_shot(rig)
     bpy.ops.lmaik.bake()
+    bpy.ops.lmaik.new_take(copy=True)
     select_only(rig)
     bpy.ops.object.duplicate()
     update()
     twin = bpy.context.object
     twin.location.x += 3
-    assert stays_on_a_touch(twin) and gap(heads(twin, BODY, SOME), np.add(heads(rig, BODY, SOME), (3, 0, 0))) < 2 * MM
+    for index in (1, 0):
+        update()
+        twin.lmaik.take_index = index
+        assert stays_on_a_touch(twin)
+        assert gap(heads(twin, BODY, SOME) - heads(rig, BODY, SOME), (3, 0, 0)) < 2 * MM
 
 
 def test_a_moved_character_takes_its_keys_along_with_no_bake(two_takes, bakes):

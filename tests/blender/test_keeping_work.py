@@ -16,6 +16,7 @@ from scenes import (
     heads,
     key,
     key_miss,
+    module,
     play_action,
     reopen,
     reset,
@@ -124,7 +125,7 @@ def test_bringing_a_character_into_another_file_rewrites_nothing(two_takes, tmp_
     if how != "link":
         rig.lmaik.take_index = 0
         assert key_miss(rig) < MM
-    assert take_contents(rig) == before and not bakes
+    assert take_contents(rig) == before and not bakes and not module("addon.live").problem(rig)
 
 
 def test_an_override_has_takes_of_its_own(two_takes, tmp_path):
@@ -178,6 +179,13 @@ def test_edits_that_were_saved_with_live_off_are_not_baked_on_opening(walking, t
     assert not bakes
     rig.lmaik.live = True
     assert bakes
+
+
+def test_a_take_that_is_chosen_while_out_of_date_says_so(two_takes, drawn):
+    settings, before = two_takes.lmaik, take_contents(two_takes)
+    settings.live, settings.pace, settings.take_index = False, 0.9, 0
+    settings.live, settings.take_index = True, 1
+    assert take_contents(two_takes) == before and "older than its keys" in drawn("LMAIK_PT_main")
 
 
 def test_the_frame_rate_is_an_edit_only_when_it_is_changed(walking, bakes):

@@ -95,17 +95,20 @@ def steps() -> gui.Steps:
     yield from gui.open_panels()
     yield from shoot_viewport("tutorial-bake")
 
-    yield from gui.open_panels("Presets", "Take")
+    yield from gui.open_panels("Takes", "Presets")
     for preset, name in (("sadness", "sad"), ("happiness", "happy")):
-        settings.preset = preset
         with gui.in_viewport():
-            ops.lmaik.keep_take()
+            if name == "sad":
+                ops.lmaik.rename_take(name="Sad")
+            else:
+                ops.lmaik.new_take(name="Happy", copy=True)
+            settings.preset = preset
             ops.lmaik.export(filepath=str(folder / f"{name}.fbx"))
         print(f"Exported {name}.fbx: {(folder / f'{name}.fbx').stat().st_size} bytes")
         yield from shoot(f"tutorial-{name}", gui.region("UI"), 900, 690)
 
     yield from gui.open_panels("Empties")
-    yield from shoot("panel", gui.region("UI"), gui.region("UI").width, 790)
+    yield from shoot("panel", gui.region("UI"), gui.region("UI").width, 810)
 
 
 gui.run(steps())
