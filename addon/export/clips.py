@@ -1,18 +1,20 @@
 """Takes as Blender plays them: with their constraints, NLA layers, drivers and any edits."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from math import ceil, floor
 from typing import Any
 
 import numpy as np
-from bpy.types import Action, Context, Depsgraph, Object, Scene
+from bpy.types import Action, Context, Depsgraph, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw
 from ...lmaik_core.rig.skeleton import SIDES, BoneMap
 from ..scene.actions import active_action, assign, bound_curves, playing_strips
 from ..scene.character import read_matrices
+from ..scene.meshes import mesh_of, read_vertices, transformed
 from ..scene.playback import stepping
 from ..scene.rigs import active_take, settings_of
 from ..scene.shots import frame_range, frame_rate
@@ -22,10 +24,11 @@ from ..take.record import baked_span
 from ..take.takes import choose_take
 from .cast import Cast
 from .joints import Joints
-from .rest import Rest, vertices
+from .rest import Rest
 
 FEET = ("left_foot", "right_foot", "left_toe", "right_toe")
 
+_PROGRESS_FRAMES = 25
 _SNAPSHOTS, _SNAPSHOT_VERTICES = 3, 1000  # of each mesh in each take, to compare with the file's
 
 
@@ -53,7 +56,7 @@ def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list
     rig, settings = cast.rig, settings_of(cast.rig)
     baked = [index for index, take in enumerate(settings.takes) if take.action]
     if which != "ALL" or not baked:
-        return [_play(context.scene, cast, joints, _active_name(rig))]
+        return [_play(context, cast, joints, _active_name(rig))]
     clips = []
     with ExitStack() as undo:
         undo.callback(context.view_layer.update)
@@ -62,7 +65,7 @@ def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list
         for index in baked:
             choose_take(context, rig, index)
             assign(rig, settings.action)  # the rig may have been playing another
-            clips.append(_play(context.scene, cast, joints, settings.takes[index].name))
+            clips.append(_play(context, cast, joints, settings.takes[index].name))
     return clips
 
 
@@ -101,8 +104,8 @@ def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
     return (start, end) == baked_span(action) or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
 
 
-def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
-    start, end = _span(cast.rig)
+def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Clip:
+    scene, (start, end) = context.scene, _span(cast.rig)
     frames = frame_range(floor(start + 0.01), max(ceil(end - 0.01), floor(start + 0.01)))
     shown = [obj for obj in cast.meshes if obj.type == "MESH" and not obj.hide_viewport]
     morphing = [obj for obj in shown if obj.data.shape_keys and obj.data.shape_keys.animation_data]
@@ -111,7 +114,9 @@ def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
     feet = _Reader(cast.rig, _foot_bones(cast.character.body.bone_map) if cast.character else [])
 
     values: dict[Object, list[Array]] = {obj: [] for obj in morphing}
-    for depsgraph in stepping(scene, frames, list({cast.rig, *owners, *morphing})):
+    for depsgraph in _with_progress(
+        context, len(frames), stepping(scene, frames, list({cast.rig, *owners, *morphing}))
+    ):
         for reader in (*owners.values(), feet):
             reader.read(depsgraph)
         for obj, found in values.items():
@@ -135,6 +140,17 @@ def _play(scene: Scene, cast: Cast, joints: Joints, name: str) -> Clip:
     return Clip(name, fps, bool(action and action.use_cyclic), poses, feet.bones, feet.poses(), shapes, snapshots)
 
 
+def _with_progress(context: Context, count: int, steps: Iterator[Depsgraph]) -> Iterator[Depsgraph]:
+    context.window_manager.progress_begin(0, count)
+    try:
+        for done, step in enumerate(steps):
+            if done % _PROGRESS_FRAMES == 0:
+                context.window_manager.progress_update(done)
+            yield step
+    finally:
+        context.window_manager.progress_end()
+
+
 def _foot_bones(bone_map: BoneMap) -> list[str]:
     ankles = [bone_map.get(f"{side}_foot") or bone_map[f"{side}_shin"] for side in SIDES]
     return [*ankles, *(bone_map.get(f"{side}_toe", ankle) for side, ankle in zip(SIDES, ankles, strict=True))]
@@ -142,8 +158,9 @@ def _foot_bones(bone_map: BoneMap) -> list[str]:
 
 def _snapshot(obj: Object, depsgraph: Depsgraph) -> tuple[int, Array]:
     evaluated = obj.evaluated_get(depsgraph)
-    points, world = vertices(evaluated.data), np.array(evaluated.matrix_world)
-    return len(points), points[snapshot_rows(len(points))] @ world[:3, :3].T + world[:3, 3]
+    with mesh_of(evaluated) as mesh:
+        points, world = read_vertices(mesh), np.array(evaluated.matrix_world)
+    return len(points), transformed(world, points[snapshot_rows(len(points))])
 
 
 class _Reader:

@@ -7,9 +7,10 @@ from bpy.types import Object
 
 from ...lmaik_core.maths.rotations import Array, norm
 from ..scene.actions import bound_curves, driven_paths
+from ..scene.meshes import read_vertices
 from .cast import Cast
 from .clips import Clip, snapshot_rows
-from .rest import Piece, Rest, vertices
+from .rest import Piece, Rest, key_vertices
 
 _NOTICEABLE = 0.008  # of the character's height
 _SIMULATED = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
@@ -43,9 +44,9 @@ def _worst_gap(piece: Piece, rest: Rest, clips: list[Clip]) -> float:
     """Between some vertices in the viewport, and where an engine will put them."""
     assert piece.mesh is not None
     mesh, rows = piece.mesh, snapshot_rows(len(piece.mesh.vertices))
-    basis = vertices(mesh)[rows]
+    basis = read_vertices(mesh)[rows]
     blocks = mesh.shape_keys.key_blocks[1:] if mesh.shape_keys else []
-    offsets = [vertices(block)[rows] - basis for block in blocks]
+    offsets = [key_vertices(block)[rows] - basis for block in blocks]
     weights = _weights(piece, range(len(mesh.vertices))[rows], len(rest.frames))
     worst = 0.0
     for clip in clips:

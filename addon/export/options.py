@@ -17,7 +17,6 @@ class Engine(NamedTuple):
     fbx_unit: float = 1.0  # metres
     is_fbx_z_up: bool = False
     armature_name: str = ""  # for the armature's own node, in place of the rig's name
-    one_clip_a_file: bool = False
     take_separator: str = "_"  # in the name of a take's own file
     loop_suffix: str = ""  # of a cycle's name
 
@@ -25,7 +24,7 @@ class Engine(NamedTuple):
 ENGINES = {
     "NONE": Engine(".fbx"),
     "UNITY": Engine(".fbx", take_separator="@"),
-    "UNREAL": Engine(".fbx", fbx_unit=0.01, is_fbx_z_up=True, armature_name="Armature", one_clip_a_file=True),
+    "UNREAL": Engine(".fbx", fbx_unit=0.01, is_fbx_z_up=True, armature_name="Armature"),
     "GODOT": Engine(".glb", loop_suffix="-loop"),
 }
 
@@ -60,10 +59,14 @@ class Options:
 
 def file_names(options: Options, takes: list[str]) -> dict[str, list[int]]:
     """Each file's name, and the takes in it."""
-    apart = options.separate_files or options.target.one_clip_a_file or options.suffix == ".bvh"
+    apart = options.separate_files or options.suffix == ".bvh"
     if options.takes != "ALL" or not apart:
         return {options.path.name: list(range(len(takes)))}
-    files, taken = {}, set[str]()
+    # Unity gathers the clips of such files on the one without a take's name, which has the character alone.
+    files: dict[str, list[int]] = (
+        {options.path.name: []} if options.engine == "UNITY" and options.suffix == ".fbx" else {}
+    )
+    taken = set[str]()
     for index, take in enumerate(takes):
         plain = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", take)
         taken.add((plain := unique_name(plain, taken)).casefold())

@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Depsgraph, Mesh, Object, Scene
 
 from ...lmaik_core.maths.rotations import Array, from_axes
+from ..scene.meshes import read_vertices
 from ..scene.transforms import TO_CORE
 from .cast import Cast, cage_of, has_geometry
 from .joints import Joints
@@ -49,11 +50,9 @@ def unscaled(matrices: Array) -> Array:
     return result
 
 
-def vertices(mesh: Any) -> Array:
-    """Of a mesh, or of a shape key's block."""
-    points = mesh.vertices if isinstance(mesh, Mesh) else mesh.data
-    values = np.empty(3 * len(points), np.float32)
-    points.foreach_get("co", values)
+def key_vertices(block: Any) -> Array:
+    values = np.empty(3 * len(block.data), np.float32)
+    block.data.foreach_get("co", values)
     return values.reshape(-1, 3)
 
 
@@ -93,6 +92,7 @@ def _copy(obj: Object) -> Object:
         copy = bpy.data.objects.new(obj.name, bpy.data.meshes.new(obj.name))
         copy.constraints.new("COPY_TRANSFORMS").target = obj
     elif obj.type == "MESH":
+        obj.update_from_editmode()
         copy.data = obj.data.copy()
         if copy.data.shape_keys:
             copy.data.shape_keys.animation_data_clear()
@@ -163,7 +163,7 @@ def _applied(obj: Object, copy: Object, depsgraph: Depsgraph) -> tuple[Mesh, lis
         holder.shape_key_add(name=keys.key_blocks[0].name)
     for block in blocks:
         block.value = 1
-        shape, original = vertices(evaluated().data), obj.data.shape_keys.key_blocks[block.name]
+        shape, original = read_vertices(evaluated().data), obj.data.shape_keys.key_blocks[block.name]
         block.value = 0
         if len(shape) != len(mesh.vertices):
             lost.append(block.name)

@@ -1,5 +1,6 @@
 """An armature as the core sees it: a standing, Y-up skeleton in world space, and which bone plays which role."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -142,22 +143,31 @@ def read_character(rig: Object, world: Array, chosen: BoneMap) -> Character:
         tuple(bones.keys()), parents, matrices, tails.tobytes(), wiring, _is_rigify(rig), stored_stance(rig)
     )
     if not rest.stance and wiring is None and not _stands(rest, rig, world, chosen):
-        skeleton = _skeleton(rest, TO_CORE @ world, _own_parents(rest))
+        skeleton = _skeleton(rest, _evenly_scaled(rig, TO_CORE @ world), _own_parents(rest))
         rest = replace(rest, stance=adopt_stance(rig, skeleton, TO_CORE @ world, _overrides(chosen, skeleton)))
     return _place(rest, rig, world, chosen)
 
 
 def _stands(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> bool:
-    try:
-        body = _place(rest, rig, world, chosen).body
-    except LmaikError:
-        return False
-    return not is_shrugged(body.skeleton, body.bone_map)
+    """With the chosen bones or without them, so that a wrong choice is not taken for a wrong rest pose."""
+    for bones in (chosen, {}):
+        with suppress(LmaikError):
+            body = _place(rest, rig, world, bones).body
+            return not is_shrugged(body.skeleton, body.bone_map)
+    return False
+
+
+def _evenly_scaled(rig: Object, placed: Array) -> Array:
+    sizes = np.linalg.svd(placed[:3, :3], compute_uv=False) if np.isfinite(placed).all() else np.zeros(3)
+    if not sizes[2] > 0.999 * sizes[0]:
+        raise LmaikError(f"'{rig.name}': It is not scaled equally on all axes; use Object > Apply > Scale on it")
+    return placed
 
 
 def _place(rest: _RestPose, rig: Object, world: Array, chosen: BoneMap) -> Character:
     placed = TO_CORE @ world
     placed[:3, :3] *= _root_scale(rig, rest.wiring, chosen.get("hips", ""))
+    _evenly_scaled(rig, placed)
     try:
         return _character(rest, placed.tobytes(), tuple(chosen.items()))
     except LmaikError as error:
@@ -184,9 +194,6 @@ def _root_scale(rig: Object, wiring: Wiring | None, hips: str) -> float:
 @lru_cache(maxsize=16)
 def _character(rest: _RestPose, placed: bytes, chosen: tuple[tuple[str, str], ...]) -> Character:
     standing = np.frombuffer(placed).reshape(4, 4)
-    sizes = np.linalg.svd(standing[:3, :3], compute_uv=False) if np.isfinite(standing).all() else np.zeros(3)
-    if not sizes[2] > 0.999 * sizes[0]:
-        raise LmaikError("It is not scaled equally on all axes; use Object > Apply > Scale on it")
     parents = _body_parents(rest, {name for _, name in chosen})
     skeleton, stance = _skeleton(rest, standing, parents), None
     if rest.stance:

@@ -63,7 +63,8 @@ class Owners:
     def sources(self, name: str) -> list[Source]:
         found = []
         for link in reversed(self._copies(name)):
-            found.append(Source(link.targets[0], link.on, link.kind))
+            # A share of another bone's turn is something for this bone's own keys to make up for.
+            found.append(Source("") if link.is_share and self.is_free(name) else Source(link.targets[0], link.on, link.kind))
             if link.certain:
                 return found
         return found + [Source(carrier) for carrier in self.carriers(name) or [""]]
@@ -108,13 +109,12 @@ class Owners:
         if name in self._wiring.chains:
             return
         wired = self._wiring.bones[name]
-        if is_past_control or (wired.is_control and name != bone and self.is_free(name)):
-            # What a control can be switched to follow is no part of this bone's mechanism.
-            self._trace(wired.parent, bone, fit, is_past_control=True, again=again)
-            return
-        for source in self.sources(name):
+        is_past_control |= wired.is_control and name != bone and self.is_free(name)
+        # What a control can be switched to follow is no part of this bone's mechanism.
+        for source in [Source(wired.parent)] if is_past_control and self.is_free(name) else self.sources(name):
             if source.name:
-                self._trace(source.name, bone, fit @ self._fit(name, source), again=again and not source.kind)
+                further = fit @ self._fit(name, source)
+                self._trace(source.name, bone, further, is_past_control=is_past_control, again=again and not source.kind)
 
     def _trace_target(self, holder: str, link: Link) -> None:
         """An IK's target goes with the hand or foot that starts at its tip, or else with the chain's last bone."""

@@ -31,6 +31,7 @@ class Link(NamedTuple):
     outside: str  # the name of another object that it follows
     on: bool  # on the current frame
     certain: bool  # at full strength on every frame
+    is_share: bool  # at the same part of its strength on every frame
     space: str  # WORLD or LOCAL where it replaces what the bone has in that space, and MIXED where it adds to it
     along: float  # the place on the target, from its head at 0 to its tail at 1
     chain: tuple[str, ...] = ()  # the bones that an IK turns, from its root
@@ -155,6 +156,7 @@ def _links(rig: Object, bone: Any, switched: set[str]) -> Iterator[Link]:
             next((target.name for target, _ in (*aims, pole) if target and target != rig), ""),
             on,
             constraint.influence == 1 and not varies,
+            constraint.influence < 1 and not varies,
             _space(constraint),
             getattr(constraint, "head_tail", 0.0),
             chain,

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ...lmaik_core.maths.euler import from_euler, to_euler
 from ...lmaik_core.maths.rotations import Array, between, from_axes, from_rotvec, inverse, norm, to_rotvec, unit
 from ..scene.character import Character
 from ..scene.playback import play
 from ..scene.switches import read_switches
 from ..scene.transforms import TO_CORE, Timeline
 from ..scene.wiring import COPYING, PARENTING, TRACKING, Link
+from .channels import euler_order
 from .local_pose import root_move
 
-_ROUNDS = 12  # to undo a parent constraint at part strength; one is enough at full strength
+_ROUNDS = 24  # to undo a constraint at part strength; one is enough at full strength
 
 
 def rigid(turn: Array, rest_point: Array, point: Array) -> Array:
@@ -48,17 +50,24 @@ class Mechanism:
 
     def own_move(self, name: str, wanted: Array) -> Array:
         """What a control's own channels must do for it to make a move."""
-        links = [link for link in self._wiring.bones[name].links if link.kind in PARENTING]
+        links = [link for link in self._wiring.bones[name].links if self._adds_to(name, link)]
         inherited = self._inherited(name)
         before = wanted
         for _ in range(_ROUNDS if links else 0):
             after = before
             for link in links:
                 after = self._constrain(name, after, link)
-            if abs(after - wanted).max() < 1e-9:
+            if abs(after - wanted).max() < 1e-6:
                 break
             before = before @ np.linalg.inv(after) @ wanted
         return np.linalg.inv(inherited) @ before
+
+    def _adds_to(self, name: str, link: Link) -> bool:
+        """Whether a constraint moves a bone on from where its own channels put it, so that those can make up for it."""
+        if link.kind not in COPYING or not link.targets:
+            return link.kind in PARENTING
+        constraint = self._rig.pose.bones[name].constraints[link.name]
+        return link.space == "MIXED" or bool(self._switches(constraint).max() < 1)
 
     def _inherited(self, name: str) -> Array:
         parent = self._wiring.bones[name].parent
@@ -80,9 +89,10 @@ class Mechanism:
         return self._known[name]
 
     def _constrain(self, name: str, move: Array, link: Link) -> Array:
-        """Constraints in other spaces than the world's copy from quiet controls, which are at rest."""
+        """Other kinds than these are taken to be idle, as they are while the controls that they read are at rest."""
         is_placing = link.targets and link.space == "WORLD" and link.kind in {*COPYING, *TRACKING, "COPY_LOCATION"}
-        if not (is_placing or link.kind in PARENTING):
+        is_copying = link.targets and link.kind in COPYING and link.targets[0] in self._known
+        if not (is_placing or is_copying or link.kind in PARENTING):
             return move
         constraint = self._rig.pose.bones[name].constraints[link.name]
         strength, *weights = self._switches(constraint).T
@@ -93,7 +103,7 @@ class Mechanism:
         elif link.kind == "CHILD_OF":
             full = self._child_of(constraint) @ move
         else:
-            full = self._placed(name, move, link)
+            full = self._placed(name, move, link) if is_placing else self._mixed(name, move, constraint)
         if (strength == 1).all():
             return full
         head, turn = self._head(name), turn_of(move)
@@ -131,6 +141,38 @@ class Mechanism:
         if link.kind in {"COPY_TRANSFORMS", "COPY_LOCATION"} and not self._wiring.bones[name].is_connected:
             place = carry(target, aim)
         return rigid(linear, head, place)
+
+    def _mixed(self, name: str, move: Array, constraint: Any) -> Array:
+        """A copy of a rotation in local space, of some axes, or added to the bone's own."""
+        axes = self._character.axes[self._character.index[name]]
+        own_space = self._space(name, constraint.owner_space)
+        copied_axes = self._character.axes[self._character.index[constraint.subtarget]]
+        own = inverse(own_space) @ turn_of(move) @ axes
+        copied = turn_of(self._move(constraint.subtarget)) @ copied_axes
+        copied = inverse(self._space(constraint.subtarget, constraint.target_space)) @ copied
+        if constraint.target_space == "LOCAL_OWNER_ORIENT":
+            copied = axes.T @ copied_axes @ copied @ copied_axes.T @ axes
+        mode = constraint.mix_mode.partition("_")[0]
+        if constraint.type == "COPY_ROTATION":
+            euler = (
+                self._rig.pose.bones[name].rotation_mode if constraint.euler_order == "AUTO" else constraint.euler_order
+            )
+            order = euler_order(euler if len(euler) == 3 else "XYZ")
+            used, inverted = (
+                np.array([getattr(constraint, f"{flag}_{'xyz'[i]}") for i in order]) for flag in ("use", "invert")
+            )
+            angles = to_euler(copied, order) * used * np.where(inverted, -1, 1)
+            kept = 1 if mode == "ADD" else ~used * (mode == "REPLACE")
+            copied = from_euler(angles + kept * to_euler(own, order), order)
+        mixed = {"BEFORE": copied @ own, "AFTER": own @ copied, "OFFSET": own @ copied}.get(mode, copied)
+        head = self._head(name)
+        return rigid(_size(move)[:, None, None] * own_space @ mixed @ axes.T, head, carry(move, head))
+
+    def _space(self, name: str, space: str) -> Array:
+        """Its axes in the core's world."""
+        if space.startswith("LOCAL"):
+            return turn_of(self._inherited(name)) @ self._character.axes[self._character.index[name]]
+        return turn_of(TO_CORE @ self._world(self._rig) if space == "POSE" else TO_CORE)
 
     def _pose(self, user: Any) -> Array:
         """The matrices, in the core's world, of what a constraint follows."""

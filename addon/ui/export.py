@@ -39,7 +39,7 @@ class LMAIK_OT_export(RigOperator):
         items=(
             ("NONE", "Any", "The character as it stands in the scene, in metres"),
             ("UNITY", "Unity", "Metres and Y up, at the origin, with a root bone"),
-            ("UNREAL", "Unreal", "Centimetres and Z up, at the origin, with a root bone and a file for each take"),
+            ("UNREAL", "Unreal", "Centimetres and Z up, at the origin, with a root bone"),
             ("GODOT", "Godot", "Metres and Y up, at the origin, with a root bone, and with loops marked as such"),
         ),
     )
@@ -65,7 +65,7 @@ class LMAIK_OT_export(RigOperator):
         layout.use_property_split, layout.use_property_decorate = True, False
         for name in ("engine", "file_format", "root_motion", "takes"):
             layout.prop(self, name)
-        if self.takes == "ALL" and self.file_format != ".bvh" and not ENGINES[self.engine].one_clip_a_file:
+        if self.takes == "ALL" and self.file_format != ".bvh":
             layout.prop(self, "separate_files")
 
     def invoke(self, context: Context, event: Event) -> set[Any]:

@@ -116,3 +116,36 @@ def twin_hierarchy():
     for name in deforming:
         constrain(rig, name, "COPY_TRANSFORMS", f"ctrl {name}", owner_space="LOCAL", target_space="LOCAL")
     return rig
+
+
+def shared_bend():
+    """The middle of the spine and the neck each take a part of a control's turn, on top of their own."""
+    bones = human()
+    deforming = list(bones)
+    bones["Torso"] = [None, *bones["Hips"][1:]]
+    bones["Chest"], bones["Gaze"] = ["Torso", *bones["Spine2"][1:]], ["Chest", *bones["Head"][1:]]
+    rig = _finish(bones, deforming)
+    for bone, control in (("Hips", "Torso"), ("Spine2", "Chest"), ("Head", "Gaze")):
+        constrain(rig, bone, "COPY_ROTATION", control)
+    constrain(rig, "Hips", "COPY_LOCATION", "Torso")
+    local = {"owner_space": "LOCAL", "target_space": "LOCAL"}
+    constrain(rig, "Spine", "COPY_ROTATION", "Chest", influence=0.3, mix_mode="ADD", use_z=False, **local)
+    constrain(rig, "Spine1", "COPY_ROTATION", "Chest", influence=0.5)
+    constrain(rig, "Neck", "COPY_ROTATION", "Gaze", influence=0.4, mix_mode="AFTER", **local)
+    return rig
+
+
+def odd_chains():
+    """IK on the hands without their tails, over the clavicles too; feet that hang from their targets; no poles."""
+    bones = human()
+    deforming = list(bones)
+    _add_targets(bones, "Master")
+    for *_, end in LIMBS[2:]:
+        bones[end][0] = f"{end}Target"
+    rig = _finish(bones, deforming)
+    for _, middle, end in LIMBS:
+        if "Foot" in end:
+            constrain(rig, middle, "IK", f"{end}Target", chain_count=2)
+        else:
+            constrain(rig, end, "IK", f"{end}Target", chain_count=3, use_tail=False)
+    return rig

@@ -5,7 +5,15 @@ import re
 import bpy
 import numpy as np
 import pytest
-from control_rigs import constrain, ik_on_the_deforming_bones, stretchy, switchable, twin_hierarchy
+from control_rigs import (
+    constrain,
+    ik_on_the_deforming_bones,
+    odd_chains,
+    shared_bend,
+    stretchy,
+    switchable,
+    twin_hierarchy,
+)
 from humanoid import human
 from mathutils import Matrix, Vector
 from scenes import (
@@ -38,7 +46,9 @@ def warnings(rig):
     return ". ".join(module("addon.baking").bake(bpy.context.scene, rig))
 
 
-@pytest.mark.parametrize("build", [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy])
+@pytest.mark.parametrize(
+    "build", [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy, shared_bend, odd_chains]
+)
 def test_it_moves_as_the_plain_skeleton_does(plain, build):
     rig = build()
     rig.matrix_world = placed = Matrix.Translation((2, 1, 0)) @ Matrix.Rotation(1, 4, "Z") @ Matrix.Scale(0.5, 4)

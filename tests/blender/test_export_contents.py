@@ -5,7 +5,7 @@ import pytest
 from control_rigs import stretchy, switchable
 from exports import clip_frames, export, farthest, reimport, shown_vertices
 from humanoid import human
-from scenes import MM, add_empty, curves, heads, key, key_shot, make_rig, play_action
+from scenes import MM, add_empty, curves, heads, key, key_shot, make_rig, play_action, reset
 
 ROWS = (0, 24, 49)
 
@@ -189,3 +189,25 @@ def test_a_retimed_take_is_exported_whole(baked, tmp_path, edit, first, last):
     export(baked, tmp_path / "take.bvh")
     back = reimport(tmp_path / "take.bvh")
     assert heads(back, ["RightHand", "RightFoot"], clip_frames(back)) == pytest.approx(played, abs=MM)
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".glb"])
+def test_a_mesh_in_edit_mode_goes_with_its_edits(baked, tmp_path, suffix):
+    glove = skinned(baked, "Glove", "LeftHand")
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.subdivide()
+    bpy.ops.lmaik.export(filepath=str(tmp_path / f"take{suffix}"))
+    assert glove.mode == "EDIT"
+    reimport(tmp_path / f"take{suffix}")
+    assert len({vertex.co[:] for vertex in bpy.data.objects["Glove"].data.vertices}) == 26
+
+
+def test_a_linked_character_is_exported(baked, tmp_path):
+    modifiers(baked)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    reset()
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Hero", "Ears", "Glove"]
+    for obj in wanted.objects:
+        bpy.context.scene.collection.objects.link(obj)
+    assert_shown(wanted.objects[0], tmp_path / "take.glb", takes="ALL")

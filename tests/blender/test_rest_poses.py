@@ -86,3 +86,14 @@ def test_a_calibration_frame_is_passed_over(tmp_path):
     bpy.ops.lmaik.keys_from_action()
     first, second = heads(rig, BODY, [1, 2])
     assert gap(first, second) < 0.02
+
+
+def test_another_fault_is_not_taken_for_a_wrong_rest_pose(tmp_path):
+    rig = import_clip(tmp_path, as_built, drop=lambda frame: 1)
+    rig.scale.x = 2
+    with pytest.raises(RuntimeError, match="not scaled equally"):
+        bpy.ops.lmaik.setup()
+    rig.scale.x, rig.lmaik.bones.left_forearm, rig.lmaik.bones.left_hand = 1, "LeftHand", "LeftHand"
+    with pytest.raises(RuntimeError, match="map"):
+        bpy.ops.lmaik.setup()
+    assert not rig.data.keys()
