@@ -7,7 +7,7 @@ import numpy as np
 
 from ...lmaik_core.maths.rotations import Array, norm
 from .character import Character
-from .wiring import COPYING, PARENTING, Link
+from .wiring import COPYING, PARENTING, TRACKING, Link
 
 _SAME_PLACE = 0.002  # of a leg's length
 _SAME = np.eye(4)
@@ -64,9 +64,17 @@ class Owners:
         found = []
         for link in reversed(self._copies(name)):
             # A share of another bone's turn is something for this bone's own keys to make up for.
-            found.append(Source("") if link.is_share and self.is_free(name) else Source(link.targets[0], link.on, link.kind))
+            found.append(
+                Source("") if link.is_share and self.is_free(name) else Source(link.targets[0], link.on, link.kind)
+            )
             if link.certain:
                 return found
+        links = self._wiring.bones[name].links
+        pins = [
+            link for link in links if link.kind == "COPY_LOCATION" and link.targets and link.certain and not link.along
+        ]
+        if pins and any(link.kind in TRACKING for link in links):  # it spans from one bone to another
+            return [*found, Source(pins[-1].targets[0])]
         return found + [Source(carrier) for carrier in self.carriers(name) or [""]]
 
     def carriers(self, name: str) -> list[str]:
@@ -114,7 +122,9 @@ class Owners:
         for source in [Source(wired.parent)] if is_past_control and self.is_free(name) else self.sources(name):
             if source.name:
                 further = fit @ self._fit(name, source)
-                self._trace(source.name, bone, further, is_past_control=is_past_control, again=again and not source.kind)
+                self._trace(
+                    source.name, bone, further, is_past_control=is_past_control, again=again and not source.kind
+                )
 
     def _trace_target(self, holder: str, link: Link) -> None:
         """An IK's target goes with the hand or foot that starts at its tip, or else with the chain's last bone."""

@@ -17,7 +17,7 @@ from ...lmaik_core.rig.hands import find_hands
 from ...lmaik_core.rig.skeleton import SIDES
 from ...lmaik_core.shot import GRIPPING, RELAXED_GRIP, Shot
 from ..scene.actions import Channel, Curves, bound_curves, by_channel, curve_bag, driven_paths, playing_strips
-from ..scene.character import RIGIFY_PREFIX, Character, bone_path, read_matrices
+from ..scene.character import Character, bone_path, read_matrices
 from ..scene.controls import find_controls
 from ..scene.wiring import MILD
 from .channels import channel_values, dense_curves
@@ -127,9 +127,7 @@ def _is_same(new: Curve, old: Curve) -> bool:
 def _digits(rig: Object, character: Character) -> list[Digit]:
     bones = rig.pose.bones
     names, driven = character.body.skeleton.names, {path.rpartition(".")[0] + "." for path in driven_paths(rig)}
-    if character.source.is_rigify:  # its finger bones stretch between tweaks, which hides their controls
-        controls = {name: twin for name in character.fingers if (twin := name.removeprefix(RIGIFY_PREFIX)) in bones}
-    elif character.wiring:
+    if character.wiring:
         controls = {stand.bone: name for name, stand in find_controls(character).keyed.items()}
     else:
         bound = {name for name in character.fingers for one in bones[name].constraints if one.type not in MILD}

@@ -61,6 +61,13 @@ def test_it_moves_as_the_plain_skeleton_does(plain, build):
     assert not warnings(rig)
 
 
+def test_a_mechanism_that_is_shown_is_not_in_the_way(plain):
+    rig = stretchy()
+    rig.data.collections["Mechanism"].is_visible = True
+    assert gap(bake_same_shot(rig, plain[0]), plain[1]) < MM
+    assert all(name.startswith("fk ") for name in keyed_bones(rig))
+
+
 def test_only_controls_are_keyed_and_the_switch_changes_nothing(plain):
     rig = switchable()
     bake_same_shot(rig, plain[0])

@@ -98,13 +98,11 @@ def test_the_rig_takes_the_pose_that_was_solved(rigify, monkeypatch, fk):
     switch(rigify, IK_FK=fk)
     key_shot(rigify)
     rigify.lmaik.preset = "disgust"
-    engine, solved, bodies = module("addon.engine"), [], []
+    engine, solved = module("addon.engine"), []
     solve = engine.solve
-    monkeypatch.setattr(
-        engine, "solve", lambda *arguments: bodies.append(arguments[0]) or solved.append(solve(*arguments)) or solved[0]
-    )
+    monkeypatch.setattr(engine, "solve", lambda *arguments: solved.append(solve(*arguments)) or solved[0])
     bpy.ops.lmaik.bake()
-    motion, y_up = solved[0].only(bodies[0].bones), np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    motion, y_up = solved[0], np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
     names = [motion.skeleton.names[bone] for bone in motion.bones]
     assert gap(heads(rigify, names, FRAMES), motion.heads[::7] @ y_up) < 5 * MM
     tips = [
