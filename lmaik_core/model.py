@@ -6,25 +6,20 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 
-import torch
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import nn
+from safetensors.numpy import save
 
 from .errors import LmaikError
+from .learned import arrays
+from .learned.migrations import FORMAT, migrate
+from .learned.model import Model, weight_shapes
+from .learned.networks import Sizes
 from .limits import MAX_FILE_BYTES
-from .pipeline.networks import Model, Sizes
+from .maths.rotations import Array
 
 __all__ = ["Model", "Sizes", "load_model", "model_bytes", "shipped_model_path"]
 
-FORMAT = 2
-# Format 1 stored only the widths.
-_FORMAT_1_BLOCKS = {
-    "interpolator_trunk": (1, 2, 4, 8, 3),
-    "interpolator_head": (2, 1),
-    "synthesizer_trunk": (0, 1),
-    "synthesizer_head": (0, 0),
-}
 _MAX_SIZE, _MAX_BLOCKS = 1024, 16
 
 
@@ -47,7 +42,7 @@ def load_model(path: Path | str | None = None) -> Model:
         return _read(path, stat.st_mtime_ns)
     except OSError as error:
         raise LmaikError(f"{path}: cannot read the model ({error.strerror or error})") from error
-    except (SafetensorError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+    except (SafetensorError, KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
         raise LmaikError(f"{path}: not an LMA-IK model, or a damaged one") from error
 
 
@@ -56,25 +51,24 @@ def _shipped_model() -> Model:
     return load_model(shipped_model_path())
 
 
+def _shipped_weights() -> dict[str, Array]:
+    return {name: _shipped_model().table(name) for name in _shipped_model().weights}
+
+
 @lru_cache(maxsize=4)
 def _read(path: Path, _modified: int) -> Model:
-    with safe_open(path, framework="pt") as file:  # type: ignore[no-untyped-call,unused-ignore]
+    with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
         header = json.loads(file.metadata()["lmaik"])
         if header["format"] > FORMAT:
             raise LmaikError(f"{path}: made by a newer LMA-IK (model format {header['format']}); update LMA-IK")
-        weights = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (it is no dict)
-    sizes = header["sizes"] | (_FORMAT_1_BLOCKS if header["format"] == 1 else {})
-    if not all(map(_possible, sizes.values())) or not all(tensor.isfinite().all() for tensor in weights.values()):
+        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    given, weights = migrate(header, stored, _shipped_weights)
+    if not all(map(_possible, given.values())) or not all(np.isfinite(values).all() for values in weights.values()):
         raise ValueError("impossible sizes or weights")
-    # Building the layers draws random numbers, which must not disturb whoever else uses this torch.
-    with torch.random.fork_rng(devices=[]):
-        model = Model(Sizes(**sizes))
-    model.load_state_dict(weights)
-    for layer in model.modules():
-        if isinstance(layer, nn.Linear):
-            # Stored by columns, a matrix multiplies a short shot faster.
-            layer.weight.data = layer.weight.data.T.contiguous().T
-    return model.eval().requires_grad_(False)
+    sizes = Sizes(**given)
+    if {name: values.shape for name, values in weights.items()} != weight_shapes(sizes):
+        raise ValueError("the weights are not those of the sizes")
+    return Model(sizes, {name: arrays.from_numpy(values) for name, values in weights.items()})
 
 
 def _possible(size: int | Sequence[int]) -> bool:
@@ -84,5 +78,5 @@ def _possible(size: int | Sequence[int]) -> bool:
 
 def model_bytes(model: Model) -> bytes:
     """The contents of a model file. Half precision halves it, and moves no joint by a visible amount."""
-    weights = {name: tensor.detach().cpu().half().contiguous() for name, tensor in model.state_dict().items()}
+    weights = {name: np.ascontiguousarray(model.table(name), np.float16) for name in model.weights}
     return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": asdict(model.sizes)})})

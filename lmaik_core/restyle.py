@@ -11,7 +11,7 @@ from .errors import LmaikError
 from .maths.rotations import Array, norm
 from .maths.signals import runs, slope, smooth, spread
 from .motion import Motion
-from .pipeline.timeline import FOOT_NAMES, PATH_NAMES
+from .plan.timeline import FOOT_NAMES
 from .rig.body import Body
 from .rig.figure import JOINTS
 from .shot import EFFECTORS, Shot, Style, Track
@@ -38,7 +38,7 @@ def keys_from_motion(body: Body, motion: Motion, seconds_per_key: float = _SECON
     budget = max(int(frames / max(seconds_per_key * motion.fps, _FRAMES_PER_KEY)), 2)
     turns, joints = body.joint_poses(motion)
     tracks = {}
-    for name in PATH_NAMES:
+    for name in (*EFFECTORS, "hips"):
         path, turn = joints[:, JOINTS.index(name)].copy(), turns[:, JOINTS.index(name)].copy()
         contacts = _contacts(path / body.scale, motion.fps)[: budget // 2 - 1] if name in FOOT_NAMES else []
         for start, end in contacts:

@@ -14,7 +14,7 @@ from ...lmaik_core.limits import MAX_JOINTS
 from ...lmaik_core.maths.rotations import IDENTITY, Array, between, norm, unit
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
-from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS, PATHS
+from ...lmaik_core.rig.figure import HIPS_PATH, JOINT_PARENTS, JOINTS, PATHS
 from ...lmaik_core.rig.hands import find_hands
 from ...lmaik_core.rig.mapping import map_bones
 from ...lmaik_core.rig.mapping.stance import is_shrugged
@@ -99,14 +99,17 @@ class Character:
         return tuple(self.body.skeleton.names[bone] for finger in fingers for bone in finger.bones)
 
 
+_STEERED = PATHS[: HIPS_PATH + 1]
+
+
 def path_bones(body: Body) -> list[str]:
     """The bones that carry the hands, the feet and the hips. A missing hand or foot is the end of the bone above."""
-    return [body.bone_map.get(JOINTS[joint]) or body.bone_map[JOINTS[JOINT_PARENTS[joint]]] for joint in PATHS]
+    return [body.bone_map.get(JOINTS[joint]) or body.bone_map[JOINTS[JOINT_PARENTS[joint]]] for joint in _STEERED]
 
 
 def path_joints(body: Body, motion: Motion) -> Array:
     """Where those joints are (frames, 5, 3)."""
-    return motion.carry([body.skeleton.names.index(name) for name in path_bones(body)], body.rest[PATHS])[1]
+    return motion.carry([body.skeleton.names.index(name) for name in path_bones(body)], body.rest[_STEERED])[1]
 
 
 def bone_path(name: str) -> str:

@@ -8,11 +8,12 @@ from ..training.train import train
 from .outputs import Inputs, make_folder
 from .report import say
 
-_STEPS, _FINE_TUNING_STEPS = 7_000, 500
+_STEPS, _FINE_TUNING_STEPS = 9_000, 500
 
 
 def run(
     folders: list[Path],
+    variety: list[Path],
     out: Path,
     steps: int | None,
     fine_tune: bool,
@@ -26,5 +27,5 @@ def run(
     Inputs([init] if init else []).protect_from(out)
     make_folder(out.parent)
     steps = steps or (_FINE_TUNING_STEPS if init else _STEPS)
-    train(folders, out, steps=steps, init=init, device=device, work_dir=work_dir)
+    train(folders, out, steps=steps, variety=variety, init=init, device=device, work_dir=work_dir)
     say(str(out))

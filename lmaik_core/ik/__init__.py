@@ -1,1 +1,1 @@
-"""From the networks' sketch to a pose that meets its goals."""
+"""Geometry on the rig's own proportions: goals, and the one stage that meets them."""

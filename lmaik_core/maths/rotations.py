@@ -14,7 +14,6 @@ Array = NDArray[Any]
 X, Y, Z = IDENTITY = np.eye(3)
 LEVEL = X + Z  # multiplied in, it drops a vector's height
 MIRROR = np.array([1.0, -1.0])  # the sign of X for the left and the right side
-_EACH_OF_FOUR = np.arange(16) % 4
 _TINY = 1e-12
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
@@ -45,6 +44,11 @@ def on_ground(vectors: Array) -> Array:
     return vectors[..., 2] + 1j * vectors[..., 0]
 
 
+def off_ground(places: Array) -> Array:
+    """The level vectors of `on_ground` places."""
+    return places.imag[..., None] * X + places.real[..., None] * Z
+
+
 def cross(a: Array, b: Array) -> Array:
     """`np.cross`, without the set-up that dominates its time on a short shot."""
     return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
@@ -57,12 +61,6 @@ def reject(vectors: Array, axis: Array) -> Array:
 
 def rotate(rotations: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", rotations, vectors)
-
-
-def turn_all(turns: Array, rotations: Array) -> Array:
-    """`turns[:, None] @ rotations`, as one product for each frame and not one for each pair."""
-    side_by_side = rotations.swapaxes(1, 2).reshape(len(turns), 3, -1)
-    return (turns @ side_by_side).reshape(len(turns), 3, -1, 3).swapaxes(1, 2)
 
 
 def each_times(rotations: Array, fixed: Array) -> Array:
@@ -129,7 +127,7 @@ def _from_unit_quaternion(quaternions: Array) -> Array:
     flat = quaternions.reshape(-1, 4)
     rotations = np.empty((len(flat), 9))
     for part in chunks(len(flat), 8192):
-        outer = flat[part].repeat(4, axis=1) * flat[part].take(_EACH_OF_FOUR, axis=1)
+        outer = (flat[part, :, None] * flat[part, None]).reshape(-1, 16)
         np.matmul(outer, _OUTER_PRODUCT.T, out=rotations[part])
     return rotations.reshape(*quaternions.shape[:-1], 3, 3)
 

@@ -1,35 +1,10 @@
 """Operations along time, which is always the first axis."""
 
-from collections.abc import Callable
-from functools import lru_cache, wraps
-from typing import Concatenate, ParamSpec
+from functools import lru_cache
 
 import numpy as np
 
-from .rotations import Array, chunks
-
-_Options = ParamSpec("_Options")
-_SHORT = 80  # samples; past that, making a matrix costs a batch of mixed lengths more than it saves
-_ZERO, _ONE, _THREE = map(np.array, (0.0, 1.0, 3.0))  # numpy would convert a plain number on every call
-
-
-def _linear(operation: Callable[Concatenate[Array, _Options], Array]) -> Callable[Concatenate[Array, _Options], Array]:
-    """On a short signal, a linear operation is cheapest as its matrix, which depends only on the signal's length."""
-
-    @lru_cache(maxsize=256)
-    def matrix(length: int, /, *options: _Options.args, **named: _Options.kwargs) -> Array:
-        return operation(np.eye(length), *options, **named)
-
-    @wraps(operation)
-    def run(values: Array, /, *options: _Options.args, **named: _Options.kwargs) -> Array:
-        if (length := len(values)) > _SHORT:
-            return operation(values, *options, **named)
-        product = matrix(length, *options, **named).dot  # type: ignore[arg-type]
-        if values.ndim < 3:
-            return product(values)
-        return product(values.reshape(length, -1)).reshape(-1, *values.shape[1:])
-
-    return run
+from .rotations import Array, chunks, norm
 
 
 def along_time(weights: Array, values: Array) -> Array:
@@ -38,12 +13,23 @@ def along_time(weights: Array, values: Array) -> Array:
 
 
 def saturate(values: Array) -> Array:
-    return np.minimum(np.maximum(values, _ZERO), _ONE)
+    return np.minimum(np.maximum(values, 0.0), 1.0)
 
 
 def smoothstep(values: Array) -> Array:
     values = saturate(values)
-    return values * values * (_THREE - values - values)
+    return values * values * (3 - 2 * values)
+
+
+def fade(values: Array, zero_at: Array | float, one_at: Array | float) -> Array:
+    """A test without a jump: 0 on the far side of `zero_at`, 1 on the far side of `one_at`, and smooth between."""
+    return smoothstep((values - zero_at) / (one_at - zero_at))
+
+
+def mix(a: Array, b: Array, weights: Array) -> Array:
+    """From `a` at weight 0 to `b` at weight 1. The weights have the leading axes of the values."""
+    difference = b - a
+    return a + along_time(weights, difference) * difference
 
 
 def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Array:
@@ -52,7 +38,12 @@ def soft_limit(values: Array, limit: Array | float, margin: Array | float) -> Ar
     return within + margin * np.tanh((values - within) / margin)
 
 
-@_linear
+def shortened(vectors: Array, limit: Array | float, margin: Array | float) -> Array:
+    """Vectors whose length is held to `soft_limit`."""
+    lengths = norm(vectors) + 1e-12
+    return vectors * (soft_limit(lengths, limit, margin) / lengths)[..., None]
+
+
 def slope(values: Array) -> Array:
     """Change per sample: central differences, and one-sided ones at the two ends."""
     result = np.empty_like(values)
@@ -64,8 +55,7 @@ def slope(values: Array) -> Array:
 def lerp(values: Array, times: Array) -> Array:
     """Linear samples at fractional indices, of any shape."""
     before = np.minimum(times.astype(int), len(values) - 2)
-    start = values[before]
-    return start + along_time(times - before, start) * (values[before + 1] - start)
+    return mix(values[before], values[before + 1], times - before)
 
 
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
@@ -94,17 +84,6 @@ def spread(length: int, count: int) -> Array:
     return np.arange(count) * (length - 1) / (count - 1)
 
 
-@_linear
-def resample(values: Array, count: int) -> Array:
-    """The same stretch of time in `count` samples, by straight lines."""
-    return lerp(values, spread(len(values), count))
-
-
-@_linear
-def resample_smoothly(values: Array, count: int) -> Array:
-    return spline(values, spread(len(values), count))
-
-
 def windows(values: Array, radius: int) -> Array:
     """A view (time, 2 * radius + 1, channels) of each sample's neighbours, with the ends repeated."""
     flat = values.reshape(len(values), -1)
@@ -113,19 +92,22 @@ def windows(values: Array, radius: int) -> Array:
     return np.ndarray(shape, padded.dtype, padded, strides=(padded.strides[0], *padded.strides))
 
 
-@_linear
+def widen(values: Array, radius: float) -> Array:
+    """The largest value within `radius` samples."""
+    return windows(values, round(radius)).max(axis=1).reshape(values.shape)
+
+
 def smooth(values: Array, sigma: float) -> Array:
     """A Gaussian blur; `sigma` is in samples."""
     kernel = _gaussian(sigma)
     return (kernel @ windows(values, len(kernel) // 2)).reshape(values.shape)
 
 
-@_linear
-def detrend(values: Array, sigma: float) -> Array:
-    """What a blur would take out. Mirrored through its ends, a signal keeps its pace up to them when it is blurred."""
+def trend(values: Array, sigma: float) -> Array:
+    """A blur that keeps a signal's value and pace at its ends, by mirroring it through them."""
     margin = len(_gaussian(sigma)) // 2
-    mirrored = np.pad(values, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
-    return values - smooth(mirrored, sigma)[margin:-margin]
+    widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
+    return smooth(np.pad(values, widths, "reflect", reflect_type="odd"), sigma)[margin:-margin]
 
 
 @lru_cache
@@ -152,7 +134,7 @@ def wrap(angles: Array) -> Array:
 
 
 def unwrap(angles: Array) -> Array:
-    return np.concatenate([angles[:1], wrap(angles[1:] - angles[:-1])]).cumsum()
+    return np.concatenate([angles[:1], wrap(angles[1:] - angles[:-1])]).cumsum(axis=0)
 
 
 def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Array:
@@ -160,22 +142,18 @@ def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Ar
 
     The weights are (time - 1, n, 1) and (time, n, 1). The system is tridiagonal, and is solved by cyclic reduction.
     """
-    # With every weight spread over the three axes, each step below is one pass over flat memory.
-    stiffness, diagonal = stiffness.repeat(3, axis=-1), pull.repeat(3, axis=-1)
-    right, forces = diagonal * anchors, stiffness * steps
+    diagonal, right, forces = pull.copy(), pull * anchors, stiffness * steps
     diagonal[1:] += stiffness
     diagonal[:-1] += stiffness
     right[1:] += forces
     right[:-1] -= forces
     link, stride = stiffness, 1
     while stride < len(right):
-        # Views, since assigning to a slice would copy each result onto itself.
-        early, late, early_right, late_right = diagonal[:-stride], diagonal[stride:], right[:-stride], right[stride:]
-        down, up = link / early, link / late
-        from_before, from_after = down * early_right, up * late_right
-        late_right += from_before
-        early_right += from_after
-        late -= down * link
-        early -= up * link
+        down, up = link / diagonal[:-stride], link / diagonal[stride:]
+        from_before, from_after = down * right[:-stride], up * right[stride:]
+        right[stride:] += from_before
+        right[:-stride] += from_after
+        diagonal[stride:] -= down * link
+        diagonal[:-stride] -= up * link
         link, stride = up[:-stride] * link[stride:], 2 * stride
     return right / diagonal

@@ -1,5 +1,6 @@
 """A user's rig seen as the canonical figure: its measurements, and retargeting in both directions."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,6 @@ from ..maths.rotations import (
     Y,
     between,
     blend,
-    chunks,
     cross,
     dot,
     each_times,
@@ -76,12 +76,8 @@ class Body:
         self._lower_segments = self._segments.astype(int)
         self._blend_from, self._blend_shares = self._lower_segments[self._blended], self._segments[self._blended] % 1
         self._from_figure = inverse(self._to_figure[self._lower_segments])
-        self._joint_levers = self._fold(self._levers(self._carriers, self.rest))
-        self._rough_levers = self._unblend(self._joint_levers) / self.scale
-        self._head_levers = self._levers(
-            [*self.bones, *(self._carriers[joint] for joint in figure.PATHS)],
-            np.concatenate([skeleton.heads[list(self.bones)], self.rest[figure.PATHS]]),
-        )
+        self._joint_levers = self._fold(self._levers(self._carriers, self.rest)) / self.scale
+        self._head_levers = self._levers(list(self.bones), skeleton.heads[list(self.bones)])
 
     def rest_position(self, target: str) -> Array:
         """Where a target of a shot is on the rest pose, or a good place to start from if it is no joint."""
@@ -96,9 +92,10 @@ class Body:
         """World positions (frames, JOINTS, 3) in any motion of this skeleton."""
         return self.joint_poses(motion)[1]
 
-    def joint_poses(self, motion: Motion) -> tuple[Array, Array]:
-        """The world turn (frames, JOINTS, 3, 3) and position of each joint."""
-        return motion.carry(self._carriers, self.rest)
+    def joint_poses(self, motion: Motion, joints: Iterable[int] = range(len(JOINTS))) -> tuple[Array, Array]:
+        """The world turn (frames, joints, 3, 3) and position of each joint, or of some."""
+        chosen = list(joints)
+        return motion.carry([self._carriers[joint] for joint in chosen], self.rest[chosen])
 
     def figure_pose(self, motion: Motion) -> Array:
         """The figure's rotations (frames, SEGMENTS, 3, 3) that match a motion of this skeleton."""
@@ -114,24 +111,16 @@ class Body:
         return turns @ self._to_figure[joint]
 
     def pose_joints(self, rotations: Array) -> Array:
-        """This rig's joints (frames, JOINTS, 3), relative to the middle of its thighs, in a pose of the figure."""
-        joints = np.empty((len(rotations), len(JOINTS), 3))
-        for part in chunks(len(rotations)):
-            with_blends = np.concatenate([rotations[part], self._blends(rotations[part])], axis=1)
-            joints[part] = figure.forward_kinematics(with_blends, self._joint_levers)
-        return joints
+        """This rig's joints (frames, JOINTS, 3) in a pose of the figure: in its metres, from between the thighs."""
+        with_blends = np.concatenate([rotations, self._blends(rotations)], axis=1)
+        return figure.forward_kinematics(with_blends, self._joint_levers)
 
-    def rough_joints(self, rotations: Array) -> Array:
-        """`pose_joints` in the figure's metres, and far sooner; a bent spine comes out a millimetre or two short."""
-        return figure.forward_kinematics(rotations, self._rough_levers)
-
-    def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array, Array]:
-        """The turns and heads of `bones`, and the joints in PATHS, in a pose of the figure's segments and toes."""
+    def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array]:
+        """The turns and heads of `bones`, in a pose of the figure's segments and toes."""
         turns = rotations.take(self._lower_segments, axis=1)
         turns[:, self._blended] = self._blends(rotations)
         turns = each_times(turns, self._from_figure)
-        points = root[:, None] + figure.forward_kinematics(turns, self._head_levers)
-        return turns, points[:, : len(self.bones)], points[:, len(self.bones) :]
+        return turns, root[:, None] + figure.forward_kinematics(turns, self._head_levers)
 
     def _blends(self, rotations: Array) -> Array:
         """The rotations of the spine bones that lie between two of the figure's segments."""
@@ -139,13 +128,6 @@ class Body:
             return rotations[:, :0]
         below, above = rotations.take(self._blend_from, axis=1), rotations.take(self._blend_from + 1, axis=1)
         return blend(below, above, self._blend_shares)
-
-    def _unblend(self, levers: Array) -> Array:
-        """Folded levers, with those on each blended bone shared between its two segments."""
-        shared, upper = levers[:SEGMENTS].copy(), self._blend_shares[:, None, None] * levers[SEGMENTS:]
-        np.add.at(shared, self._blend_from, levers[SEGMENTS:] - upper)
-        np.add.at(shared, self._blend_from + 1, upper)
-        return shared
 
     def _fold(self, levers: Array) -> Array:
         """Levers on this rig's bones, as levers on the figure's segments followed by the blended bones."""

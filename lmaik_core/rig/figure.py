@@ -6,7 +6,7 @@ each segment; all identities is a T-pose with straight limbs and flat feet.
 
 import numpy as np
 
-from ..maths.rotations import Array, X, Y, Z, each_times, from_unit_axes, inverse
+from ..maths.rotations import Array, X, Y, Z, from_unit_axes, inverse
 from .skeleton import SIDES
 
 LEG_LENGTH = 0.83
@@ -58,9 +58,13 @@ HANDS, FEET = slice(15, 17), slice(17, 19)
 ARMS, LEGS = slice(0, 2), slice(2, 4)
 
 # The joints whose paths the Interpolator draws, and where each is when nothing is asked of it.
-PATHS = [*range(ENDS.start, ENDS.stop), HIPS]
-HIPS_PATH = 4
-AT_EASE = np.array([[0.22, 0.8, 0.05], [-0.22, 0.8, 0.05], [0.1, 0, 0], [-0.1, 0, 0], [0, 0.81, 0.02]])
+PATHS = [*range(ENDS.start, ENDS.stop), HIPS, CHEST, HEAD]
+PATH_NAMES = tuple(JOINTS[joint] for joint in PATHS)
+LIMB_PATHS, TRUNK_PATHS = slice(0, 4), slice(4, 7)
+HIPS_PATH, CHEST_PATH, HEAD_PATH = range(4, 7)
+AT_EASE = np.array(
+    [[0.22, 0.8, 0.05], [-0.22, 0.8, 0.05], [0.1, 0, 0], [-0.1, 0, 0], [0, 0.81, 0.02], [0, 1.11, 0.02], [0, 1.4, 0.03]]
+)
 
 LIMB_DIRECTIONS = np.array([X, -X, -Y, -Y])
 FLEX_DIRECTIONS = np.array([Z, Z, -Z, -Z])
@@ -70,7 +74,7 @@ _UNDO_LIMB_AXES = inverse(from_unit_axes(LIMB_DIRECTIONS, HINGES))
 
 def limb_rotations(directions: Array, hinges: Array) -> Array:
     """The rotations (frames, 4, 3, 3) of one segment of each limb: unit vectors along it, and along its hinge."""
-    return each_times(from_unit_axes(directions, hinges), _UNDO_LIMB_AXES)
+    return from_unit_axes(directions, hinges) @ _UNDO_LIMB_AXES
 
 
 def _levers() -> Array:
@@ -91,3 +95,23 @@ def forward_kinematics(rotations: Array, levers: Array = LEVERS) -> Array:
     """
     rows = rotations.transpose(0, 2, 1, 3).reshape(3 * len(rotations), -1)
     return rows.dot(levers.reshape(rows.shape[1], -1)).reshape(len(rotations), 3, -1).swapaxes(1, 2)
+
+
+def _mass_shares() -> Array:
+    """Dempster's shares of the body's mass, each split between the joints at the ends of its segment."""
+    shares = np.zeros(len(JOINTS))
+    for joints, share in (
+        ((SHOULDERS, THIGHS), 0.497 / 2),
+        ((SHOULDERS, ELBOWS), 0.028),
+        ((ELBOWS, HANDS), 0.022),
+        ((THIGHS, KNEES), 0.1),
+        ((KNEES, FEET), 0.0465),
+        ((FEET, TOES), 0.0145),
+    ):
+        for joint in joints:
+            shares[joint] += share / 2
+    shares[HEAD] = 1 - shares.sum()
+    return shares
+
+
+MASS_SHARES = _mass_shares()

@@ -13,16 +13,19 @@ from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import write_bytes
 from ..maths.rotations import Array, from_axes, norm
-from ..maths.signals import runs, slope, spline, windows
-from ..pipeline.features import ground_level
-from ..rig.body import Body
-from ..rig.figure import FEET, HEAD, HIPS, TOES, forward_kinematics
+from ..maths.signals import runs, slope, smooth, spline, widen
+from ..plan.terrain import standing_level
+from ..rig.figure import FEET, HANDS, HEAD, HIPS, KNEES, TOES, forward_kinematics
 
 FPS = 24
 SHORTEST = 25  # frames
 STILL = 0.14  # m/s
 
-_RECIPE = 2  # raise this when a change here outdates cached takes
+_RECIPE = 3  # raise this when a change here outdates cached takes
+_JOLT = 0.14  # m: a change of velocity in one frame that no body makes
+_JOLT_PER_SPEED = 0.02  # s: a runner's feet may jolt by this much more
+_FLIP = 1.0  # the chord of 60 degrees
+_LOWEST_JOINT = -0.07  # m: a wrist on the floor, from a standing ankle
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,26 +36,30 @@ class Takes:
     joints: Array  # (frames, JOINTS, 3)
     ground: Array  # (frames,) the height of a standing ankle
     lengths: Array  # (takes,)
+    sources: Array  # (takes,) which folder each is from
+    performers: Array  # (takes,) the same for files of one folder whose names agree up to the first underscore
 
 
 def prepare(folders: list[Path], work_dir: Path) -> Takes:
     """The usable capture in some folders. It is cached in `work_dir`, beside a report of what was dropped and why."""
-    paths = []
-    for folder in folders:
+    clips = []
+    for source, folder in enumerate(folders):
         if not (found := sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".bvh")):
             raise LmaikError(f"{folder}: no BVH files here")
-        paths += found
-    stamp = repr([_RECIPE, *((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths)])
-    cache = work_dir / f"takes-{hashlib.sha256(stamp.encode()).hexdigest()[:12]}.npz"
+        clips += [(source, path) for path in found]
+    stamps = [(source, str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for source, path in clips]
+    cache = work_dir / f"takes-{hashlib.sha256(repr([_RECIPE, *stamps]).encode()).hexdigest()[:12]}.npz"
     if cache.exists():
         with np.load(cache) as stored:
             return Takes(**stored)
 
     pieces: list[Takes] = []
+    performers: dict[tuple[int, str], int] = {}
     lines, dropped = [], defaultdict[str, float](float)
-    for path in tqdm(paths, desc="Preparing", unit="clip"):
+    for source, path in tqdm(clips, desc="Preparing", unit="clip"):
+        performer = performers.setdefault((source, path.stem.partition("_")[0]), len(performers))
         try:
-            kept, lost = _clean_takes(path)
+            kept, lost = _clean_takes(path, source, performer)
         except LmaikError as error:
             lines.append(f"{path}: unusable: {str(error).removeprefix(f'{path}: ')}")
             tqdm.write(lines[-1])
@@ -66,7 +73,7 @@ def prepare(folders: list[Path], work_dir: Path) -> Takes:
         raise LmaikError(f"No usable motion in {', '.join(map(str, folders))}; see {work_dir / 'dropped.txt'}")
 
     takes = Takes(*(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(Takes)))
-    print(f"Kept {len(takes.ground) / FPS / 60:.1f} minutes from {len(paths)} clips. Dropped (see dropped.txt):")
+    print(f"Kept {len(takes.ground) / FPS / 60:.1f} minutes from {len(clips)} clips. Dropped (see dropped.txt):")
     for reason, total in dropped.items():
         print(f"  {total / FPS / 60:.1f} minutes {reason}")
     packed = io.BytesIO()
@@ -75,30 +82,38 @@ def prepare(folders: list[Path], work_dir: Path) -> Takes:
     return takes
 
 
-def _clean_takes(path: Path) -> tuple[list[Takes], dict[str, int]]:
+def at_rest(joints: Array) -> Array:
+    """(frames, 4): whether each ankle and each toe rests."""
+    speeds = norm(slope(joints[:, FEET.start : TOES.stop])) * FPS
+    # Capture that was fitted to another body slips in proportion to its travel, and a runner's heel never quite stops.
+    slip = 0.17 * norm(slope(joints[:, HIPS]))[:, None] * FPS
+    return speeds < STILL * np.array([1, 1, 1.4, 1.4]) + slip
+
+
+def _clean_takes(path: Path, source: int, performer: int) -> tuple[list[Takes], dict[str, int]]:
     """The good stretches of one clip, and how many frames were lost for each reason."""
     axes, joints = _on_figure(path)
-    ankles = joints[:, FEET]
-    standing = norm(slope(ankles)).min(axis=1) * FPS < 2 * STILL
-    ground = ground_level(ankles, FPS)
+    resting = at_rest(joints)
+    # Someone who lies with their feet in the air is not standing on anything.
+    lowest = joints[:, [HIPS, HEAD, *range(KNEES.start, HANDS.stop)], 1].min(axis=1)
+    ground = standing_level(joints[:, FEET, 1], resting[:, :2] | resting[:, 2:], FPS)
+    ground = np.minimum(ground, smooth(lowest, 0.2 * FPS) - _LOWEST_JOINT)
 
     jolt = norm(slope(np.diff(joints, axis=0, prepend=joints[:1]))).max(axis=1)
-    flip = norm(np.diff(axes, axis=0, prepend=axes[:1]))[:, : FEET.start - 2].max(axis=(1, 2))
-    heights = joints[..., 1] - ground[:, None]
+    speed = np.minimum(norm(slope(joints[:, HIPS])) * FPS, 7)
+    flip = norm(np.diff(axes, axis=0, prepend=axes[:1]))[:, : HANDS.start].max(axis=(1, 2))
     faults = {
-        "of glitches": _widen((jolt > 0.14) | (flip > 1.0), 2),
-        "lying, crawling or upside down": _widen((heights[:, HIPS] < 0.15) | (heights[:, HEAD] < 0.35), 6),
-        "with no foot on the ground": ~_widen(standing, FPS),
+        "of glitches": widen((jolt > _JOLT + _JOLT_PER_SPEED * speed) | (flip > _FLIP), 2),
+        "with no foot at rest": ~widen(resting.any(axis=1), FPS),
     }
     good, lost = np.ones(len(joints), bool), {}
     for reason, bad in faults.items():
         lost[reason] = int((good & bad).sum())
         good &= ~bad
     axes, joints, ground = (values.astype(np.float32) for values in (axes, joints, ground))
-    edges = runs(good)
     kept = [
-        Takes(axes[start:end], joints[start:end], ground[start:end], np.array([end - start]))
-        for start, end in edges
+        Takes(axes[start:end], joints[start:end], ground[start:end], *np.array([[end - start], [source], [performer]]))
+        for start, end in runs(good)
         if end - start >= SHORTEST
     ]
     lost["in stretches under a second"] = int(good.sum()) - sum(len(take.ground) for take in kept)
@@ -108,7 +123,7 @@ def _clean_takes(path: Path) -> tuple[list[Takes], dict[str, int]]:
 def _on_figure(path: Path) -> tuple[Array, Array]:
     """A clip's rotations, and the joints that they give the figure when it stands in the performer's footprints."""
     clip = read_bvh(path)
-    body, motion = Body(clip.skeleton, clip.bone_map), clip.motion()
+    body, motion = clip.body, clip.motion()
     times = np.arange(0, len(motion.heads) - 1 + 1e-3, round(motion.fps / FPS, 4))
     if len(times) < SHORTEST:
         raise LmaikError("shorter than a second")
@@ -121,7 +136,3 @@ def _on_figure(path: Path) -> tuple[Array, Array]:
     for part in (FEET, TOES):
         joints[:, part] += gaps - gaps.mean(axis=1, keepdims=True)
     return rotations[..., :2].swapaxes(-1, -2), joints
-
-
-def _widen(values: Array, radius: int) -> Array:
-    return windows(values, radius).max(axis=1)[:, 0]

@@ -10,20 +10,34 @@ from torch import Tensor
 from tqdm import trange
 
 from ..descriptors import local_rotations, regularity
-from ..pipeline.networks import FLOURISHES
-from ..rig.figure import CHEST, CLAVICLES, ELBOWS, FEET, HANDS, HEAD, HIPS, KNEES, NECK, SEGMENTS, SHOULDERS, THIGHS
+from ..learned.style import FLOURISHES
+from ..rig.figure import (
+    CHEST,
+    CLAVICLES,
+    ELBOWS,
+    FEET,
+    HANDS,
+    HEAD,
+    HIPS,
+    KNEES,
+    MASS_SHARES,
+    NECK,
+    SEGMENTS,
+    SHOULDERS,
+    THIGHS,
+)
 from .capture import Takes
-from .losses import pose_joints, to_rotations
+from .losses import pose_joints, to_rotations, turn_by
 
 # At the top of the slider, before the keys take some of it back.
-_REGULARITY = np.radians(18)
-_SHIFT = 0.16  # metres, for the joints above the hips
+_REGULARITY = np.radians(22)
+_SHIFT = 0.19  # metres, for the joints of the trunk, the shoulders and the elbows
 
-_UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop), *range(HANDS.start, HANDS.stop)]
+_UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop)]
 
 
 def learn_flourishes(takes: Takes, steps: int) -> Tensor:
-    """Rotation vectors (FLOURISHES, SEGMENTS, 3), for `style.shape_body` to mix with slow sine waves."""
+    """Changes (FLOURISHES, CHANGES, 3), for `learned.style` to mix with slow sine waves."""
     random = torch.Generator().manual_seed(0)
     poses = to_rotations(torch.from_numpy(takes.axes[:: len(takes.axes) // 20_000 + 1]))
     poses = poses[:, HIPS, None].mT @ poses
@@ -37,7 +51,7 @@ def learn_flourishes(takes: Takes, steps: int) -> Tensor:
         plain = poses[torch.randint(len(poses), (128,), generator=random)]
         amounts = (2 * np.pi * torch.rand(len(plain), FLOURISHES, generator=random)).sin()
         flourishes = _constrain(free)
-        turned = _turn(torch.einsum("bf,fsi->bsi", amounts, flourishes), plain)
+        turned = turn_by(torch.einsum("bf,fsi->bsi", amounts, flourishes), plain)
         shift = (pose_joints(turned) - pose_joints(plain))[:, _UPPER_BODY].norm(dim=-1).mean()
         unusual = regularity(local_rotations(turned), local_rotations(plain)).mean()
         strain = ((_features(turned) - _features(plain)) @ whiten).square().mean()
@@ -46,11 +60,15 @@ def learn_flourishes(takes: Takes, steps: int) -> Tensor:
         sameness = (overlaps / overlaps.diagonal().mean() - torch.eye(FLOURISHES)).square().mean()
         # Tipping the trunk over is the cheapest way to move joints, and the least expressive.
         tilt = flourishes[:, : CHEST + 1, ::2].square().mean()
-        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.2 * strain + 3 * sameness + 14 * tilt
+        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.2 * strain + 3 * sameness + 8 * tilt
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    return _constrain(free).detach()
+    # The hips move the other way, to keep the weight over the feet.
+    turns, sample = _constrain(free).detach(), poses[:256]
+    there, back = (pose_joints(turn_by(sign * turns[:, None], sample)) for sign in (1, -1))
+    weight = torch.from_numpy(MASS_SHARES).float() @ (there - back).mean(dim=1) / 2
+    return torch.cat([turns, (-weight * torch.tensor([1, 0, 1]))[:, None]], dim=1)
 
 
 def _constrain(free: Tensor) -> Tensor:
@@ -62,12 +80,6 @@ def _constrain(free: Tensor) -> Tensor:
     turns[:, THIGHS] = turns[:, KNEES] = free[:, THIGHS] * torch.tensor([0, 0.5, 0])
     turns[:, FEET] = 0
     return turns
-
-
-def _turn(rotvecs: Tensor, rotations: Tensor) -> Tensor:
-    skew = torch.linalg.cross(torch.eye(3).expand(*rotvecs.shape, 3), rotvecs[..., None, :])
-    angle = (rotvecs.square().sum(dim=-1) + 1e-12).sqrt()[..., None, None]
-    return (torch.eye(3) + angle.sin() / angle * skew + (1 - angle.cos()) / angle**2 * skew @ skew) @ rotations
 
 
 def _features(rotations: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 class Muon(torch.optim.Optimizer):
     """Momentum, with each matrix's update made orthogonal and scaled so that it takes Adam's learning rates."""
 
-    def __init__(self, matrices: list[torch.nn.Parameter], weight_decay: float, precision: torch.dtype) -> None:
+    def __init__(self, matrices: list[Tensor], weight_decay: float, precision: torch.dtype) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
         self.precision = precision
 

@@ -1,11 +1,10 @@
 """The training loop: resumable, on a CPU or CUDA, alone or under `torchrun`."""
 
-import copy
 import io
 import os
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,31 +15,46 @@ from tqdm import tqdm
 
 from ..errors import LmaikError
 from ..formats.files import blame, write_bytes
-from ..model import Model, Sizes, load_model, model_bytes
+from ..learned.model import weight_shapes
+from ..learned.networks import Interpolator, Sizes, Synthesizer
+from ..model import Model, load_model, model_bytes
 from .capture import prepare
 from .examples import Examples
+from .fidgets import learn_fidgets
 from .flourishes import learn_flourishes
+from .habits import learn_habits
 from .losses import Batch, losses
 from .muon import Muon
+from .second_pass import gait_of_sliders, learn_stylist
+from .weights import random_weights
 
-BATCH = 96
+BATCH = 64
 _LEARNING_RATE = 5e-3
+_FINE_TUNING_SHARE = 0.2  # of that rate
 # The Synthesizer would otherwise learn each performer's habits by heart.
-_WEIGHT_DECAY = {"interpolator": 0.06, "synthesizer": 0.6}
+_WEIGHT_DECAY = {"interpolator": 0.06, "synthesizer": 0.2}
 _WARM_UP_STEPS = 100
-FLOURISH_STEPS = 300
+_COOLING_SHARE = 0.7  # of the steps, over which the rate falls to zero
+STYLE_STEPS = 900
 SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
-class _Objective(nn.Module):
-    """DistributedDataParallel follows one `forward`, and the losses call several of the model's methods."""
+class Learner(nn.Module):
+    """The networks' weights as parameters, with an accent for each source. Accents are not kept in the model."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, sizes: Sizes, weights: Mapping[str, Tensor], sources: int) -> None:
         super().__init__()
-        self.model = model
+        self.sizes, self.names = sizes, list(weight_shapes(sizes, Interpolator, Synthesizer))
+        self.values = nn.ParameterList(weights[name].clone() for name in self.names)
+        widths = sizes.interpolator_width, sizes.synthesizer_width
+        self.accents = nn.ParameterList(torch.zeros(sources, width) for width in widths)
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return losses(self.model, batch)
+    def weights(self) -> dict[str, Tensor]:
+        return dict(zip(self.names, self.values, strict=True))
+
+    def forward(self, batch: Batch) -> Batch:
+        weights = self.weights()
+        return losses(Interpolator(self.sizes, weights), Synthesizer(self.sizes, weights), list(self.accents), batch)
 
 
 def train(
@@ -48,37 +62,40 @@ def train(
     out: Path,
     *,
     steps: int,
+    variety: Sequence[Path] = (),
     init: Path | None = None,
     device: str | None = None,
     work_dir: Path | None = None,
 ) -> None:
     """Train on folders of BVH, from scratch or from the model `init`, and write the model to `out`.
 
-    `work_dir` holds the prepared capture and a checkpoint, from which the same call resumes.
+    The folders in `variety` teach their movements and not their posture. `work_dir` holds the prepared capture and a
+    checkpoint, from which the same call resumes.
     """
     work_dir = work_dir or out.with_name(f"{out.stem}-training")
     with blame(work_dir):
         work_dir.mkdir(parents=True, exist_ok=True)
         out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
-    model = copy.deepcopy(load_model(init)).requires_grad_() if init else Model(Sizes())
+    sources, start = [*folders, *variety], load_model(init) if init else None
+    sizes = start.sizes if start else Sizes()
+    learner = Learner(
+        sizes, start.weights if start else random_weights(weight_shapes(sizes, Interpolator, Synthesizer)), len(sources)
+    )
     with _processes(device) as (where, rank, local_rank):
         if local_rank == 0:
-            takes = prepare(folders, work_dir)
+            takes = prepare(sources, work_dir)
         if distributed.is_initialized():
             distributed.barrier()
         if local_rank != 0:
-            takes = prepare(folders, work_dir)
-        examples = Examples(takes)
+            takes = prepare(sources, work_dir)
+        examples = Examples(takes, len(folders))
 
-        model.to(where).train().flourishes.requires_grad_(False)
-        optimizers = _optimizers(model)
+        optimizers = _optimizers(learner.to(where), where)
         checkpoint = work_dir / "checkpoint.pt"
-        run = f"{takes.joints.sum(dtype=float):.3f} from {init and init.name}"
-        done = _resume(checkpoint, model, optimizers, run) if checkpoint.exists() else 0
-        objective: nn.Module = _Objective(model)
-        if distributed.is_initialized():
-            objective = nn.parallel.DistributedDataParallel(objective)
+        run = f"{takes.joints.sum(dtype=float):.3f} with {len(folders)} models from {init and init.name}"
+        done = _resume(checkpoint, learner, optimizers, run) if checkpoint.exists() else 0
+        objective = nn.parallel.DistributedDataParallel(learner) if distributed.is_initialized() else learner
 
         saved_at, running = time.monotonic(), dict[str, float]()
         for step in (bar := tqdm(range(done, steps), "Training", steps, initial=done, disable=rank > 0, mininterval=1)):
@@ -86,16 +103,29 @@ def train(
             random = np.random.default_rng([step, rank])
             torch.manual_seed(random.integers(2**32))
             batch = {name: values.to(where) for name, values in examples.batch(random, BATCH).items()}
-            rate = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, (steps - step) / (0.7 * steps), 1)
-            for name, value in _step(objective, optimizers, batch, rate * (0.2 if init else 1)).items():
+            rate = _LEARNING_RATE * min((step + 1) / _WARM_UP_STEPS, (steps - step) / (_COOLING_SHARE * steps), 1)
+            for name, value in _step(objective, optimizers, batch, rate * (_FINE_TUNING_SHARE if init else 1)).items():
                 running[name] = 0.99 * running.get(name, value) + 0.01 * value
             bar.set_postfix({name: f"{100 * running[name]:.2f} cm" for name in ("path", "pose")}, refresh=False)
             if local_rank == 0 and (step + 1 == steps or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS):
-                _save(checkpoint, model, optimizers, run, step + 1)
+                _save(checkpoint, learner, optimizers, run, step + 1)
                 saved_at = time.monotonic()
         if rank == 0:
-            model.flourishes.copy_(learn_flourishes(takes, FLOURISH_STEPS))
-            write_bytes(out, model_bytes(model))
+            weights = {name: values.detach().cpu() for name, values in learner.weights().items()}
+            style = start.weights if start else learn_style(examples)
+            write_bytes(out, model_bytes(Model(sizes, {**style, **weights})))
+
+
+def learn_style(examples: Examples) -> dict[str, Tensor]:
+    """All of a model but its two networks. It needs many kinds of take, so fine-tuning keeps the one that it has."""
+    habits = learn_habits(examples.takes)
+    fidgets, hertz = learn_fidgets(examples.takes, examples.models)
+    tables = {"fidgets": fidgets, "fidget_hertz": hertz, "gait": gait_of_sliders(habits)}
+    return (
+        learn_stylist(examples, habits, STYLE_STEPS)
+        | {"flourishes": learn_flourishes(examples.takes, STYLE_STEPS // 3)}
+        | {name: torch.from_numpy(values) for name, values in tables.items()}
+    )
 
 
 @contextmanager
@@ -125,14 +155,14 @@ def _precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if fast else torch.float32
 
 
-def _optimizers(model: Model) -> list[torch.optim.Optimizer]:
+def _optimizers(learner: Learner, device: torch.device) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and AdamW for the rest."""
-    matrices: dict[str, list[nn.Parameter]] = {network: [] for network in _WEIGHT_DECAY}
-    others: list[nn.Parameter] = []
-    for name, weights in model.named_parameters():
-        hidden = weights.ndim == 2 and min(weights.shape) >= 64 and not name.endswith("izer.out.weight")
+    matrices: dict[str, list[Tensor]] = {network: [] for network in _WEIGHT_DECAY}
+    others: list[Tensor] = list(learner.accents)
+    for name, weights in learner.weights().items():
+        hidden = weights.ndim == 2 and min(weights.shape) >= 32 and name != "synthesizer.out.weight"
         (matrices[name.partition(".")[0]] if hidden else others).append(weights)
-    precision = _precision(model.flourishes.device)
+    precision = _precision(device)
     return [
         *(Muon(matrices[network], decay, precision) for network, decay in _WEIGHT_DECAY.items()),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.02),
@@ -152,7 +182,7 @@ def _step(objective: nn.Module, optimizers: list[torch.optim.Optimizer], batch: 
     return {name: term.item() for name, term in terms.items()}
 
 
-def _save(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], run: str, done: int) -> None:
+def _save(path: Path, model: Learner, optimizers: list[torch.optim.Optimizer], run: str, done: int) -> None:
     packed = io.BytesIO()
     torch.save(
         {"run": run, "done": done, "model": model.state_dict(), "optimizers": [o.state_dict() for o in optimizers]},
@@ -161,7 +191,7 @@ def _save(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], run
     write_bytes(path, packed.getvalue())
 
 
-def _resume(path: Path, model: Model, optimizers: list[torch.optim.Optimizer], run: str) -> int:
+def _resume(path: Path, model: Learner, optimizers: list[torch.optim.Optimizer], run: str) -> int:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         if state["run"] != run:

@@ -1,0 +1,134 @@
+"""Keyed rotations, and the gaze."""
+
+import numpy as np
+
+from ..maths.rotations import (
+    Array,
+    Y,
+    continuous,
+    cross,
+    from_axes,
+    from_quaternion,
+    from_rotvec,
+    from_yaw,
+    inverse,
+    rotate,
+    to_quaternion,
+    to_rotvec,
+    unit,
+)
+from ..maths.signals import lerp, shortened, smooth, smoothstep
+from ..plan.plan import Aim, Plan, Turn
+from ..rig.body import Body
+from ..rig.figure import CHEST, CLAVICLES, ELBOWS, HANDS, HEAD, HIPS, KNEES, SEGMENTS, SHOULDERS, THIGHS
+from ..rig.pose import Pose
+
+# The head turns at most this far from the heading, and gives up on a target that is behind it.
+_YAWS = np.radians([[-180, -130, -85, 85, 130, 180], [0, -85, -85, 85, 85, 0]])
+_STEEPEST_GAZE = np.radians(70)
+_GAZE_SECONDS = 0.12  # a head takes a few times this to turn
+_SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
+
+
+def _shares(**shares: float) -> Array:
+    """How much of a turn each segment takes. The arms go with the chest."""
+    chest, result = shares.get("chest", 0), np.zeros(SEGMENTS)
+    result[CLAVICLES] = result[SHOULDERS] = result[ELBOWS] = result[HANDS] = chest
+    result[THIGHS] = result[KNEES] = shares.get("hips", 0)
+    result[: HEAD + 1] = [shares.get(name, 0) for name in ("hips", "spine", "chest", "neck", "head")]
+    return result[:, None]
+
+
+_WHOLE_BODY = _shares(hips=1, spine=1, chest=1, neck=1, head=1)
+_PELVIS_ALONE = _shares(spine=0.5, chest=1, neck=1, head=1)  # what is taken back above a pelvis that tilts
+_WITH_CHEST = _shares(spine=0.6, chest=1, neck=0.9, head=0.8)
+_WITH_HEAD = _shares(chest=0.15, neck=0.55, head=1)
+
+
+def _eased(frames: Array, values: Array, clock: Array) -> Array:
+    """Values on every frame, easing from key to key as `clock` (frames,) advances."""
+    if len(frames) == 1:
+        return values.repeat(len(clock), axis=0)
+    times = np.interp(clock, clock[frames], np.arange(len(frames)))
+    whole = times.astype(int)
+    return lerp(values, whole + smoothstep(times - whole))
+
+
+def _turning(frames: Array, rotations: Array, clock: Array) -> Array:
+    return from_quaternion(_eased(frames, continuous(to_quaternion(rotations)), clock))
+
+
+def aim_path(aim: Aim) -> Array:
+    return _eased(aim.keys.times.astype(int), aim.keys.positions, np.arange(len(aim.weights)))
+
+
+def _correction(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
+    """Rotation vectors that take generated rotations to the keyed ones, so that sway and roll survive between keys."""
+    clock = np.arange(len(rotations)) if clock is None else clock
+    needed = _turning(turn.frames, turn.rotations @ inverse(rotations[turn.frames]), clock)
+    return to_rotvec(needed) * turn.weights[:, None]
+
+
+def turned(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
+    return from_rotvec(_correction(rotations, turn, clock)) @ rotations
+
+
+def turn_trunk(plan: Plan, pose: Pose) -> Pose:
+    """The pose with the keyed rotations of its hips, chest and head."""
+    rotations = pose.rotations
+    if turn := plan.turns.get(HIPS):
+        correction = _correction(rotations[:, HIPS], turn)[:, None]
+        # A small tilt of the pelvis curves the spine, and a large one lays the whole trunk over.
+        curve = shortened(correction * (1 - Y), *_SPINE_BEND)
+        rotations = from_rotvec(correction * _WHOLE_BODY - curve * _PELVIS_ALONE) @ rotations
+    for segment, shares in ((CHEST, _WITH_CHEST), (HEAD, _WITH_HEAD - _WITH_HEAD[CHEST] * _shares(chest=1))):
+        if turn := plan.turns.get(segment):
+            rotations = from_rotvec(_correction(rotations[:, segment], turn)[:, None] * shares) @ rotations
+    return Pose(rotations, pose.root)
+
+
+def _gaze(body: Body, plan: Plan, pose: Pose, aim: Aim) -> Array:
+    """The rotation vectors (frames, 3) that point the face at its target, where no rotation of the head is keyed."""
+    chest, heading = pose.rotations[:, CHEST], from_yaw(plan.yaws)
+    x, y, z = rotate(inverse(heading), unit(aim_path(aim) - pose.joints(body)[:, HEAD])).T
+    angles = np.stack([np.interp(np.arctan2(x, z), *_YAWS), np.arcsin(y.clip(-1, 1))], axis=1)
+    # Only what is too quick for a head is blurred, so that a steady gaze is exact.
+    blurred = smooth(angles, _GAZE_SECONDS * plan.timeline.fps)
+    yaw, pitch = (blurred + shortened(angles - blurred, _GAZE_LAG, _GAZE_LAG / 2)).T
+    gaze = rotate(heading, np.stack([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)], axis=1))
+    x, y, z = rotate(inverse(chest), gaze).T
+    rise = y.clip(-np.sin(_STEEPEST_GAZE), np.sin(_STEEPEST_GAZE))
+    gaze = rotate(chest, unit(np.stack([x, 0 * x, z], axis=1)) * np.sqrt(1 - rise**2)[:, None] + rise[:, None] * Y)
+    left = cross(chest[..., 1], gaze)
+    weights = aim.weights * (1 - plan.turns[HEAD].weights if HEAD in plan.turns else 1)
+    return to_rotvec(from_axes(left, cross(gaze, left)) @ inverse(pose.rotations[:, HEAD])) * weights[:, None]
+
+
+_GAZE_LAG = np.radians(3)
+
+
+def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:
+    """The chest and the neck take their part of the gaze before the limbs are solved."""
+    if not (aim := plan.aims.get("look_at")):
+        return pose
+    shares = _WITH_HEAD - _shares(head=1) - (CHEST in plan.turns) * _shares(chest=_WITH_HEAD[CHEST, 0])
+    return Pose(from_rotvec(_gaze(body, plan, pose, aim)[:, None] * shares) @ pose.rotations, pose.root)
+
+
+def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:
+    """The head and the hands carry nothing else, so they are turned last, and exactly."""
+    rotations = pose.rotations.copy()
+    if turn := plan.turns.get(HEAD):
+        rotations[:, HEAD] = turned(rotations[:, HEAD], turn)
+    if aim := plan.aims.get("look_at"):
+        rotations[:, HEAD] = from_rotvec(_gaze(body, plan, pose, aim)) @ rotations[:, HEAD]
+    for side, segment in enumerate(range(HANDS.start, HANDS.stop)):
+        if turn := plan.turns.get(segment):
+            # Between its keys a hand turns with the body, unless it is held.
+            with_body = from_yaw((np.diff(plan.yaws, prepend=plan.yaws[0]) * (1 - plan.held[:, side])).cumsum())
+            keyed = with_body @ _turning(
+                turn.frames, inverse(with_body[turn.frames]) @ turn.rotations, np.arange(len(with_body))
+            )
+            correction = to_rotvec(keyed @ inverse(rotations[:, segment])) * turn.weights[:, None]
+            rotations[:, segment] = from_rotvec(correction) @ rotations[:, segment]
+    return Pose(rotations, pose.root)

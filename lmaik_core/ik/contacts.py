@@ -1,0 +1,68 @@
+"""The places at which a body can touch the ground, and how firmly each does."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import LEVEL, Array, Y, rotate
+from ..maths.signals import fade
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.figure import ENDS, JOINTS, LIMB_PATHS, TOES
+from ..rig.skeleton import SIDES
+from .draft import Draft
+
+
+class Site(NamedTuple):
+    joint: int
+    clearance: float  # m from that joint to the ground that it rests on
+
+
+def _paired(name: str, joint: str, clearance: float) -> dict[str, Site]:
+    return {f"{side}_{name}": Site(JOINTS.index(f"{side}_{joint}"), clearance) for side in SIDES}
+
+
+SITES = {
+    **_paired("heel", "foot", 0.0),
+    **_paired("toe", "toe", 0.0),
+    **_paired("palm", "hand", 0.03),
+    **_paired("elbow", "forearm", 0.04),
+    **_paired("knee", "shin", 0.05),
+    "pelvis": Site(JOINTS.index("hips"), 0.09),
+    "back": Site(JOINTS.index("chest"), 0.1),
+    "head": Site(JOINTS.index("head"), 0.09),
+}
+HEELS, TOE_TIPS, PALMS, MIDDLES, TRUNK_SITES = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 10), slice(10, 13)
+SITE_JOINTS = np.array([site.joint for site in SITES.values()])
+CLEARANCES = np.array([site.clearance for site in SITES.values()])
+
+_TOUCHING = 0.1, 0.03  # m over its clearance: between these a site comes to bear weight
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """For each frame and each of the `SITES`."""
+
+    weights: Array  # 1 where it bears weight
+    points: Array  # the ground under it
+    normals: Array
+
+    @property
+    def lowest(self) -> Array:
+        """(frames, sites): the height that each site's joint must keep."""
+        return self.points[..., 1] + CLEARANCES
+
+
+def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
+    """The feet's are those of the plan and the networks. Any other site bears weight when it is near the ground."""
+    terrain, feet, joints = plan.timeline.terrain, draft.feet, draft.joints.copy()
+    joints[:, ENDS] = draft.targets[:, LIMB_PATHS]
+    joints[:, TOES] = feet.ankles + rotate(feet.rotations, body.toe_offsets / body.scale)
+    sites, soles = joints[:, SITE_JOINTS], plan.level[:, None] - terrain.ankle_height
+    heights = terrain.height_under(sites, soles, headroom=_TOUCHING[0])
+    if terrain.is_level:
+        heights = np.minimum(heights, soles)  # feet that are keyed under the floor take it down with them
+    weights = fade(sites[..., 1] - heights - CLEARANCES, *_TOUCHING)
+    weights[:, HEELS], weights[:, TOE_TIPS] = feet.planted, feet.toes_planted
+    return Contacts(weights, sites * LEVEL + heights[..., None] * Y, terrain.normal_under(sites))

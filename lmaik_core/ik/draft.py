@@ -1,0 +1,83 @@
+"""The sketch carried over to the rig's own proportions, with a target for every path."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..learned.paths import Paths
+from ..learned.sketch import Sketch
+from ..maths.rotations import Array, Y, from_axes, norm
+from ..maths.signals import mix, smooth
+from ..plan.keys import pin
+from ..plan.plan import Plan
+from ..rig import figure
+from ..rig.body import Body
+from ..rig.figure import FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
+from ..rig.pose import Pose
+from .aim import look_with_body, turn_trunk
+from .feet import Feet, roll_feet, unlock_knees
+
+_UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
+_HEIGHT_SECONDS = 0.07
+_STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A pose that is near to every goal. Its limbs only hint at how they will bend."""
+
+    pose: Pose
+    joints: Array  # of that pose
+    targets: Array  # (frames, PATHS, 3): through every key, and elsewhere as the pose has them
+    feet: Feet
+
+
+def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
+    plain, curve = sketch.plain.joints(body), sketch.ticks.curve
+    # Stand where the figure stands, though the thighs and shins may divide the leg differently.
+    fit = sketch.plain.root + (figure.forward_kinematics(sketch.plain.rotations) - plain)[:, FEET].mean(axis=1)
+    style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
+    pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
+    joints, legs = pose.joints(body), curve(norm(plain[:, THIGHS] - plain[:, FEET]))
+
+    feet = roll_feet(
+        body, plan, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
+    )
+    thighs = curve(plain[:, THIGHS] + fit[:, None])
+    shift = _stance_height(thighs, legs, feet, plan.timeline.fps)[:, None] * Y
+    feet = unlock_knees(plan, feet, thighs + shift[:, None], legs)
+    if plan.weights[:, HIPS_PATH].any():
+        points = joints[:, PATHS] + shift[:, None]
+        shift = shift + (_pinned(plan, points, style) - points)[:, HIPS_PATH]
+    joints = joints + shift[:, None]
+    targets = _pinned(plan, joints[:, PATHS], style)
+    targets[:, LEGS] = feet.ankles
+    return Draft(Pose(pose.rotations, pose.root + shift), joints, targets, feet)
+
+
+def _on_frames(sketch: Sketch) -> Array:
+    rotations = sketch.ticks.curve(sketch.styled.rotations)
+    rotations[:, TRUNK] = from_axes(rotations[:, TRUNK, :, 0], rotations[:, TRUNK, :, 1])
+    return rotations
+
+
+def _pinned(plan: Plan, points: Array, style: Array) -> Array:
+    """Pinning takes out whatever is added evenly between two keys, so the style is put back where there is slack."""
+    plain = points - style
+    return mix(plain, pin(plain, plan.keys, plan.gaps, plan.timeline.fps), plan.weights) + plan.slack[..., None] * style
+
+
+def _stance_height(thighs: Array, lengths: Array, feet: Feet, fps: float) -> Array:
+    """How far to raise the hips, for the knee that bears the weight to have the sketch's angle.
+
+    A straight knee cannot come from a predicted height: 8 mm too low is 16 degrees.
+    """
+    legs = thighs - feet.ankles
+    upright = np.maximum(legs[..., 1] / (norm(legs) + 1e-9), _STEEPEST_LEG)
+    rises = (lengths - norm(legs)) / upright
+    bearing = feet.planted * (upright - _STEEPEST_LEG) / (1 - _STEEPEST_LEG)
+    bearing = np.minimum(2 * bearing, 1)
+    rise = (rises + _UNWEIGHTED * (1 - bearing)).min(axis=1)
+    weight = bearing.max(axis=1) ** 2 + 1e-3
+    lowest = np.minimum(rise, (rises * bearing).sum(axis=1) / (bearing.sum(axis=1) + 1e-3))
+    return smooth(lowest * weight, _HEIGHT_SECONDS * fps) / smooth(weight + 0.02, _HEIGHT_SECONDS * fps) * 1.02

@@ -1,0 +1,171 @@
+"""Feet that lie flat while they rest, and otherwise roll over toes that neither slide nor sink."""
+
+from dataclasses import dataclass, replace
+from math import radians
+
+import numpy as np
+
+from ..maths.rotations import (
+    LEVEL,
+    MIRROR,
+    Array,
+    Y,
+    between,
+    blend,
+    cross,
+    dot,
+    from_axes,
+    from_rotvec,
+    from_yaw,
+    norm,
+    reject,
+    rotate,
+    to_yaw,
+    unit,
+)
+from ..maths.signals import fade, integrate, saturate, shortened, smooth, smoothstep, widen, wrap
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.figure import FEET, HIPS_PATH, LEGS, ON_FLOOR
+from .aim import turned
+
+_FLATTENING_SECONDS, _STANDING_SECONDS, _LOCK_SECONDS, _GIVE_SECONDS = 0.06, 0.15, 0.06, 0.04
+_HEEL_PULL, _STANDING_PULL = 30, 300  # how firmly a toe keeps to its foot's own direction, against 1 in the air
+_LOOSEST_LOCK = 0.035, 0.02  # m, and its margin: a moving foot is not wrenched round to keep its toe in place
+_TOE_SINK, _TOE_CLEARANCE = 0.005, 0.003  # m: under its standing height, and over the floor
+_STEEPEST_TOES = 0.9  # sine
+_TOED_OUT = radians(5) * MIRROR
+_ASKEW_TOGETHER, _ASKEW_ALONE = radians(64), radians(70)
+_TOED_IN = radians(15), radians(45)
+_SQUARING, _PARTING = 0.8, 0.35 * MIRROR  # shares of an angle that are put right
+_STRAIGHTEST = 0.995  # of a leg's length, before its heel rises
+_STEEPEST_HEEL = radians(65)
+_HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
+_KNEE_MARGIN = 0.008  # m
+_TOES_BEND_WITHIN = 0.08  # m of the ground
+
+
+@dataclass(frozen=True, eq=False)
+class Feet:
+    ankles: Array  # (frames, 2, 3)
+    rotations: Array  # (frames, 2, 3, 3)
+    planted: Array  # (frames, 2): 1 where an ankle rests
+    toes_planted: Array  # (frames, 2)
+
+
+def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: Array, toes_rest: Array) -> Feet:
+    fps, offsets = plan.timeline.fps, body.toe_offsets / body.scale
+    sketched = from_axes(sketched[..., 0], sketched[..., 1])
+    heights, toes_planted = ankles[..., 1] - plan.level[:, None], np.maximum(toes_rest, planted)
+    # A foot that rests a little above the ground is on its toes; any higher, it is on a stair.
+    on_tiptoe = smoothstep(1 - abs(heights / ON_FLOOR - 1.5))
+    flat = np.maximum(planted, saturate(1.6 * smooth(planted, _FLATTENING_SECONDS * fps)) ** 2) * (1 - on_tiptoe)
+    # Nor is a foot laid flat that points its sole away from the ground, as in kneeling or lying.
+    flat *= fade(sketched[..., 1, 1], 0.35, 0.7)
+    yaws, standing = _square_up(ankles, to_yaw(sketched[..., 0]), planted, fps)
+    rotations = blend(sketched, from_yaw(yaws), flat)
+
+    to_toes = rotate(rotations, offsets)
+    toes = _locked(ankles + to_toes, toes_planted, 1 + _HEEL_PULL * planted + _STANDING_PULL * standing, flat, fps)
+    standing_toe = np.minimum(plan.level[:, None], ankles[..., 1]) + offsets[:, 1] - _TOE_SINK
+    lowest = np.maximum(
+        standing_toe, np.minimum(plan.level, 0)[:, None] - plan.timeline.terrain.ankle_height + _TOE_CLEARANCE
+    )
+    toes[..., 1] = np.maximum(toes[..., 1], lowest)
+
+    # The rig's foot is not the figure's, so an unkeyed ankle gives way to keep the toe in its place.
+    length, reach = norm(offsets) + 1e-12, toes - ankles
+    yielding = (
+        saturate(plan.gaps.away[:, :, LEGS].min(axis=0) / (_GIVE_SECONDS * fps))
+        * plan.gaps.freedom[:, LEGS]
+        * (1 - planted)
+        * toes_planted
+    )
+    ankles = ankles + yielding[..., None] * (reach - length[:, None] * unit(reach))
+    ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
+    aim = unit(toes - ankles)
+    rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)[..., None]
+    rotations = between(to_toes / length[:, None], unit(aim * LEVEL) * np.sqrt(1 - rise**2) + rise * Y) @ rotations
+
+    for side, segment in enumerate(range(FEET.start, FEET.stop)):
+        if turn := plan.turns.get(segment):
+            # A foot turns while it is in the air, unless it is to turn on the spot.
+            rotations[:, side] = turned(rotations[:, side], turn, (1.0001 - planted[:, side]).cumsum())
+    return Feet(ankles, rotations, planted, toes_planted)
+
+
+def _locked(toes: Array, planted: Array, pull: Array, flat: Array, fps: float) -> Array:
+    """Toes that stay where they are while they are planted, and near their own paths otherwise."""
+    free = 1 - np.minimum(planted[1:], planted[:-1])[..., None]
+    stiffness = (_LOCK_SECONDS * fps) ** 2 / (free**2 + 1e-9)
+    locking = integrate((toes[1:] - toes[:-1]) * free, stiffness, toes, pull[..., None]) - toes
+    return toes + shortened(locking, _LOOSEST_LOCK[0] + flat, _LOOSEST_LOCK[1])
+
+
+def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[Array, Array]:
+    """Feet that stand side by side point the way that an animator drew them: square to their line, a little toed out.
+
+    Returns the feet's yaws (frames, 2), and how much (frames, 1) they stand so.
+    """
+    off_square = wrap(yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT)
+    askew = (off_square.sum(axis=1) / _ASKEW_TOGETHER) ** 4 + (abs(off_square).max(axis=1) / _ASKEW_ALONE) ** 4
+    both = planted.min(axis=1)
+    standing = (smooth(both, _STANDING_SECONDS * fps) ** 3 * np.exp(-askew))[:, None]
+    # Nor do two planted feet point at each other, as a turn would leave them.
+    toed_in = wrap(yaws[:, 1] - yaws[:, 0])
+    awkward = (both * fade(toed_in, *_TOED_IN) * fade(toed_in, 3, 2))[:, None]
+    return yaws - _SQUARING * standing * off_square + awkward * toed_in[:, None] * _PARTING, standing + awkward
+
+
+def swinging(plan: Plan, feet: Feet, seconds: float) -> Array:
+    """(frames, 2): 1 where a foot is in the air, and at least so long from any key or footfall."""
+    from_a_key = plan.gaps.away[:, :, LEGS].min(axis=0) / plan.timeline.fps
+    return fade(from_a_key, 0, seconds) * plan.gaps.freedom[:, LEGS] * (1 - feet.toes_planted)
+
+
+def unlock_knees(plan: Plan, feet: Feet, thighs: Array, lengths: Array) -> Feet:
+    """A swinging leg is hardly longer than the sketch's `lengths`. Its foot is drawn in, or its knee would snap."""
+    legs = feet.ankles - thighs
+    drawn_in = shortened(legs, lengths + _KNEE_MARGIN / 2, _KNEE_MARGIN) - legs
+    return replace(feet, ankles=feet.ankles + swinging(plan, feet, _UNLOCK_SECONDS)[..., None] * drawn_in)
+
+
+def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
+    """Tip a foot about its toe until its leg reaches, wherever the animator's keys leave the ankle free.
+
+    A resting heel rises only under keyed hips, which cannot dip to spare it.
+    """
+    fps = plan.timeline.fps
+    to_ankles = -rotate(feet.rotations, body.toe_offsets / body.scale)
+    back = unit(reject(-feet.rotations[..., 2] + feet.rotations[..., 1] * feet.rotations[..., 1:2, 2], Y))
+    to_thighs = thighs - feet.ankles + to_ankles
+
+    def steepness(vectors: Array) -> Array:
+        return np.arctan2(vectors[..., 1], dot(vectors, back))
+
+    # The ankle goes round the toe, so the law of cosines says how nearly it must point at the thigh.
+    leg, foot = _STRAIGHTEST * body.limb_lengths[LEGS] / body.scale, norm(to_ankles)
+    in_plane = np.hypot(to_thighs[..., 1], dot(to_thighs, back))
+    cosine = (dot(to_thighs, to_thighs) + foot**2 - leg**2) / (2 * foot * in_plane + 1e-9)
+    needed = np.minimum(steepness(to_thighs) - np.arccos(cosine.clip(-1, 0.95)), _STEEPEST_HEEL) - steepness(to_ankles)
+
+    stepping = saturate(4 * smooth(1 - feet.planted.min(axis=1, keepdims=True), 0.2 * fps) - 0.2)
+    under_keyed_hips = (1 - saturate(3 * plan.slack[:, HIPS_PATH, None])) * stepping
+    pushing_off = (1 - feet.planted) * fade(dot(to_thighs, back), 0, -ON_FLOOR)
+    may_rise = np.maximum(under_keyed_hips, pushing_off)
+    # Widened before it is blurred, so that the blur takes nothing from the peak.
+    angles = smooth(
+        widen(np.maximum(needed, 0) * may_rise, 2 * _HEEL_SECONDS * fps * (under_keyed_hips.max() > 0)),
+        _HEEL_SECONDS * fps,
+    )
+    angles *= saturate(6 * plan.heel_slack) * np.maximum(under_keyed_hips, 1 - feet.planted)
+    turns = from_rotvec(angles[..., None] * cross(back, Y))
+    return replace(feet, ankles=feet.ankles + rotate(turns, to_ankles) - to_ankles, rotations=turns @ feet.rotations)
+
+
+def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array:
+    """(frames, 2, 3, 3): the toes stay level with the ground while the heel comes up behind them."""
+    offsets = body.toe_offsets / body.scale
+    clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
+    bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], 0, -0.125) * fade(feet[..., 1, 1], -0.4, 0)
+    return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

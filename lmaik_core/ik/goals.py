@@ -1,0 +1,126 @@
+"""What the finished pose must do. Each kind of goal says of any pose which points must move, where and how far."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..maths.rotations import IDENTITY, Array, inverse, norm, to_rotvec, unit
+from ..rig.figure import JOINTS, UPPER
+
+Frames = Array | slice
+EACH_JOINT = np.eye(len(JOINTS))
+TIGHTEST_FOLD = 0.22  # of a limb's length
+
+
+class Priority(IntEnum):
+    """Where not all can be met, the lowest are given up first."""
+
+    WISH = 0  # approached smoothly, and never insisted on
+    HAND = 1
+    HEAD = 2
+    HOLD = 3  # a held hand, the hips, and keyed rotations
+    FOOT = 4
+    PLANTED = 5
+
+
+class Pull(NamedTuple):
+    errors: Array  # (frames, n) how far each point must go; where it is negative, that much is to spare
+    directions: Array  # (frames, n, 3)
+
+
+class Goal(Protocol):
+    """n conditions on a pose."""
+
+    @property
+    def points(self) -> Array:
+        """(n, JOINTS): each condition's point, as shares of joints."""
+
+    @property
+    def turned(self) -> int | None:
+        """The segment whose rotation is meant, if no point is."""
+
+    @property
+    def weights(self) -> Array:
+        """(frames, n)"""
+
+    @property
+    def priorities(self) -> Array | float:
+        """The same shape, or one for all. It may lie between two `Priority` values."""
+
+    def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
+        """Of the pose on some of the frames."""
+
+
+def along_axes(errors: Array) -> Pull:
+    return Pull(abs(errors), np.where(errors < 0, -1.0, 1.0)[..., None] * IDENTITY)
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A joint of the trunk is at a place."""
+
+    joint: int
+    targets: Array  # (frames, 3)
+    weights: Array
+    priorities: float
+    turned = None
+
+    @property
+    def points(self) -> Array:
+        return EACH_JOINT[[self.joint] * 3]
+
+    def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
+        return along_axes(self.targets[frames] - joints[:, self.joint])
+
+
+@dataclass(frozen=True, eq=False)
+class Facing:
+    """A segment of the trunk has a rotation."""
+
+    turned: int
+    targets: Array  # (frames, 3, 3)
+    weights: Array
+    priorities = float(Priority.HOLD)
+    points = np.zeros((3, len(JOINTS)))
+
+    def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
+        return along_axes(to_rotvec(self.targets[frames] @ inverse(rotations[:, self.turned])))
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """Each limb can get to its target: it is neither too far from the shoulder or the hip, nor too near."""
+
+    targets: Array  # (frames, 4, 3)
+    longest: Array  # (frames, 4)
+    shortest: Array  # (4,)
+    weights: Array
+    priorities: Array | float
+    points = EACH_JOINT[UPPER]
+    turned = None
+
+    def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
+        limbs = self.targets[frames] - joints[:, UPPER]
+        far, near = norm(limbs) - self.longest[frames], self.shortest - norm(limbs)
+        return Pull(np.maximum(far, near), unit(limbs) * np.where(far > near, 1.0, -1.0)[..., None])
+
+
+@dataclass(frozen=True, eq=False)
+class Above:
+    """Joints of the trunk stay out of the ground."""
+
+    joints: Array  # (n,)
+    lowest: Array  # (frames, n)
+    weights: Array
+    priorities = float(Priority.WISH)
+    turned = None
+
+    @property
+    def points(self) -> Array:
+        return EACH_JOINT[self.joints]
+
+    def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
+        errors = self.lowest[frames] - joints[:, self.joints, 1]
+        return Pull(errors, np.broadcast_to(IDENTITY[1], (*errors.shape, 3)))

@@ -1,0 +1,148 @@
+"""Closed-form two-bone IK. Each limb is a hinge, and bends as near to the drafted pose as its target allows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import MIRROR, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
+from ..maths.signals import fade, mix, saturate, smooth, soft_limit
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.figure import (
+    ARMS,
+    CHEST,
+    ELBOWS,
+    ENDS,
+    FEET,
+    HANDS,
+    HINGES,
+    HIPS,
+    LEGS,
+    LOWER,
+    SHOULDERS,
+    UPPER,
+    limb_rotations,
+)
+from ..rig.pose import Pose
+from ..rig.volumes import place_capsules
+from ..shot import POLES
+from .aim import aim_path
+from .collision import above_ground, elbow_escape, lift_fingers
+from .contacts import MIDDLES, PALMS
+from .draft import Draft
+from .gather import LONGEST, Goals
+
+_ESCAPE_ROUNDS = 2
+_ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
+_FOLDED = 0.72, 0.42  # of an arm's length
+_KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
+_SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
+_GIVE = np.array(
+    [0.015, 0.015, 0.004, 0.004]
+)  # of its length, over which a limb that is not held eases into full reach
+_SIDES = np.tile(MIRROR, 2)[:, None]
+
+
+class _Circles(NamedTuple):
+    """Where each elbow and knee can be."""
+
+    centres: Array  # (frames, 4, 3)
+    radii: Array  # (frames, 4, 1)
+    aim: Array  # (frames, 4, 3) square to each circle
+
+
+def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals) -> Pose:
+    joints, fps = trunk.joints(body), plan.timeline.fps
+    starts, upper, lower = joints[:, UPPER], body.upper_lengths / body.scale, body.lower_lengths / body.scale
+    # A free hand keeps its place against the chest, however the trunk has moved since.
+    turn = trunk.rotations[:, CHEST] @ inverse(draft.pose.rotations[:, CHEST])
+    limbs = mix(
+        goals.ends - starts,
+        (goals.ends - draft.joints[:, UPPER]) @ inverse(mix(np.eye(3)[None], turn, np.full(len(turn), 0.5))),
+        goals.carried,
+    )
+    aim, longest = unit(limbs), np.minimum(LONGEST * (upper + lower) + 1e-4, upper + lower - 1e-9)
+    distance = soft_limit(norm(limbs), longest, _GIVE * longest * saturate(8 * plan.slack[:, :4]) + 1e-9)
+    distance = np.maximum(distance, abs(upper - lower) + 0.1 * np.minimum(upper, lower))
+    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
+    circles = _Circles(starts + along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None], aim)
+
+    poles = _drafted_poles(trunk.rotations, joints, aim, distance / longest)
+    poles = _swivelled(plan, trunk, joints, goals, circles, poles)
+    heights, outwards = (
+        circles.centres[..., 1] - goals.contacts.lowest[:, MIDDLES],
+        _SIDES * trunk.rotations[:, None, HIPS, :, 0],
+    )
+    poles = above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps)
+    for limb, name in enumerate(POLES):
+        if pole := plan.aims.get(name):
+            wanted = unit(reject(aim_path(pole) - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])
+            sideways = cross(aim[:, limb], poles[:, limb])
+            angles = (pole.weights * np.unwrap(np.arctan2(dot(wanted, sideways), dot(wanted, poles[:, limb]))))[:, None]
+            poles[:, limb] = np.cos(angles) * poles[:, limb] + np.sin(angles) * sideways
+
+    middles, ends, hinges = (
+        circles.centres + circles.radii * poles,
+        starts + distance[..., None] * aim,
+        cross(poles, aim),
+    )
+    wrists = smooth(
+        inverse(trunk.rotations[:, ELBOWS]) @ trunk.rotations[:, HANDS], _WRIST_SECONDS * fps
+    ) + 0.3 * np.eye(3)
+    rotations = trunk.rotations.copy()
+    rotations[:, UPPER] = limb_rotations((middles - starts) / upper[:, None], hinges)
+    rotations[:, LOWER] = limb_rotations((ends - middles) / lower[:, None], hinges)
+    rotations[:, HANDS] = rotations[:, ELBOWS] @ from_axes(wrists[..., 0], wrists[..., 1])
+    rotations[:, HANDS] = lift_fingers(rotations, ends[:, ARMS], goals.contacts.points[:, PALMS, 1])
+    rotations[:, FEET] = goals.feet.rotations
+    return Pose(rotations, trunk.root)
+
+
+def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array) -> Array:
+    """The side (frames, 4, 3) to which each limb bends."""
+    # A nearly straight limb shows its side only in its hinge, which is carried over to the new aim.
+    old_aim = unit(joints[:, ENDS] - joints[:, UPPER])
+    hinges, halfway = rotate(rotations[:, UPPER], HINGES), old_aim + aim
+    poles = cross(aim, hinges - (dot(hinges, halfway) / (dot(aim, halfway) + 1e-12))[..., None] * old_aim)
+    # A folded arm's aim swings wildly as the hand passes the shoulder, but its elbow stays put, and mostly down.
+    folded = fade(extension[:, ARMS], *_FOLDED)[..., None]
+    elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
+    poles[:, ARMS] = (0.6 + 1.5 * folded) * elbows + (1 - 0.7 * folded) * poles[:, ARMS]
+    return unit(reject(poles, aim))
+
+
+def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: _Circles, poles: Array) -> Array:
+    """Turn each pole round its circle: to keep knees over their feet, and elbows out of the body."""
+    fps, sideways, angles = plan.timeline.fps, cross(circles.aim, poles), np.zeros((*poles.shape[:2], 1))
+    planted = smooth(goals.feet.planted, _SWIVEL_SECONDS * fps)
+    angles[:, LEGS, 0] = _KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways[:, LEGS])
+    # Spread any sudden swivel over a moment, so that an elbow swings round and never flips.
+    swivels = np.arctan2(dot(poles[1:], sideways[:-1]), dot(poles[1:], poles[:-1]))[:, ARMS]
+    so_far = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
+    angles[:, ARMS, 0] = smooth(so_far, _SWIVEL_SECONDS * fps) - so_far
+    capsules = place_capsules(goals.volumes, joints, trunk.rotations)
+    for _ in range(_ESCAPE_ROUNDS):
+        cos, sin = np.cos(angles), np.sin(angles)
+        middles, travel = (
+            circles.centres + circles.radii * (cos * poles + sin * sideways),
+            circles.radii * (cos * sideways - sin * poles),
+        )
+        if not (escape := elbow_escape(goals.volumes, capsules, middles[:, ARMS], travel[:, ARMS])).any():
+            break
+        # Blurred in time, since neighbouring frames may otherwise leave by opposite sides.
+        angles[:, ARMS, 0] += smooth(escape, _SWIVEL_SECONDS * fps)
+    return np.cos(angles) * poles + np.sin(angles) * sideways
+
+
+def share_twist(pose: Pose) -> Pose:
+    """Roll each forearm half way towards its hand, so that the wrist does not collapse."""
+    forearms = pose.rotations[:, ELBOWS]
+    wrists = inverse(forearms) @ pose.rotations[:, HANDS]
+    twist = np.arctan2(wrists[..., 2, 1] - wrists[..., 1, 2], wrists[..., 1, 1] + wrists[..., 2, 2])
+    # The share returns to nothing at half a turn, where the twist changes sign.
+    share = (0.5 * twist * (1 - (twist / np.pi) ** 6))[..., None]
+    rotations = pose.rotations.copy()
+    rotations[:, ELBOWS] = from_axes(
+        forearms[..., 0], np.cos(share) * forearms[..., 1] + np.sin(share) * forearms[..., 2]
+    )
+    return Pose(rotations, pose.root)

@@ -1,0 +1,42 @@
+"""The one IK stage: from a draft and its goals to a finished take on the rig."""
+
+import numpy as np
+
+from ..maths.rotations import Array, chunks
+from ..motion import Motion
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.pose import Pose
+from ..shot import Shot
+from .aim import aim_ends
+from .contacts import PALMS, TOE_TIPS
+from .draft import Draft
+from .feet import toe_rotations
+from .fingers import pose_fingers
+from .gather import Goals
+from .limbs import share_twist, solve_limbs
+from .trunk import solve_trunk
+
+_FIRM = 0.98  # a contact's weight, from which the take reports it
+
+
+def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
+    trunk = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
+    return share_twist(aim_ends(body, plan, solve_limbs(body, plan, draft, trunk, goals)))
+
+
+def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Motion:
+    """The baked frames, on the rig's own bones and in its world."""
+    timeline, baked, weights = plan.timeline, plan.timeline.baked, goals.contacts.weights[plan.timeline.baked]
+    toes = toe_rotations(body, goals.feet.rotations, goals.feet.ankles, plan.level)
+    rotations, root = np.concatenate([pose.rotations[baked], toes[baked]], axis=1), pose.root[baked].copy()
+    if loop := timeline.loop:
+        rotations[-1], root[-1] = rotations[0], root[0] + loop.travel
+        root -= np.arange(len(root))[:, None] * loop.belt
+    root = timeline.terrain.to_world(root)
+    turns = np.empty((len(root), len(body.bones), 3, 3))
+    heads: Array = np.empty(turns.shape[:-1])
+    for part in chunks(len(root)):
+        turns[part], heads[part] = body.pose_bones(rotations[part], root[part])
+    motion = Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, weights[:, TOE_TIPS] > _FIRM)
+    return pose_fingers(motion, body, shot.grip, weights[:, PALMS] * plan.held[baked, :2])

@@ -1,0 +1,67 @@
+"""The few array operations that the networks are written in, from torch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..maths.rotations import Array
+
+__all__ = ["Tensor"]
+
+silu = functional.silu
+linear = functional.linear
+
+
+def from_numpy(values: Array) -> Tensor:
+    return torch.from_numpy(values.astype(np.float32))
+
+
+def to_numpy(values: Tensor) -> Array:
+    return values.detach().cpu().numpy().astype(float)
+
+
+def side_by_side(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat(list(parts), dim=-1)
+
+
+def normalize(hidden: Tensor) -> Tensor:
+    """Layer normalization, without a scale or a shift."""
+    return torch.layer_norm(hidden, hidden.shape[-1:])
+
+
+def pad_ticks(hidden: Tensor, count: int) -> Tensor:
+    """`count` ticks of zeros before and after."""
+    return functional.pad(hidden, (0, 0, count, count))
+
+
+def bidirectional_lstm(hidden: Tensor, weights: Sequence[Tensor]) -> Tensor:
+    """`weights` are the input matrix, the state matrix and their two biases, forwards and then backwards."""
+    batch = hidden.reshape(-1, *hidden.shape[-2:])
+    state = batch.new_zeros(2, len(batch), weights[1].shape[1])
+    output = torch.lstm(batch, (state, state), list(weights), True, 1, 0.0, hidden.requires_grad, True, True)[0]
+    return output.reshape(*hidden.shape[:-1], -1)
+
+
+@contextmanager
+def full_precision(hidden: Tensor) -> Iterator[Tensor]:
+    """Training runs in bfloat16, which is too coarse for a position."""
+    with torch.autocast(hidden.device.type, enabled=False):
+        yield hidden.float()
+
+
+@contextmanager
+def inference() -> Iterator[None]:
+    """Threads and oneDNN only slow networks this small. Other add-ons share torch, so both settings are put back."""
+    threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    torch.set_num_threads(1)
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.mkldnn.enabled = one_dnn

@@ -1,0 +1,127 @@
+"""Running the Interpolator: from a plan to the paths of the wrists, ankles and trunk."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..maths.rotations import LEVEL, Array, Y, norm, on_ground
+from ..maths.signals import fade, integrate, mix, saturate, shortened, smoothstep, soft_limit
+from ..plan.keys import Keys, pin
+from ..plan.plan import Plan, stillness
+from ..rig import figure
+from ..rig.body import Body
+from ..rig.figure import ARMS, CHEST_PATH, HANDS, HEAD_PATH, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, SHOULDERS
+from . import arrays
+from .features import key_features
+from .networks import LATENT, Interpolator
+from .ticks import Ticks
+
+# How many units of V, H and log P the low and the high end of a slider ask for.
+_STYLE = np.array([[0.7, 1.5, 1.5], [1.5, 1.5, 3.0]])
+_LATENT_HERTZ, _LATENT_SIZE = (0.15, 0.5), 0.8
+
+_STANDING = figure.LEVERS.sum(axis=0).T + LEG_LENGTH * Y  # the figure's joints in a T-pose
+_FIGURE_SHOULDER, _FIGURE_SPAN = _STANDING[SHOULDERS.start, 1], _STANDING[HANDS.start, 0]
+_FIGURE_ARM = _FIGURE_SPAN - _STANDING[SHOULDERS.start, 0]
+_FARTHEST_HAND, _HAND_HEIGHTS = (1.05, 0.2), (-0.1, 2.6)  # m: the networks have never seen a hand far out of reach
+
+_CREEP = 0.25  # m: a shorter step looks like a rest to the network, so its middle always counts as swing
+_LEAST_LIFT, _FULL_STEP = 0.035, 0.15  # m: a step of that length clears the ground by that much
+_STEP_LENGTHS, _STEP_HEIGHTS = (0, 1.5, 2.2, 4), (0.03, 0.26, 0.45, 0.75)  # m: the most that a step is lifted
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    points: Array  # (frames, PATHS, 3), on the figure's proportions
+    planted: Array  # (frames, 2): 1 where an ankle rests
+
+
+def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sliders: Array) -> Paths:
+    """`sliders` (ticks, 4) are as the timeline has them."""
+    keys, fps = _on_figure(body, plan), plan.timeline.fps
+    level, yaws = ticks.sample(plan.level), ticks.sample(plan.yaws)
+    features, guide, view = key_features(keys, ticks.sample(plan.weights), ticks.inside, level, yaws)
+    told = style_units(sliders, _STYLE), _latent(plan.timeline.seed, ticks)
+    with arrays.inference():
+        outputs = network.decode(network.read(arrays.from_numpy(features)), *map(arrays.from_numpy, told))
+    offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
+
+    drawn = ticks.curve(view.to_world(guide + offsets))
+    points = mix(drawn, pin(drawn, keys, plan.gaps, fps), plan.weights)
+    ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
+    points[:, LEGS] = ankles
+    return Paths(points, stillness(ankles, fps))
+
+
+def style_units(sliders: Array, units: Array) -> Array:
+    asked = sliders[:, :3]
+    return asked * np.where(asked < 0, units[0], units[1])
+
+
+def _latent(seed: int, ticks: Ticks) -> Array:
+    """Slow waves, as a performer's habits change slowly. Seed 0 is the likeliest performance."""
+    if not seed:
+        return np.zeros((len(ticks.times), LATENT))
+    random = np.random.default_rng(seed)
+    return _LATENT_SIZE * ticks.waves(random.uniform(*_LATENT_HERTZ, LATENT), random.uniform(0, 2 * np.pi, LATENT))
+
+
+def _on_figure(body: Body, plan: Plan) -> Keys:
+    """The keys, moved to where the figure's joints would be: it has its own trunk and its own arms."""
+    keys = plan.keys
+    rest = (body.rest - body.root) / body.scale + LEG_LENGTH * Y
+    lines = plan.gaps.line(keys.positions)
+    under = lines[:, LEGS].mean(axis=1) * LEVEL + plan.level[:, None] * Y
+    hips = mix(under + rest[HIPS, 1] * Y, lines[:, HIPS_PATH], plan.weights[:, HIPS_PATH])
+    under, hips = (keys.sample(np.broadcast_to(points[:, None], lines.shape)) for points in (under, hips))
+    pelvis = (rest[HIPS, 1] - LEG_LENGTH) * Y
+
+    positions = keys.positions.copy()
+    positions[keys.paths == HIPS_PATH] -= pelvis
+    for path in (CHEST_PATH, HEAD_PATH):
+        own, joint = keys.paths == path, PATHS[path]
+        stretch = (_STANDING[joint, 1] - LEG_LENGTH) / max(rest[joint, 1] - rest[HIPS, 1], 0.1)
+        positions[own] = hips[own] - pelvis + stretch * (positions[own] - hips[own])
+
+    own = keys.paths < ARMS.stop
+    arm, shoulder = body.limb_lengths[ARMS].mean() / body.scale, rest[SHOULDERS, 1].mean()
+    hands = positions[own] - under[own]
+    # The ground, a hanging hand and the shoulder on the rig, and on the figure; past those, heights go on in step.
+    ours = (-9, 0, max(shoulder - arm, 0.2 * shoulder), shoulder, shoulder + 9 * arm)
+    theirs = (-9, 0, _FIGURE_SHOULDER - _FIGURE_ARM, _FIGURE_SHOULDER, _FIGURE_SHOULDER + 9 * _FIGURE_ARM)
+    heights = np.interp(hands[:, 1], ours, theirs).clip(*_HAND_HEIGHTS)
+    aside = hands * LEVEL * _FIGURE_SPAN / (body.half_width / body.scale + arm)
+    # A trunk that is keyed away from the feet, as when lying down, takes the hands' reach along.
+    farthest = _FARTHEST_HAND[0] + 2 * norm((hips[own] - under[own]) * LEVEL)
+    positions[own] = under[own] + shortened(aside, farthest, _FARTHEST_HAND[1]) + heights[:, None] * Y
+    return replace(keys, positions=positions)
+
+
+def _rested(plan: Plan, ankles: Array, logits: Array) -> Array:
+    """In gaps that the plan left open, stop each ankle where the network says that it rests, and make up the way."""
+    gaps, fps = plan.gaps, plan.timeline.fps
+    open_ = ~plan.planned & (gaps.away[:, :, LEGS].min(axis=0) * gaps.freedom[:, LEGS] > 0)
+    if not open_.any():
+        return ankles
+    start, end = plan.keys.positions[gaps.ends[:, :, LEGS]]
+    # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
+    resting = fade(logits + np.tanh(logits - logits[:, ::-1]), -1.8, 0.2)
+    middle = np.minimum(2 * np.sin(np.pi * gaps.share[:, LEGS]) ** 2, 1.0)
+    swinging = 1 - resting * (1 - middle * fade(norm(end - start), 1.4 * _CREEP, 0.5 * _CREEP))
+    moving = np.maximum(swinging[1:], swinging[:-1])[..., None]
+    steps = (ankles[1:] - ankles[:-1]) * moving
+    give = moving * (norm(steps)[..., None] * fps + 0.05) + 1e-4
+    return np.where(open_[..., None], integrate(steps, 1 / give, ankles, ~open_[..., None] * 1e10), ankles)
+
+
+def _lifted(plan: Plan, ankles: Array) -> Array:
+    """A step clears the ground, and is no higher than its length calls for, however much time it has."""
+    start, end = plan.keys.positions[plan.gaps.ends[:, :, LEGS]]
+    way, rise = on_ground(end - start), end[..., 1] - start[..., 1]
+    length, highest = abs(way), np.maximum(start[..., 1], end[..., 1])
+    progress = saturate((on_ground(ankles - start) * way.conj()).real / (length**2 + 1e-9))
+    lift = 4 * _LEAST_LIFT * smoothstep(length / _FULL_STEP) * progress * (1 - progress)
+    lowest = np.minimum(highest - abs(rise), plan.level[:, None]) + lift * saturate(3 * plan.slack[:, LEGS])
+    allowance = np.interp(length, _STEP_LENGTHS, _STEP_HEIGHTS) + abs(rise) / 2
+    heights = highest + soft_limit(np.maximum(ankles[..., 1], lowest) - highest, allowance, allowance / 2)
+    return ankles * LEVEL + heights[..., None] * Y

@@ -1,0 +1,20 @@
+"""The learned half of a solve."""
+
+from ..plan.plan import Plan
+from ..rig.body import Body
+from .model import Model
+from .paths import Paths, interpolate
+from .sketch import Sketch, in_world, synthesize
+from .style import changed, fidget, restyle, room
+from .ticks import Ticks
+
+
+def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
+    ticks, seed = Ticks.over(plan.timeline), plan.timeline.seed
+    sliders = ticks.sample(plan.timeline.sliders)
+    paths = interpolate(model.interpolator, body, plan, ticks, sliders)
+    still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
+    fidgets = fidget(model.table("fidgets"), model.table("fidget_hertz"), ticks, paths.planted, seed)
+    plain = changed(still, ticks.closed(fidgets * room(still)[:, None, None]))
+    styled = changed(plain, restyle(model.stylist, model.table("flourishes"), plain, view, ticks, sliders, seed))
+    return paths, Sketch(ticks, in_world(plain, view), in_world(styled, view), toes_rest)

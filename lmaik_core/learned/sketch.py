@@ -1,0 +1,67 @@
+"""Running the Synthesizer: from paths to a whole body."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths.rotations import IDENTITY, Array, from_unit_axes, norm, reject, rotate
+from ..maths.signals import fade
+from ..plan.plan import Plan
+from ..rig.figure import AT_EASE, ELBOWS, HANDS, HIPS_PATH, LEGS, SEGMENTS, SHOULDERS, TRUNK_PATHS
+from ..rig.pose import Pose
+from . import arrays
+from .features import Viewpoint, path_features
+from .networks import Synthesizer
+from .paths import Paths, style_units
+from .ticks import Ticks
+
+_STYLE = np.array([[0.0, 0.5, 0.0], [0.5, 0.5, 0.5]])  # as for the paths
+_WEIGHT_SHIFT = 0.025  # m: an ankle that is less far off the ground would be read as a heel that bears no weight
+_TOE_LOGITS = -1.85, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The figure's pose at each tick, before it is put on a rig."""
+
+    ticks: Ticks
+    plain: Pose  # what goes with the paths
+    styled: Pose  # the same with the sliders' postures, which hands and feet follow only where no key holds them
+    toes_rest: Array  # (frames, 2)
+
+
+def synthesize(
+    network: Synthesizer, plan: Plan, paths: Paths, ticks: Ticks, sliders: Array
+) -> tuple[Pose, Array, Viewpoint]:
+    """The pose at each tick as its viewpoint sees it, how firmly the toes rest on each frame, and that viewpoint."""
+    points, level = ticks.sample(paths.points), ticks.sample(plan.level)
+    heights = points[:, LEGS, 1] - level[:, None]
+    points[:, LEGS, 1] -= heights * fade(abs(heights), _WEIGHT_SHIFT, 0)
+    features, view = path_features(points, ticks.sample(plan.weights[:, TRUNK_PATHS]), level, ticks.sample(plan.yaws))
+    with arrays.inference():
+        outputs = network.decode(
+            network.read(arrays.from_numpy(features)), arrays.from_numpy(style_units(sliders, _STYLE))
+        )
+    axes, root, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
+    axes = axes + IDENTITY[:2]
+    pose = Pose(square_axes(axes[..., 0, :], axes[..., 1, :]), root + AT_EASE[HIPS_PATH])
+    return pose, fade(ticks.curve(logits), *_TOE_LOGITS), view
+
+
+def in_world(pose: Pose, view: Viewpoint) -> Pose:
+    return Pose(view.axes[:, None] @ pose.rotations, rotate(view.axes, pose.root) + view.origins)
+
+
+_LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
+_LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85
+
+
+def square_axes(x: Array, y: Array) -> Array:
+    """The segments' rotations from their first two columns (time, SEGMENTS, 3), like `from_axes`.
+
+    The Synthesizer shortens an arm's axis where it cannot tell which way that points, and at full length it would flip.
+    So such an axis stays short, and counts for little in the IK.
+    """
+    x = x / np.maximum(norm(x)[..., None], _LEAST_LENGTH)
+    y = reject(y, x)
+    return from_unit_axes(x, y / np.maximum(norm(y)[..., None], _LEAST_LENGTH))

@@ -1,0 +1,108 @@
+"""What the sliders, the seed and mere standing add to a pose. All of it was trained on capture.
+
+A change of pose is (ticks, CHANGES, 3) as the viewpoint sees it: a rotation vector for each segment, and last a shift
+of the root. The legs only swivel, since the IK keeps the feet where they are.
+"""
+
+import numpy as np
+
+from ..maths.rotations import Array, from_rotvec, inverse, norm, rotate, to_rotvec
+from ..maths.signals import fade, shortened, smooth, trend
+from ..rig.figure import AT_EASE, CHEST, HIPS_PATH, SEGMENTS
+from ..rig.pose import Pose
+from . import arrays
+from .arrays import Tensor
+from .features import RATE, Viewpoint
+from .networks import STYLES, Network, Shapes, Sizes, block_shapes, linear_shapes
+from .ticks import Ticks
+
+CHANGES, ROOT = SEGMENTS + 1, SEGMENTS
+ENDS_OF_SLIDERS = 4 * STYLES  # low and high, and the square of each
+FLOURISHES, FIDGETS = 6, 5
+
+_WIDTH, _BLOCKS = 48, (0,)
+_POSTURE_FEATURES = 6 * SEGMENTS + 3 + 1
+_PER_OUTPUT = 0.2  # radians or metres
+_POSTURE_SECONDS = 0.6  # what changes faster than this is swing, and not posture
+_WIDEST_SWING, _WIDEST_BOUNCE = 0.45, 0.06  # radians and m: more is the action itself, and not to be multiplied
+_FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
+_SEED_FLOURISH, _SEED_SLOWNESS = 0.17, 0.6
+_UPRIGHT = 0.1, 0.7  # the cosine of the chest's tilt: a body that is bent over or lying has no room for a style
+_STANDING_SECONDS = 0.3
+
+
+class Stylist(Network):
+    """The Synthesizer's last stage, trained by the paper's second pass: on the descriptors of what it makes.
+
+    For each end of V, H and P it gives a change of posture, and a gain on each segment's own swing.
+    """
+
+    name = "stylist"
+
+    @staticmethod
+    def shapes(_: Sizes) -> Shapes:
+        return (
+            linear_shapes("embed", _POSTURE_FEATURES, _WIDTH)
+            | block_shapes("trunk", _WIDTH, _BLOCKS)
+            | linear_shapes("out", _WIDTH, ENDS_OF_SLIDERS * CHANGES * 4)
+        )
+
+    def change(self, postures: Tensor, swings: Tensor, amounts: Tensor) -> Tensor:
+        """`amounts` (ticks, ENDS_OF_SLIDERS) are from 0 to 1."""
+        hidden = self.blocks("trunk", _BLOCKS, self.linear("embed", postures))
+        ends = self.linear("out", hidden).reshape(*hidden.shape[:-1], ENDS_OF_SLIDERS, CHANGES * 4)
+        mixed = (amounts[..., None, :] @ ends).reshape(*hidden.shape[:-1], CHANGES, 4)
+        return _PER_OUTPUT * mixed[..., :3] + mixed[..., 3:] * swings
+
+
+def style_features(pose: Pose, view: Viewpoint) -> tuple[Array, Array]:
+    """A pose that `view` sees, split into its slow postures (ticks, features) and its swings, which are a change."""
+    slow, root = smooth(pose.rotations, _POSTURE_SECONDS * RATE), rotate(view.axes, pose.root) + view.origins
+    path = trend(root, _POSTURE_SECONDS * RATE)
+    turns = shortened(to_rotvec(pose.rotations @ inverse(slow)), _WIDEST_SWING, _WIDEST_SWING / 2)
+    bounce = shortened(rotate(inverse(view.axes), root - path), _WIDEST_BOUNCE, _WIDEST_BOUNCE / 2)
+    speed = np.tanh(norm(smooth(view.movement()[0], _POSTURE_SECONDS * RATE)))[:, None]
+    held = smooth(pose.root, _POSTURE_SECONDS * RATE) - AT_EASE[HIPS_PATH]
+    postures = np.concatenate([(slow[..., :2] - np.eye(3, 2)).reshape(len(slow), -1), 3 * held, speed], axis=1)
+    return postures, np.concatenate([turns, bounce[:, None]], axis=1)
+
+
+def slider_ends(sliders: Array) -> Array:
+    """V, H and P from -1 to 1, as how far each is towards its low end and its high one; and the squares of those."""
+    ends = np.maximum(np.concatenate([-sliders[..., :STYLES], sliders[..., :STYLES]], axis=-1), 0)
+    return np.concatenate([ends, ends**2], axis=-1)
+
+
+def changed(pose: Pose, change: Array) -> Pose:
+    return Pose(from_rotvec(change[:, :ROOT]) @ pose.rotations, pose.root + change[:, ROOT])
+
+
+def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array, seed: int) -> Array:
+    """Breath and small shifts of weight, while both feet rest. A network that guesses one pose gives a statue."""
+    standing = smooth(ticks.sample(planted.min(axis=1)), _STANDING_SECONDS * RATE) ** 2
+    phases = np.random.default_rng([seed, 2]).uniform(0, 2 * np.pi, len(hertz))
+    return _mixed(ticks.waves(hertz, phases) * standing[:, None], fidgets)
+
+
+def restyle(
+    stylist: Stylist, flourishes: Array, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array, seed: int
+) -> Array:
+    """The change that the sliders and the seed make to a pose."""
+    change = np.zeros((len(sliders), CHANGES, 3))
+    if (amounts := slider_ends(sliders)).any():
+        with arrays.inference():
+            change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
+    if seed or sliders[:, STYLES].any():
+        own, of_seed = np.random.default_rng([seed, 1]).uniform(0, 2 * np.pi, (2, FLOURISHES))
+        waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
+        waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
+        change += _mixed(waves, flourishes)
+    return ticks.closed(change * room(pose)[:, None, None])
+
+
+def room(pose: Pose) -> Array:
+    return smooth(fade(pose.rotations[:, CHEST, 1, 1], *_UPRIGHT), _STANDING_SECONDS * RATE)
+
+
+def _mixed(amounts: Array, changes: Array) -> Array:
+    return (amounts @ changes.reshape(len(changes), -1)).reshape(-1, CHANGES, 3)

@@ -1,0 +1,59 @@
+"""The times at which the networks run."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from ..maths.rotations import Array
+from ..maths.signals import along_time, lerp, spline
+from ..plan.timeline import Timeline
+from .features import RATE
+
+
+@dataclass(frozen=True, eq=False)
+class Ticks:
+    """Evenly spaced, and reaching both ends of the timeline. A loop's turn holds a whole number of them."""
+
+    times: Array  # (ticks,) fractional frames; the outermost may lie past the timeline
+    frames: int
+    fps: float
+    turn: slice | None  # of a loop's ticks, those from its first frame to its last
+
+    @staticmethod
+    def over(timeline: Timeline) -> "Ticks":
+        spacing, anchor, turn = timeline.fps / RATE, 0, None
+        if loop := timeline.loop:
+            count = max(round(loop.period / spacing), 2)
+            spacing, anchor = loop.period / count, loop.start
+            turn = slice(ceil(anchor / spacing), ceil(anchor / spacing) + count + 1)
+        numbers = np.arange(-ceil(anchor / spacing), max(ceil((timeline.frames - 1 - anchor) / spacing), 2) + 1)
+        return Ticks(anchor + spacing * numbers, timeline.frames, timeline.fps, turn)
+
+    @property
+    def inside(self) -> Array:
+        return self.times.clip(0, self.frames - 1)
+
+    def sample(self, per_frame: Array) -> Array:
+        return lerp(per_frame, self.inside)
+
+    def curve(self, per_tick: Array) -> Array:
+        """On every frame, with no corners."""
+        return spline(per_tick, (np.arange(self.frames) - self.times[0]) / (self.times[1] - self.times[0]))
+
+    def closed(self, per_tick: Array) -> Array:
+        """In a loop, the baked turn's values on every turn, with what little they drift over it taken out."""
+        if not self.turn:
+            return per_tick
+        turn = per_tick[self.turn]
+        turn = turn - along_time(np.linspace(-0.5, 0.5, len(turn)), turn) * (turn[-1] - turn[0])
+        return turn[(np.arange(len(per_tick)) - self.turn.start) % (len(turn) - 1)]
+
+    def waves(self, hertz: Array, phases: Array) -> Array:
+        """Sines (ticks, n). In a loop each has a whole number of cycles, and one that is too slow for that fades."""
+        seconds = (self.times[:, None] - self.times[self.turn.start if self.turn else 0]) / self.fps
+        if not self.turn:
+            return np.sin(2 * np.pi * hertz * seconds + phases)
+        period = seconds[self.turn.stop - 1, 0]
+        cycles = np.maximum((hertz * period).round(), 1)
+        return np.sin(2 * np.pi * cycles * seconds / period + phases) * np.minimum(hertz * period / cycles, 1) ** 0.5

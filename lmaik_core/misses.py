@@ -1,0 +1,28 @@
+"""The keys that a take does not meet."""
+
+import numpy as np
+
+from .maths.rotations import norm
+from .motion import OFF_THE_LOOP, OUT_OF_REACH, Miss, Motion
+from .rig.body import Body
+from .rig.figure import JOINTS, PATH_NAMES
+from .shot import Shot
+
+_TOLERANCE = 0.001  # of the figure's metres
+
+
+def find_misses(body: Body, shot: Shot, motion: Motion) -> tuple[Miss, ...]:
+    """A key counts only where its target's influence is whole."""
+    names, count, misses = [name for name in PATH_NAMES if name in shot.tracks], len(motion.heads), []
+    reached = body.joint_poses(motion, [JOINTS.index(name) for name in names])[1]
+    for column, name in enumerate(names):
+        track = shot.tracks[name]
+        keys = np.flatnonzero((track.frames >= shot.frame_start) & (track.frames <= shot.frame_end))
+        frames = track.frames[keys].astype(int) - shot.frame_start
+        gaps = norm(track.positions[keys] - reached[frames, column])
+        obeyed = np.broadcast_to(shot.influence.get(name, 1), count)[frames] == 1
+        for key in np.flatnonzero(obeyed & (gaps > _TOLERANCE * body.scale)):
+            repeats_a_key = shot.loop and frames[key] == count - 1 and frames[0] == 0
+            cause = OFF_THE_LOOP if repeats_a_key and gaps[key] > 2 * gaps[0] else OUT_OF_REACH
+            misses.append(Miss(name, shot.frame_start + int(frames[key]), float(gaps[key]), cause))
+    return tuple(misses)

@@ -1,0 +1,1 @@
+"""What is decided before a network runs: time, ground, heading, footsteps and how much each target counts."""

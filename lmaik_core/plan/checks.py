@@ -1,0 +1,59 @@
+"""What a shot must satisfy before any work is spent on it."""
+
+import numpy as np
+
+from ..errors import LmaikError
+from ..limits import MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_SECONDS, MIN_FPS
+from ..maths.rotations import Array
+from ..rig.body import Body
+from ..shot import SLIDERS, TARGETS, Shot, Track
+
+
+def check_shot(body: Body, shot: Shot) -> None:
+    frames = shot.frame_end - shot.frame_start + 1
+    if not MIN_FPS <= shot.fps <= MAX_FPS:
+        raise LmaikError(f"The frame rate is {shot.fps:g}; it must be from {MIN_FPS} to {MAX_FPS}")
+    if frames < 1 + shot.loop:
+        raise LmaikError(f"The end frame ({shot.frame_end}) must come after the start frame ({shot.frame_start})")
+    if frames > MAX_FRAMES or frames / shot.fps > MAX_SECONDS:
+        raise LmaikError(f"{frames:,} frames is past the limit of {MAX_FRAMES:,} frames or {MAX_SECONDS:,} seconds")
+    farthest = MAX_LEGS_AWAY * body.leg_length
+    if shot.floor is not None and not abs(shot.floor - body.root[1]) < farthest:
+        raise LmaikError(f"The floor must be a number within {MAX_LEGS_AWAY:,} leg lengths of the rig")
+    if shot.seed < 0:
+        raise LmaikError("The seed must not be negative")
+    for slider in SLIDERS:
+        _check_slider(f"The {slider} slider", getattr(shot.style, slider), frames)
+    for name in (*shot.tracks, *shot.influence):
+        if name not in TARGETS:
+            raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
+    for name, influence in shot.influence.items():
+        _check_slider(f"The influence of {name}", influence, frames)
+    for name, track in shot.tracks.items():
+        if fault := _track_fault(track):
+            raise LmaikError(f"The keys of {name} {fault}")
+    if shot.route is not None and (shot.route.shape[1:] != (3,) or len(shot.route) < 2):
+        raise LmaikError("The route needs at least two points of three numbers")
+    places = {f"keys of {name}": track.positions for name, track in shot.tracks.items()}
+    for name, points in (places | {"points of the route": shot.route}).items():
+        if points is not None and not abs(points - body.root).max() < farthest:
+            raise LmaikError(f"The {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
+
+
+def _check_slider(name: str, value: float | Array, frames: int) -> None:
+    values = np.asarray(value)
+    if values.shape not in ((), (frames,)):
+        raise LmaikError(f"{name} needs one value, or one for each of the {frames} frames")
+    if not 0 <= values.min() <= values.max() <= 1:
+        raise LmaikError(f"{name} must stay between 0 and 1")
+
+
+def _track_fault(track: Track) -> str | None:
+    frames = track.frames
+    if not len(frames) or track.positions.shape != (len(frames), 3):
+        return "need one position of three numbers for each frame"
+    if (frames.dtype.kind == "f" and np.count_nonzero(frames % 1)) or np.count_nonzero(frames[1:] <= frames[:-1]):
+        return "must be on whole frames, in rising order"
+    if track.rotations is not None and track.rotations.shape != (len(frames), 3, 3):
+        return "need one 3 by 3 rotation for each frame, or none"
+    return None

@@ -1,0 +1,149 @@
+"""The line along which the body walks, before there are any steps on it.
+
+Places are complex numbers, as `on_ground` gives them: a heading is `exp(i yaw)`, and its left is `i` times that.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import Array
+from ..maths.signals import fade, mix, slope, smoothstep, trend, unwrap, wrap
+from .gait import SIDE_STEP, TURN_PER_STEP, Gait
+
+_SAMPLES_PER_SECOND, _FEWEST_SAMPLES = 12, 16
+_FACES_TRAVEL_FROM = 1.27  # m: on a longer way, turn and walk forwards
+_BACKS_UP_FROM = 2.45  # radians from the heading: a way that is further round is meant to be walked backwards
+_METRES_PER_TURN = 0.3  # that the body goes while it turns by one step's worth
+_OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standing, and m/s^2 from there
+_ROUNDING_SECONDS = 0.25  # of a corner between waypoints
+_MID_STRIDE = 0.35  # m by which one foot leads the other
+_CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
+_CREEPING, _MOVING = 0.05, 0.3  # m/s
+
+
+class Footing(NamedTuple):
+    """How the body stands at one end of a walk. Pairs are (left, right)."""
+
+    places: Array
+    lifts: Array  # 0 for a planted foot, and 1 for one that is clearly in the air
+    yaw: float
+
+    @property
+    def centre(self) -> complex:
+        return complex(self.places.mean())
+
+    @property
+    def striding(self) -> float:
+        """0 for standing, and 1 for a body that is caught on its way."""
+        split = ((self.places[0] - self.places[1]) / np.exp(1j * self.yaw)).real
+        return min(max(abs(split) / _MID_STRIDE, *self.lifts), 1)
+
+
+class Waypoints(NamedTuple):
+    """Places to go through. With `times`, in seconds, the body keeps to those; without, to its own pace."""
+
+    places: Array
+    times: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    places: Array  # (samples,)
+    yaws: Array
+    speeds: Array  # m/s
+    efforts: Array  # the natural number of steps so far
+    times: Array  # seconds
+    timed: bool  # whether those must be kept
+
+    def at(self, values: Array, efforts: Array) -> Array:
+        return np.interp(efforts, self.efforts, values)
+
+
+def lay_course(
+    start: Footing, end: Footing, seconds: float, via: Waypoints | None, gait: Gait, yaws: Array | None
+) -> Course:
+    """From one footing to another. `yaws`, evenly over the time, are kept if given; otherwise the body may turn."""
+    count = max(round(seconds * _SAMPLES_PER_SECOND), _FEWEST_SAMPLES)
+    shares = np.linspace(0, 1, count)
+    timed = via is not None and via.times is not None
+    places = _bowed(start, end, seconds, shares) if via is None else _through(start, end, seconds, via, shares)
+    distances = np.concatenate([[0], abs(np.diff(places)).cumsum()])
+    if yaws is None:
+        yaws = _free_yaws(start, end, places, distances, shares, seconds)
+    else:
+        yaws = np.interp(shares, np.linspace(0, 1, len(yaws)), yaws)
+    speeds = slope(distances) * (count - 1) / seconds if timed else _own_pace(start, end, distances, seconds)
+    return measure_course(places, yaws, speeds, shares * seconds if timed else None, gait)
+
+
+def measure_course(places: Array, yaws: Array, speeds: Array, times: Array | None, gait: Gait) -> Course:
+    moves = np.diff(places) / np.exp(0.5j * (yaws[1:] + yaws[:-1]))
+    between = (speeds[1:] + speeds[:-1]) / 2
+    lengths = gait.step_length(between, np.maximum(-moves.real, 0) / (abs(moves) + 1e-9) * fade(between, 0, _MOVING))
+    # Side steps lengthen with speed as forward ones do.
+    widths = SIDE_STEP * np.sqrt(lengths / gait.step_length(np.zeros(1)))
+    steps = np.sqrt((moves.real / lengths) ** 2 + (moves.imag / widths) ** 2 + (np.diff(yaws) / TURN_PER_STEP) ** 2)
+    efforts = np.concatenate([[0], (steps + 1e-6).cumsum()])
+    own_times = np.concatenate([[0], ((steps + 1e-6) * lengths / np.maximum(between, _MOVING)).cumsum()])
+    return Course(places, yaws, speeds, efforts, own_times if times is None else times, times is not None)
+
+
+def along_line(points: Array, shares: Array) -> Array:
+    """Places at shares of the length of a line through points."""
+    distances = np.concatenate([[0], abs(np.diff(points)).cumsum()])
+    return np.interp(shares * distances[-1], distances, points)
+
+
+def _bowed(start: Footing, end: Footing, seconds: float, shares: Array) -> Array:
+    """A straight line, except that a body in mid-stride is going the way that it faces."""
+    way = end.centre - start.centre
+    turning = fade(np.array(abs(end.yaw - start.yaw)), *_CLEAR_TURN) * fade(np.array(abs(way)), 0, 2 * _MID_STRIDE)
+
+    def veer(footing: Footing) -> complex:
+        forward = np.exp(1j * footing.yaw)
+        onwards = fade(np.cos(np.angle(way / forward)), -0.75, -0.25)
+        return footing.striding * onwards * turning * (forward * max(abs(way), _MOVING * seconds) - way)
+
+    bow = shares * (1 - shares) * ((1 - shares) * veer(start) - shares * veer(end))
+    return start.centre + shares * way + bow
+
+
+def _through(start: Footing, end: Footing, seconds: float, via: Waypoints, shares: Array) -> Array:
+    if via.times is None:
+        places = along_line(via.places, shares)
+    else:
+        times, points = [0, *via.times, seconds], [start.centre, *via.places, end.centre]
+        places = np.interp(shares * seconds, times, points)
+        places = trend(places, _ROUNDING_SECONDS * len(shares) / seconds)
+    return places + mix(np.array(start.centre - places[0]), np.array(end.centre - places[-1]), smoothstep(shares))
+
+
+def _free_yaws(start: Footing, end: Footing, places: Array, distances: Array, shares: Array, seconds: float) -> Array:
+    """A short way is stepped while turning evenly. A long one is faced, or backed along, between the two turns."""
+    even = start.yaw + shares * (end.yaw - start.yaw)
+    velocity = slope(places) * len(places) / seconds
+    moving = abs(velocity) > _CREEPING
+    if distances[-1] < _FACES_TRAVEL_FROM or not moving.any():
+        return even
+    tangents = np.interp(shares, shares[moving], unwrap(np.angle(velocity[moving])))
+    if min(abs(wrap(tangents[0] - start.yaw)), abs(wrap(tangents[-1] - end.yaw))) > _BACKS_UP_FROM:
+        tangents += np.pi
+    tangents += start.yaw + wrap(tangents[0] - start.yaw) - tangents[0]
+    last = tangents[-1] + wrap(end.yaw - tangents[-1])
+    if abs(last - start.yaw) > np.pi > abs(tangents[-1] - tangents[0]) + abs(end.yaw - start.yaw) * 2:
+        # Turning out one way and back the same way would be a pirouette.
+        last = start.yaw + wrap(end.yaw - start.yaw)
+    rate = TURN_PER_STEP / _METRES_PER_TURN
+    yaws = tangents.clip(start.yaw - rate * distances, start.yaw + rate * distances)
+    return yaws.clip(last - rate * (distances[-1] - distances), last + rate * (distances[-1] - distances))
+
+
+def _own_pace(start: Footing, end: Footing, distances: Array, seconds: float) -> Array:
+    """An even speed, but that a run gathers it from standing and sheds it before a stop."""
+    speeds = np.full(len(distances), distances[-1] / seconds + 1e-9)
+    for footing, gone in ((start, distances), (end, distances[-1] - distances)):
+        gathered = np.minimum(speeds, np.sqrt(_OPENING_SPEED**2 + 2 * _ACCELERATION * gone))
+        speeds = gathered + footing.striding * (speeds - gathered)
+    return speeds * max((np.diff(distances) * 2 / (speeds[1:] + speeds[:-1])).sum() / seconds, 1)

@@ -1,0 +1,44 @@
+"""How people step at each speed. The table is the median of straight, steady strides in the cleanest capture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import Array
+
+_SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
+    [
+        # m/s, m, the share of a stride for which an ankle rests, and m from the body's line to each foot
+        (0.0, 0.40, 0.56, 0.100),
+        (0.4, 0.43, 0.52, 0.075),
+        (0.8, 0.55, 0.46, 0.062),
+        (1.2, 0.68, 0.42, 0.058),
+        (1.8, 0.85, 0.37, 0.056),
+        (2.3, 0.88, 0.20, 0.055),
+        (2.8, 1.02, 0.16, 0.052),
+        (4.2, 1.42, 0.13, 0.050),
+        (6.0, 1.85, 0.11, 0.050),
+        (9.0, 2.35, 0.10, 0.050),
+    ]
+).T
+SIDE_STEP = 0.27  # m that the body goes sideways in a step
+TURN_PER_STEP = np.radians(60)
+QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
+_BACKWARD_SHARE = 0.8  # of a forward step's length
+
+
+class Gait(NamedTuple):
+    """A walker's own way of stepping, as factors on the table."""
+
+    stride: float = 1.0
+    breadth: float = 1.0
+
+    def step_length(self, speeds: Array, backwards: Array | float = 0.0) -> Array:
+        return np.interp(speeds, _SPEEDS, _STEP_LENGTHS) * self.stride * (1 - (1 - _BACKWARD_SHARE) * backwards)
+
+    def half_width(self, speeds: Array) -> Array:
+        return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth
+
+    def swing_share(self, speeds: Array) -> Array:
+        """The share of a stride, which is two beats, for which an ankle moves."""
+        return 1 - np.interp(speeds, _SPEEDS, _RESTS)

@@ -1,0 +1,112 @@
+"""Which way the body faces, read from its keys. Level vectors are complex numbers, as `on_ground` gives them."""
+
+import numpy as np
+
+from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
+from ..maths.signals import fade, mix, slope, smooth, unwrap
+from ..rig.body import Body
+from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES
+from .keys import PathKeys
+from .timeline import FOOT_NAMES, Timeline
+
+_WIDEST_SQUARE, _CLEAR_STRIDE = 0.24, 0.42  # m between the ankles: nearer they are side by side, further perhaps not
+_SPLIT_MARGIN, _NARROWEST_SPLIT, _SPLIT_FADE = 1.2, np.radians(86), np.radians(15)
+_STROLLING, _WALKING = 0.25, 0.7  # m/s
+_CROSSED_FEET = 0.05  # m: feet in a stride may cross by this much and still be going forwards
+_FOLDED_HANDS, _HANDS_APART = 0.55, 0.3  # m
+# How much each kind of evidence counts, against 1 for feet that stand side by side.
+_HANDS, _STRIDE, _ROTATION, _TRAVEL, _REST_POSE = 0.8, 0.5, 2.0, 1.0, 1e-3
+_HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
+_SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
+
+
+def rotation_left(body: Body, timeline: Timeline) -> Array:
+    """(frames, 3): towards the body's left, as far as keyed rotations of the feet and the hips say."""
+    left = np.zeros((timeline.frames, 3))
+    for name in (*FOOT_NAMES, "hips"):
+        track = timeline.tracks.get(name)
+        if track and (keyed := track.rotation_keys()):
+            frames, turns = keyed
+            span = np.arange(frames[0], frames[-1] + 1)
+            yaws = np.interp(span, frames, unwrap(to_yaw(turns @ body.facing[:, 0])))
+            left[span] += from_yaw(yaws)[..., 0] * timeline.influence[name][span, None]
+    return left
+
+
+def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_left: Array) -> Array:
+    """The yaw on each frame: read where both feet or both hands have keys, and turning evenly between those."""
+    frames, fps = np.arange(timeline.frames), timeline.fps
+    ankles = np.array([foot.at(frames) for foot in feet])
+    across, centre = on_ground(ankles[0] - ankles[1]), on_ground(ankles[0] + ankles[1]) / 2
+    feet_unsure = np.maximum(*(_seconds_from_a_key(foot, frames, fps) for foot in feet))
+    hands, hands_unsure = _across_hands(timeline, across)
+    unsure = np.minimum(feet_unsure, hands_unsure)
+    trust = np.exp(unsure / -_FOOT_KEY_SECONDS)
+
+    # A wide stance may be a stride, so its line says little until other evidence has given a first guess.
+    wide = fade(abs(across), _WIDEST_SQUARE, _CLEAR_STRIDE)
+    square = across / np.hypot(abs(across), _WIDEST_SQUARE / 2)
+    told = _HANDS * hands + _ROTATION * on_ground(turned_left)
+    clear = (told + (1 - wide) * square) * trust
+    guess = told + _STRIDE * _recalled(clear, fps) + _REST_POSE * on_ground(body.facing[:, 0])
+    velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
+    striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
+    travelling = fade(abs(velocity), _STROLLING, _WALKING) * striding
+    aside = 1j * velocity / (abs(velocity) + 1e-9)
+    forwards = np.tanh(((across + told) * aside.conj()).real / _CROSSED_FEET + 1)
+    feet_left = mix(_stance_left(across, guess), _TRAVEL * aside * forwards, travelling)
+
+    left = smooth((told + feet_left * mix(np.ones(1), np.full(1, _STRIDE), wide)) * trust, _BLUR_SECONDS * fps)
+    known = unsure * fps < 1
+    yaws = unwrap(np.angle(left[known] / 1j))
+    return smooth(np.interp(frames, frames[known], yaws), _BLUR_SECONDS * fps / 2)
+
+
+def _seconds_from_a_key(keys: PathKeys, frames: Array, fps: float) -> Array:
+    """Zero throughout a hold."""
+    after = keys.times.searchsorted(frames, "right").clip(1, len(keys.times) - 1)
+    away = np.minimum(abs(keys.times[after] - frames), abs(frames - keys.times[after - 1]))
+    return away / fps * fade(abs(on_ground(keys.positions[after] - keys.positions[after - 1])), 0, _CROSSED_FEET)
+
+
+def _across_hands(timeline: Timeline, feet: Array) -> tuple[Array, Array]:
+    """From the right hand to the left, of a length up to 1 where both have keys; and the seconds from those keys."""
+    frames, names = np.arange(timeline.frames), PATH_NAMES[ARMS]
+    left, right = (timeline.keys(name) for name in names)
+    if not (left and right):
+        return np.zeros(len(frames), complex), np.full(len(frames), np.inf)
+    # A hand that holds its place says nothing of a body that turns under it, so here only the keys themselves count.
+    away = [
+        abs(frames - keys.times[np.interp(frames, keys.times, range(len(keys.times))).round().astype(int)])
+        for keys in (left, right)
+    ]
+    obeyed = timeline.influence[names[0]] * timeline.influence[names[1]]
+    seconds = np.maximum(*away) / timeline.fps
+    across = on_ground(left.at(frames) - right.at(frames))
+    # Hands that are a little way past each other are folded, and do not mean that the body faces the other way.
+    crossed = fade(np.cos(np.angle(across * feet.conj())), -0.3, -0.8) * fade(
+        abs(across), _FOLDED_HANDS, _HANDS_APART * 1.5
+    )
+    crossed *= fade(abs(feet), _CROSSED_FEET, 3 * _CROSSED_FEET) * fade(abs(feet), _CLEAR_STRIDE, _WIDEST_SQUARE)
+    trust = obeyed * np.exp(seconds / -_HAND_KEY_SECONDS) * (1 - crossed)
+    return across / np.hypot(abs(across), _HANDS_APART) * trust, np.where(obeyed > 0, seconds, np.inf)
+
+
+def _recalled(clear: Array, fps: float) -> Array:
+    """The nearest clear evidence in time, which is up to 1 long."""
+    if not len(known := np.flatnonzero(abs(clear) > 1e-3)):
+        return np.zeros_like(clear)
+    blurred = smooth(clear, _BLUR_SECONDS * fps)
+    recalled = np.interp(np.arange(len(clear)), known, blurred[known])
+    return recalled / (abs(recalled) + 0.01)
+
+
+def _stance_left(across: Array, guess: Array) -> Array:
+    """The guessed left wherever the feet can be read as a split stance that faces so, and otherwise their own line."""
+    off_square = np.angle(guess * across.conj())
+    split = np.arccos(np.minimum(_WIDEST_SQUARE / (abs(across) + 1e-9), 1))
+    widest = np.minimum(_SPLIT_MARGIN * split, _NARROWEST_SPLIT) * fade(
+        abs(across), _WIDEST_SQUARE, 1.3 * _WIDEST_SQUARE
+    )
+    kept = off_square.clip(-widest, widest) * fade(abs(off_square), widest + _SPLIT_FADE, widest)
+    return across / np.hypot(abs(across), _CROSSED_FEET) * np.exp(1j * kept)

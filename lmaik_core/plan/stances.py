@@ -1,0 +1,231 @@
+"""Where the body stands when no foot key says: it stays put until the other keys carry it away, and then follows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..maths.rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
+from ..maths.signals import mix, wrap
+from ..rig.body import Body
+from ..rig.figure import (
+    ARMS,
+    AT_EASE,
+    FEET,
+    HIPS,
+    HIPS_PATH,
+    LEGS,
+    ON_FLOOR,
+    PATH_NAMES,
+    PATHS,
+    TRUNK_PATHS,
+)
+from .keys import SHUFFLE, PathKeys
+from .timeline import FOOT_NAMES, OBEYED, Timeline
+
+# How far (m) each path's key may be from the middle of the stance before the feet follow: free feet, and feet that
+# hold a key of their own. A hand has its arm's length more.
+_SLACKS = np.array([[0.15, 0.15, 0.55, 0.55, 0.3, 0.4, 0.55], [0.7, 0.7, 1.15, 1.15, 0.5, 0.7, 0.95]])
+_SINKING_SLACKS = np.array([0, 0, 0, 0, 0.55, 0.8, 1.0])  # m more for a trunk that sinks, to a seat or the floor
+_SINKS_FROM = 0.06  # m under its standing height
+_TURN_SLACK = np.radians(55)
+_UNFOLDED_HANDS = 0.36  # m: hands nearer than this may be folded, and say nothing of the heading
+_FACES_TRAVEL_FROM = 1.5  # m
+_TIPTOE = 0.9  # m: the highest that hips can be with the feet on the floor
+_AT_HAND = np.array([[0.2, 0, 0.28], [-0.2, 0, 0.28]])
+_SAMPLE_SECONDS, _LONE_KEY_SECONDS = 0.7, 0.2
+_EASY_SPEED, _TOP_SPEED = 1.1, 3.5  # m/s: at which a body sets off for a key, and past which held feet do not try
+_SETTING_OFF_SECONDS = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Stance:
+    time: float
+    centre: Array
+    yaw: float
+    passing: bool = False  # the body goes through it without a stop
+
+
+@dataclass(frozen=True, eq=False)
+class _Leaders:
+    """The keys of every path, on every frame."""
+
+    points: Array  # (frames, PATHS, 3)
+    keyed: Array  # (frames, PATHS): obeyed, and between its first key and its last
+    on_key: Array  # (frames, PATHS)
+
+
+def key_free_feet(body: Body, timeline: Timeline, left: Array) -> tuple[list[PathKeys], list[Stance]]:
+    """Both feet's keys over the whole timeline, and the stances that the body passes through between them.
+
+    `left` (frames, 3) points to the body's left where rotation keys say so, and is zero elsewhere.
+    """
+    own, last = [timeline.keys(name) for name in FOOT_NAMES], timeline.frames - 1
+    feet_keyed = np.array([timeline.keyed(name) for name in FOOT_NAMES]).T
+    others_keyed = np.any([timeline.keyed(name) for name in PATH_NAMES], axis=0)
+    fully_obeyed = all(timeline.influence[name].min() == 1 for name in FOOT_NAMES if name in timeline.tracks)
+    if own[0] and own[1] and fully_obeyed and feet_keyed[others_keyed].all() and timeline.route is None:
+        return [own[0].spanning(last), own[1].spanning(last)], []
+
+    footprint = (body.rest[FEET] - body.stance) @ body.facing * LEVEL / body.scale
+    if timeline.route is None:
+        stances = _follow(body, timeline, _leaders(body, timeline), left, footprint)
+    else:
+        stances = _route_ends(timeline, timeline.route)
+    stops = [stance for stance in stances if not stance.passing]
+    feet = [
+        _foot_keys(timeline, name, stops, offset).spanning(last)
+        for name, offset in zip(FOOT_NAMES, footprint, strict=True)
+    ]
+    return feet, [stance for stance in stances if stance.passing]
+
+
+def _leaders(body: Body, timeline: Timeline) -> _Leaders:
+    frames = np.arange(timeline.frames)
+    points, on_key = np.zeros((len(frames), len(PATHS), 3)), np.zeros((len(frames), len(PATHS)), bool)
+    for path, name in enumerate(PATH_NAMES):
+        if keys := timeline.keys(name):
+            points[:, path], on_key[keys.times, path] = keys.at(frames), True
+    points[:, HIPS_PATH, 1] -= (body.rest[HIPS, 1] - body.root[1]) / body.scale
+    keyed = np.array([timeline.keyed(name) for name in PATH_NAMES]).T
+    # Where an influence comes or goes, a target acts as if it had a key.
+    changes = np.diff(keyed, axis=0, prepend=False) | np.diff(keyed, axis=0, append=False)
+    return _Leaders(points, keyed, (on_key | changes) & keyed)
+
+
+def _telling_frames(leaders: _Leaders, fps: float) -> list[int]:
+    """Every key that stands alone, the top of every jump, and a sample of any denser keys."""
+    keyed = np.flatnonzero(leaders.on_key.any(axis=1)).tolist() or [0]
+    heights = leaders.points[:, HIPS_PATH, 1] * leaders.keyed[:, HIPS_PATH]
+    frames = keyed[:1]
+    for before, frame, after in zip(keyed, keyed[1:], keyed[2:], strict=False):
+        apex = heights[frame] > max(heights[before], heights[after], _TIPTOE)
+        sampled = min(frame - frames[-1], keyed[-1] - frame) >= _SAMPLE_SECONDS * fps
+        if apex or sampled or max(frame - before, after - frame) >= _LONE_KEY_SECONDS * fps:
+            frames.append(frame)
+    return sorted({*frames, keyed[-1]})
+
+
+def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array, footprint: Array) -> list[Stance]:
+    """The stance at each telling frame."""
+    frames, fps = _telling_frames(leaders, timeline.fps), timeline.fps
+    holding = [name in timeline.tracks for name in FOOT_NAMES]
+    slacks = _SLACKS.copy()
+    slacks[:, ARMS] += body.limb_lengths[ARMS] / body.scale
+    now = Stance(0, np.zeros(3), float(to_yaw(body.facing[:, 0])))
+    if any(holding):
+        now = _standing_on(now, leaders.points[0, LEGS], np.array(holding), footprint)
+    stances: list[Stance] = []
+    moving, held = False, all(holding)
+    for frame in frames:
+        points, leads = leaders.points[frame], leaders.keyed[frame].copy()
+        # A raised foot is kicking and not leading.
+        leads[LEGS] &= leads[LEGS].all() | (points[LEGS, 1] - now.centre[1] < 2 * ON_FLOOR)
+        sunk = np.maximum(AT_EASE[:, 1] - _SINKS_FROM - (points[:, 1] - now.centre[1]), 0)
+        slack = slacks[int(held)] + np.minimum(sunk, _SINKING_SLACKS)
+        strain = (norm((points - now.centre) * LEVEL) / slack)[leads].max(initial=0)
+        was_moving, moving = moving, strain > (0.5 if moving else 1)
+
+        if leads[LEGS].all():
+            then, moving, held = _standing_on(now, points[LEGS], leads[LEGS], footprint), False, True
+        else:
+            left = keyed_left[frame] if keyed_left[frame].any() else _left_of_hands(points, leads, now.yaw, moving)
+            then = _moved(now, points, leads, left, footprint) if moving else _turned(now, left, bool(stances) or held)
+            hurry = norm(then.centre - now.centre) * fps > _TOP_SPEED * max(frame - now.time, 1)
+            if held and hurry and not leads[LEGS.start :].any() and (stances or leaders.keyed[0, LEGS].any()):
+                then, moving = now, False
+            held &= then is now
+        if moving and stances:
+            lone = not (leads & leaders.keyed[int(now.time)]).any()
+            setting_off = frame - (norm(then.centre - now.centre) / _EASY_SPEED + _SETTING_OFF_SECONDS) * fps
+            if lone and setting_off > now.time:
+                stances.append(replace(now, time=setting_off))
+            elif was_moving:
+                stances[-1] = replace(stances[-1], passing=not leaders.keyed[int(now.time), LEGS].all())
+        now = replace(then, time=frame)
+        stances.append(_lifted(now, points, leads, moving))
+    return stances
+
+
+def _standing_on(before: Stance, feet: Array, known: Array, footprint: Array) -> Stance:
+    across = (feet[0] - feet[1]) * LEVEL
+    side_by_side = known.all() and norm(across) < _UNFOLDED_HANDS
+    yaw = before.yaw + float(wrap(to_yaw(across) - before.yaw)) if side_by_side else before.yaw
+    centre = (feet - footprint @ from_yaw(np.array(yaw)).T)[known].mean(axis=0)
+    return Stance(before.time, centre * LEVEL + Y * feet[:, 1].min() * known.all(), yaw)
+
+
+def _left_of_hands(points: Array, leads: Array, yaw: float, moving: bool) -> Array:
+    left = (points[0] - points[1]) * LEVEL
+    # One hand ahead of the other twists the chest, and is no reason to step.
+    reversed_ = left @ from_yaw(np.array(yaw))[:, 0] < -_UNFOLDED_HANDS / 3
+    return left * (leads[ARMS].all() and norm(left) > _UNFOLDED_HANDS and (moving or reversed_))
+
+
+def _turned(stance: Stance, left: Array, reluctant: bool) -> Stance:
+    turn = float(wrap(to_yaw(left) - stance.yaw)) if left.any() else 0.0
+    return replace(stance, yaw=stance.yaw + turn) if abs(turn) > _TURN_SLACK * reluctant else stance
+
+
+def _moved(stance: Stance, points: Array, leads: Array, left: Array, footprint: Array) -> Stance:
+    way = (_place_under(points, leads, footprint, stance.yaw) - stance.centre) * LEVEL
+    if not left.any() and not leads[ARMS].all() and stance.time and norm(way) > _FACES_TRAVEL_FROM:
+        left = cross(Y, way)
+    yaw = _turned(stance, left, reluctant=False).yaw
+    return Stance(stance.time, _place_under(points, leads, footprint, yaw) * LEVEL + Y * stance.centre[1], yaw)
+
+
+def _lifted(stance: Stance, points: Array, leads: Array, moving: bool) -> Stance:
+    """Under hips that are too high to stand, the feet jump or climb."""
+    hips = points[HIPS_PATH, 1]
+    if leads[HIPS_PATH] and not leads[LEGS].all() and hips - stance.centre[1] > _TIPTOE:
+        return replace(stance, centre=stance.centre * LEVEL + Y * (hips - AT_EASE[HIPS_PATH, 1]))
+    return stance
+
+
+def _place_under(points: Array, leads: Array, footprint: Array, yaw: float) -> Array:
+    """The middle of a comfortable stance for the points that lead the body."""
+    if leads[TRUNK_PATHS].any():
+        return points[TRUNK_PATHS][leads[TRUNK_PATHS]][0]
+    limbs, offsets = (LEGS, footprint) if leads[LEGS].any() else (ARMS, _AT_HAND)
+    return (points[limbs] - offsets @ from_yaw(np.array(yaw)).T)[leads[limbs]].mean(axis=0)
+
+
+def _route_ends(timeline: Timeline, route: Array) -> list[Stance]:
+    """Standing at both ends of a route, and facing along it."""
+    steps = np.diff(route * LEVEL, axis=0)
+    steps = steps[norm(steps) > 0]
+    ways = unit(steps[[0, -1]]) if len(steps) else np.array([[0, 0, 1.0]] * 2)
+    ends = route[[0, -1]] * LEVEL
+    if not timeline.terrain.is_level:
+        ankle = timeline.terrain.ankle_height
+        ends[:, 1] = timeline.terrain.height_under(route[[0, -1]], -ankle) + ankle
+    times = timeline.baked.start, timeline.baked.stop - 1
+    return [Stance(*end) for end in zip(times, ends, to_yaw(cross(Y, ways)).tolist(), strict=True)]
+
+
+def _foot_keys(timeline: Timeline, name: str, stances: list[Stance], offset: Array) -> PathKeys:
+    """A foot's own keys where they are obeyed, and elsewhere its place in each stance."""
+    times = np.array([stance.time for stance in stances], float)
+    places = np.array([stance.centre + from_yaw(np.array(stance.yaw)) @ offset for stance in stances])
+    if not (own := timeline.keys(name)):
+        return PathKeys(times, places)
+
+    # A foot holds its first key and its last for as long as the stance stays as it is there.
+    moves = np.concatenate([[0], (norm(np.diff(places, axis=0)) > SHUFFLE).cumsum()])
+    for key in (0, -1):
+        same = moves == moves[abs(times - own.times[key]).argmin()]
+        outside = times < own.times[0] if key == 0 else times > own.times[-1]
+        if timeline.route is None and timeline.influence[name][own.times[key]] >= OBEYED:
+            places[same & outside] = own.positions[key]
+    free = ~timeline.keyed(name)[times.astype(int)]
+    influence = timeline.influence[name]
+    if influence.min() == 1:
+        return own.plus(times[free], places[free])
+
+    # Where its influence is less, it is that much nearer to standing beside the other.
+    corners = np.flatnonzero(np.diff(np.diff(influence, prepend=influence[0], append=influence[-1]) != 0))
+    own = own.plus(corners, own.at(corners))
+    free_places = PathKeys(times[free], places[free]) if free.any() else PathKeys(times, places)
+    weights = influence[own.times.astype(int)]
+    eased = PathKeys(own.times, mix(free_places.at(own.times), own.positions, weights))
+    return eased.plus(times[free], places[free])

@@ -1,0 +1,146 @@
+"""A shot in the solver's own terms: frames from 0, lengths in the figure's metres, standing ankles at y = 0."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from ..maths.rotations import Array
+from ..maths.signals import lerp
+from ..rig.body import Body
+from ..rig.figure import FEET, JOINTS
+from ..shot import SLIDERS, Shot, Track
+from . import loops
+from .keys import SHUFFLE, PathKeys
+from .loops import Loop
+from .terrain import Terrain, survey
+
+FOOT_NAMES = JOINTS[FEET]
+OBEYED = 0.5  # the influence from which a target has a say in where the body goes
+
+_REST_SECONDS = 0.17  # before and after a shot that starts or ends standing
+_CONTEXT_SECONDS = 1.5  # how far the networks look
+_LOOP_CONTEXT_SECONDS = 0.8  # a loop is closed afterwards, so it needs less
+_FARTHEST_KEY_SECONDS = 20
+_SLIDER_TRAVEL = np.array([2.0, 2.0, 2.0, 1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """It may run on past the baked frames, to take in keys outside them or further turns of a loop."""
+
+    frames: int
+    fps: float
+    baked: slice
+    tracks: dict[str, Track]  # with no key outside the timeline; one that is never obeyed is left out
+    influence: dict[str, Array]  # (frames,) for each of those
+    sliders: Array  # (frames, 4): V, H and P from -1 to 1, and R from 0 to 1
+    seed: int
+    route: Array | None
+    terrain: Terrain
+    loop: Loop | None
+
+    def keys(self, name: str) -> PathKeys | None:
+        track = self.tracks.get(name)
+        return PathKeys(track.frames, track.positions, track.path == "loose") if track else None
+
+    def keyed(self, name: str) -> Array:
+        """(frames,): whether a target is obeyed and between its first key and its last."""
+        keyed = np.zeros(self.frames, bool)
+        if track := self.tracks.get(name):
+            keyed[track.frames[0] : track.frames[-1] + 1] = True
+            keyed &= self.influence[name] >= OBEYED
+        return keyed
+
+
+def lay_out(body: Body, shot: Shot) -> Timeline:
+    start, end = shot.frame_start, shot.frame_end
+    obeyed = {name: track for name, track in shot.tracks.items() if np.any(shot.influence.get(name, 1))}
+    terrain = survey(body, shot, [obeyed[name].positions for name in FOOT_NAMES if name in obeyed])
+    tracks = {name: replace(track, positions=terrain.to_figure(track.positions)) for name, track in obeyed.items()}
+    route = None if shot.route is None else terrain.to_figure(shot.route)
+    loop = None
+    if shot.loop:
+        tracks, loop = _looped(body, shot, tracks, route)
+        first, last = start - loop.start, end + _loop_margin(tracks, end, 1, shot.fps)
+    else:
+        first, last = _extent(shot, tracks)
+
+    since_start = np.arange(first - start, last - start + 1)
+    samples = since_start % loop.period if loop else since_start.clip(0, end - start)
+
+    def on_timeline(value: float | Array) -> Array:
+        return np.broadcast_to(np.asarray(value, float), end - start + 1)[samples]
+
+    sliders = np.stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS], axis=1)
+    return Timeline(
+        frames=last - first + 1,
+        fps=shot.fps,
+        baked=slice(start - first, end - first + 1),
+        tracks={name: _crop(track, first, last) for name, track in tracks.items()},
+        influence={name: on_timeline(shot.influence.get(name, 1)) for name in tracks},
+        sliders=sliders * _SLIDER_TRAVEL + (1 - _SLIDER_TRAVEL),
+        seed=shot.seed,
+        route=route,
+        terrain=terrain,
+        loop=loop,
+    )
+
+
+def _looped(body: Body, shot: Shot, tracks: dict[str, Track], route: Array | None) -> tuple[dict[str, Track], Loop]:
+    start, period = shot.frame_start, shot.frame_end - shot.frame_start
+    travel = loops.loop_travel(tracks, start, shot.frame_end) if route is None else route[-1] - route[0]
+    context = ceil(_LOOP_CONTEXT_SECONDS * shot.fps)
+    turns, belt = loops.turns_over(-context - period, 2 * period + context, period), np.zeros(3)
+    tracks = {name: loops.repeat(track, start, period, travel, turns) for name, track in tracks.items()}
+    if not travel.any() and (belt := loops.treadmill(tracks, body.forward, shot.fps)).any():
+        tracks, travel = {name: loops.carried(track, belt, start) for name, track in tracks.items()}, belt * period
+    return tracks, Loop(_loop_margin(tracks, start, -1, shot.fps), period, travel, belt)
+
+
+def _loop_margin(tracks: dict[str, Track], seam: int, way: int, fps: float) -> int:
+    """How many frames past a loop's seam are needed, to hold some context and every gap that crosses the seam."""
+    beyond = [way * (track.frames - seam) for track in tracks.values()]
+    return int(max([ceil(_LOOP_CONTEXT_SECONDS * fps), *(frames[frames >= 0].min() for frames in beyond)]))
+
+
+def _extent(shot: Shot, tracks: dict[str, Track]) -> tuple[int, int]:
+    """The first and the last frame that shape a shot which is no loop."""
+    start, end = shot.frame_start, shot.frame_end
+    early = [start - track.frames[::-1] for track in tracks.values() if track.frames[0] < start]
+    late = [track.frames - end for track in tracks.values() if track.frames[-1] > end]
+    first = start - _overhang(early, shot.fps)
+    last = max(end + _overhang(late, shot.fps), first + 2)
+    # A character that stands starts from rest and comes to rest; one in mid-stride is already on its way.
+    rest = round(_REST_SECONDS * shot.fps)
+    return first - rest * _stands(tracks, first, rest), last + rest * _stands(tracks, last - rest, rest)
+
+
+def _overhang(distances: list[Array], fps: float) -> int:
+    """How many frames past one end of the bake still shape it, given how far past that end each track's keys are."""
+    outside = [track[track >= 0] for track in distances]
+    needed = max((max(track[0], min(track[-1], _CONTEXT_SECONDS * fps)) for track in outside), default=0)
+    return ceil(min(needed, _FARTHEST_KEY_SECONDS * fps))
+
+
+def _stands(tracks: dict[str, Track], frame: int, frames: int) -> bool:
+    """Whether both feet are free, or are held from `frame` for some `frames`."""
+    for name in FOOT_NAMES:
+        if track := tracks.get(name):
+            after = track.frames.searchsorted(frame, "right")
+            nearby = track.positions[max(after - 1, 0) : track.frames.searchsorted(frame + frames) + 1]
+            if abs(nearby - nearby[0]).max() > SHUFFLE / 2:
+                return False
+    return True
+
+
+def _crop(track: Track, first: int, last: int) -> Track:
+    """The track from `first`, now frame 0, to `last`. Keys beyond an end leave one key on that end."""
+    if first <= track.frames[0] and track.frames[-1] <= last:
+        return replace(track, frames=(track.frames - first).astype(int))
+    frames = np.unique(track.frames.clip(first, last))
+    # Fractional indices of keys: whole ones, but where the range ends between two.
+    places = np.interp(frames, track.frames, np.arange(len(track.frames)))
+    positions = lerp(np.concatenate([track.positions, track.positions[-1:]]), places)
+    rotations = None if track.rotations is None else track.rotations[np.ceil(places - 0.5).astype(int)]
+    return Track((frames - first).astype(int), positions, rotations, track.path)

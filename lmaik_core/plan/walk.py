@@ -1,0 +1,159 @@
+"""Steps on a course: how many, which foot first, and where and when each lands.
+
+The body passes over one support after another, while the other foot swings. Support 0 is the foot that moves second,
+and swing k lands on support k + 1. Times are in seconds and are never rounded to frames, so that a small change to a
+key makes a small change to the walk.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.rotations import MIRROR, Array
+from ..maths.signals import fade, slope
+from .course import Course, Footing
+from .gait import QUICKEST_BEAT, SLOWEST_BEAT, TURN_PER_STEP, Gait
+
+_WEIGHT_SHIFT = 0.3  # beats before the first step from standing, and after the last
+_LEAST_LANDING = 0.25  # beats for which a foot that starts in the air goes on
+_FIRST_EFFORT = 0.15  # steps: a body that is led must have begun to move before a foot does
+_NARROWEST = 0.1  # m between the feet, across the heading
+_TURNING_ON_THE_SPOT = 0.6, 0.2  # m/s
+# What makes one way to step worse than another.
+_LONG_STEPS, _SHORT_STEPS, _EACH_STEP, _HURRY, _CROSSING, _WRONG_TURN, _OTHER_FOOT = 3, 0.7, 0.07, 6, 12, 0.4, 0.1
+_FRONT_FOOT_FIRST, _RAISED_FOOT_BEARS = 5, 3
+
+
+class Steps(NamedTuple):
+    feet: Array  # (swings,) 0 for the left and 1 for the right
+    leaves: Array
+    lands: Array
+    places: Array  # where each lands
+    shares: Array  # of the course's effort that is behind each landing place
+    passes: Array  # when the body is over the other foot
+    yaws: Array  # at those times
+
+
+class _Choice(NamedTuple):
+    cost: float
+    feet: Array  # (swings + 1,) of each support
+    efforts: Array  # (swings,) at each pass
+    places: Array  # (swings + 1,) of each support
+
+
+def walk(
+    course: Course, start: Footing, end: Footing, seconds: float, gait: Gait, favourite: int, cyclic: bool
+) -> Steps:
+    """The most natural alternating steps. The foot `favourite` goes first if nothing else decides.
+
+    If `cyclic`, the walk is followed by its like, and all its swings must be alike.
+    """
+    guess = int(min(course.efforts[-1], seconds / QUICKEST_BEAT))
+    choices = [
+        _choose(course, start, end, seconds, gait, first, count, _OTHER_FOOT * (first != favourite))
+        for first in (0, 1)
+        for count in range(max(guess - guess // 12, 2), max(guess, 2) + 3)
+    ]
+    _, feet, efforts, places = min(choices, key=lambda choice: choice.cost)
+    lifts = start.lifts[feet[1]], end.lifts[feet[-1]]
+    calm = np.array([1 - start.striding, 1 - end.striding])
+    leads = np.array([efforts[0], course.efforts[-1] - efforts[-1]]) * (len(efforts) - 1) / np.ptp(efforts)
+    # Beats from each end of the walk to the nearest pass. A planted foot needs half of its swing there.
+    margins = np.maximum(
+        leads.clip(_LEAST_LANDING - 0.5, 0.7), (1 - np.array(lifts)) * (1 + _WEIGHT_SHIFT * calm) - 0.5
+    )
+    passes = _passes(course, efforts, margins, calm, seconds)
+
+    swings = gait.swing_share(course.at(course.speeds, efforts))
+    if cyclic:
+        swings = np.minimum(swings, np.maximum(margins + lifts, 0.5).min())
+    leaves, lands = _swings(passes, swings)
+    leaves[0], lands[-1] = leaves[0] * (1 - lifts[0]), lands[-1] + lifts[1] * (seconds - lands[-1])
+    shares = np.append(efforts[1:] / course.efforts[-1], 1)
+    times = leaves.clip(0, seconds), lands.clip(0, seconds)
+    return Steps(feet[1:], *times, places[1:], shares, passes, course.at(course.yaws, efforts))
+
+
+def cycle(course: Course, start: float, period: float, gait: Gait, first: int) -> Steps:
+    """An even number of steps in each `period` of a timed course that repeats, with one pass at `start`."""
+    begun, ended = np.interp([start, start + period], course.times, course.efforts)
+    each = (ended - begun) / (2 * max(min(round((ended - begun) / 2 + 0.1), int(period / QUICKEST_BEAT / 2)), 1))
+    numbers = np.arange(-int(begun / each), int((course.efforts[-1] - begun) / each) + 1)
+    efforts, feet = begun + each * numbers, (numbers + first + 1) % 2
+    passes = course.at(course.times, efforts)
+    leaves, lands = _swings(passes, gait.swing_share(course.at(course.speeds, efforts)))
+    places, shares = _supports(course, efforts, feet, gait), efforts / course.efforts[-1]
+    return Steps(
+        feet[1:], leaves[:-1], lands[:-1], places[1:], shares[1:], passes[:-1], course.at(course.yaws, efforts[:-1])
+    )
+
+
+def _choose(
+    course: Course, start: Footing, end: Footing, seconds: float, gait: Gait, first: int, count: int, cost: float
+) -> _Choice:
+    feet = (np.arange(count + 1) + first + 1) % 2
+    opening, closing = _lead(course, start, feet[0], 0, gait), _lead(course, end, feet[-2], -1, gait)
+    total = course.efforts[-1]
+    opening, closing = min(opening, 0.45 * total), max(closing, -0.45 * total)
+    efforts = np.linspace(opening, total + closing, count)
+    places = np.concatenate(
+        [[start.places[feet[0]]], _supports(course, efforts, feet[:-1], gait)[1:-1], end.places[feet[-2:]]]
+    )
+
+    stretch = np.log(max(efforts[1] - efforts[0], 0.3))
+    cost += (_LONG_STEPS if stretch > 0 else _SHORT_STEPS) * stretch**2 + _EACH_STEP * min(count, 6)
+    cost += _HURRY * max(1.2 * QUICKEST_BEAT * count / seconds - 1, 0) ** 2
+    # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
+    yaws = course.at(course.yaws, efforts)
+    headings = np.exp(0.5j * (yaws[1:] + yaws[:-1]))
+    widths = (np.diff(places[:-1]) / headings).imag * MIRROR[feet[1:-1]]
+    cost += _CROSSING * np.maximum(_NARROWEST - widths[[0, -1]], 0).sum()
+    turns = np.diff(yaws)[[0, -1]] * MIRROR[feet[[1, -2]]] / TURN_PER_STEP
+    cost += _WRONG_TURN * np.maximum(-turns, 0).sum()
+    # The foot behind goes first, and the foot in front went last.
+    for footing, support, lead in ((start, feet[0], opening), (end, feet[-2], -closing)):
+        cost += _FRONT_FOOT_FIRST * max(-lead, 0) * (1 - footing.lifts[1 - support])
+        cost += _RAISED_FOOT_BEARS * footing.lifts[support] ** 2
+    return _Choice(float(cost), feet, efforts, places)
+
+
+def _lead(course: Course, footing: Footing, foot: int, end: int, gait: Gait) -> float:
+    """How many steps' worth a foot is ahead of the body's centre, in the way that the course goes at that end."""
+    forward = np.exp(1j * footing.yaw)
+    move = course.places[1] - course.places[0] if end == 0 else course.places[-1] - course.places[-2]
+    onwards = (move / forward).real / (abs(move) + 0.2 / len(course.places))
+    return float(
+        ((footing.places[foot] - footing.centre) / forward).real * onwards / gait.step_length(course.speeds[end])
+    )
+
+
+def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
+    """Where each foot stands while the body passes. Aside or round, one foot opens and the other only closes to it."""
+    centres, yaws, speeds = (course.at(values, efforts) for values in (course.places, course.yaws, course.speeds))
+    sides = MIRROR[feet]
+    aside = abs((slope(centres) / np.exp(1j * yaws)).imag)
+    opened = yaws + sides * abs(slope(yaws)) / 2 * fade(speeds, *_TURNING_ON_THE_SPOT)
+    return centres + 1j * sides * (np.exp(1j * opened) * gait.half_width(speeds) + np.exp(1j * yaws) * aside / 2)
+
+
+def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds: float) -> Array:
+    """When the body is over each support."""
+    times, beats = course.at(course.times, efforts), len(efforts) - 1
+    if course.timed:
+        times = course.at(course.times, efforts.clip(_FIRST_EFFORT, course.efforts[-1] - _FIRST_EFFORT))
+        # However the body is hurried, each step takes some time.
+        least = min(QUICKEST_BEAT, seconds / (beats + 1)) * (np.arange(beats + 1) + 0.5)
+        times = np.maximum.accumulate(np.maximum(times - least, 0)) + least
+        return np.minimum.accumulate(np.minimum(times + least[::-1], seconds)[::-1])[::-1] - least[::-1]
+    gaps = np.diff(times)
+    times = times - times[0] + margins[0] * gaps[0]
+    whole = times[-1] + margins[1] * gaps[-1]
+    # A walk that has time to spare keeps a natural beat, and stands before and after.
+    spare = max(seconds - SLOWEST_BEAT * (beats + margins.sum()), 0) * min(2 * calm.sum(), 1)
+    return times * (seconds - spare) / whole + spare * calm[0] / (calm.sum() + 1e-9)
+
+
+def _swings(passes: Array, shares: Array) -> tuple[Array, Array]:
+    """When each swing leaves and lands. It is centred on a pass, and takes its share of the beats on both sides."""
+    beats = np.minimum(np.diff(passes), SLOWEST_BEAT)
+    return passes - shares * np.append(beats[0], beats), passes + shares * np.append(beats, beats[-1])

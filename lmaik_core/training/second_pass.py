@@ -1,0 +1,175 @@
+"""The paper's second pass: captured poses are restyled by random sliders, and scored on the descriptors that result.
+
+Many poses have the same V. On the descriptors alone, a network would buy them with contortions, so it must also change
+a pose as performers change theirs, keep its balance, and stay out of itself and within reach of its feet.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from tqdm import trange
+
+from .. import descriptors
+from ..learned.features import RATE, Viewpoint
+from ..learned.model import weight_shapes
+from ..learned.networks import Sizes
+from ..learned.style import ROOT, Stylist, room, slider_ends, style_features
+from ..maths.rotations import Array, from_axes, inverse
+from ..rig.figure import (
+    ELBOWS,
+    FEET,
+    HANDS,
+    HEAD,
+    HINGES,
+    HIPS,
+    KNEES,
+    LEG_LENGTH,
+    LEGS,
+    MASS_SHARES,
+    NECK,
+    OFFSETS,
+    THIGHS,
+    TOES,
+)
+from ..rig.pose import Pose
+from .examples import TICKS, Examples, heading
+from .habits import Habits, own_pace
+from .losses import length, pose_joints, turn_by
+from .weights import random_weights
+
+# What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
+ASKED = np.array([[-np.radians(14), -0.085, -1.1], [np.radians(7), 0.17, 1.15]])
+# V could be had from the elbows alone, but is to be seen as sinking and rising. So its ends also ask for heights, in
+# metres: of the head, and then, with the square of the slider, of the hips.
+_HEAD_HEIGHTS, _HIPS_HEIGHTS = np.array([-0.19, 0.03]), np.array([-0.075, 0.008])
+PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and steps, as it does in capture
+_MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
+_TOLERANCES = np.radians(1.5), 0.012, 0.12
+_NEAREST_TO_SPINE = 0.17  # m, for a wrist or an elbow
+_WINDOWS, _FRAMES, _BATCH, _LEARNING_RATE = 8, 49, 24, 4e-3
+
+
+def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, Tensor]:
+    random = np.random.default_rng(0)
+    torch.manual_seed(0)
+    weights = random_weights(weight_shapes(Sizes(), Stylist))
+    weights["stylist.out.weight"] *= 0.05
+    stylist = Stylist(Sizes(), {name: values.requires_grad_() for name, values in weights.items()})
+    pool = [
+        torch.from_numpy(np.array(part, np.float32))
+        for part in zip(*(_window(examples, random) for _ in range(_WINDOWS * steps)), strict=True)
+    ]
+    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.05)
+    for step in trange(steps, desc="Learning the sliders", leave=False):
+        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(2 - 2 * step / steps, 1)
+        chosen = random.integers(len(pool[0]), size=_BATCH)
+        postures, swings, rotations, root, ankles, rooms = (part[chosen] for part in pool)
+        # Mostly one slider at a time, so that each learns its own effect; and some mixes, which must also be sound.
+        sliders = random.choice([-1, -1, -0.7, -0.35, 0.35, 0.7, 1, 1], (_BATCH, 3)) * np.maximum(
+            np.eye(3)[random.integers(3, size=_BATCH)], random.random((_BATCH, 1)) < 0.2
+        )
+        amounts = torch.from_numpy(slider_ends(sliders)).float()[:, None] * rooms[..., None]
+        change = stylist.change(postures, swings, amounts)
+        plain, styled = (_joints(rotations, root, ankles, by) for by in (0 * change.detach(), change))
+        asked, usual = _asked(amounts.mean(dim=1).numpy(), habits)
+        loss = _descriptor_loss(plain, styled, asked) + _faults(plain, styled)
+        loss = loss + _oddness(plain, styled, change, asked[:, 2], usual, habits)
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(weights.values(), 5)
+        optimizer.step()
+    return {name: values.detach() for name, values in weights.items()}
+
+
+def gait_of_sliders(habits: Habits) -> Array:
+    """(3, 2): what performers do to the length and width of their steps, for as much as each slider asks."""
+    return _MOST_GAIT * np.tanh(habits.gait * (abs(ASKED).mean(axis=0) * (1, 1, PACE_AS_HABIT))[:, None] / _MOST_GAIT)
+
+
+def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
+    """The change in V, H and P (batch, 3), and the change of posture (batch, JOINTS, 3) that usually goes with it."""
+    ends, squares = amounts.reshape(-1, 2, 2, 3).swapaxes(0, 1)
+    asked = (ends * ASKED).sum(axis=1)
+    causes = ends[..., 0] @ _HEAD_HEIGHTS, squares[..., 0] @ _HIPS_HEIGHTS, asked[:, 1], PACE_AS_HABIT * asked[:, 2]
+    return torch.from_numpy(asked).float(), torch.from_numpy(
+        np.stack(causes, axis=1) @ habits.postures
+    ).float().reshape(len(asked), -1, 3)
+
+
+def _window(examples: Examples, random: np.random.Generator) -> tuple[Array, ...]:
+    window = examples.window(random, _FRAMES)
+    joints = window.joints[TICKS]
+    view = Viewpoint.follow(joints[:, FEET], window.ground[TICKS], heading(window.axes, joints, RATE))
+    seen, rotations = view.to_local(joints), from_axes(window.axes[..., 0, :], window.axes[..., 1, :])
+    pose = Pose(inverse(view.axes)[:, None] @ rotations, seen[:, HIPS])
+    return *style_features(pose, view), pose.rotations, pose.root, seen[:, FEET], room(pose)
+
+
+def _joints(rotations: Tensor, root: Tensor, ankles: Tensor, change: Tensor) -> Tensor:
+    """The figure after a change, with its feet where they were. A leg that cannot reach is drawn too long."""
+    rotations = turn_by(change[..., :ROOT, :], rotations)
+    joints = pose_joints(rotations) + (root + change[..., ROOT, :])[..., None, :]
+    thighs, (upper, lower) = joints[..., THIGHS, :], -OFFSETS[[KNEES.start, FEET.start], 1]
+    distance, aim = length(ankles - thighs)[..., None], functional.normalize(ankles - thighs, dim=-1)
+    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
+    hinges = rotations[..., THIGHS, :, :] @ torch.from_numpy(HINGES[LEGS.start]).float()
+    radius = (functional.softplus(upper**2 - along**2, beta=1500) + 1e-5).sqrt()
+    knees = thighs + along * aim + radius * functional.normalize(torch.linalg.cross(aim, hinges), dim=-1)
+    parts = joints[..., : KNEES.start, :], knees, joints[..., HANDS, :], ankles, ankles, joints[..., TOES.stop :, :]
+    return torch.cat(parts, dim=-2)
+
+
+def _descriptor_loss(plain: Tensor, styled: Tensor, asked: Tensor) -> Tensor:
+    """Each slider moves its own descriptor by what it asks, and leaves the others alone."""
+    moved = [
+        (measure(styled) - measure(plain)).mean(dim=1) for measure in (descriptors.vertical, descriptors.horizontal)
+    ]
+    errors = (torch.stack([*moved, (own_pace(styled) / own_pace(plain)).log()], dim=1) - asked) / torch.tensor(
+        _TOLERANCES
+    )
+    return (
+        (functional.smooth_l1_loss(errors, 0 * errors, reduction="none") * torch.where(asked == 0, 0.4, 1))
+        .sum(dim=1)
+        .mean()
+    )
+
+
+def _oddness(plain: Tensor, styled: Tensor, change: Tensor, paced: Tensor, usual: Tensor, habits: Habits) -> Tensor:
+    """How unlike a performer's own differences the new posture is, and how unlike the old swing the new one."""
+    moved = styled - plain
+    posture, swing = moved.mean(dim=1), plain - plain.mean(dim=1, keepdim=True)
+    deviations = (posture - usual).flatten(1) @ torch.from_numpy(habits.whitening).float()
+    heights = (posture - usual)[:, [HEAD, HIPS], 1].abs().sum(dim=1).mean()
+    expected = swing * paced[:, None, None, None].expm1()
+    unlike = (moved - posture[:, None] - expected)[..., : KNEES.start, :].square().sum(dim=-1).mean(dim=1)
+    unlike = unlike / (swing[..., : KNEES.start, :].square().sum(dim=-1).mean(dim=1) + 0.03**2)
+    # A twist moves no joint, so nothing above would stop it. Hands go with forearms, and shins with thighs.
+    wrists, shins = change[..., HANDS, :] - change[..., ELBOWS, :], change[..., KNEES, :] - change[..., THIGHS, :]
+    twists = (
+        change.square().mean() + wrists.square().mean() + shins.square().mean() + change[..., FEET, :].square().mean()
+    )
+    return (
+        40 * heights
+        + 0.25 * (deviations.square().sum(dim=1) + 1).sqrt().mean()
+        + 0.5 * (unlike + 0.01).sqrt().mean()
+        + 4 * twists
+    )
+
+
+def _faults(plain: Tensor, styled: Tensor) -> Tensor:
+    """Overstretched legs, arms in the trunk, a shifted weight and added jerk, each beyond what the capture had."""
+
+    def stretch(joints: Tensor) -> Tensor:
+        return (length(joints[..., FEET, :] - joints[..., THIGHS, :]) - LEG_LENGTH).relu()
+
+    def depth(joints: Tensor) -> Tensor:
+        hips, spine = joints[..., HIPS, None, :], (joints[..., NECK, :] - joints[..., HIPS, :])[..., None, :]
+        arms = torch.cat([joints[..., ELBOWS, :], joints[..., HANDS, :]], dim=-2) - hips
+        along = ((arms * spine).sum(dim=-1) / spine.square().sum(dim=-1)).clamp(-0.3, 1)
+        return (_NEAREST_TO_SPINE - length(arms - along[..., None] * spine)).relu()
+
+    weight = torch.from_numpy(MASS_SHARES).float() @ (styled - plain).mean(dim=1)
+    jerk = length((styled - plain).diff(n=3, dim=1)).mean()
+    worse = [(measure(styled) - measure(plain)).relu().mean() for measure in (stretch, depth)]
+    return 150 * worse[0] + 60 * worse[1] + 15 * length(weight[:, ::2]).mean() + 10 * jerk
