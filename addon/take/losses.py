@@ -21,6 +21,13 @@ def lost_targets(rig: Object, scene: Scene) -> list[str]:
     return [target for target in TARGETS if take and getattr(take.targets, target).is_baked and target not in present]
 
 
+def lost_actions(rig: Object, scene: Scene) -> list[str]:
+    """The targets whose empties are there, and whose keys are not."""
+    take = active_take(rig)
+    empties = empties_of(rig, scene).items() if take else ()
+    return [target for target, empty in empties if stored_keys.has_lost_action(getattr(take.targets, target), empty)]
+
+
 def lost_props(rig: Object, scene: Scene) -> list[str]:
     """By name. One that was renamed leaves as many props as there were, and one that was let go is still there."""
     if not (names := baked_props(settings_of(rig).action)) or len(present_props(rig, scene)) >= len(names):
@@ -43,6 +50,7 @@ def present_props(rig: Object, scene: Scene) -> list[str]:
 def describe_losses(rig: Object, scene: Scene) -> str:
     """The start of a sentence, or nothing if nothing is lost."""
     names = [*map(label, lost_targets(rig, scene)), *(f"'{name}'" for name in lost_props(rig, scene))]
+    names += [f"{label(target)}'s action" for target in lost_actions(rig, scene)]
     if len(names) < 2:
         return "".join(f"{name} is missing" for name in names)
     return f"{', '.join(names[:-1])} and {names[-1]} are missing"
@@ -66,12 +74,13 @@ def restore(context: Context, rig: Object, character: Character) -> None:
 def note_inputs(rig: Object, scene: Scene) -> None:
     """After a bake: what it read is what the take now depends on. The keys of an empty that is gone are kept."""
     settings, empties = settings_of(rig), empties_of(rig, scene)
-    read = directing(rig, empties)
     for target in TARGETS:
         keys = getattr(active_take(rig).targets, target)
         if target not in empties:
             deleted = getattr(settings, target)
             survive_saving(active_action(deleted) if deleted else keys.action)
             put(settings, target, None)
-        put(keys, "is_baked", target in read)
+        put(keys, "is_baked", False)
     put_away(rig)
+    for target in directing(rig, empties):
+        getattr(active_take(rig).targets, target).is_baked = True

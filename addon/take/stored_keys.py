@@ -35,6 +35,7 @@ def store(keys: Any, empty: Object) -> None:
             "place": {name: getattr(empty, name)[:] for name in _PLACE},
             "modes": {name: getattr(empty, name) for name in _MODES},
             "inverse": np.array(empty.matrix_parent_inverse).tolist(),
+            "is_keyed": keys.action is not None,
             "put_at": settings_of(empty).put_at[:],
             "slot": data.action_slot.identifier if SLOTTED and data and data.action_slot else "",
             "on": [name for name, (holder, switch, on) in _switches(empty).items() if getattr(holder, switch) == on],
@@ -57,6 +58,11 @@ def load(keys: Any, empty: Object) -> None:
         if SLOTTED and (slot := keys.action.slots.get(state["slot"])):
             data.action_slot = slot
         assign(empty, keys.action)
+
+
+def has_lost_action(keys: Any, empty: Object) -> bool:
+    """Whether its action was deleted from the file. One that was only taken off the empty is still stored."""
+    return bool(keys.is_baked and not (keys.action or active_action(empty)) and json.loads(keys.state)["is_keyed"])
 
 
 def move_parent(keys: Any, change: Matrix) -> Matrix:

@@ -112,7 +112,8 @@ def put_away(rig: Object) -> None:
     for target in TARGETS:
         keys = getattr(take.targets, target)
         if empty := getattr(settings, target):
-            stored_keys.store(keys, empty)
+            if not stored_keys.has_lost_action(keys, empty):
+                stored_keys.store(keys, empty)
         elif not keys.is_baked:
             stored_keys.forget(keys)
 

@@ -248,6 +248,7 @@ def test_a_file_from_the_first_release_opens_whole():
     stored |= {"use_floor": True, "floor": 0, "use_reduce": True, "tolerance": 20, "show_paths": False}
     stored |= {"left_hand_path": "LOOSE", "left_foot_path": "CURVE", "right_hand_use_rotation": True}
     assert {name: getattr(rig.lmaik, name) for name in stored} == stored
+    assert [take.action for take in rig.lmaik.takes] == [rig.animation_data.action]
     assert (rig.lmaik.bones.left_toe, rig.lmaik.bones.right_toe, rig.lmaik.look_at.name) == (
         "",
         "RightToeBase",

@@ -222,3 +222,57 @@ def test_an_action_that_was_picked_from_another_take_is_left_alone(two_takes):
     two_takes.lmaik.pace = 0.9
     bpy.ops.lmaik.bake()
     assert take_contents(two_takes)["Take"] == before["Take"] and key_miss(two_takes) < MM
+
+
+def test_a_library_that_has_changed_rewrites_no_take_on_opening(two_takes, tmp_path, bakes):
+    cast, shot = str(tmp_path / "cast.blend"), str(tmp_path / "shot.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=cast)
+    reset()
+    rig = bring_in(cast, "Cast", "override")
+    rig.lmaik.vertical = 0.2
+    bpy.ops.lmaik.new_take(name="Local", copy=True)
+    before = take_contents(rig)
+    bpy.ops.wm.save_as_mainfile(filepath=shot)
+
+    bpy.ops.wm.open_mainfile(filepath=cast)
+    rig = select_only(bpy.data.objects["Hero"])
+    rig.lmaik.live = False
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Cape").tail = (0, 1, 0)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rig.lmaik.live = True
+    bpy.ops.lmaik.new_take(name="Later")
+    bpy.ops.wm.save_mainfile()
+    bakes.clear()
+
+    bpy.ops.wm.open_mainfile(filepath=shot)
+    rig = bpy.context.scene.objects["Hero"]
+    update()
+    add_empty()
+    after = take_contents(rig)
+    assert not bakes and (after["Local"], after["Reach"]) == (before["Local"], before["Reach"])
+    assert rig.lmaik.takes[rig.lmaik.take_index].name == "Local" and key_miss(rig) < MM
+
+
+def test_a_full_copy_of_the_scene_shares_no_take(two_takes):
+    before = take_contents(two_takes)
+    bpy.ops.scene.new(type="FULL_COPY")
+    twin = select_only(next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE"))
+    for index in (0, 1):
+        twin.lmaik.take_index = index
+        key(twin.lmaik.left_foot, "location", {15: (0.2, -0.3, 0.2)})
+        assert take_contents(twin) != before
+    bpy.context.window.scene = bpy.data.scenes[0]
+    for index in (0, 1):
+        activate(two_takes).lmaik.take_index = index
+        bpy.ops.lmaik.bake()
+    assert take_contents(two_takes) == before
+
+
+def test_deleting_the_action_of_an_empty_is_a_loss(walking, drawn):
+    before = take_contents(walking)
+    bpy.data.actions.remove(walking.lmaik.left_foot.animation_data.action)
+    walking.lmaik.vertical = 0.1
+    assert take_contents(walking) == before and "Left Foot's action is missing" in drawn("LMAIK_PT_main")
+    bpy.ops.lmaik.bake()
+    assert "missing" not in drawn("LMAIK_PT_main") and before["Take"] in map(contents, bpy.data.actions)
