@@ -35,8 +35,9 @@ def separate_if_copied(rig: Object, scene: Scene) -> None:
 
 
 def _seniority(rig: Object) -> tuple[bool, int]:
-    empties = (getattr(settings_of(rig), target) for target in TARGETS)
-    return not any(empty and empty.parent == rig for empty in empties), rig.session_uid
+    """The original is the older one, which a reopened file tells only by whom the feet hang from."""
+    feet = (getattr(settings_of(rig), foot) for foot in EFFECTORS[2:])
+    return any(foot and foot.parent not in {None, rig} for foot in feet), rig.session_uid
 
 
 def _separate(rig: Object, original: Object, scene: Scene) -> None:
@@ -65,7 +66,7 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
         keys = active_action(obj)
         if obj not in theirs and keys and keys in theirs and not keys.library and (obj != rig or keys in copies):
             play_instead(obj, copies[keys] if keys in copies else keys.copy())
-    world = still_world(original)
+    world = still_world(original) if copies else None  # a character that was appended twice shares nothing
     for keys in (getattr(take.targets, target) for take in settings.takes for target in TARGETS):
         if world and keys.state and not (keys.parent or keys.is_carried):
             stored_keys.carry(keys, world.inverted_safe())
