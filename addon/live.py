@@ -88,7 +88,7 @@ def on_take_chosen(scene: Scene, rig: Object) -> None:
     forget_problem(rig)
     inputs, baked = _inputs(scene, rig), baked_inputs(settings_of(rig).action)
     _first_rates.setdefault((rig.session_uid, scene.session_uid), inputs.rate)
-    if baked.character in {"", inputs.character}:
+    if not inputs.has_other_rig(baked):
         _found.add((inputs, baked))
     if not _is_suspended:
         _refresh(scene, rig)
@@ -137,7 +137,7 @@ def _refresh(scene: Scene, rig: Object) -> None:
         _first_rates[seen_as] = inputs.rate
         _found.add((inputs, baked))
     # A scene that shows a take at another frame rate does not ask for it at that rate.
-    if inputs == baked or (inputs[:2] == baked[:2] and inputs.rate == _first_rates[seen_as]):
+    if inputs in {baked, baked._replace(rate=_first_rates[seen_as])}:
         forget_problem(rig)
     elif (inputs, baked) in _found:
         show_problem(rig, "The take is older than its keys or settings; press Bake" if baked.character else "")

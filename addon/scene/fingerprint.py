@@ -20,6 +20,7 @@ from .transforms import active_constraints, rotation_property, still_world
 
 # These only set other settings, and the empties are read through their keys.
 _UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", *TARGETS}
+_ANYWHERE = "anywhere"
 _DECIMALS = 4  # of a matrix: Blender rounds them anew on leaving Edit Mode
 
 
@@ -27,8 +28,14 @@ class Fingerprint(NamedTuple):
     """The same for the same inputs, whatever their names, and also after undo and in a reopened file."""
 
     shot: str = ""  # the take's own keys and settings
-    character: str = ""  # the bones, the shape, and where the rig stands
+    character: str = ""  # the bones, the shape, and how the rig stands
+    place: str = ""  # where it stands, if that matters to this take
     rate: str = ""
+
+    def has_other_rig(self, earlier: "Fingerprint") -> bool:
+        """Whether the rig has been edited or moved since, whatever was done to the take itself."""
+        moved = self.place != earlier.place and _ANYWHERE not in {self.place, earlier.place}
+        return bool(earlier.character) and (moved or self.character != earlier.character)
 
 
 def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
@@ -45,11 +52,11 @@ def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
         rest_checksum(rig),
         modes.tolist(),
         [bones.find(name) for name in stored_map(rig).values()],
-        _standing(rig, empties),
+        _standing(rig),
         [_root_pose(rig, root) for root in roots if root < len(pose)],
         settings_of(rig).volumes,
     ]
-    return Fingerprint(_checksum(shot), _checksum(character), f"{frame_rate(scene):g}")
+    return Fingerprint(_checksum(shot), _checksum(character), _place(rig, empties), f"{frame_rate(scene):g}")
 
 
 def rest_checksum(rig: Object) -> int:
@@ -111,16 +118,20 @@ def _content(value: Any, rig: Object, scene: Scene) -> Any:
     return value
 
 
-def _standing(rig: Object, empties: dict[str, Object]) -> list[Any]:
-    """A rig that carries all that its take reads can be moved, turned and resized with no change to the take."""
-    settings, world = settings_of(rig), still_world(rig)
-    if world is None:
+def _standing(rig: Object) -> list[Any]:
+    """Its tilt and any uneven scale, or else what animates it."""
+    if (world := still_world(rig)) is None:
         return _placement(rig, set())
-    loose = any(_movers(empty) != [rig] for empty in directing(rig, empties).values())
-    if loose or settings.use_floor or _scenery(rig) or not carries_its_keys(rig, empties):
-        return _rounded(np.array(world)).tolist()
     axes = np.array(world.to_3x3()) / (max(map(abs, world.to_scale()[:])) or 1)
-    return _rounded(np.array([axes[2], *(axes.T @ axes)])).tolist()  # its tilt, and any uneven scale
+    return _rounded(np.array([axes[2], *(axes.T @ axes)])).tolist()
+
+
+def _place(rig: Object, empties: dict[str, Object]) -> str:
+    """A rig that carries all that its take reads can be moved, turned and resized with no change to the take."""
+    loose = any(_movers(empty) != [rig] for empty in directing(rig, empties).values())
+    matters = loose or settings_of(rig).use_floor or _scenery(rig) or not carries_its_keys(rig, empties)
+    world = still_world(rig) if matters else None
+    return _ANYWHERE if world is None else _checksum(_rounded(np.array(world)).tolist())
 
 
 def _root_pose(rig: Object, root: int) -> list[Any]:

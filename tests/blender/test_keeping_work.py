@@ -183,7 +183,7 @@ def test_edits_that_were_saved_with_live_off_are_not_baked_on_opening(walking, t
 
 def test_a_take_that_is_chosen_while_out_of_date_says_so(two_takes, drawn):
     settings, before = two_takes.lmaik, take_contents(two_takes)
-    settings.live, settings.pace, settings.take_index = False, 0.9, 0
+    settings.live, settings.use_floor, settings.take_index = False, True, 0
     settings.live, settings.take_index = True, 1
     assert take_contents(two_takes) == before and "older than its keys" in drawn("LMAIK_PT_main")
 
