@@ -26,6 +26,7 @@ def _changing_take(context: Context, rig: Object) -> Iterator[None]:
         tidy(rig, scene)
         yield
         context.view_layer.update()
+        tidy(rig, scene)
     live.on_take_chosen(scene, rig)
 
 
