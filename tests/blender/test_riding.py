@@ -110,3 +110,25 @@ def test_influence_and_the_head_and_chest_reach_the_solver(standing, shots):
     shot = shots[-1]
     assert shot.tracks["head"].rotations is not None and shot.tracks["chest"].rotations is None
     assert shot.influence["chest"] == 0.5 and np.array_equal(shot.influence["head"][[0, -1]], [0, 1])
+
+
+@pytest.mark.parametrize("reduced", [False, True])
+@pytest.mark.parametrize("target", ["head", "chest"])
+def test_the_head_and_chest_meet_their_keys(standing, target, reduced):
+    bpy.context.scene.frame_set(25)
+    bpy.ops.lmaik.select_target(target=target)
+    place = np.add(bpy.context.object.location, (0.05, -0.15, -0.1))
+    standing.lmaik.frame_end, standing.lmaik.use_reduce = 50, reduced
+    key(bpy.context.object, "location", {25: place})
+    update()
+    assert gap(heads(standing, [target], [25]), place) < 2 * MM
+
+
+def test_a_keyed_influence_lets_go_and_the_empty_rides(standing):
+    place = (-0.25, -0.35, 1.4)
+    key(standing.lmaik.right_hand, "location", {1: place, 50: place})
+    key(standing.lmaik, "right_hand_influence", {15: 1, 35: 0})
+    update()
+    held, free = heads(standing, ["right_hand"], [10, 45])
+    assert gap(held, place) < MM and gap(free, place) > 0.3 and off_joint(standing, "right_hand", 45) < MM
+    assert not module("addon.take.record").baked_misses(standing.lmaik.action)
