@@ -18,7 +18,7 @@ def ground_path(feet: Array, standing: Array, lefts: Array, fps: float, is_loop:
     `lefts` (frames, 2, 3) is the leftward axis of each foot. A gesture, a kick or a jump on the spot goes nowhere.
     """
     path = feet[:, :2].mean(axis=1)
-    path[:, 1] = _ground_heights(feet, standing, fps)
+    path[:, 1] = _ground_heights(feet, standing, fps, is_loop)
     each_yaw = np.unwrap(to_yaw(lefts), axis=0)
     yaws = (each_yaw - each_yaw[0]).mean(axis=1)
     least_straying = norm((feet - feet[0])[..., ::2]).max(axis=0).min()
@@ -30,7 +30,7 @@ def ground_path(feet: Array, standing: Array, lefts: Array, fps: float, is_loop:
     return smoothed[:, :3], smoothed[:, 3] - smoothed[0, 3]
 
 
-def _ground_heights(feet: Array, standing: Array, fps: float) -> Array:
+def _ground_heights(feet: Array, standing: Array, fps: float, is_loop: bool) -> Array:
     """Under whichever foot is planted, and straight from takeoff to landing."""
     heights = feet[..., 1] - standing[:, 1]
     if len(feet) < 2:
@@ -40,9 +40,10 @@ def _ground_heights(feet: Array, standing: Array, fps: float) -> Array:
     # The top of a jump is slow too, and for too short a time to be a stance.
     is_slow = speeds < _PLANTED_SPEED
     planted = np.flatnonzero(is_slow & (np.roll(is_slow, 1) | np.roll(is_slow, -1)))
-    ground = (
-        np.interp(rows, planted, heights.min(axis=1)[planted]) if len(planted) else np.full(len(rows), heights.min())
-    )
+    soles = heights.min(axis=1)
+    ground = np.minimum(soles, np.interp(rows, planted, soles[planted]) if len(planted) else soles.min())
+    if is_loop:  # a cycle climbs exactly as far as its feet do, even if it starts in the air
+        ground += np.linspace(0, soles[-1] - soles[0] - (ground[-1] - ground[0]), len(rows))
     if np.ptp(ground) > _FLAT and (abs(ground[-1] - ground[0]) > _FLAT or np.ptp(feet[..., ::2], axis=0).min() > 1):
         return ground
     level = float(np.median(ground))

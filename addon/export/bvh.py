@@ -17,8 +17,7 @@ _POSITIONS, _ROTATIONS, _ORDER = "Xposition Yposition Zposition ", "Zrotation Xr
 
 def write(context: Context, model: Model, options: Options, folder: Path, files: dict[str, list[int]]) -> None:
     # Readers expect position channels on the root alone, or on every joint.
-    strays = (abs(track.transforms.places - model.at_rest.places)[:, 1:].max(initial=0) for track in model.tracks)
-    all_slide, order = bool(max(strays) > model.tiny), list[int]()
+    all_slide, order = bool(model.slides[1:].any()), list[int]()
     hierarchy = "\n".join(["HIERARCHY", *_joint(model, 0, all_slide, order)])
     for name, (take,) in files.items():
         _write_file(folder / name, hierarchy, model, model.tracks[take], order, all_slide)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -143,7 +143,8 @@ class _Clips:
         places, turns, scales = track.transforms
         angles = np.degrees(to_euler(turns, (2, 1, 0)))[..., ::-1]
         for joint, bone in enumerate(self._model.bones):
-            for path, values in (("Translation", places), ("Rotation", angles), ("Scaling", scales)):
+            needed = (self._model.slides[joint], True, self._model.grows[joint])
+            for path, values in compress((("Translation", places), ("Rotation", angles), ("Scaling", scales)), needed):
                 curves = {f"d|{axis}": values[:, joint, column] for column, axis in enumerate("XYZ")}
                 yield self._bones[bone], f"Lcl {path}", path[0], curves
         for piece, shapes in track.shapes.items():

@@ -57,11 +57,6 @@ class _Clips:
     def __init__(self, document: Any, data: bytes, model: Model) -> None:
         self.document, self.data, self._model = document, bytearray(data + bytes(-len(data) % 4)), model
         self._nodes = {node["name"]: index for index, node in enumerate(document["nodes"])}
-        # A channel that any clip needs is in all of them, or an engine would keep the last clip's value.
-        places, _, scales = zip(*(track.transforms for track in model.tracks), strict=True)
-        self._slides = abs(np.concatenate(places) - model.at_rest.places).max(axis=(0, 2)) > model.tiny
-        self._slides[0] = True  # an engine looks for root motion there
-        self._grows = (np.concatenate(scales) != 1).any(axis=(0, 2))
 
     def add(self, track: Track) -> dict[str, Any]:
         model, (places, turns, scales) = self._model, (values.copy() for values in track.transforms)
@@ -71,8 +66,8 @@ class _Clips:
         channels = []
         for joint, node in enumerate(self._nodes[bone] for bone in model.bones):
             channels.append((node, "rotation", quaternions[:, joint]))
-            channels += [(node, "translation", places[:, joint])] * int(self._slides[joint])
-            channels += [(node, "scale", scales[:, joint])] * int(self._grows[joint])
+            channels += [(node, "translation", places[:, joint])] * int(model.slides[joint])
+            channels += [(node, "scale", scales[:, joint])] * int(model.grows[joint])
         for piece, shapes in track.shapes.items():
             node = self._nodes[model.stand_in_name(piece)]
             mesh = self.document["meshes"][self.document["nodes"][node]["mesh"]]

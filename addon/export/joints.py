@@ -15,6 +15,7 @@ Source = tuple[Object, str]
 """An armature and one of its bones, or an object and ""."""
 
 _UNREAL_IK = re.compile(r"ik_(foot_[lr]|hand_[lr]|hand_gun|foot_root|hand_root)", re.IGNORECASE)
+_NAME_BYTES = 58  # Blender's limit for a bone's name, less room for a number
 _LOW = 0.25  # of the skeleton's height: a root bone starts below this
 
 
@@ -63,7 +64,7 @@ def find_joints(cast: Cast, options: Options) -> Joints:
         is_loose = parent is None and source != root and (root is not None or (items and not items[0].source))
         name = source[1] or f"{source[0].name}_bone"
         if source[0] != cast.armatures[0]:
-            name = unique_name(name[:56], names)
+            name = unique_name(name.encode()[:_NAME_BYTES].decode(errors="ignore"), names)
         names.add(name.casefold())
         index[source] = len(items)
         items.append(Joint(name, index[parent] if parent else 0 if is_loose else -1, source))

@@ -1,6 +1,7 @@
 """What goes into the file, in its own axes and units: local transforms, and a scene for Blender's exporter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import bpy
@@ -48,9 +49,18 @@ class Model:
     piece_names: list[str]
     tracks: list[Track]
 
-    @property
-    def tiny(self) -> float:
-        return _ROUNDING * float(np.ptp(self.rest.frames[:, :3, 3], axis=0).max())
+    # A channel that any clip needs is in all of them, or an engine would keep the last clip's value.
+    @cached_property
+    def slides(self) -> Array:
+        """Which joints need translation curves. An engine looks for root motion on the first."""
+        size = np.ptp(self.rest.frames[:, :3, 3], axis=0).max()
+        strays = [abs(track.transforms.places - self.at_rest.places).max(axis=(0, 2)) for track in self.tracks]
+        return (np.max(strays, axis=0) > _ROUNDING * size) | (np.arange(len(self.bones)) == 0)
+
+    @cached_property
+    def grows(self) -> Array:
+        """Which joints need scale curves."""
+        return np.any([(track.transforms.scales != 1).any(axis=(0, 2)) for track in self.tracks], axis=0)
 
     def stand_in_name(self, piece: int) -> str:
         """Blender would number a copy that had its original's name, so the file gets those names afterwards."""

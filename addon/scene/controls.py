@@ -77,7 +77,7 @@ class _Search:
 
     def secure(self, name: str) -> list[str]:
         """Key what it takes for this bone to move with its owner. Returns those bones, which is none if none will."""
-        moved, picks, carried = self._best(name, ())
+        moved, picks, carried = self._best(name, ()) if name in self.owners.stands else (_Moved.NOT, [], [])
         if moved:
             self.keyed |= {pick: self.owners.stands[pick] for pick in picks if pick not in self.wiring.chains}
             self.carried |= {bone: self.owners.stands[bone] for bone in carried}

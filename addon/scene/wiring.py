@@ -145,6 +145,8 @@ def _links(rig: Object, bone: Any, switched: set[str]) -> Iterator[Link]:
         if not (on or (varies and constraint.is_valid)):
             continue
         kind = constraint.type
+        if kind == "IK" and not constraint.target:
+            continue  # it acts only while a bone is being dragged
         users = sorted(constraint.targets, key=lambda user: -user.weight) if kind == "ARMATURE" else [constraint]
         aims = [(getattr(user, "target", None), getattr(user, "subtarget", "")) for user in users]
         pole = (constraint.pole_target, constraint.pole_subtarget) if kind == "IK" else (None, "")

@@ -149,3 +149,19 @@ def odd_chains():
         else:
             constrain(rig, end, "IK", f"{end}Target", chain_count=3, use_tail=False)
     return rig
+
+
+def beginners_chains():
+    """Arms whose chains run all the way to the root, feet that aim at toe targets, and an IK with no target."""
+    bones = human()
+    _add_targets(bones, "Master")
+    bones["Hips"][0] = "Master"
+    for *_, end in LIMBS[2:]:
+        bones[f"{end}Aim"] = [f"{end}Target", bones[end][2], bones[end][2] + BACK]
+    rig = _finish(bones, human())
+    for _, middle, end in LIMBS:
+        constrain(rig, middle, "IK", f"{end}Target", chain_count=2 * ("Foot" in end))
+        if "Foot" in end:
+            constrain(rig, end, "IK", f"{end}Aim", chain_count=1)
+    rig.pose.bones["Head"].constraints.new("IK")
+    return rig

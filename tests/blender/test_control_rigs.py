@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from control_rigs import (
+    beginners_chains,
     constrain,
     ik_on_the_deforming_bones,
     odd_chains,
@@ -47,7 +48,8 @@ def warnings(rig):
 
 
 @pytest.mark.parametrize(
-    "build", [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy, shared_bend, odd_chains]
+    "build",
+    [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy, shared_bend, odd_chains, beginners_chains],
 )
 def test_it_moves_as_the_plain_skeleton_does(plain, build):
     rig = build()

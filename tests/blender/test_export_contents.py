@@ -62,6 +62,9 @@ def props(rig):
     badge = cube("Badge", (0, 0, 0.1))
     badge.parent, badge.parent_type = skinned(rig, "Vest", "Spine2"), "VERTEX"
     cube("Shadow").parent = rig
+    bpy.ops.object.text_add(radius=0.1)
+    key(on_bone(bpy.context.object, rig, "Spine"), "location", {1: (0, 0, 0), 50: (0, 0, 1)})
+    bpy.context.object.name = "名" * 21
     sword, blade = on_bone(add_empty("Sword"), rig, "LeftFoot"), cube("Blade", (0, 0.3, 0))
     sword.instance_type, sword.instance_collection = "COLLECTION", bpy.data.collections.new("Sword")
     blade.users_collection[0].objects.unlink(blade)
