@@ -1,29 +1,44 @@
 # Every target does its own set-up: .venv with a CPU torch here, and Blender in ~/.cache/lmaik if there is none.
 
-# The first Python that works. 3.14 comes last, as a dependency of bvhio has no wheel for it.
-PYTHON ?= $(shell for p in python3.11 python3.12 python3.13 python3; do $$p -c 'import tomllib' 2>/dev/null && echo $$p && break; done)
+# The first Python that pyproject.toml allows.
+ALLOWED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(shell for p in python3.11 python3.12 python3.13 python3; do $$p -c '$(ALLOWED)' 2>/dev/null && echo $$p && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-# The major versions of Blender to test in, such as "4 5". By default, whichever is found first.
+# The major versions of Blender to test in. With "4 5", the torch zip is tested in the first and the portable one in the
+# last. By default both are tested in whichever Blender is found first.
 SERIES ?=
+FIRST_BLENDER = $(BIN)/python -m tools.blender $(addprefix --series=,$(firstword $(SERIES)))
+LAST_BLENDER = $(BIN)/python -m tools.blender $(addprefix --series=,$(lastword $(SERIES)))
+# Each job's output in one piece, where make can do that: macOS's is too old.
+IN_TURN := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 # The add-on's relative imports resolve only at the place where Blender installs it.
 INSTALLED := build/typecheck/bl_ext/user_default/lmaik
 
-.PHONY: demo test test-core test-blender lint types bench zip
+.PHONY: demo test test-core test-blender test-portable blenders lint types bench zip portable-zip
 
 demo: $(READY)
 	$(BIN)/lmaik bake examples/walk.json --out-dir out
 	$(BIN)/lmaik preview out/walk.bvh --out out/walk.png
 	$(BIN)/lmaik preview out/walk.bvh --out out/walk.gif
 
-test: test-core test-blender
+# The three suites run side by side, each on one thread.
+test: $(READY)
+	OMP_NUM_THREADS=1 $(MAKE) --old-file=$(READY) --jobs=3 --keep-going $(IN_TURN) test-core test-blender test-portable
 
 test-core: $(READY)
 	$(BIN)/python -m pytest -q
 
-test-blender: $(READY)
-	$(if $(SERIES),for s in $(SERIES); do $(BIN)/python -m tools.blender --series $$s test -q || exit; done,$(BIN)/python -m tools.blender test -q)
+test-blender: blenders
+	$(FIRST_BLENDER) test -q
+
+test-portable: blenders
+	$(LAST_BLENDER) --portable test -q
+
+blenders: $(READY)
+	$(FIRST_BLENDER) fetch
+	$(LAST_BLENDER) fetch
 
 lint: types
 	$(BIN)/ruff check .
@@ -40,6 +55,9 @@ bench: $(READY)
 zip: $(READY)
 	$(BIN)/python build_addon.py
 
+portable-zip:
+	$(PYTHON) build_addon.py --platform any
+
 $(READY): pyproject.toml
-	$(or $(PYTHON),$(error Python 3.11 or later is needed)) -m tools.make_venv $(VENV)
+	$(or $(PYTHON),$(error Python 3.11, 3.12 or 3.13 is needed)) -m tools.make_venv $(VENV)
 	touch $@

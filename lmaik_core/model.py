@@ -7,11 +7,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from .errors import LmaikError
-from .learned import arrays
+from .learned import arrays, tensor_file
 from .learned.migrations import FORMAT, migrate
 from .learned.model import Model, weight_shapes
 from .learned.networks import Sizes
@@ -39,10 +37,12 @@ def load_model(path: Path | str | None = None) -> Model:
         stat = path.stat()
         if stat.st_size > MAX_FILE_BYTES:
             raise LmaikError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB for a model")
+        if not path.is_file():
+            raise LmaikError(f"{path}: cannot read the model (it is not a file)")
         return _read(path, stat.st_mtime_ns)
     except OSError as error:
         raise LmaikError(f"{path}: cannot read the model ({error.strerror or error})") from error
-    except (SafetensorError, KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise LmaikError(f"{path}: not an LMA-IK model, or a damaged one") from error
 
 
@@ -57,11 +57,10 @@ def _shipped_weights() -> dict[str, Array]:
 
 @lru_cache(maxsize=4)
 def _read(path: Path, _modified: int) -> Model:
-    with safe_open(path, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
-        header = json.loads(file.metadata()["lmaik"])
-        if header["format"] > FORMAT:
-            raise LmaikError(f"{path}: made by a newer LMA-IK (model format {header['format']}); update LMA-IK")
-        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    metadata, stored = tensor_file.unpack(path.read_bytes())
+    header = json.loads(metadata["lmaik"])
+    if header["format"] > FORMAT:
+        raise LmaikError(f"{path}: made by a newer LMA-IK (model format {header['format']}); update LMA-IK")
     given, weights = migrate(header, stored, _shipped_weights)
     if not all(map(_possible, given.values())) or not all(np.isfinite(values).all() for values in weights.values()):
         raise ValueError("impossible sizes or weights")
@@ -78,5 +77,5 @@ def _possible(size: int | Sequence[int]) -> bool:
 
 def model_bytes(model: Model) -> bytes:
     """The contents of a model file. Half precision halves it, and moves no joint by a visible amount."""
-    weights = {name: np.ascontiguousarray(model.table(name), np.float16) for name in model.weights}
-    return save(weights, metadata={"lmaik": json.dumps({"format": FORMAT, "sizes": asdict(model.sizes)})})
+    metadata = {"lmaik": json.dumps({"format": FORMAT, "sizes": asdict(model.sizes)})}
+    return tensor_file.pack_halves(metadata, {name: model.table(name) for name in model.weights})

@@ -12,7 +12,7 @@ import build_addon
 
 ROOT = Path(__file__).parent.parent
 BLENDER = {"bpy", "bpy_extras", "bl_operators", "bl_ui", "addon_utils", "mathutils", "gpu", "gpu_extras", "blf"}
-INFERENCE = {"numpy", "torch", "safetensors"}
+INFERENCE = {"numpy", "torch"}
 FILES = {"numpy", "bvhio", "orjson", "trimesh"}
 COMMAND_LINE = INFERENCE | FILES | {"tqdm", "PIL"}
 
@@ -90,3 +90,8 @@ def test_torch_waits_for_first_use(front):
 
 def test_imports_are_followed_through_our_modules():
     assert {"torch", "lmaik_core.rig.skeleton"} <= reached("lmaik_core.solve")
+
+
+def test_torch_enters_the_zip_only_through_the_module_that_the_portable_one_replaces():
+    shipped = [module for module, path in MODULES.items() if path.relative_to(ROOT).as_posix() in ZIPPED]
+    assert [module for module in shipped if "torch" in imports(module, True)] == ["lmaik_core.learned.arrays"]

@@ -33,9 +33,9 @@ def mirror(tmp_path, monkeypatch):
 def test_each_zip_pins_wheels_for_its_own_platform_and_python(platform, python):
     pinned = wheels.pins(platform, python)
     names = {filename.partition("-")[0]: filename for filename in pinned}
-    assert names.keys() == {"torch", "safetensors", "typing_extensions"}
+    assert names.keys() == {"torch", "typing_extensions"}
     assert re.search(f"-cp{python.replace('.', '')}-.*{TAGS[platform]}", names["torch"])
-    assert re.search(f"-abi3-.*{TAGS[platform]}", names["safetensors"])
+    assert not any("-abi3-" in filename for filename in pinned)  # Blender 4.3.0 would pass over it
     assert all(re.fullmatch("[0-9a-f]{64}", sha256) for filename, sha256 in pinned.items() if "+cpu" not in filename)
 
 
@@ -65,6 +65,18 @@ def test_a_zip_names_its_blenders_and_lists_its_wheels(mirror, tmp_path):
         )
     assert path.name == f"lmaik-{manifest['version']}-windows-x64-blender4.2-5.0-py3.11.zip"
     assert (manifest["platforms"], manifest["wheels"]) == (["windows-x64"], [f"./wheels/{WHEEL}"])
+
+
+def test_the_portable_zip_is_small_and_for_every_system_and_needs_no_download(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["build_addon.py", "--platform=any", f"--out={tmp_path / 'out'}"])
+    assert build_addon.main() == 0
+    (path,) = (tmp_path / "out").iterdir()
+    with zipfile.ZipFile(path) as archive:
+        manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
+        kinds = {name.rpartition(".")[2] for name in archive.namelist()}
+    assert path.name == f"lmaik-{manifest['version']}-portable.zip" and path.stat().st_size < 15e6
+    assert not manifest.keys() & {"platforms", "wheels"}
+    assert kinds <= {"py", "toml", "md", "json", "safetensors", "LICENSE"}
 
 
 def test_the_installed_package_bakes_outside_the_checkout(tmp_path):

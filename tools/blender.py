@@ -3,8 +3,10 @@
     python -m tools.blender test [PYTEST ARGUMENTS]
     python -m tools.blender run SCRIPT [ITS ARGUMENTS]
     python -m tools.blender gui SCRIPT [ITS ARGUMENTS]
+    python -m tools.blender fetch
 
-By default the zip is built and installed into a clean profile, which is then thrown away.
+By default the torch zip is built and installed into a clean profile, which is then thrown away. `fetch` only obtains
+Blender and pytest, so that runs which start side by side do not both try to.
 """
 
 import argparse
@@ -30,7 +32,7 @@ from .wheels import CACHE, ROOT, BuildError
 
 SCRIPTS = ROOT / "tools" / "in_blender"
 TESTS = ROOT / "tests" / "blender"
-PYTEST = "pytest==9.2.0"
+PYTEST = "pytest==9.2.0"  # pure Python, so one copy serves every Blender
 
 
 def _wheels(target: str, python: str) -> list[Path]:
@@ -48,6 +50,7 @@ class Profile:
 
     blender: Blender
     folder: Path
+    portable: bool = False  # which zip is built for it
 
     def run(self, script: Path, *arguments: str, gui: bool = False, log: IO[str] | None = None) -> int:
         """Run a script; an exception in it is a non-zero status. With `gui`, the script must quit Blender itself."""
@@ -68,6 +71,8 @@ class Profile:
     def install(self, archive: Path | None) -> None:
         with tempfile.TemporaryDirectory() as folder:
             target, python = wheels.this_platform(), self.blender.python
+            if self.portable:
+                archive = archive or build_addon.write_portable_zip(Path(folder))
             archive = archive or build_addon.write_zip(target, python, _wheels(target, python), Path(folder))
             if self.run(SCRIPTS / "install.py", str(archive.resolve())):
                 raise SystemExit("The extension could not be installed")
@@ -77,16 +82,19 @@ class Profile:
         home = self.folder / "extensions" / "user_default" / "lmaik"
         for package in ("addon", "lmaik_core"):
             shutil.rmtree(home / package, ignore_errors=True)
-        for name, content in build_addon.extension_files().items():
+        for name, content in build_addon.extension_files(self.portable).items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_bytes(content)
 
 
 @contextmanager
-def installed(blender: Blender, keep: str | None = None, archive: Path | None = None) -> Iterator[Profile]:
+def installed(
+    blender: Blender, keep: str | None = None, archive: Path | None = None, *, portable: bool = False
+) -> Iterator[Profile]:
     """A profile with the extension enabled: a clean one, or the one kept under a name, brought up to date."""
     if keep:
-        profile = Profile(blender, CACHE / "profiles" / f"{keep}-{'.'.join(map(str, blender.version))}")
+        name = f"{keep}-{'.'.join(map(str, blender.version))}{'-portable' * portable}"
+        profile = Profile(blender, CACHE / "profiles" / name, portable)
         if (profile.folder / "config" / "userpref.blend").exists():
             profile.refresh_code()
         else:
@@ -96,17 +104,9 @@ def installed(blender: Blender, keep: str | None = None, archive: Path | None = 
     else:
         # Users' folders have spaces and accents, so every clean run has them too.
         with tempfile.TemporaryDirectory(prefix="lmaik profilé ") as folder:
-            profile = Profile(blender, Path(folder))
+            profile = Profile(blender, Path(folder), portable)
             profile.install(archive)
             yield profile
-
-
-def _pytest_folder() -> Path:
-    """pytest is pure Python, so one copy serves every Blender."""
-    folder = CACHE / PYTEST.replace("==", "-")
-    if not folder.exists():
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"--target={folder}", PYTEST], check=True)
-    return folder
 
 
 def run_tests(profile: Profile, arguments: list[str]) -> int:
@@ -117,7 +117,7 @@ def run_tests(profile: Profile, arguments: list[str]) -> int:
         "-o",
         f"testpaths={TESTS.relative_to(ROOT).as_posix()}",
     ]
-    return profile.run(SCRIPTS / "run_pytest.py", str(_pytest_folder()), *options, *arguments)
+    return profile.run(SCRIPTS / "run_pytest.py", str(wheels.package_folder(PYTEST)), *options, *arguments)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -131,13 +131,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_options(parser)
     parser.add_argument("--zip", type=Path, help="install this zip, and build none")
-    parser.add_argument("action", choices=["test", "run", "gui"])
+    parser.add_argument("--portable", action="store_true", help="build the portable zip, and not the one with torch")
+    parser.add_argument("action", choices=["test", "run", "gui", "fetch"])
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
-    if arguments.action != "test" and not arguments.rest:
+    if arguments.action in ("run", "gui") and not arguments.rest:
         parser.error(f"{arguments.action} needs a script")
+    blender = find_blender(arguments.series)
+    if arguments.action == "fetch":
+        wheels.package_folder(PYTEST)
+        return 0
     try:
-        with installed(find_blender(arguments.series), arguments.keep, arguments.zip) as profile:
+        with installed(blender, arguments.keep, arguments.zip, portable=arguments.portable) as profile:
             if arguments.action == "test":
                 return run_tests(profile, arguments.rest)
             script, *rest = arguments.rest

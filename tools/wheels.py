@@ -29,8 +29,8 @@ def pins(target: str, python: str) -> dict[str, str]:
     """The file name and SHA-256 of each wheel for a platform and a Python version."""
     table = tomllib.loads((ROOT / "wheels.toml").read_text(encoding="utf-8"))
     if python not in table.get(target, {}):
-        raise BuildError(f"wheels.toml pins no torch for {target} with Python {python}")
-    return table["any"] | table[target]["any"] | table[target][python]
+        raise BuildError(f"wheels.toml pins no torch for {target} with Python {python}; build with --platform any")
+    return table["any"] | table[target][python]
 
 
 def _download(filename: str, python: str, folder: Path) -> Path:
@@ -73,3 +73,16 @@ def fetch(filename: str, sha256: str, python: str) -> Path:
 
 def fetch_all(pinned: dict[str, str], python: str) -> list[Path]:
     return [fetch(filename, sha256, python) for filename, sha256 in pinned.items()]
+
+
+def package_folder(requirement: str) -> Path:
+    """A folder in the cache that holds one pinned package, for a test to put on its path."""
+    folder = CACHE / requirement.replace("==", "-")
+    if not folder.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            unfinished = Path(scratch, "package")
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", f"--target={unfinished}"]
+            subprocess.run([*pip, requirement], check=True)
+            unfinished.rename(folder)
+    return folder

@@ -14,79 +14,67 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Install the libraries that Blender links to
         run: sudo python3 -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
       - run: .ci/run
 
-  build:
-    runs-on: ubuntu-24.04
-    strategy:
-      fail-fast: false
-      matrix:
-        platform: [windows-x64, macos-arm64, linux-x64, linux-arm64]
-        python: ["3.11", "3.13"]
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: python build_addon.py --platform ${{ matrix.platform }} --python ${{ matrix.python }}
-      - uses: actions/upload-artifact@v4
-        with:
-          name: ${{ matrix.platform }}-${{ matrix.python }}
-          path: dist/*.zip
-          compression-level: 0
-          if-no-files-found: error
-
-  bake:
-    needs: build
+  # Each row builds a zip and bakes with it. One row for each zip then keeps it, so a failure withholds only that zip.
+  zip:
+    name: ${{ matrix.python && format('torch, Python {0}', matrix.python) || 'portable' }}, ${{ matrix.system }}, ${{ matrix.blender || 'not baked' }}
     runs-on: ${{ matrix.runner }}
     strategy:
       fail-fast: false
       matrix:
-        # Linux arm64 has no official Blender. Debian's has Python 3.13, so the 3.11 zip is only built.
         include:
-          - { runner: windows-2022, platform: windows-x64, python: "3.11", blender: 4.2.0 }
-          - { runner: windows-2022, platform: windows-x64, python: "3.13", blender: 5.1.0 }
-          - { runner: macos-14, platform: macos-arm64, python: "3.11", blender: 4.2.0 }
-          - { runner: macos-14, platform: macos-arm64, python: "3.13", blender: 5.1.0 }
-          - { runner: ubuntu-24.04, platform: linux-x64, python: "3.11", blender: 4.2.0 }
-          - { runner: ubuntu-24.04, platform: linux-x64, python: "3.13", blender: 5.1.0 }
-          - { runner: ubuntu-24.04-arm, platform: linux-arm64, python: "3.13", blender: debian }
+          # The portable zip, which is for every Python.
+          - { runner: ubuntu-24.04, system: linux-x64, blender: 4.2.0, keep: true }
+          - { runner: ubuntu-24.04, system: linux-x64, blender: 5.3.0 }
+          - { runner: windows-2025, system: windows-x64, blender: 5.3.0 }
+          - { runner: windows-11-arm, system: windows-arm64, blender: 5.3.0 }
+          - { runner: macos-26, system: macos-arm64, blender: 5.3.0 }
+          - { runner: macos-15-intel, system: macos-x64, blender: 4.5.0 }
+          # The torch zips. Blender 4.3.0 is the strictest about wheels.
+          - { runner: windows-2025, system: windows-x64, python: "3.11", blender: 4.2.0, keep: true }
+          - { runner: windows-2025, system: windows-x64, python: "3.11", blender: 4.3.0 }
+          - { runner: windows-2025, system: windows-x64, python: "3.13", blender: 5.3.0, keep: true }
+          - { runner: macos-26, system: macos-arm64, python: "3.11", blender: 4.2.0, keep: true }
+          - { runner: macos-26, system: macos-arm64, python: "3.13", blender: 5.3.0, keep: true }
+          - { runner: ubuntu-24.04, system: linux-x64, python: "3.11", blender: 4.3.0, keep: true }
+          - { runner: ubuntu-24.04, system: linux-x64, python: "3.13", blender: 5.3.0, keep: true }
+          # Linux arm64 has no official Blender, and Debian's has Python 3.13.
+          - { runner: ubuntu-24.04-arm, system: linux-arm64, python: "3.11", keep: true }
+          - { runner: ubuntu-24.04-arm, system: linux-arm64, python: "3.13", blender: debian, keep: true }
     defaults:
       run:
         shell: bash
     env:
-      PLATFORM: ${{ matrix.platform }}
+      SYSTEM: ${{ matrix.system }}
       VERSION: ${{ matrix.blender }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - uses: actions/download-artifact@v4
-        with:
-          name: ${{ matrix.platform }}-${{ matrix.python }}
-          path: dist
+          python-version: "3.13"
+      - run: python build_addon.py --platform=${{ matrix.python && matrix.system || 'any' }} --python=${{ matrix.python }}
       - name: Get the official Blender
-        if: matrix.blender != 'debian'
+        if: matrix.blender && matrix.blender != 'debian'
         run: |
-          name="blender-$VERSION-$PLATFORM"
+          name="blender-$VERSION-$SYSTEM"
           fetch() { curl --fail --location --retry 3 --remote-name "https://download.blender.org/release/Blender${VERSION%.*}/$1"; }
-          case "$PLATFORM" in
-            windows-x64)
+          case "$SYSTEM" in
+            windows-*)
               fetch "$name.zip"
               7z x "$name.zip" > /dev/null
               blender="$GITHUB_WORKSPACE/$name/blender.exe" ;;
-            macos-arm64)
+            macos-*)
               fetch "$name.dmg"
               hdiutil attach -nobrowse -mountpoint "$name" "$name.dmg"
               blender="$PWD/$name/Blender.app/Contents/MacOS/Blender" ;;
-            linux-x64)
+            linux-*)
               sudo python3 -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
               fetch "$name.tar.xz"
               tar -xf "$name.tar.xz"
@@ -94,23 +82,31 @@ jobs:
           esac
           echo "BLENDER=$blender" >> "$GITHUB_ENV"
       - name: Validate and install the zip, then bake and export
+        if: matrix.blender
         run: |
           python=(python)
           if [ "$VERSION" = debian ]; then python=(sudo "$(command -v python)"); fi
           "${python[@]}" -m tools.blender --zip dist/*.zip test tests/blender/test_{install,mannequin,export}.py
+      - uses: actions/upload-artifact@v6
+        if: matrix.keep
+        with:
+          name: ${{ matrix.python && format('{0}-{1}', matrix.system, matrix.python) || 'portable' }}
+          path: dist/*.zip
+          compression-level: 0
+          if-no-files-found: error
 
   release:
-    if: github.ref_type == 'tag'
-    needs: [check, bake]
+    if: ${{ !cancelled() && github.ref_type == 'tag' && needs.check.result == 'success' }}
+    needs: [check, zip]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true
-      - name: Attach the zips to the release
+      - name: Attach the zips that passed to the release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

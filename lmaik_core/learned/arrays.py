@@ -1,4 +1,4 @@
-"""The few array operations that the networks are written in, from torch."""
+"""The few array operations that the networks and descriptors are written in, from torch. `arrays_numpy` is its twin."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +14,10 @@ __all__ = ["Tensor"]
 
 silu = functional.silu
 linear = functional.linear
+arcsin = torch.asin
+arctan2 = torch.atan2
+cross = torch.linalg.cross
+unrounded = torch.from_numpy  # in double precision, where `from_numpy` gives the networks' single
 
 
 def from_numpy(values: Array) -> Tensor:
@@ -24,8 +28,17 @@ def to_numpy(values: Tensor) -> Array:
     return values.detach().cpu().numpy().astype(float)
 
 
-def side_by_side(parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat(list(parts), dim=-1)
+def side_by_side(parts: Sequence[Tensor], axis: int = -1) -> Tensor:
+    return torch.cat(list(parts), dim=axis)
+
+
+def length(vectors: Tensor) -> Tensor:
+    return vectors.norm(dim=-1)
+
+
+def deviation(values: Tensor) -> Tensor:
+    """The standard deviation along the last axis."""
+    return values.std(dim=-1, correction=0)
 
 
 def normalize(hidden: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The main job, and what happens when it cannot be done."""
 
-import sys
 from pathlib import Path
 
 import bpy
@@ -211,18 +210,6 @@ def test_bake_is_one_undo_step(rig):
     assert scene_state() == before
     bpy.ops.ed.redo()
     assert np.array_equal(heads(bpy.data.objects["Hero"], frames=[25]), after)
-
-
-def test_when_torch_does_not_load_the_panel_says_why(rig, monkeypatch, tmp_path, drawn):
-    (tmp_path / "torch.py").write_text("raise OSError('[WinError 1114] A DLL failed to start')")
-    monkeypatch.delitem(sys.modules, "torch", raising=False)
-    monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(RuntimeError, match="PyTorch could not be loaded"):
-        bpy.ops.lmaik.bake()
-    assert "WinError 1114" in drawn("LMAIK_PT_main")
-    monkeypatch.undo()
-    bpy.ops.lmaik.bake()
-    assert "WinError" not in drawn("LMAIK_PT_main")
 
 
 def test_a_bone_chosen_before_set_up_guides_the_rest():

@@ -4,11 +4,17 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
+import bpy
 import pytest
+from scenes import module
 
 EXTENSIONS = Path(os.environ["BLENDER_USER_RESOURCES"], "extensions")
+MANIFEST = module("addon.engine").MANIFEST.read_text(encoding="utf-8")
+HAS_TORCH = "wheels" in tomllib.loads(MANIFEST)
+with_torch = pytest.mark.skipif(not HAS_TORCH, reason="the portable zip has no torch")
 FIRST_BAKE = """
 import json, sys
 import addon_utils, bpy, numpy
@@ -21,7 +27,7 @@ if "--factory-startup" not in sys.argv:
             if name.partition(".")[0] not in {*sys.stdlib_module_names, *LIBRARIES} and name[0] != "_":
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
-    LIBRARIES = "bl_ext numpy torch torchgen safetensors typing_extensions".split()
+    LIBRARIES = "bl_ext numpy torch torchgen typing_extensions".split()
     bpy.ops.lmaik.add_mannequin()
     rig = bpy.context.object
     rig.lmaik.left_hand.keyframe_insert("location", frame=1)
@@ -30,7 +36,7 @@ if "--factory-startup" not in sys.argv:
     bpy.ops.lmaik.bake()
     del sys.meta_path[0]
     seen["frames"] = list(rig.animation_data.action.frame_range)
-    seen["torch"] = sys.modules["torch"].__file__
+    seen["torch"] = "torch" in sys.modules and sys.modules["torch"].__file__
     addon_utils._extensions_warnings_get._is_first = True
     seen["violations"] = addon_utils._extensions_warnings_get()
 print("SEEN", json.dumps(seen))
@@ -53,7 +59,7 @@ def seen(tmp_path_factory):
 
 def test_it_bakes_offline_with_only_the_libraries_in_the_zip(seen):
     assert seen["frames"] == [1, 50]
-    assert Path(seen["torch"]).resolve().is_relative_to(EXTENSIONS.resolve())
+    assert Path(seen["torch"]).resolve().is_relative_to(EXTENSIONS.resolve()) if HAS_TORCH else not seen["torch"]
 
 
 def test_torch_waits_for_the_first_bake(seen):
@@ -67,3 +73,43 @@ def test_it_keeps_to_blenders_policy_for_extensions(seen):
 def test_blenders_numpy_is_unchanged(seen, tmp_path):
     without = start_blender(tmp_path, "--factory-startup", BLENDER_USER_RESOURCES=str(tmp_path))
     assert seen["numpy"] == without["numpy"] == sys.modules["numpy"].__file__
+
+
+@pytest.fixture
+def refusal(rig, monkeypatch, tmp_path, drawn):
+    """What Bake and the panel say when `tmp_path` is all that is installed. With torch put back, both recover."""
+
+    def bake():
+        with monkeypatch.context() as patch:
+            for name in ("torch", "bl_ext.user_default.lmaik.lmaik_core.learned.arrays"):
+                patch.delitem(sys.modules, name, raising=False)
+            patch.setattr(sys, "path", [str(tmp_path), *(path for path in sys.path if "site-packages" not in path)])
+            with pytest.raises(RuntimeError) as raised:
+                bpy.ops.lmaik.bake()
+        message = module("addon.engine").failure
+        assert message in str(raised.value) and message[:30] in drawn("LMAIK_PT_main")
+        bpy.ops.lmaik.bake()
+        assert "PyTorch" not in drawn("LMAIK_PT_main")
+        return message
+
+    return bake
+
+
+@with_torch
+def test_a_torch_that_does_not_start_is_quoted(refusal, tmp_path):
+    (tmp_path / "torch.py").write_text("raise OSError('[WinError 1114] A DLL failed to start')")
+    assert refusal().startswith("PyTorch could not be loaded ([WinError 1114]")
+
+
+@with_torch
+@pytest.mark.parametrize("left_behind", ["", "torch/lib"])
+def test_a_deleted_torch_is_not_blamed_on_the_zip(refusal, tmp_path, left_behind):
+    (tmp_path / left_behind).mkdir(parents=True, exist_ok=True)
+    assert refusal().startswith("PyTorch's files are missing")
+
+
+@with_torch
+def test_a_zip_for_another_python_is_named(refusal, tmp_path, monkeypatch):
+    (tmp_path / "manifest.toml").write_text(MANIFEST.replace(f"-cp3{sys.version_info.minor}-", "-cp39-"))
+    monkeypatch.setattr(module("addon.engine"), "MANIFEST", tmp_path / "manifest.toml")
+    assert "with Python 3.9, and this Blender is" in refusal()

@@ -73,6 +73,15 @@ def test_a_released_model_survives_being_saved_again(release, tmp_path):
     assert answers(load_model(tmp_path / "again.safetensors")) == answers(model)
 
 
+def test_model_files_are_what_the_safetensors_package_reads_and_writes(tmp_path):
+    (tmp_path / "ours.safetensors").write_bytes(model_bytes(load_model()))
+    wide = rewritten(tmp_path, shipped_header(), lambda own: {name: own[name].float() for name in own})
+    theirs, ours, read = load_file(shipped_model_path()), load_file(tmp_path / "ours.safetensors"), load_model(wide)
+    assert theirs.keys() == ours.keys() == read.weights.keys()
+    assert all(torch.equal(theirs[name], ours[name]) for name in theirs)
+    assert all(torch.equal(theirs[name].float(), read.weights[name]) for name in theirs)
+
+
 def shipped_header():
     with safe_open(shipped_model_path(), "pt") as file:
         return json.loads(file.metadata()["lmaik"])
@@ -96,7 +105,8 @@ def test_bad_model_files_are_refused(tmp_path):
         load_model(rewritten(tmp_path, {"format": 99}))
     with pytest.raises(LmaikError, match="damaged"):
         load_model(rewritten(tmp_path, shipped_header(), lambda own: own | {"flourishes": own["flourishes"] / 0}))
-    for contents in (b"", shipped_model_path().read_bytes()[:5000]):
+    whole, nested = shipped_model_path().read_bytes(), (10**5).to_bytes(8, "little") + b"[" * 10**5
+    for contents in (b"", whole[:5000], whole[:-2], whole + b"..", whole.replace(b"F16", b"I16", 1), nested):
         (tmp_path / "cut.safetensors").write_bytes(contents)
         with pytest.raises(LmaikError, match="damaged"):
             load_model(tmp_path / "cut.safetensors")
