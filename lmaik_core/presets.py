@@ -11,6 +11,8 @@ class Preset:
     label: str
     description: str
     style: Style
+    manner: str | None = None  # a built-in one, for what the sliders cannot say
+    manner_strength: float = 1.0
 
 
 PRESETS = {
@@ -29,7 +31,17 @@ PRESETS = {
 
 def preset_style(name: str, strength: float = 1.0) -> Style:
     """A preset's sliders: the defaults at strength 0, and the preset itself at 1."""
+    pairs = ((getattr(Style(), slider), getattr(_preset(name).style, slider)) for slider in SLIDERS)
+    return Style(*(min(max(plain + strength * (full - plain), 0.0), 1.0) for plain, full in pairs))
+
+
+def preset_manner(name: str, strength: float = 1.0) -> tuple[str | None, float]:
+    """The manner that goes with a preset's sliders, if any does, and its strength."""
+    preset = _preset(name)
+    return preset.manner, min(max(strength * preset.manner_strength, 0.0), 1.0)
+
+
+def _preset(name: str) -> Preset:
     if name not in PRESETS:
         raise LmaikError(f"There is no preset '{name}'; choose from {', '.join(PRESETS)}")
-    pairs = ((getattr(Style(), slider), getattr(PRESETS[name].style, slider)) for slider in SLIDERS)
-    return Style(*(min(max(plain + strength * (full - plain), 0.0), 1.0) for plain, full in pairs))
+    return PRESETS[name]

@@ -9,6 +9,7 @@ from .ground import Ground
 from .maths.rotations import Array
 
 if TYPE_CHECKING:
+    from .manners.manner import Manner
     from .rig.volumes import Volumes
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
@@ -67,3 +68,5 @@ class Shot:
     # By hand: from flat at 0 to a fist at 1, as one value or one for every baked frame. One left out is relaxed.
     grip: dict[str, float | Array] = field(default_factory=dict)
     volumes: "Volumes | None" = None  # the character's own shape; without it, an ordinary build
+    manner: "Manner | str | None" = None  # one that was taken from a clip, or the name of a built-in one
+    manner_strength: float | Array = 1.0  # from 0 to 1: one value, or one for every baked frame

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import LmaikError
 from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
+from ..manners.library import MANNERS
+from ..manners.manner import Manner
 from ..maths.rotations import Array
-from ..presets import PRESETS, preset_style
+from ..presets import PRESETS, preset_manner, preset_style
 from ..rig.body import Body
 from ..rig.mannequin import mannequin_skeleton
 from ..rig.skeleton import ROLES
@@ -29,6 +31,7 @@ _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
+    *("manner", "manner_strength"),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -74,14 +77,15 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             ground=read_ground(files["ground"]) if "ground" in files else None,
             grip=_sliders(given, "grip", GRIPPING, baked),
         )
-        return ShotFile(rig, shot)
+        return ShotFile(rig, _with_manner(shot, given, path, baked))
 
 
 def files_named_by(path: Path) -> list[Path]:
     """The other files that a shot reads, as far as can be told even if it has mistakes."""
     try:
         given = load(read_bytes(path, MAX_SHOT_BYTES))
-        return [_beside(path, given[name]) for name in _FILE_FIELDS if isinstance(given.get(name), str)]
+        names = (*_FILE_FIELDS, *["manner"] * _names_a_clip(given))
+        return [_beside(path, given[name]) for name in names if isinstance(given.get(name), str)]
     except (LmaikError, OSError, AttributeError):
         return []
 
@@ -151,8 +155,7 @@ def _style(given: dict[str, Any], baked: range, clip: Path | None, model: "Model
     sliders = _sliders(given, "style", SLIDERS, baked)
     base = Style()
     if "preset" in given:
-        strength = number("preset_strength", given.get("preset_strength", 1), 0, 1)
-        base = preset_style(choice("preset", given["preset"], PRESETS), strength)
+        base = preset_style(*_preset(given))
     elif "preset_strength" in given:
         raise LmaikError("'preset_strength' needs a 'preset'")
     elif clip:
@@ -161,3 +164,34 @@ def _style(given: dict[str, Any], baked: range, clip: Path | None, model: "Model
         reference = _rig(clip, {})
         base = match_style(reference.body, reference.motion(), model)
     return replace(base, **sliders)
+
+
+def _preset(given: dict[str, Any]) -> tuple[str, float]:
+    return choice("preset", given["preset"], PRESETS), number("preset_strength", given.get("preset_strength", 1), 0, 1)
+
+
+def _names_a_clip(given: dict[str, Any]) -> bool:
+    return isinstance(name := given.get("manner"), str) and ("." in name or "/" in name)
+
+
+def _with_manner(shot: Shot, given: dict[str, Any], path: Path, baked: range) -> Shot:
+    """The shot's own manner, or else its preset's."""
+    manner: Manner | str | None = None
+    strength: float | Array = 1.0
+    if _names_a_clip(given):
+        from ..manners.clip import manner_from_motion
+
+        clip = _rig(_beside(path, given["manner"]), {})
+        body, motion = clip.body, clip.motion()
+        with blame(clip.source):
+            manner = manner_from_motion(body, motion)
+    elif "manner" in given:
+        name = choice("manner", given["manner"], ("none", *MANNERS))
+        manner = name if name in MANNERS else None
+    elif "preset" in given:
+        manner, strength = preset_manner(*_preset(given))
+    if "manner_strength" in given:
+        if not manner and "manner" not in given:
+            raise LmaikError("'manner_strength' needs a 'manner'")
+        strength = read_slider("manner_strength", given["manner_strength"], baked)
+    return replace(shot, manner=manner, manner_strength=strength)

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ..manners.cycle import Cycle, fit_cycle, harmonics, stride_phase, travel
-from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner
-from ..maths.rotations import LEVEL, Array, Y, Z, from_rotvec, inverse, norm, rotate, to_rotvec, to_yaw
+from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner, posture_difference
+from ..maths.rotations import LEVEL, Array, Y, Z, from_rotvec, norm, rotate, to_yaw
 from ..maths.signals import fade, mix, smooth, soft_limit, wrap
 from ..plan.plan import Plan, make_plan
 from ..plan.timeline import FOOT_NAMES, lay_out
@@ -57,7 +57,7 @@ def in_manner(
 
     own = _plain_at(model, manner, np.array([manner.speed]))
     own = Cycle(own.posture[0], own.swing[0])
-    posture = _difference(manner.posture, own.posture)
+    posture = posture_difference(manner.posture, own.posture)
     kin = 1 - (1 - _OTHER_GAIT) * abs(fade(speeds, *_RUNNING) - fade(np.array(manner.speed), *_RUNNING))
     size = np.minimum(np.sqrt(speeds / max(manner.speed, _STEPPING[1])), _WIDEST_SWING)
 
@@ -75,8 +75,8 @@ def in_manner(
 
     shares = strength[:, None] * _free_parts(plain, own)
     layers = [ticks.closed(layer * shares[..., None]) for layer in (-out, posture[None], added)]
-    root = sum(layer[:, ROOT] for layer in layers)
-    root[:, 1] = -soft_limit(-soft_limit(root[:, 1], *_HIGHEST), *_LOWEST)  # type: ignore[index]
+    root = np.sum(layers, axis=0)[:, ROOT]
+    root[:, 1] = -soft_limit(-soft_limit(root[:, 1], *_HIGHEST), *_LOWEST)
     rotations = plain.rotations
     for layer in layers:
         rotations = from_rotvec(layer[:, TURNS]) @ rotations
@@ -90,11 +90,6 @@ def in_manner(
 
 def _at_rest(stepping: Array) -> Array:
     return (_DRIFT_AT_REST + (1 - _DRIFT_AT_REST) * stepping)[:, None]
-
-
-def _difference(posture: Array, plain: Array) -> Array:
-    turns = to_rotvec(from_rotvec(posture[TURNS]) @ inverse(from_rotvec(plain[TURNS])))
-    return np.concatenate([turns, posture[ROOT:] - plain[ROOT:]])
 
 
 def _hands(rotations: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from ..plan.plan import Plan
 from ..rig.body import Body
+from .manner import in_manner
 from .model import Model
 from .paths import Paths, interpolate
 from .sketch import Sketch, in_world, synthesize
@@ -16,5 +17,6 @@ def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
     still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
     fidgets = fidget(model.table("fidgets"), model.table("fidget_hertz"), ticks, paths.planted, seed)
     plain = changed(still, ticks.closed(fidgets * room(still)[:, None, None]))
-    styled = changed(plain, restyle(model.stylist, model.table("flourishes"), plain, view, ticks, sliders, seed))
+    paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)
+    styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, seed))
     return paths, Sketch(ticks, in_world(plain, view), in_world(styled, view), toes_rest)

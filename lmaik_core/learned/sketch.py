@@ -26,7 +26,7 @@ class Sketch:
 
     ticks: Ticks
     plain: Pose  # what goes with the paths
-    styled: Pose  # the same with the sliders' postures, which hands and feet follow only where no key holds them
+    styled: Pose  # the same with the manner and the sliders, which hands follow only where no key holds them
     toes_rest: Array  # (frames, 2)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import LmaikError
-from ..maths.rotations import Array
+from ..maths.rotations import Array, from_rotvec, inverse, to_rotvec
 from ..plan.gait import Gait
 from ..rig.figure import SEGMENTS
 
@@ -50,8 +50,21 @@ class Manner:
             arrays = {name: np.array(given[name], float).reshape(shape) for name, shape in _SHAPES.items()}
             gait = Gait(**{name: float(value) for name, value in given["gait"].items()})
             manner = Manner(float(given["speed"]), gait, **arrays)
-            if min(gait) <= 0 or not all(np.isfinite(values).all() for values in (manner.speed, gait, *arrays.values())):
+            if min(gait) <= 0 or not all(
+                np.isfinite(values).all() for values in (manner.speed, gait, *arrays.values())
+            ):
                 raise ValueError("impossible numbers")
         except (KeyError, ValueError, TypeError, AttributeError) as error:
             raise LmaikError("This manner is damaged; take it from its clip again") from error
         return manner
+
+
+def posture_difference(posture: Array, plain: Array) -> Array:
+    """The turns and shifts (PARTS, 3) that take `plain` to `posture`."""
+    turns = to_rotvec(from_rotvec(posture[TURNS]) @ inverse(from_rotvec(plain[TURNS])))
+    return np.concatenate([turns, posture[ROOT:] - plain[ROOT:]])
+
+
+def posture_with(plain: Array, difference: Array) -> Array:
+    turns = to_rotvec(from_rotvec(difference[TURNS]) @ from_rotvec(plain[TURNS]))
+    return np.concatenate([turns, plain[ROOT:] + difference[ROOT:]])

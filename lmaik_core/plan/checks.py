@@ -24,6 +24,7 @@ def check_shot(body: Body, shot: Shot) -> None:
         raise LmaikError("The seed must not be negative")
     for slider in SLIDERS:
         _check_slider(f"The {slider} slider", getattr(shot.style, slider), frames)
+    _check_slider("The manner's strength", shot.manner_strength, frames)
     for name in (*shot.tracks, *shot.influence):
         if name not in TARGETS:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.rotations import Array
+from ..maths.rotations import MIRROR, Array
 
 _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
     [
@@ -24,6 +24,8 @@ _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
 SIDE_STEP = 0.27  # m that the body goes sideways in a step
 TURN_PER_STEP = np.radians(60)
 QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
+_BRISKEST_BEAT = 0.28  # seconds
+_LONGEST_WALKING_STEP, _LONGEST_SHARE = 0.82, 1.15  # m, and of the usual step
 _BACKWARD_SHARE = 0.8  # of a forward step's length
 
 
@@ -32,9 +34,17 @@ class Gait(NamedTuple):
 
     stride: float = 1.0
     breadth: float = 1.0
+    patience: float = 1.0  # on the slowest beat
+    left_swing: float = 1.0  # on the time that the left foot takes over a step; the right takes as much less
+    left_step: float = 1.0  # the same for the step's length
 
     def step_length(self, speeds: Array, backwards: Array | float = 0.0) -> Array:
-        return np.interp(speeds, _SPEEDS, _STEP_LENGTHS) * self.stride * (1 - (1 - _BACKWARD_SHARE) * backwards)
+        usual = np.interp(speeds, _SPEEDS, _STEP_LENGTHS)
+        # A long or a short step at a stroll is no licence for the splits, or a blur, at a run.
+        own = (usual * self.stride).clip(
+            np.minimum(usual, _BRISKEST_BEAT * speeds), np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP)
+        )
+        return own * (1 - (1 - _BACKWARD_SHARE) * backwards)
 
     def half_width(self, speeds: Array) -> Array:
         return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth
@@ -42,3 +52,11 @@ class Gait(NamedTuple):
     def swing_share(self, speeds: Array) -> Array:
         """The share of a stride, which is two beats, for which an ankle moves."""
         return 1 - np.interp(speeds, _SPEEDS, _RESTS)
+
+    def limping(self, shares: Array, feet: Array) -> Array:
+        """Swing shares, each for one of those feet."""
+        return shares * self.left_swing ** MIRROR[feet]
+
+    def uneven(self, efforts: Array, feet: Array) -> Array:
+        """Evenly spaced supports of those feet, with the left ones moved on and the right ones back."""
+        return efforts + (self.left_step - 1) / 2 * MIRROR[feet] * (efforts[1] - efforts[0])

@@ -59,11 +59,12 @@ class Plan:
 
 
 def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
-    """`gaits` (frames, 2) are the fields of a `Gait`."""
+    """`gaits` (frames, 2) are the first fields of a `Gait`."""
     frames, fps, last = np.arange(timeline.frames), timeline.fps, timeline.frames - 1
     left = rotation_left(body, timeline)
     feet, passing = key_free_feet(body, timeline, left)
-    steps = plan_steps(timeline, feet, keyed_heading(body, timeline, feet, left), passing, gaits * (1, _breadth(body)))
+    gaits = _with_manner(timeline, gaits * (1, _breadth(body)))
+    steps = plan_steps(timeline, feet, keyed_heading(body, timeline, feet, left), passing, gaits)
     stepping, yaws = steps.feet, steps.yaws
     if loop := timeline.loop:
         stepping = [loop.repeat(foot, timeline.frames).spanning(last) for foot in stepping]
@@ -104,6 +105,14 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
 def stillness(points: Array, fps: float) -> Array:
     """1 on the frames where a path (frames, n, 3) rests."""
     return larger_step(fade(norm(points[1:] - points[:-1]) * fps, _MOVING, _RESTING))
+
+
+def _with_manner(timeline: Timeline, gaits: Array) -> Array:
+    if not timeline.manner:
+        return gaits
+    factors = np.array(timeline.manner.gait) ** timeline.manner_strength[:, None]
+    factors[:, : gaits.shape[1]] *= gaits
+    return factors
 
 
 def _breadth(body: Body) -> float:

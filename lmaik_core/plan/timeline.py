@@ -5,6 +5,8 @@ from math import ceil
 
 import numpy as np
 
+from ..manners.library import built_in_manner
+from ..manners.manner import Manner
 from ..maths.rotations import Array
 from ..maths.signals import lerp
 from ..rig.body import Body
@@ -39,6 +41,8 @@ class Timeline:
     route: Array | None
     terrain: Terrain
     loop: Loop | None
+    manner: Manner | None
+    manner_strength: Array  # (frames,)
 
     def keys(self, name: str) -> PathKeys | None:
         track = self.tracks.get(name)
@@ -73,6 +77,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         return np.broadcast_to(np.asarray(value, float), end - start + 1)[samples]
 
     sliders = np.stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS], axis=1)
+    manner = built_in_manner(shot.manner) if isinstance(shot.manner, str) else shot.manner
     return Timeline(
         frames=last - first + 1,
         fps=shot.fps,
@@ -84,6 +89,8 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         route=route,
         terrain=terrain,
         loop=loop,
+        manner=manner if np.any(shot.manner_strength) else None,
+        manner_strength=on_timeline(shot.manner_strength),
     )
 
 

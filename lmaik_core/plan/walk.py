@@ -62,12 +62,12 @@ def walk(
     margins = np.maximum(
         leads.clip(_LEAST_LANDING - 0.5, 0.7), (1 - np.array(lifts)) * (1 + _WEIGHT_SHIFT * calm) - 0.5
     )
-    passes = _passes(course, efforts, margins, calm, seconds)
+    passes = _passes(course, efforts, margins, calm, seconds, gait)
 
-    swings = gait.swing_share(course.at(course.speeds, efforts))
+    swings = gait.limping(gait.swing_share(course.at(course.speeds, efforts)), feet[1:])
     if cyclic:
         swings = np.minimum(swings, np.maximum(margins + lifts, 0.5).min())
-    leaves, lands = _swings(passes, swings)
+    leaves, lands = _swings(passes, swings, gait)
     leaves[0], lands[-1] = leaves[0] * (1 - lifts[0]), lands[-1] + lifts[1] * (seconds - lands[-1])
     shares = np.append(efforts[1:] / course.efforts[-1], 1)
     times = leaves.clip(0, seconds), lands.clip(0, seconds)
@@ -80,8 +80,9 @@ def cycle(course: Course, start: float, period: float, gait: Gait, first: int) -
     each = (ended - begun) / (2 * max(min(round((ended - begun) / 2 + 0.1), int(period / QUICKEST_BEAT / 2)), 1))
     numbers = np.arange(-int(begun / each), int((course.efforts[-1] - begun) / each) + 1)
     efforts, feet = begun + each * numbers, (numbers + first + 1) % 2
+    efforts = gait.uneven(efforts, feet)
     passes = course.at(course.times, efforts)
-    leaves, lands = _swings(passes, gait.swing_share(course.at(course.speeds, efforts)))
+    leaves, lands = _swings(passes, gait.limping(gait.swing_share(course.at(course.speeds, efforts)), 1 - feet), gait)
     places, shares = _supports(course, efforts, feet, gait), efforts / course.efforts[-1]
     return Steps(
         feet[1:], leaves[:-1], lands[:-1], places[1:], shares[1:], passes[:-1], course.at(course.yaws, efforts[:-1])
@@ -95,12 +96,13 @@ def _choose(
     opening, closing = _lead(course, start, feet[0], 0, gait), _lead(course, end, feet[-2], -1, gait)
     total = course.efforts[-1]
     opening, closing = min(opening, 0.45 * total), max(closing, -0.45 * total)
-    efforts = np.linspace(opening, total + closing, count)
+    efforts, spacing = np.linspace(opening, total + closing, count, retstep=True)
+    efforts[1:-1] = gait.uneven(efforts, feet[:-1])[1:-1]
     places = np.concatenate(
         [[start.places[feet[0]]], _supports(course, efforts, feet[:-1], gait)[1:-1], end.places[feet[-2:]]]
     )
 
-    stretch = np.log(max(efforts[1] - efforts[0], 0.3))
+    stretch = np.log(max(spacing, 0.3))
     cost += (_LONG_STEPS if stretch > 0 else _SHORT_STEPS) * stretch**2 + _EACH_STEP * min(count, 6)
     cost += _HURRY * max(1.2 * QUICKEST_BEAT * count / seconds - 1, 0) ** 2
     # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
@@ -136,7 +138,7 @@ def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
     return centres + 1j * sides * (np.exp(1j * opened) * gait.half_width(speeds) + np.exp(1j * yaws) * aside / 2)
 
 
-def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds: float) -> Array:
+def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds: float, gait: Gait) -> Array:
     """When the body is over each support."""
     times, beats = course.at(course.times, efforts), len(efforts) - 1
     if course.timed:
@@ -149,11 +151,11 @@ def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds
     times = times - times[0] + margins[0] * gaps[0]
     whole = times[-1] + margins[1] * gaps[-1]
     # A walk that has time to spare keeps a natural beat, and stands before and after.
-    spare = max(seconds - SLOWEST_BEAT * (beats + margins.sum()), 0) * min(2 * calm.sum(), 1)
+    spare = max(seconds - SLOWEST_BEAT * gait.patience * (beats + margins.sum()), 0) * min(2 * calm.sum(), 1)
     return times * (seconds - spare) / whole + spare * calm[0] / (calm.sum() + 1e-9)
 
 
-def _swings(passes: Array, shares: Array) -> tuple[Array, Array]:
+def _swings(passes: Array, shares: Array, gait: Gait) -> tuple[Array, Array]:
     """When each swing leaves and lands. It is centred on a pass, and takes its share of the beats on both sides."""
-    beats = np.minimum(np.diff(passes), SLOWEST_BEAT)
+    beats = np.minimum(np.diff(passes), SLOWEST_BEAT * gait.patience)
     return passes - shares * np.append(beats[0], beats), passes + shares * np.append(beats, beats[-1])
