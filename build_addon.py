@@ -28,7 +28,8 @@ def extension_files(portable: bool = False) -> dict[str, bytes]:
         for path in (ROOT / "lmaik_core").rglob("*.py")
         if Path(path.relative_to(ROOT).parts[1]).stem not in COMMAND_LINE_ONLY
     ]
-    sources = [*(ROOT / "addon").rglob("*.py"), *core, ROOT / "LICENSE"]
+    manners = [*(ROOT / "lmaik_core/manners/built_in").iterdir(), *(ROOT / "addon").rglob("*.png")]
+    sources = [*(ROOT / "addon").rglob("*.py"), *core, *manners, ROOT / "LICENSE"]
     files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sorted(sources)}
     twin = files.pop(NUMPY_ARRAYS)
     if portable:
