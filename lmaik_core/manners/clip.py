@@ -31,7 +31,7 @@ _ASKEW = np.radians(65), np.radians(45)  # between the heading and the way
 _TURNING = np.radians(90), np.radians(35)  # a second
 _WIDEST_DRIFT = 0.6  # radians or m, of any one part
 _DRIFT_SECONDS, _DRIFT_HERTZ = 0.15, (0.12, 0.7)
-_LEAST_GAIT, _MOST_GAIT = Gait(0.45, 0.6, 1, 0.75, 0.6), Gait(1.6, 3.5, 2, 1.33, 1.4)
+_LEAST_GAIT, _MOST_GAIT = Gait(1, 0.6, 0.45, 1, 0.75, 0.6), Gait(1, 3.5, 1.6, 2, 1.33, 1.4)
 _LEISURE = 1.1  # a walk may be this much slower than its clip before it stands and waits instead
 # How much a radian of each part shows: the trunk carries everything, and the hands, legs and feet count for little.
 _VISIBILITY = np.array([0.3] * 5 + [0.1] * 2 + [0.3] * 2 + [0.02] * 2 + [0.25] * 2 + [0.02] * 6 + [2, 0.01, 0.01])
@@ -131,7 +131,7 @@ def _gait(cycle: Cycle, speed: float, beat: float, swings: Array) -> Gait:
     passing = cycle.posture[ANKLES] + np.tensordot(harmonics(np.array([-1.0, 1.0])), cycle.swing[:, ANKLES], 1)
     lead = cycle.posture[ANKLES, 2] @ (1, -1)
     gait = Gait(
-        stride=speed * beat / float(Gait().step_length(np.array(speed))),
+        habit=speed * beat / float(Gait().step_length(np.array(speed))),
         breadth=(passing[0, 0, 0] - passing[1, 1, 0]) / 2 / float(Gait().half_width(np.array(speed))),
         patience=_LEISURE * beat / SLOWEST_BEAT,
         left_swing=np.sqrt((swings[0] + 1e-6) / (swings[1] + 1e-6)),

@@ -34,6 +34,7 @@ class Gait(NamedTuple):
 
     stride: float = 1.0
     breadth: float = 1.0
+    habit: float = 1.0  # like `stride`, but only as far as suits the speed
     patience: float = 1.0  # on the slowest beat
     left_swing: float = 1.0  # on the time that the left foot takes over a step; the right takes as much less
     left_step: float = 1.0  # the same for the step's length
@@ -41,10 +42,10 @@ class Gait(NamedTuple):
     def step_length(self, speeds: Array, backwards: Array | float = 0.0) -> Array:
         usual = np.interp(speeds, _SPEEDS, _STEP_LENGTHS)
         # A long or a short step at a stroll is no licence for the splits, or a blur, at a run.
-        own = (usual * self.stride).clip(
+        own = (usual * self.habit).clip(
             np.minimum(usual, _BRISKEST_BEAT * speeds), np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP)
         )
-        return own * (1 - (1 - _BACKWARD_SHARE) * backwards)
+        return own * self.stride * (1 - (1 - _BACKWARD_SHARE) * backwards)
 
     def half_width(self, speeds: Array) -> Array:
         return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth
