@@ -11,7 +11,8 @@ from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, THIGHS, TRUNK_PATHS, UPPER
 from ..rig.volumes import Volumes
 from .balance import balance, flight
-from .collision import clear_feet, clear_hands
+from .clearance import clear_hands
+from .collision import clear_feet
 from .contacts import PALMS, SITE_JOINTS, TRUNK_SITES, Contacts
 from .draft import Draft
 from .feet import Feet, raise_heels, swinging

@@ -1,7 +1,5 @@
 """Closed-form two-bone IK. Each limb is a hinge, and bends as near to the drafted pose as its target allows."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
@@ -24,31 +22,23 @@ from ..rig.figure import (
     limb_rotations,
 )
 from ..rig.pose import Pose
-from ..rig.volumes import place_capsules
 from ..shot import POLES
 from .aim import aim_path
-from .collision import above_ground, elbow_escape, lift_fingers
+from .collision import above_ground, lift_fingers
 from .contacts import MIDDLES, PALMS
 from .draft import Draft
+from .elbows import Circles, clear_elbows
 from .gather import LONGEST, Goals
 
-_ESCAPE_ROUNDS = 2
 _ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 _FOLDED = 0.72, 0.42  # of an arm's length
+_VAGUE = 0.75, 0.97  # the cosine between an arm and the hint for its elbow
 _KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
 _SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
 _GIVE = np.array(
     [0.015, 0.015, 0.004, 0.004]
 )  # of its length, over which a limb that is not held eases into full reach
 _SIDES = np.tile(MIRROR, 2)[:, None]
-
-
-class _Circles(NamedTuple):
-    """Where each elbow and knee can be."""
-
-    centres: Array  # (frames, 4, 3)
-    radii: Array  # (frames, 4, 1)
-    aim: Array  # (frames, 4, 3) square to each circle
 
 
 def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals) -> Pose:
@@ -65,7 +55,7 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals)
     distance = soft_limit(norm(limbs), longest, _GIVE * longest * saturate(8 * plan.slack[:, :4]) + 1e-9)
     distance = np.maximum(distance, abs(upper - lower) + 0.1 * np.minimum(upper, lower))
     along = (upper**2 - lower**2 + distance**2) / (2 * distance)
-    circles = _Circles(starts + along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None], aim)
+    circles = Circles(starts + along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None], aim)
 
     poles = _drafted_poles(trunk.rotations, joints, aim, distance / longest)
     poles = _swivelled(plan, trunk, joints, goals, circles, poles)
@@ -108,30 +98,20 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
     folded = fade(extension[:, ARMS], *_FOLDED)[..., None]
     elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
     poles[:, ARMS] = (0.6 + 1.5 * folded) * elbows + (1 - 0.7 * folded) * poles[:, ARMS]
+    # A hint that lies along the arm would flip the elbow as it went by, and that must not be through the body.
+    vague = fade(abs(dot(unit(poles[:, ARMS]), aim[:, ARMS])), *_VAGUE) * norm(poles[:, ARMS])
+    poles[:, ARMS] += (MIRROR * vague / 2)[..., None] * rotations[:, None, CHEST, :, 0]
     return unit(reject(poles, aim))
 
 
-def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: _Circles, poles: Array) -> Array:
+def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Circles, poles: Array) -> Array:
     """Turn each pole round its circle: to keep knees over their feet, and elbows out of the body."""
-    fps, sideways, angles = plan.timeline.fps, cross(circles.aim, poles), np.zeros((*poles.shape[:2], 1))
+    fps, sideways = plan.timeline.fps, cross(circles.aim[:, LEGS], poles[:, LEGS])
     planted = smooth(goals.feet.planted, _SWIVEL_SECONDS * fps)
-    angles[:, LEGS, 0] = _KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways[:, LEGS])
-    # Spread any sudden swivel over a moment, so that an elbow swings round and never flips.
-    swivels = np.arctan2(dot(poles[1:], sideways[:-1]), dot(poles[1:], poles[:-1]))[:, ARMS]
-    so_far = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
-    angles[:, ARMS, 0] = smooth(so_far, _SWIVEL_SECONDS * fps) - so_far
-    capsules = place_capsules(goals.volumes, joints, trunk.rotations)
-    for _ in range(_ESCAPE_ROUNDS):
-        cos, sin = np.cos(angles), np.sin(angles)
-        middles, travel = (
-            circles.centres + circles.radii * (cos * poles + sin * sideways),
-            circles.radii * (cos * sideways - sin * poles),
-        )
-        if not (escape := elbow_escape(goals.volumes, capsules, middles[:, ARMS], travel[:, ARMS])).any():
-            break
-        # Blurred in time, since neighbouring frames may otherwise leave by opposite sides.
-        angles[:, ARMS, 0] += smooth(escape, _SWIVEL_SECONDS * fps)
-    return np.cos(angles) * poles + np.sin(angles) * sideways
+    angles = (_KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways))[..., None]
+    arms = Circles(*(values[:, ARMS] for values in circles))
+    elbows = clear_elbows(goals.volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
+    return np.concatenate([elbows, np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways], axis=1)
 
 
 def share_twist(pose: Pose) -> Pose:

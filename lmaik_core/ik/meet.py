@@ -1,5 +1,7 @@
 """The one IK stage: from a draft and its goals to a finished take on the rig."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..maths.rotations import Array, chunks
@@ -9,6 +11,7 @@ from ..rig.body import Body
 from ..rig.pose import Pose
 from ..shot import Shot
 from .aim import aim_ends
+from .clearance import hand_pushes
 from .contacts import PALMS, TOE_TIPS
 from .draft import Draft
 from .feet import toe_rotations
@@ -22,7 +25,12 @@ _FIRM = 0.98  # a contact's weight, from which the take reports it
 
 def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
     trunk = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
-    return share_twist(aim_ends(body, plan, solve_limbs(body, plan, draft, trunk, goals)))
+    pose = solve_limbs(body, plan, draft, trunk, goals)
+    # The hands were cleared of the drafted body, which has moved since.
+    if (pushes := hand_pushes(body, plan, goals.volumes, pose.joints(body), pose.rotations)).any():
+        ends = goals.ends + np.concatenate([pushes, np.zeros(pushes.shape)], axis=1)
+        pose = solve_limbs(body, plan, draft, trunk, replace(goals, ends=ends))
+    return share_twist(aim_ends(body, plan, pose))
 
 
 def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Motion:

@@ -1,0 +1,95 @@
+"""Keeping hands out of the character's own shape."""
+
+import numpy as np
+
+from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, norm, unit
+from ..maths.signals import fade, saturate, shortened, smooth, soft_limit, widen
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.figure import ARMS, ELBOWS, HANDS, SHOULDERS, SPINE
+from ..rig.volumes import Volumes, penetration, place_capsules
+from .draft import Draft
+
+HAND_LENGTH = 0.17  # m
+
+# The wrist, the knuckles and the relaxed fingertips of a left hand; the middle of the forearm comes after them.
+_HAND_PROBES = HAND_LENGTH * np.array([0 * X, X / 2, 0.9 * X - 0.25 * Y])
+_PROBES = np.array([_HAND_PROBES * (side, 1, 1) for side in MIRROR])
+_PROBE_TRAVEL = np.array([1, 1.1, 1.2, 0.75])[:, None]  # for each metre that the wrist is pushed
+_MARGIN = 0.03  # m from a surface, at which a hand starts to be turned away
+_SIDE_SECONDS = 0.3
+_PUSH_SECONDS = 0.09, 0.06, 0.06  # the blur of a first push, and of those for what is left
+_USUAL_SIDE = 0.3  # how much the way out favours a hand's own side and the front
+_OWN_SIDE, _ACROSS_FROM = 0.04, 0.11  # m: a hand keeps so far to its side, and reaches the middle from so far ahead
+_TIGHTEST_ARM = 0.42  # of its length: a hand that came nearer to its shoulder would whip the elbow round
+_LOOSEST_ARM = 0.9, 0.03  # of its length, and a margin in m: a push straightens an arm no further, and swings it
+
+
+def clear_hands(body: Body, plan: Plan, draft: Draft, volumes: Volumes, lowest: Array) -> Array:
+    """The hands' targets, out of the drafted body and the ground wherever keys leave slack."""
+    hands, joints = draft.targets[:, ARMS], draft.joints.copy()
+    back = smooth(_uncrossing(hands, joints, draft.pose.rotations[:, SPINE]), _PUSH_SECONDS[0] * plan.timeline.fps)
+    hands = hands + plan.slack[:, ARMS, None] * back
+    joints[:, ELBOWS] += (hands - joints[:, HANDS]) / 2
+    joints[:, HANDS] = hands
+    hands = hands + hand_pushes(body, plan, volumes, joints, draft.pose.rotations, _MARGIN)
+    return hands + (_may_move(plan) * np.maximum(lowest - hands[..., 1], 0))[..., None] * Y
+
+
+def _uncrossing(hands: Array, joints: Array, spine: Array) -> Array:
+    """A hand gets to the far side only round the front or the back. Through the trunk, it would come out there."""
+    x, y, z = np.moveaxis((hands - joints[:, SHOULDERS].mean(axis=1, keepdims=True)) @ spine, -1, 0)
+    beyond = -MIRROR * x + _OWN_SIDE - (z / _ACROSS_FROM) ** 2 * _OWN_SIDE
+    back = (beyond - soft_limit(beyond, 0, _OWN_SIDE)) * fade(y, 0, -_OWN_SIDE)
+    return (MIRROR * back)[..., None] * spine[:, None, :, 0]
+
+
+def _may_move(plan: Plan) -> Array:
+    return saturate(4 * plan.slack[:, ARMS])
+
+
+def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotations: Array, margin: float = 0) -> Array:
+    """What takes each hand (frames, 2, 3) out of the body and off its own shoulder, wherever keys leave slack.
+
+    A hand is let be until it is within `margin` of a surface.
+    """
+    hands, shoulders, fps = joints[:, HANDS], joints[:, SHOULDERS], plan.timeline.fps
+    may_move, pushes = _may_move(plan)[..., None], np.zeros(hands.shape)
+    if not may_move.any():
+        return pushes
+    capsules, arm = place_capsules(volumes, joints, rotations), body.limb_lengths[ARMS] / body.scale
+    forearms = (joints[:, ELBOWS] - hands)[:, :, None] / 2
+    probes = hands[:, :, None] + np.concatenate([_PROBES @ inverse(rotations[:, HANDS]), forearms], axis=2)
+    thickness = np.array(
+        [volumes.hand_radius, volumes.hand_radius, volumes.hand_radius / 2, volumes.forearm_radius / 2]
+    )
+    radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
+    longest, side = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm), None
+    for blur in _PUSH_SECONDS:
+        moved = (probes + _PROBE_TRAVEL * pushes[:, :, None]).reshape(len(hands), -1, 3)
+        away = penetration(volumes, capsules, moved)[0].reshape(*hands.shape[:2], -1, 3)
+        away = np.concatenate([away, (hands + pushes - shoulders)[:, :, None]], axis=2)
+        depths = radii - norm(away)
+        if not (urgency := fade(depths, -margin, _MARGIN / 2) * may_move).any():
+            break
+        side = _way_out(away / radii[:, None], depths, rotations, fps) if side is None else side
+        needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
+        pushed = hands + pushes + may_move * smooth(needed, blur * fps)[..., None] * side
+        pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
+    return pushes
+
+
+def _way_out(away: Array, depths: Array, rotations: Array, fps: float) -> Array:
+    """The side that a hand has been on and is going to. The nearest side would flip as it passed the middle."""
+    spine = rotations[:, None, SPINE]
+    nearness = np.exp(np.minimum(depths, _MARGIN) / (2 * _MARGIN))
+    outwards = (away * nearness[..., None]).sum(axis=2) / (nearness.sum(axis=2)[..., None] + 1e-12)
+    # Blurred as the body sees it, which may be turning.
+    seen = smooth(outwards @ spine[:, 0], _SIDE_SECONDS * fps) + _USUAL_SIDE * unit(MIRROR[:, None] * X + (0, 0, 0.3))
+    return unit(seen @ inverse(spine[:, 0]))
+
+
+def _to_exit(away: Array, radii: Array, side: Array) -> Array:
+    """How far along `side` takes a point out of each round shape, given the vectors (frames, 2, shapes, 3) to it."""
+    along = dot(away, side[:, :, None])
+    return np.maximum(np.sqrt(np.maximum((radii + _MARGIN / 2) ** 2 - dot(away, away) + along**2, 0)) - along, 0)
