@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..learned.features import RATE, key_features, path_features
 from ..maths.rotations import Array, norm, to_yaw
-from ..maths.signals import lerp, slope, smooth, unwrap
+from ..maths.signals import lerp, runs, slope, smooth, unwrap
 from ..plan.keys import Keys
 from ..rig.figure import (
     AT_EASE,
@@ -33,6 +33,8 @@ _SPEEDS = (0.85, 1.15)
 FLIP_X = np.array([-1, 1, 1], np.float32)
 _MODEL_SHARE = 0.3  # of the windows come from the folders whose posture is wanted, however little capture they have
 _HEADING_ERRORS = (0.05, 0.1, 0.2, 0.45)  # radians: a solve guesses its heading from the keys, sometimes badly
+_PLANNED_SHARE = 0.7  # of the windows have every rest of the feet keyed, as the step planner would
+_BENT_OVER = 1.15  # m: the head's height
 _GROUND_ERROR = 0.006  # m
 
 
@@ -90,16 +92,17 @@ class Examples:
 
     def _example(self, window: Window, random: np.random.Generator) -> dict[str, Array]:
         joints, ground, ticks = window.joints, window.ground[TICKS], np.arange(len(window.joints))[TICKS]
-        paths, resting, yaws = joints[:, PATHS], at_rest(joints), heading(window.axes, joints[TICKS], RATE)
-        keyed, weights = random_keys(
-            random, joints, window.ground, resting[:, :2], np.interp(np.arange(len(joints)), ticks, yaws)
-        )
+        resting, yaws = at_rest(joints), heading(window.axes, joints[TICKS], RATE)
+        if planned := random.random() < _PLANNED_SHARE:
+            joints = _feet_held(joints, resting[:, :2])
+        paths, frame_yaws = joints[:, PATHS], np.interp(np.arange(len(joints)), ticks, yaws)
+        keyed, weights = random_keys(random, joints, window.ground, resting[:, :2] & planned, frame_yaws)
         errors = random.normal(0, random.choice(_HEADING_ERRORS), 2)
         yaws = yaws + errors[0] + errors[1] * np.linspace(-0.7, 0.7, len(yaws))
         sparse, guide, key_view = key_features(Keys.join(keyed), weights[TICKS], ticks, ground, yaws)
         dense, view = path_features(paths[TICKS], weights[TICKS, TRUNK_PATHS], ground, yaws)
-        # What the model sources lack, such as lying down, must also be learned without an accent.
-        unusual = (joints[TICKS, HEAD, 1] - ground).min() < 0.9
+        # What the model sources lack, such as bending and lying down, must also be learned without an accent.
+        unusual = (joints[TICKS, HEAD, 1] - ground).min() < _BENT_OVER
         plain = window.source < self.models or (unusual and random.random() < 0.5)
         return {
             "accent": np.array(0 if plain else window.source),
@@ -115,6 +118,20 @@ class Examples:
             "axes": window.axes @ view.axes[:, None],
             "toes_rest": resting[TICKS, 2:],
         }
+
+
+def _feet_held(joints: Array, resting: Array) -> Array:
+    """Captured ankles creep and rise while they rest. Planned ones do not, so each is held where it is stillest."""
+    ankles = joints[:, FEET]
+    stillness, held = resting / (norm(slope(ankles)) + 1e-3) ** 2, ankles.copy()
+    for side in (0, 1):
+        for start, stop in runs(resting[:, side]):
+            held[start:stop, side] = np.average(ankles[start:stop, side], 0, stillness[start:stop, side])
+    # A swing makes up the difference in its first and last few frames.
+    nearby = 2 * smooth(held - ankles, 1.3)
+    joints = joints.copy()
+    joints[:, FEET] = np.where(resting[..., None], held, ankles + nearby)
+    return joints
 
 
 def heading(axes: Array, joints: Array, rate: float) -> Array:

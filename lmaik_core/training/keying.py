@@ -29,13 +29,12 @@ _LETTING_GO_SECONDS = 0.5
 
 
 def random_keys(
-    random: np.random.Generator, joints: Array, ground: Array, resting: Array, yaws: Array
+    random: np.random.Generator, joints: Array, ground: Array, planned: Array, yaws: Array
 ) -> tuple[list[PathKeys], Array]:
-    """Each path's keys, and their weights (frames, paths). `resting` (frames, 2) is for the ankles."""
+    """Each path's keys, and their weights (frames, paths). The ankles are keyed wherever `planned` is set."""
     paths, frames = joints[:, PATHS], np.arange(len(joints))
     mask, whole_poses = _key_frames(random, paths)
-    if random.random() < (0.5 if whole_poses else 0.7):
-        mask[:, LEGS] |= resting  # as the step planner would
+    mask[:, LEGS] |= planned
     weights = np.ones(mask.shape)
     if not whole_poses:
         idle = _idle(joints, ground)

@@ -32,7 +32,7 @@ BATCH = 64
 _LEARNING_RATE = 5e-3
 _FINE_TUNING_SHARE = 0.2  # of that rate
 # The Synthesizer would otherwise learn each performer's habits by heart.
-_WEIGHT_DECAY = {"interpolator": 0.06, "synthesizer": 0.2}
+_WEIGHT_DECAY = {"interpolator": 0.06, "synthesizer": 0.12}
 _WARM_UP_STEPS = 100
 _COOLING_SHARE = 0.7  # of the steps, over which the rate falls to zero
 STYLE_STEPS = 900
