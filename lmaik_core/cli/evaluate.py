@@ -6,7 +6,8 @@ from tqdm import tqdm
 
 from ..errors import LmaikError
 from ..evaluate import report
-from ..evaluate.experiment import LEVELS, SHOTS, case_from_clip, case_from_shot, run_case
+from ..evaluate.experiment import LEVELS, SHOTS, case_from_clip, case_from_shot, run_case, shifts
+from ..evaluate.quality import judge
 from ..formats.files import blame, write_bytes
 from ..model import load_model
 from ..preview import Take, draw_strip, save_png
@@ -25,7 +26,9 @@ def run(folder: Path | None, out_dir: Path, model: Path | None) -> None:
         try:
             case = case_from_clip(path, name) if folder else case_from_shot(path)
             with blame(path):
-                takes, results[name] = run_case(case, weights)
+                takes, scores = run_case(case, weights)
+                quality = None if case.captured is None else judge(case, case.captured, weights)
+                results[name] = report.Result(scores, shifts(case, takes, weights), quality)
             example = example or (case, takes)
         except LmaikError as error:
             complain(f"skipped {error}")

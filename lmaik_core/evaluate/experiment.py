@@ -9,6 +9,7 @@ from ..descriptors import Descriptors, measure
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.shot_file import read_shot
+from ..maths.rotations import Array, norm
 from ..model import Model
 from ..motion import Motion
 from ..rig.body import JOINTS, Body
@@ -29,6 +30,7 @@ class Case:
     name: str
     body: Body
     shot: Shot
+    captured: Array | None = None  # (frames, JOINTS, 3), if the keys were taken from a clip
 
 
 def case_from_shot(path: Path) -> Case:
@@ -45,15 +47,34 @@ def case_from_clip(path: Path, name: str) -> Case:
         raise LmaikError(f"{path}: shorter than half a second")
     frames = (len(joints) - 1 - span) // 2 + np.array([0, span])
     tracks = {effector: Track(frames + 2, joints[frames, JOINTS.index(effector)]) for effector in EFFECTORS}
-    return Case(name, clip.body, Shot(tracks, int(frames[0]) + 2, int(frames[1]) + 2, clip.fps))
+    return Case(
+        name,
+        clip.body,
+        Shot(tracks, int(frames[0]) + 2, int(frames[1]) + 2, clip.fps),
+        joints[frames[0] : frames[1] + 1],
+    )
 
 
 def run_case(case: Case, model: Model) -> tuple[dict[Setting, Motion], Scores]:
     """The eight takes, each with one slider moved, and their descriptors. R is measured from the default take."""
-    plain = solve(case.body, replace(case.shot, style=Style()), model)
-    takes = {
+    plain, takes = solve(case.body, replace(case.shot, style=Style()), model), _takes(case, model)
+    return takes, {setting: measure(case.body, take, plain) for setting, take in takes.items()}
+
+
+def shifts(case: Case, takes: dict[Setting, Motion], model: Model) -> Array:
+    """(sliders, 2): the cm by which each moves the joints, and the same when all that was trained is deaf to it."""
+
+    def apart(takes: dict[Setting, Motion], slider: str) -> float:
+        low, high = (case.body.joints(takes[slider, level]) for level in LEVELS)
+        return float(norm(high - low).mean()) * 100 / case.body.scale
+
+    unheard = _takes(case, model.deaf())
+    return np.array([[apart(takes, slider), apart(unheard, slider)] for slider in SLIDERS])
+
+
+def _takes(case: Case, model: Model) -> dict[Setting, Motion]:
+    return {
         (slider, level): solve(case.body, replace(case.shot, style=Style(**{slider: value})), model)
         for slider in SLIDERS
         for level, value in LEVELS.items()
     }
-    return takes, {setting: measure(case.body, take, plain) for setting, take in takes.items()}

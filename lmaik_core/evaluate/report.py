@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from dataclasses import asdict
+from dataclasses import asdict, astuple, dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -16,23 +16,65 @@ from ..preview.render import BACKGROUND
 from ..rig.body import JOINTS, Body
 from ..shot import SLIDERS
 from .experiment import LEVELS, Scores, Setting
+from .quality import KEY_COUNTS, Quality
 
 UNITS = {"vertical": "deg", "horizontal": "cm", "pace": "cm/s", "regularity": "deg"}
 
-Results = dict[str, Scores]  # by the shot's name
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    scores: Scores
+    shifts: Array  # as `experiment.shifts` gives them
+    quality: dict[str, Quality] | None  # if the shot came from a clip
+
+
+Results = dict[str, Result]  # by the shot's name
+
+
+def _descriptor(results: Results, slider: str, descriptor: str) -> Array:
+    """(shots, 2): with a slider low and high."""
+    return np.array([[getattr(one.scores[slider, level], descriptor) for level in LEVELS] for one in results.values()])
 
 
 def _own_descriptor(results: Results, slider: str) -> Array:
-    """(shots, 2): a slider's own descriptor, low and high."""
-    return np.array([[getattr(scores[slider, level], slider) for level in LEVELS] for scores in results.values()])
+    return _descriptor(results, slider, slider)
+
+
+def _shifts(results: Results) -> tuple[dict[str, float], dict[str, float]]:
+    """Each slider's mean shift, and the share of it that does not come from training."""
+    whole, drawn = np.mean([one.shifts for one in results.values()], axis=0).T
+    return dict(zip(SLIDERS, whole.tolist(), strict=True)), dict(
+        zip(SLIDERS, (drawn / (whole + 1e-9)).tolist(), strict=True)
+    )
+
+
+def _quality(results: Results) -> dict[str, Quality]:
+    """The mean for each way of keying."""
+    judged = [one.quality for one in results.values() if one.quality]
+    return {
+        keys: Quality(*np.mean([astuple(one[keys]) for one in judged], axis=0).tolist())
+        for keys in KEY_COUNTS
+        if judged
+    }
 
 
 def summary(results: Results) -> list[str]:
-    lines = [f"{'Slider':<12}{'at 0.1':>9}{'at 0.9':>9}  {'unit':<6}rises on"]
+    lines, (shifts, drawn) = (
+        [f"{'Slider':<12}{'at 0.1':>9}{'at 0.9':>9}  {'unit':<6}{'shift':>8}{'drawn':>7}  rises on"],
+        _shifts(results),
+    )
     for slider in SLIDERS:
         low, high = _own_descriptor(results, slider).T
-        rises = f"{(high > low).sum()} of {len(results)} shots"
-        lines.append(f"{slider:<12}{low.mean():9.1f}{high.mean():9.1f}  {UNITS[slider]:<6}{rises}")
+        moves = f"{shifts[slider]:5.1f} cm{drawn[slider]:7.0%}  {(high > low).sum()} of {len(results)} shots"
+        lines.append(f"{slider:<12}{low.mean():9.1f}{high.mean():9.1f}  {UNITS[slider]:<6}{moves}")
+    if quality := _quality(results):
+        lines += ["", f"{'Keys':<7}{'key miss':>11}{'pose error':>12}{'slide (capture)':>21}{'jerk over capture':>19}"]
+    for keys, one in quality.items():
+        slide, jerk = (
+            f"{one.slide_cm_s:.1f} ({one.captured_slide_cm_s:.1f}) cm/s",
+            one.jerk_cm / (one.captured_jerk_cm + 1e-9),
+        )
+        lines.append(f"{keys:<7}{one.key_miss_cm:8.3f} cm{one.pose_error_cm:9.1f} cm{slide:>21}{jerk:19.2f}")
     return lines
 
 
@@ -45,15 +87,19 @@ def as_text(results: Results) -> str:
 
 
 def as_json(results: Results) -> str:
-    means = {}
+    means, (shifts, drawn) = {}, _shifts(results)
     for slider in SLIDERS:
         low, high = _own_descriptor(results, slider).T
+        changes = {name: np.diff(_descriptor(results, slider, name)).mean() for name in SLIDERS[:3]}
         means[slider] = {"low": low.mean(), "high": high.mean(), "shots_rising": int((high > low).sum())}
+        means[slider] |= {"shift_cm": shifts[slider], "changes": changes}
     shots = {
-        name: {slider: {level: asdict(scores[slider, level]) for level in LEVELS} for slider in SLIDERS}
-        for name, scores in results.items()
+        name: {slider: {level: asdict(one.scores[slider, level]) for level in LEVELS} for slider in SLIDERS}
+        for name, one in results.items()
     }
-    return json.dumps({"levels": LEVELS, "units": UNITS, "summary": means, "shots": shots}, indent=1) + "\n"
+    quality = {keys: asdict(one) for keys, one in _quality(results).items()}
+    report = {"levels": LEVELS, "units": UNITS, "summary": means, "drawn_share": drawn, "quality": quality}
+    return json.dumps(report | {"shots": shots}, indent=1) + "\n"
 
 
 def as_csv(body: Body, takes: dict[Setting, Motion]) -> str:

@@ -29,8 +29,8 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
     )
 )
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
-_SMOOTH_STEPS, _EXACT_STEPS = 5, 8
-_BLUR_SECONDS = 0.06
+_BLURS = 0.13, 0.1, 0.08, 0.06, 0.05  # seconds, for each smooth step: the body anticipates a large move
+_EXACT_STEPS = 8
 _NEAR_ENOUGH, _EXACT = 2e-3, 2e-5  # m
 _CAUTION, _LEAST_DAMPING = 3.0, 0.003  # damping for each metre that is left to go, and what is added to that distance
 
@@ -54,12 +54,12 @@ def solve_trunk(
     """`joints` are those of `pose`."""
     trunk = _Trunk(body, pose, joints)
     everywhere, goals = slice(None), _Conditions(wishes)
-    for _ in range(_SMOOTH_STEPS):
+    for blur in _BLURS:
         errors, directions = goals.pull(trunk, everywhere)
         if (errors * goals.weights).max() < _NEAR_ENOUGH:
             break
         step = trunk.step(goals, everywhere, errors, directions, goals.weights, _LIMITS)
-        trunk.move(everywhere, smooth(step, _BLUR_SECONDS * fps))
+        trunk.move(everywhere, smooth(step, blur * fps))
 
     goals, trunk = _Conditions(musts), _Trunk(body, Pose(trunk.rotations, trunk.root), trunk.joints)
     frames = np.arange(len(joints))

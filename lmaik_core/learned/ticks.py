@@ -13,7 +13,7 @@ from .features import RATE
 
 @dataclass(frozen=True, eq=False)
 class Ticks:
-    """Evenly spaced, and reaching both ends of the timeline. A loop's turn holds a whole number of them."""
+    """Evenly spaced, and reaching both ends of the timeline. A loop's turn holds an even number, or it limps."""
 
     times: Array  # (ticks,) fractional frames; the outermost may lie past the timeline
     frames: int
@@ -24,7 +24,7 @@ class Ticks:
     def over(timeline: Timeline) -> "Ticks":
         spacing, anchor, turn = timeline.fps / RATE, 0, None
         if loop := timeline.loop:
-            count = max(round(loop.period / spacing), 2)
+            count = 2 * max(round(loop.period / spacing / 2), 1)
             spacing, anchor = loop.period / count, loop.start
             turn = slice(ceil(anchor / spacing), ceil(anchor / spacing) + count + 1)
         numbers = np.arange(-ceil(anchor / spacing), max(ceil((timeline.frames - 1 - anchor) / spacing), 2) + 1)

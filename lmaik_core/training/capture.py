@@ -21,7 +21,7 @@ FPS = 24
 SHORTEST = 25  # frames
 STILL = 0.14  # m/s
 
-_RECIPE = 3  # raise this when a change here outdates cached takes
+_RECIPE = 4  # raise this when a change here outdates cached takes
 _JOLT = 0.14  # m: a change of velocity in one frame that no body makes
 _JOLT_PER_SPEED = 0.02  # s: a runner's feet may jolt by this much more
 _FLIP = 1.0  # the chord of 60 degrees
@@ -104,7 +104,7 @@ def _clean_takes(path: Path, source: int, performer: int) -> tuple[list[Takes], 
     flip = norm(np.diff(axes, axis=0, prepend=axes[:1]))[:, : HANDS.start].max(axis=(1, 2))
     faults = {
         "of glitches": widen((jolt > _JOLT + _JOLT_PER_SPEED * speed) | (flip > _FLIP), 2),
-        "with no foot at rest": ~widen(resting.any(axis=1), FPS),
+        "with no foot at rest": ~widen(resting.max(axis=1), FPS),
     }
     good, lost = np.ones(len(joints), bool), {}
     for reason, bad in faults.items():
@@ -124,7 +124,8 @@ def _on_figure(path: Path) -> tuple[Array, Array]:
     """A clip's rotations, and the joints that they give the figure when it stands in the performer's footprints."""
     clip = read_bvh(path)
     body, motion = clip.body, clip.motion()
-    times = np.arange(0, len(motion.heads) - 1 + 1e-3, round(motion.fps / FPS, 4))
+    first = int(np.array_equal(motion.heads[:1], motion.heads[1:2]))  # a repeat stands in for a calibration pose
+    times = np.arange(first, len(motion.heads) - 1 + 1e-3, round(motion.fps / FPS, 4))
     if len(times) < SHORTEST:
         raise LmaikError("shorter than a second")
     columns = spline(body.figure_pose(motion), times)
