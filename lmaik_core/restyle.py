@@ -13,7 +13,7 @@ from .maths.signals import runs, slope, smooth, spread
 from .motion import Motion
 from .plan.timeline import FOOT_NAMES
 from .rig.body import Body
-from .rig.figure import JOINTS
+from .rig.figure import ARMS, HANDS, JOINTS, SHOULDERS
 from .shot import EFFECTORS, Shot, Style, Track
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _FRAMES_PER_KEY = 6
 _PLANTED_SPEED = 0.12  # m/s
 _SHORTEST_CONTACT_SECONDS = 0.12
 _MATCHED_SECONDS = 10
+_HANGS_FROM = 0.4  # of an arm's length, under its shoulder
 _CLOSE_ENOUGH = 0.015  # metres
 
 
@@ -99,7 +100,12 @@ def match_style(body: Body, motion: Motion, model: "Model | None" = None) -> Sty
     part = matched_part(len(motion.heads), motion.fps)
     motion = replace(motion, turns=motion.turns[part], heads=motion.heads[part], contacts=None)
     keys = keys_from_motion(body, motion, seconds_per_key=2)
-    tracks = {name: replace(keys[name], rotations=None) for name in EFFECTORS}
+    # A hand that only hangs and swings is part of the style, and its keys would give that away.
+    joints = body.joints(motion)
+    hanging = ((joints[:, SHOULDERS] - joints[:, HANDS])[..., 1] > _HANGS_FROM * body.limb_lengths[ARMS]).all(axis=0)
+    tracks = {
+        name: replace(keys[name], rotations=None) for name, free in zip(EFFECTORS, hanging, strict=False) if not free
+    }
     # The feet keep their detail, since the steps are what is done and not how.
     tracks |= {
         name: replace(t, rotations=None) for name, t in keys_from_motion(body, motion).items() if name in FOOT_NAMES

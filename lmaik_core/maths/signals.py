@@ -1,10 +1,13 @@
 """Operations along time, which is always the first axis."""
 
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from .rotations import Array, chunks, norm
+
+_Angles = TypeVar("_Angles", Array, float)
 
 
 def along_time(weights: Array, values: Array) -> Array:
@@ -128,7 +131,7 @@ def larger_step(steps: Array) -> Array:
     return np.maximum(padded[1:], padded[:-1])
 
 
-def wrap(angles: Array) -> Array:
+def wrap(angles: _Angles) -> _Angles:
     """The same turns, the short way round. A little off centre, so that rounding never decides an exact half turn."""
     return (angles + 3.1) % (2 * np.pi) - 3.1
 

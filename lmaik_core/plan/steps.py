@@ -10,7 +10,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, Y, norm, off_ground, on_ground
-from ..maths.signals import fade, runs, slope, smooth, unwrap
+from ..maths.signals import fade, lerp, runs, slope, smooth, unwrap
 from ..rig.figure import LEG_LENGTH, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Footing, Waypoints, along_line, lay_course, measure_course
 from .gait import SLOWEST_BEAT, Gait
@@ -45,8 +45,8 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     if course := _cycle_course(timeline):
         return _cycle(timeline, *course, gait(Gap(0, timeline.frames)))
     fps, frames = timeline.fps, np.arange(timeline.frames)
-    feet, landings = aligned(feet, fps)
-    standing, shared = Standing(feet, fps), walks(feet, fps)
+    standing, landings = aligned(Standing.of(feet, fps))
+    feet, shared = standing.feet, walks(standing)
     yaws, planned = yaws.copy(), np.zeros((timeline.frames, 2), bool)
     added: list[list[PathKeys]] = [[], []]
     for gap in shared:
@@ -55,13 +55,13 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
         for foot in (0, 1):
             added[foot].append(_holds(timeline, steps, foot, gap, own))
         times = gap.start + fps * np.array([steps.leaves[0], *steps.passes[1:-1], steps.lands[-1]])
-        ends = np.interp(gap, frames, yaws)
+        ends = lerp(yaws, np.array(gap))
         turns = unwrap(np.array([ends[0], *steps.yaws[1:-1], ends[1]]))
         yaws[inside], planned[inside] = np.interp(frames[inside], times, turns), True
     feet = [_with(foot, holds) for foot, holds in zip(feet, added, strict=True)]
 
     for foot in (0, 1):
-        lone = [gap for gap in open_gaps(standing.feet[foot], fps) if gap not in shared]
+        lone = [gap for gap in open_gaps(standing.feet[foot], fps) if not planned[ceil(gap.start + 1), foot]]
         swings = {
             gap: _step_alone(gap, foot, feet[1 - foot], standing, planned[:, 1 - foot], gait(gap)) for gap in lone
         }
@@ -79,17 +79,12 @@ def _with(foot: PathKeys, holds: list[PathKeys]) -> PathKeys:
 
 def _walk(timeline: Timeline, gap: Gap, standing: Standing, yaws: Array, passing: list[Stance], gait: Gait) -> Steps:
     seconds, inside = gap.frames / timeline.fps, slice(int(gap.start), ceil(gap.end) + 1)
-    start, end = (
-        Footing(on_ground(ankles), fade(standing.lifts(time), *_LIFTS), float(np.interp(time, range(len(yaws)), yaws)))
-        for time, ankles in zip(gap, standing.ankles(gap), strict=True)
-    )
+    ends = on_ground(standing.ankles(gap)), fade(standing.lifts(gap), *_LIFTS), lerp(yaws, np.array(gap)).tolist()
+    start, end = map(Footing, *ends)
     via = _waypoints(timeline, gap, start, end, passing)
     if (hips := timeline.keys("hips")) and via and via.times is not None:
-        gait = _under_hips(
-            gait,
-            np.median(hips.at(np.linspace(*gap, 9))[:, 1] - standing.level(np.linspace(*gap, 9))),
-            abs(end.centre - start.centre) / seconds,
-        )
+        height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(*standing.level(gap), 9))
+        gait = _under_hips(gait, float(height), abs(end.centre - start.centre) / seconds)
     course = lay_course(start, end, seconds, via, gait, yaws[inside] if _heading_is_keyed(timeline, gap) else None)
     return walk(course, start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None)
 
@@ -167,13 +162,13 @@ def _step_alone(
 ) -> PathKeys | None:
     """Cross a gap with one foot, in the times when the other can bear the weight."""
     fps, (start, end) = standing.fps, standing.ankles(gap)[:, foot]
-    lifts = np.array([standing.lifts(time)[foot] for time in gap])
+    lifts = standing.lifts(gap)[:, foot]
     if lifts.min() > 2.5 * ON_FLOOR:
         return None  # it is being moved about in the air
     raised, distance = lifts > ON_FLOOR, float(norm(end - start))
     chances = _chances(gap, other, planned, fps)
     stride = max(2.3 * float(gait.step_length(np.array(distance * fps / gap.frames))), LONGEST_STRIDE)
-    count = max(min(ceil(distance / stride), len(chances)), 1 + raised.all())
+    count = max(min(ceil(distance / stride), len(chances)), 2 if raised.all() else 1)
     if len(chances) < count:
         edges = np.linspace(*gap, count + 1)
         chances = np.stack([edges[:-1], edges[1:]], axis=1)

@@ -5,6 +5,7 @@ and swing k lands on support k + 1. Times are in seconds and are never rounded t
 key makes a small change to the walk.
 """
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,12 @@ from .gait import QUICKEST_BEAT, SLOWEST_BEAT, TURN_PER_STEP, Gait
 
 _WEIGHT_SHIFT = 0.3  # beats before the first step from standing, and after the last
 _LEAST_LANDING = 0.25  # beats for which a foot that starts in the air goes on
+_LONGEST_MARGIN = 0.7  # beats from an end of a walk to the nearest pass
+_LONGEST_LEAD = 0.45  # of the whole effort
+_TINIEST_STEP, _SHORT_WALK = 0.3, 6  # natural steps
 _FIRST_EFFORT = 0.15  # steps: a body that is led must have begun to move before a foot does
-_NARROWEST = 0.1  # m between the feet, across the heading
+_ON_THE_SPOT = 0.2  # m: a shorter course hardly has a direction
+_NARROWEST = 0.085  # m between the feet, across the heading
 _TURNING_ON_THE_SPOT = 0.6, 0.2  # m/s
 # What makes one way to step worse than another.
 _LONG_STEPS, _SHORT_STEPS, _EACH_STEP, _HURRY, _CROSSING, _WRONG_TURN, _OTHER_FOOT = 3, 0.7, 0.07, 6, 12, 0.4, 0.1
@@ -32,6 +37,9 @@ class Steps(NamedTuple):
     shares: Array  # of the course's effort that is behind each landing place
     passes: Array  # when the body is over the other foot
     yaws: Array  # at those times
+
+
+Leads = tuple[list[float], list[float]]
 
 
 class _Choice(NamedTuple):
@@ -49,18 +57,31 @@ def walk(
     If `cyclic`, the walk is followed by its like, and all its swings must be alike.
     """
     guess = int(min(course.efforts[-1], seconds / QUICKEST_BEAT))
-    choices = [
-        _choose(course, start, end, seconds, gait, first, count, _OTHER_FOOT * (first != favourite))
+    leads = _leads(course, start, 0, gait), _leads(course, end, -1, gait)
+    options = [
+        (
+            _rhythm_cost(course, (start, end), leads, seconds, first, count) + _OTHER_FOOT * (first != favourite),
+            first,
+            count,
+        )
         for first in (0, 1)
         for count in range(max(guess - guess // 12, 2), max(guess, 2) + 3)
     ]
-    _, feet, efforts, places = min(choices, key=lambda choice: choice.cost)
+    # Placing the steps can only add to an option's cost, so most options need not be placed.
+    best = None
+    for cost, first, count in sorted(options):
+        if best and best.cost <= cost:
+            break
+        placed = _placed(course, (start, end), leads, gait, first, count, cost)
+        best = placed if not best or placed.cost < best.cost else best
+    assert best
+    _, feet, efforts, places = best
     lifts = start.lifts[feet[1]], end.lifts[feet[-1]]
     calm = np.array([1 - start.striding, 1 - end.striding])
-    leads = np.array([efforts[0], course.efforts[-1] - efforts[-1]]) * (len(efforts) - 1) / np.ptp(efforts)
+    to_passes = np.array([efforts[0], course.efforts[-1] - efforts[-1]]) * (len(efforts) - 1) / np.ptp(efforts)
     # Beats from each end of the walk to the nearest pass. A planted foot needs half of its swing there.
     margins = np.maximum(
-        leads.clip(_LEAST_LANDING - 0.5, 0.7), (1 - np.array(lifts)) * (1 + _WEIGHT_SHIFT * calm) - 0.5
+        to_passes.clip(_LEAST_LANDING - 0.5, _LONGEST_MARGIN), (1 - np.array(lifts)) * (1 + _WEIGHT_SHIFT * calm) - 0.5
     )
     passes = _passes(course, efforts, margins, calm, seconds, gait)
 
@@ -89,44 +110,46 @@ def cycle(course: Course, start: float, period: float, gait: Gait, first: int) -
     )
 
 
-def _choose(
-    course: Course, start: Footing, end: Footing, seconds: float, gait: Gait, first: int, count: int, cost: float
+def _rhythm_cost(
+    course: Course, ends: tuple[Footing, Footing], leads: Leads, seconds: float, first: int, count: int
+) -> float:
+    """How unnatural so many steps are in length and in beat, and for the way that the body stands at each end."""
+    supports = 1 - first, (first + count) % 2
+    opening, closing = leads[0][supports[0]], leads[1][supports[1]]
+    stretch = log(max((course.efforts[-1] + closing - opening) / (count - 1), _TINIEST_STEP))
+    cost = (_LONG_STEPS if stretch > 0 else _SHORT_STEPS) * stretch**2 + _EACH_STEP * min(count, _SHORT_WALK)
+    cost += _HURRY * max(1.2 * QUICKEST_BEAT * count / seconds - 1, 0) ** 2
+    # The foot behind goes first, and the foot in front went last.
+    for footing, support, lead in zip(ends, supports, (opening, -closing), strict=True):
+        cost += _FRONT_FOOT_FIRST * max(-lead, 0) * (1 - footing.lifts[1 - support])
+        cost += _RAISED_FOOT_BEARS * footing.lifts[support] ** 2
+    return cost
+
+
+def _placed(
+    course: Course, ends: tuple[Footing, Footing], leads: Leads, gait: Gait, first: int, count: int, cost: float
 ) -> _Choice:
     feet = (np.arange(count + 1) + first + 1) % 2
-    opening, closing = _lead(course, start, feet[0], 0, gait), _lead(course, end, feet[-2], -1, gait)
-    total = course.efforts[-1]
-    opening, closing = min(opening, 0.45 * total), max(closing, -0.45 * total)
-    efforts, spacing = np.linspace(opening, total + closing, count, retstep=True)
+    efforts = np.linspace(leads[0][feet[0]], course.efforts[-1] + leads[1][feet[-2]], count)
     efforts[1:-1] = gait.uneven(efforts, feet[:-1])[1:-1]
-    places = np.concatenate(
-        [[start.places[feet[0]]], _supports(course, efforts, feet[:-1], gait)[1:-1], end.places[feet[-2:]]]
-    )
-
-    stretch = np.log(max(spacing, 0.3))
-    cost += (_LONG_STEPS if stretch > 0 else _SHORT_STEPS) * stretch**2 + _EACH_STEP * min(count, 6)
-    cost += _HURRY * max(1.2 * QUICKEST_BEAT * count / seconds - 1, 0) ** 2
+    between = _supports(course, efforts, feet[:-1], gait)[1:-1] if count > 2 else np.zeros(0)
+    places = np.concatenate([ends[0].places[feet[:1]], between, ends[1].places[feet[-2:]]])
     # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
     yaws = course.at(course.yaws, efforts)
     headings = np.exp(0.5j * (yaws[1:] + yaws[:-1]))
     widths = (np.diff(places[:-1]) / headings).imag * MIRROR[feet[1:-1]]
     cost += _CROSSING * np.maximum(_NARROWEST - widths[[0, -1]], 0).sum()
     turns = np.diff(yaws)[[0, -1]] * MIRROR[feet[[1, -2]]] / TURN_PER_STEP
-    cost += _WRONG_TURN * np.maximum(-turns, 0).sum()
-    # The foot behind goes first, and the foot in front went last.
-    for footing, support, lead in ((start, feet[0], opening), (end, feet[-2], -closing)):
-        cost += _FRONT_FOOT_FIRST * max(-lead, 0) * (1 - footing.lifts[1 - support])
-        cost += _RAISED_FOOT_BEARS * footing.lifts[support] ** 2
-    return _Choice(float(cost), feet, efforts, places)
+    return _Choice(cost + _WRONG_TURN * np.maximum(-turns, 0).sum(), feet, efforts, places)
 
 
-def _lead(course: Course, footing: Footing, foot: int, end: int, gait: Gait) -> float:
-    """How many steps' worth a foot is ahead of the body's centre, in the way that the course goes at that end."""
+def _leads(course: Course, footing: Footing, end: int, gait: Gait) -> list[float]:
+    """How many steps' worth each foot is ahead of the body's centre, in the way that the course goes at that end."""
     forward = np.exp(1j * footing.yaw)
     move = course.places[1] - course.places[0] if end == 0 else course.places[-1] - course.places[-2]
-    onwards = (move / forward).real / (abs(move) + 0.2 / len(course.places))
-    return float(
-        ((footing.places[foot] - footing.centre) / forward).real * onwards / gait.step_length(course.speeds[end])
-    )
+    onwards = (move / forward).real / (abs(move) + _ON_THE_SPOT / len(course.places))
+    leads = ((footing.places - footing.centre) / forward).real * onwards / gait.step_length(course.speeds[end])
+    return leads.clip(-_LONGEST_LEAD * course.efforts[-1], _LONGEST_LEAD * course.efforts[-1]).tolist()
 
 
 def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
