@@ -48,7 +48,7 @@ types: $(READY)
 	mkdir -p $(INSTALLED) && touch $(INSTALLED)/__init__.py && ln -sfn ../../../../../addon ../../../../../lmaik_core $(INSTALLED)
 	MYPYPATH=build/typecheck $(BIN)/mypy -p bl_ext.user_default.lmaik -p tools -p benchmarks -m build_addon
 
-# Some rows only: make bench ROWS="solve bake"
+# Some rows only: make bench ROWS="solve bake". To update docs/speed.md: make bench ROWS=--write
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ROWS)
 

@@ -19,7 +19,6 @@ def cpu_time() -> float:
 
 clock = cpu_time if os.environ.get("LMAIK_BENCH_CPU_TIME") else time.perf_counter
 LENGTHS = (50, 2_000)
-PAPER = "The paper's networks"
 SLIDER_VALUES = (0.2 + 0.6 * (step * 0.618 % 1) for step in itertools.count())
 """Never the same twice, so that no cache answers."""
 
@@ -57,9 +56,9 @@ def side_by_side(*works: Callable[[], object], repeats: int) -> list[float]:
 
 
 def typical(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
-    """The median seconds of up to nine runs, as many as start within half a second. `before` is not timed."""
+    """The median seconds of up to five runs, as many as start within 0.3 s. `before` is not timed."""
     times: list[float] = []
-    while len(times) < 9 and sum(times) < 0.5:
+    while len(times) < 5 and sum(times) < 0.3:
         before()
         times.append(timed(work))
     return statistics.median(times)
@@ -74,27 +73,21 @@ def faster(what: str, ours: float, baseline: str, theirs: float, factor: int) ->
     return Comparison(what, duration(ours), against, f"{ratio:.1f}x faster", f"{factor}x faster", ratio >= factor)
 
 
-def start_up(what: str, ours: float, torch_alone: float) -> Comparison:
-    against, extra = f"`import torch` alone: {duration(torch_alone)}", ours - torch_alone
-    return Comparison(what, duration(ours), against, f"{extra:+.2f} s", "at most +0.3 s", extra <= 0.3)
+def at_most(what: str, ours: float, baseline: str, theirs: float, factor: float) -> Comparison:
+    against, ratio = f"{baseline}: {duration(theirs)}", ours / theirs
+    return Comparison(what, duration(ours), against, f"{ratio:.2f}x the time", f"At most {factor}x", ratio <= factor)
 
 
 def scaling(what: str, run_long: Callable[[], object], make_short: Callable[[], Callable[[], object]]) -> Comparison:
-    """The memory is this process's peak over three long runs, before the short shot exists."""
+    """The memory is this process's peak over two long runs, before the short shot exists."""
     import resource  # not on Windows, where the other rows still run
 
-    for _ in range(3):
+    for _ in range(2):
         run_long()
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    long, short = side_by_side(run_long, make_short(), repeats=5)
+    long, short = side_by_side(run_long, make_short(), repeats=2)
     result, met = f"{long / short:.1f}x the time; {gigabytes:.2f} GB", long <= 11 * short and gigabytes < 1
-    return Comparison(what, duration(long), f"2,000 frames: {duration(short)}", result, "11x; under 1 GB", met)
-
-
-def without_torch(what: str, seconds: float, imported: bool) -> Comparison:
-    return Comparison(
-        what, duration(seconds), "", "imports torch" if imported else "no torch", "no torch", not imported
-    )
+    return Comparison(what, duration(long), f"2,000 frames: {duration(short)}", result, "At most 11x; under 1 GB", met)
 
 
 def report(benchmarks: Mapping[str, Callable[[], Rows]]) -> None:

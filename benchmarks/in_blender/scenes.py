@@ -6,8 +6,10 @@ from typing import Any
 import addon_utils
 import bmesh
 import bpy
+from bl_ext.user_default.lmaik.addon.scene.actions import playing_curves
 
-from ..stroll import stroll
+from ..stroll import rough_ground, stroll, winding_route
+from ..timing import SLIDER_VALUES
 
 ops: Any = bpy.ops  # the stubs know no add-on's operators
 
@@ -73,6 +75,46 @@ def key_stroll(rig: Any, frames: int) -> Any:
             empty.location = x, -z, y
             empty.keyframe_insert("location", frame=frame)
     return rig
+
+
+def drag(rig: Any) -> None:
+    rig.lmaik.vertical = next(SLIDER_VALUES)
+
+
+def rebake(rig: Any) -> None:
+    drag(rig)
+    bpy.context.view_layer.objects.active = rig
+    ops.lmaik.bake()
+
+
+def move_a_key(rig: Any) -> None:
+    """Raise or lower the right hand's key in the middle of the take, and let the scene update."""
+    hand = rig.lmaik.right_hand
+    height = playing_curves(hand)["location", 2]
+    height.keyframe_points[len(height.keyframe_points) // 2].co.y = 1 + 0.4 * next(SLIDER_VALUES)
+    height.update()
+    hand.animation_data.action.update_tag()
+    bpy.context.view_layer.update()
+
+
+def route(frames: int) -> Any:
+    curve: Any = bpy.data.curves.new("Route", "CURVE")
+    curve.dimensions, points = "3D", winding_route(frames)
+    spline = curve.splines.new("POLY")
+    spline.points.add(len(points) - 1)
+    spline.points.foreach_set("co", [value for x, y, z in points for value in (x, -z, y, 1)])
+    obj = bpy.data.objects.new("Route", curve)
+    bpy.context.collection.objects.link(obj)
+    return obj
+
+
+def ground(frames: int) -> Any:
+    (points, faces), mesh = rough_ground(frames), bpy.data.meshes.new("Ground")
+    mesh.from_pydata([(x, -z, y) for x, y, z in points], [], faces)
+    collection = bpy.data.collections.new("Ground")
+    collection.objects.link(bpy.data.objects.new("Ground", mesh))
+    bpy.context.scene.collection.children.link(collection)
+    return collection
 
 
 def plain_ik(source: Any) -> Callable[[], None]:

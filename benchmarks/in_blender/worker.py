@@ -5,7 +5,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
+from benchmarks.in_blender.features import features
 from benchmarks.in_blender.rows import BENCHMARKS
 from benchmarks.timing import report
 
-report(BENCHMARKS)
+report(BENCHMARKS | {"features": features})
