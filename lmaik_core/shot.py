@@ -10,6 +10,7 @@ from .maths.rotations import Array
 
 if TYPE_CHECKING:
     from .manners.manner import Manner
+    from .motion import Motion
     from .rig.volumes import Volumes
 
 EFFECTORS = ("left_hand", "right_hand", "left_foot", "right_foot")
@@ -28,7 +29,8 @@ class Track:
     frames: Array  # (keys,) whole numbers, rising
     positions: Array  # (keys, 3)
     rotations: Array | None = None  # (keys, 3, 3) world turns from rest, NaN on a key without
-    path: Literal["generated", "loose"] = "generated"  # when loose, equal keys are a moving hold
+    # When loose, equal keys are a moving hold. When a foot's is unplanned, the Interpolator alone finds the steps.
+    path: Literal["generated", "loose", "unplanned"] = "generated"
 
     def rotation_keys(self) -> tuple[Array, Array] | None:
         """The frames and the turns of the keys that have one, if any does."""
@@ -70,3 +72,6 @@ class Shot:
     volumes: "Volumes | None" = None  # the character's own shape; without it, an ordinary build
     manner: "Manner | str | None" = None  # one that was taken from a clip, or the name of a built-in one
     manner_strength: float | Array = 1.0  # from 0 to 1: one value, or one for every baked frame
+    base: "Motion | None" = None  # a clip to work over: default sliders and no keys give the clip itself
+    fill: tuple[int, int] | None = None  # the first and the last frame of the base to make anew
+    poses: tuple["Motion", ...] = ()  # whole-body keys: each is met exactly, from its own `frame_start`

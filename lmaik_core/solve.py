@@ -1,7 +1,9 @@
 """From keys and sliders to a full-body take. The networks give the performance, and geometry gives the guarantees."""
 
 from dataclasses import replace
+from functools import partial
 
+from .edit.layers import layered
 from .ik.contacts import find_contacts
 from .ik.draft import draft
 from .ik.gather import gather_goals
@@ -22,7 +24,12 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     """Animate a body through a shot's keys, with the shipped model unless another is given."""
     check_shot(body, shot)
     model = model or load_model()
+    generate = partial(_generate, model, body)
+    motion = layered(model, body, shot, generate) if shot.base or shot.poses else generate(shot)
+    return replace(motion, misses=find_misses(body, shot, motion))
 
+
+def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     # Footsteps first, then the paths of the hands and feet, then the body that goes with them.
     timeline = lay_out(body, shot)
     plan = make_plan(body, timeline, model.gaits(timeline.sliders))
@@ -31,5 +38,4 @@ def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
     drafted = draft(body, plan, paths, sketch)
     goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted), shot.volumes or usual_volumes(body))
-    motion = on_bones(body, shot, plan, meet_goals(body, plan, drafted, goals), goals)
-    return replace(motion, misses=find_misses(body, shot, motion))
+    return on_bones(body, shot, plan, meet_goals(body, plan, drafted, goals), goals)

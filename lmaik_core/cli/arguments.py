@@ -20,6 +20,12 @@ def build_parser() -> ArgumentParser:
     bake.add_argument("--out-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
     bake.add_argument("--jobs", type=_within(1, 60), metavar="N", help="processes; default: by the size of the batch")
 
+    restyle = command("restyle", "write clips again in the mood of each preset")
+    restyle.add_argument("clips", nargs="+", type=Path, metavar="CLIP.bvh", help="clips, or folders of them")
+    restyle.add_argument("--preset", dest="presets", nargs="+", required=True, metavar="NAME", help="such as sadness")
+    restyle.add_argument("--rig", type=Path, metavar="RIG.bvh", help="put them on this rig; default: their own")
+    restyle.add_argument("--out-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+
     preview = command("preview", "draw clips or shots as a frame strip or an animation")
     preview.add_argument("clips", nargs="+", type=Path, metavar="CLIP", help="BVH clips or shot files, one row each")
     preview.add_argument("-o", "--out", type=Path, metavar="FILE", help="a .png strip or a .gif; default: <CLIP>.png")
@@ -60,7 +66,7 @@ def build_parser() -> ArgumentParser:
 
     for reader in (preview, measure):
         reader.add_argument("--frames", type=_frames, default=(None, None), metavar="FIRST:LAST", help="counted from 1")
-    for solver in (bake, preview, evaluate):
+    for solver in (bake, restyle, preview, evaluate):
         solver.add_argument("--model", type=Path, metavar="FILE", help="weights from 'lmaik train'; default: shipped")
     return parser
 

@@ -19,6 +19,7 @@ from .bvh import Bvh, read_bvh
 from .files import blame, read_bytes
 from .ground_file import read_ground
 from .json_fields import choice, fields, flag, load, number, text, whole
+from .shot_clips import base_names, clip_names, read_base, read_poses
 from .shot_keys import along_own_curve, read_route, read_slider, read_track
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
-    *("manner", "manner_strength"),
+    *("manner", "manner_strength", "base", "fill", "poses"),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -56,13 +57,23 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             if first in given and second in given:
                 raise LmaikError(f"{first!r} and {second!r} cannot both be given: {second!r} supplies the {first}")
         bones = {role: text(f"bones.{role}", name) for role, name in _section(given, "bones", ROLES).items()}
-        rig = _rig(files.get("rig") or files.get("keys_from"), bones)
+        bases = [_beside(path, name) for name in base_names(given)]
+        rig_path = files.get("rig") or files.get("keys_from") or next(iter(bases), None)
+        rig = _rig(rig_path, bones)
+
+        def read_clip(name: str) -> Bvh:
+            return rig if _beside(path, name) == rig_path else _rig(_beside(path, name), {})
+
+        base, fill = read_base(given, rig, read_clip)
+        poses = read_poses(given.get("poses", []), rig, read_clip)
         start, end = (whole(name, given[name]) if name in given else None for name in ("frame_start", "frame_end"))
 
-        tracks, fps = _keys_from_clip(rig, start, end) if "keys_from" in given else ({}, 24.0)
+        tracks, fps = _keys_from_clip(rig, start, end) if "keys_from" in given else ({}, base.fps if base else 24.0)
         keyed = {target: read_track(target, keys) for target, keys in _section(given, "keys", TARGETS).items()}
         tracks = {target: track for target, track in (tracks | keyed).items() if track}
-        baked = _frame_range(tracks, start, end)
+        keyed_frames = [int(frame) for track in tracks.values() for frame in track.frames[[0, -1]]]
+        spanned = [1, len(base.heads), *(fill or ())] if base else [*keyed_frames, *(p.frame_start for p in poses)]
+        baked = _frame_range(spanned, start, end)
         shot = Shot(
             _with_paths(tracks, _section(given, "paths", TARGETS), baked),
             baked[0],
@@ -76,6 +87,9 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             route=read_route(given["route"]) if "route" in given else None,
             ground=read_ground(files["ground"]) if "ground" in files else None,
             grip=_sliders(given, "grip", GRIPPING, baked),
+            base=base,
+            fill=fill,
+            poses=poses,
         )
         return ShotFile(rig, _with_manner(shot, given, path, baked))
 
@@ -85,7 +99,7 @@ def files_named_by(path: Path) -> list[Path]:
     try:
         given = load(read_bytes(path, MAX_SHOT_BYTES))
         names = (*_FILE_FIELDS, *["manner"] * _names_a_clip(given))
-        return [_beside(path, given[name]) for name in names if isinstance(given.get(name), str)]
+        return [_beside(path, name) for name in (*map(given.get, names), *clip_names(given)) if isinstance(name, str)]
     except (LmaikError, OSError, AttributeError):
         return []
 
@@ -129,11 +143,11 @@ def _keys_from_clip(clip: Bvh, start: int | None, end: int | None) -> tuple[dict
     return keys_from_motion(clip.body, clip.motion(start, end)), clip.fps
 
 
-def _frame_range(tracks: dict[str, Track], start: int | None, end: int | None) -> range:
-    if not tracks and (start is None or end is None):
+def _frame_range(spanned: list[int], start: int | None, end: int | None) -> range:
+    if not spanned and (start is None or end is None):
         raise LmaikError("the shot has no keys; give some under 'keys', or both 'frame_start' and 'frame_end'")
-    start = min(int(track.frames[0]) for track in tracks.values()) if start is None else start
-    end = max(int(track.frames[-1]) for track in tracks.values()) if end is None else end
+    start = min(spanned) if start is None else start
+    end = max(spanned) if end is None else end
     if end < start:
         raise LmaikError(f"the shot would end on frame {end}, before it starts on frame {start}")
     if end - start >= MAX_FRAMES:

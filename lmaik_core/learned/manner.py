@@ -10,7 +10,7 @@ from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner, posture
 from ..maths.rotations import LEVEL, Array, Y, Z, from_rotvec, norm, rotate, to_yaw
 from ..maths.signals import fade, mix, smooth, soft_limit, wrap
 from ..plan.plan import Plan, make_plan
-from ..plan.timeline import FOOT_NAMES, lay_out
+from ..plan.timeline import FOOT_NAMES, Timeline, lay_out
 from ..rig.body import Body
 from ..rig.figure import CHEST, ELBOWS, FEET, HANDS, LEGS, SHOULDERS, forward_kinematics
 from ..rig.mannequin import mannequin_skeleton
@@ -46,14 +46,23 @@ def in_manner(
     model: Model, plan: Plan, ticks: Ticks, view: Viewpoint, paths: Paths, plain: Pose
 ) -> tuple[Paths, Pose, Pose]:
     """The paths with the manner's steps, the plain pose with its feet turned to suit, and the pose in the manner."""
-    manner, timeline = plan.timeline.manner, plan.timeline
-    if not manner:
+    if not plan.timeline.manner:
         return paths, plain, plain
+    pose, toed, lifts = mannered(model, plan.timeline, ticks, view, paths.points[:, LEGS], plain)
+    return _with_steps(plan, paths, lifts), changed(plain, toed), pose
+
+
+def mannered(
+    model: Model, timeline: Timeline, ticks: Ticks, view: Viewpoint, ankles: Array, plain: Pose
+) -> tuple[Pose, Array, Array]:
+    """Any pose in the timeline's manner, the change that turns its feet, and the shifts of its swinging `ankles`."""
+    manner = timeline.manner
+    assert manner
     strength = smooth(ticks.sample(timeline.manner_strength), 1) * room(plain)
     way = travel(view)
     speeds = norm(way * LEVEL)
     stepping = fade(abs(way[:, 2]), *_STEPPING)
-    waves = harmonics(stride_phase(ticks.sample(paths.points[:, LEGS]), view))
+    waves = harmonics(stride_phase(ticks.sample(ankles), view))
 
     own = _plain_at(model, manner, np.array([manner.speed]))
     own = Cycle(own.posture[0], own.swing[0])
@@ -84,8 +93,7 @@ def in_manner(
     toed = np.zeros((len(speeds), ROOT + 1, 3))
     toed[:, FEET, 1] = ticks.closed(strength[:, None] * _toed(manner, own))
     lifts = (layers[1][:, ANKLES] * Y + layers[2][:, ANKLES]) * ticks.closed(stepping)[:, None, None]
-    paths = _with_steps(plan, paths, ticks.curve(rotate(view.axes[:, None], lifts)))
-    return paths, changed(plain, toed), Pose(rotations, plain.root + root)
+    return Pose(rotations, plain.root + root), toed, ticks.curve(rotate(view.axes[:, None], lifts))
 
 
 def _at_rest(stepping: Array) -> Array:

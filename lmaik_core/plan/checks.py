@@ -39,6 +39,27 @@ def check_shot(body: Body, shot: Shot) -> None:
     for name, points in (places | {"points of the route": shot.route}).items():
         if points is not None and not abs(points - body.root).max() < farthest:
             raise LmaikError(f"The {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
+    _check_layers(body, shot)
+
+
+def _check_layers(body: Body, shot: Shot) -> None:
+    for name, clip in [("The base", shot.base), *(("A pose key", pose) for pose in shot.poses)]:
+        if clip is None:
+            continue
+        if clip.skeleton.names != body.skeleton.names:
+            raise LmaikError(f"{name} is on another skeleton; retarget it to this one first")
+        if not len(clip.heads) or not abs(clip.frame_start - shot.frame_start) < MAX_FRAMES:
+            raise LmaikError(f"{name} has no frames within {MAX_FRAMES:,} of the shot's")
+        if not (abs(clip.heads - body.root).max() < MAX_LEGS_AWAY * body.leg_length and np.isfinite(clip.turns).all()):
+            raise LmaikError(f"{name} must stay within {MAX_LEGS_AWAY:,} leg lengths of the rig")
+    if shot.fill:
+        first, last = shot.fill
+        if shot.base is None:
+            raise LmaikError("Fill needs a base clip, to take the frames around the range from")
+        if not shot.frame_start <= first <= last <= shot.frame_end:
+            raise LmaikError(f"Fill frames {first} to {last} must rise, within {shot.frame_start} to {shot.frame_end}")
+        if (first, last) == (shot.frame_start, shot.frame_end):
+            raise LmaikError("Fill covers the whole base; leave a frame before it or after it")
 
 
 def _check_slider(name: str, value: float | Array, frames: int) -> None:

@@ -42,6 +42,8 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     def gait(gap: Gap) -> Gait:
         return Gait(*gaits[int(gap.start) : int(gap.end) + 1].mean(axis=0).tolist())
 
+    if any(track.path == "unplanned" for track in timeline.tracks.values()):
+        return Footsteps(feet, yaws, np.zeros((timeline.frames, 2), bool), [])
     if course := _cycle_course(timeline):
         return _cycle(timeline, *course, gait(Gap(0, timeline.frames)))
     fps, frames = timeline.fps, np.arange(timeline.frames)

@@ -59,16 +59,16 @@ class Body:
     def __init__(self, skeleton: Skeleton, bone_map: BoneMap) -> None:
         self.skeleton, self.bone_map = skeleton, bone_map
         self._bone_of = _role_bones(skeleton, bone_map)
-        self._parent_of, self._segment_of = self._link_bones()
+        self.parent_of, self._segment_of = self._link_bones()
         self._carriers = [self._nearest_bone(joint) for joint in range(len(JOINTS))]
 
         self.rest = skeleton.heads[self._carriers].astype(float)
         self._measure_limbs()
         self._place_missing_joints()
         self._spread_spine()
-        for stray, carrier in stray_bones(skeleton, self._parent_of).items():
-            self._parent_of[stray], self._segment_of[stray] = carrier, self._segment_of[carrier]
-        self.bones = tuple(sorted(self._parent_of))
+        for stray, carrier in stray_bones(skeleton, self.parent_of).items():
+            self.parent_of[stray], self._segment_of[stray] = carrier, self._segment_of[carrier]
+        self.bones = tuple(sorted(self.parent_of))
         self._to_figure = self._rest_rotations()
 
         self._segments = np.array([self._segment_of[bone] for bone in self.bones])
@@ -213,7 +213,7 @@ class Body:
         chain = []
         while self._segment_of[top] != HIPS:
             chain.append(top)
-            top = self._parent_of[top]
+            top = self.parent_of[top]
         heights = np.array([self.rest[NECK, 1], *self.skeleton.heads[chain, 1]]) - self.root[1]
         middles = (heights[1:] + heights[:-1]) / (2 * max(heights[0], 0.01 * self.leg_length))
         segments = np.interp(middles, _TRUNK_MIDDLES, (HIPS, SPINE, CHEST)).round(1)
@@ -245,9 +245,9 @@ class Body:
         levers = np.zeros((len(self.bones), 3, len(points)))
         for column, (bone, point) in enumerate(zip(carriers, points, strict=True)):
             while bone >= 0:
-                pivot = self.skeleton.heads[bone] if self._parent_of[bone] >= 0 else self.root
+                pivot = self.skeleton.heads[bone] if self.parent_of[bone] >= 0 else self.root
                 levers[self.bones.index(bone), :, column] = point - pivot
-                bone, point = self._parent_of[bone], pivot
+                bone, point = self.parent_of[bone], pivot
         return levers
 
 

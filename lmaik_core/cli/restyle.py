@@ -1,0 +1,37 @@
+"""`lmaik restyle`: many clips in many moods, in which a bad clip loses only itself."""
+
+from pathlib import Path
+
+from ..errors import LmaikError
+from ..formats.bvh import read_bvh, write_bvh
+from ..formats.files import blame
+from ..formats.shot_clips import on_rig
+from ..model import load_model
+from ..presets import preset_style
+from ..shot import Shot
+from ..solve import solve
+from .outputs import Inputs, distinct_stems, make_folder
+from .report import complain, say
+
+
+def run(clips: list[Path], presets: list[str], rig: Path | None, out_dir: Path, model: Path | None) -> int:
+    styles, weights = {name: preset_style(name) for name in presets}, load_model(model)
+    clips = [clip for path in clips for clip in (sorted(path.glob("*.bvh")) if path.is_dir() else []) or [path]]
+    inputs, target = Inputs([*clips, *filter(None, [rig])]), rig and read_bvh(rig)
+    failed = 0
+    for path, stem in zip(clips, distinct_stems(clips), strict=True):
+        try:
+            clip = read_bvh(path)
+            own = target or clip
+            base = on_rig(clip, own)
+            for name, style in styles.items():
+                with blame(path):
+                    inputs.protect_from(output := out_dir / f"{stem}_{name}.bvh")
+                    motion = solve(own.body, Shot({}, 1, len(base.heads), base.fps, style, base=base), weights)
+                    make_folder(out_dir)
+                    write_bvh(output, own, motion)
+                say(str(output))
+        except LmaikError as error:
+            complain(str(error))
+            failed += 1
+    return 1 if failed else 0

@@ -1,0 +1,137 @@
+"""Making the way between known poses: across a gap in a clip, or from one pose key to the next.
+
+The networks are given all seven paths on the known frames. What their take then lacks of those poses, bone by bone, is
+carried across from both sides, and the hands and feet are put back on their paths.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths.rotations import Array, from_rotvec, inverse, norm, to_rotvec
+from ..maths.signals import fade, runs
+from ..motion import Motion
+from ..rig.body import Body
+from ..rig.figure import ENDS, FEET, JOINTS, PATH_NAMES, TOES
+from ..shot import Shot, Track
+from .clips import tree_of, turned, unchanged, with_bones
+from .reach import reach
+from .spread import REACH_SECONDS, spread, spread_turns
+
+Generate = Callable[[Shot], Motion]
+
+_TURNED = ("left_foot", "right_foot", "hips", "chest", "head")  # a hand turns with its forearm
+_WALKED_OFF = 0.7, 0.1  # m that a foot has moved since a pose: none of that pose is left, and all of it
+_LETTING_GO_SECONDS = 0.12
+_LONGEST_UNPLANNED_SECONDS = 1.5
+_STEPPING, _ON_THE_SPOT = 0.2, 0.15  # m/s of an ankle at either seam, and m that the stiller one goes
+
+
+def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generate: Generate) -> Motion:
+    """A take of the shot that has `poses` on the `known` frames. Both are for every frame of the shot."""
+    take = generate(_with_poses(body, shot, poses, known))
+    feet = body.joints(take)[:, FEET] / body.scale
+    lasting, rows = np.ones(len(known)), np.flatnonzero(known)
+    for outside in (np.arange(rows[0], -1, -1), np.arange(rows[-1], len(known))):
+        walked = np.maximum.accumulate(norm(feet[outside] - feet[outside[0]]).mean(axis=1))
+        lasting[outside] = fade(walked, *_WALKED_OFF)
+    return pass_through(body, take, poses, known, lasting)
+
+
+def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
+    """The shot with a key on every path for each pose. A pose wins over a key."""
+    turns, joints = body.joint_poses(poses)
+    frames, tracks, influence = shot.frame_start + np.flatnonzero(known), dict(shot.tracks), dict(shot.influence)
+    for name in PATH_NAMES:
+        positions, rotations = joints[known, JOINTS.index(name)], turns[known, JOINTS.index(name)]
+        track = Track(frames, positions, rotations if name in _TURNED else None)
+        if (own := shot.tracks.get(name)) and np.any(obeyed := influence.get(name, 1)):
+            track = _merged(track, own)
+            influence[name] = np.maximum(obeyed, spread(np.ones(len(known)), known, shot.fps)).clip(max=1)
+        else:
+            influence.pop(name, None)
+        tracks[name] = track
+    if _shows_its_steps(joints[:, FEET] / body.scale, known, shot.fps):
+        tracks |= {name: replace(tracks[name], path="unplanned") for name in JOINTS[FEET]}
+    return replace(shot, tracks=tracks, influence=influence)
+
+
+def _shows_its_steps(ankles: Array, known: Array, fps: float) -> bool:
+    """Across a short gap, the networks carry on a stride that they are shown better than the step planner does.
+
+    Between two standing poses they cannot tell which foot goes first, and would glide.
+    """
+    gaps = runs(~known)
+    if len(gaps) != 1 or not 2 <= gaps[0, 0] < gaps[0, 1] <= len(known) - 2:
+        return False
+    start, stop = gaps[0]
+    speed = norm(ankles[[start - 1, stop + 1]] - ankles[[start - 2, stop]]).max() * fps
+    stays = norm(ankles[stop] - ankles[start - 1]).min() < _ON_THE_SPOT
+    return stop - start <= _LONGEST_UNPLANNED_SECONDS * fps and (stays or speed > _STEPPING)
+
+
+def _merged(first: Track, second: Track) -> Track:
+    frames, picks = np.unique(np.concatenate([first.frames, second.frames]), return_index=True)
+    rotations = [
+        np.full((len(track.frames), 3, 3), np.nan) if track.rotations is None else track.rotations
+        for track in (first, second)
+    ]
+    positions = np.concatenate([first.positions, second.positions])
+    return Track(frames, positions[picks], np.concatenate(rotations)[picks], second.path)
+
+
+def pass_through(body: Body, take: Motion, poses: Motion, known: Array, lasting: Array | None = None) -> Motion:
+    """The take, changed so that it has `poses` on the `known` frames.
+
+    The change fades out around those, unless it is told how much of it is `lasting` on each frame.
+    """
+    given, fps = poses.bones, take.fps
+    take = with_bones(take, given)
+    tree, exact = tree_of(body, take.bones), with_bones(poses, take.bones)
+    poses, pinned = _coasted(body, exact, known)
+    (turns, offsets), (wanted_turns, wanted_offsets) = tree.local(take), tree.local(poses)
+    # Fingers that the poses say nothing of keep the take's grip.
+    unsaid = ~np.isin(take.bones, (*given, *body.bones))
+    wanted_turns[:, unsaid], wanted_offsets[:, unsaid] = turns[:, unsaid], offsets[:, unsaid]
+    # A root above the body has no part in the take, and goes straight from pose to pose.
+    for root in [root for root in tree.levels[0] if take.bones[root] not in body.bones and lasting is not None]:
+        for axis in range(3):
+            offsets[:, root, axis] = np.interp(range(len(known)), *_samples(wanted_offsets[:, root, axis], known))
+
+    def moved(values: Array, wanted: Array) -> Array:
+        change = spread(wanted - values, pinned, fps, reach=REACH_SECONDS if lasting is None else np.inf)
+        return values + change * (1 if lasting is None else lasting[:, None, None])
+
+    turns = turns @ spread_turns(inverse(turns) @ wanted_turns, pinned, fps, lasting)
+    blended = tree.world(take, turns, moved(offsets, wanted_offsets))
+
+    # Turning the bones above them has moved the hands and feet, and tipped the soles.
+    (own_turns, own), (pose_turns, posed) = body.joint_poses(take), body.joint_poses(poses)
+    soles, changes = slice(FEET.start, TOES.stop), unchanged(len(known))
+    needed = spread_turns((pose_turns @ inverse(own_turns))[:, soles], pinned, fps, lasting)
+    changes[:, soles] = needed @ own_turns[:, soles] @ inverse(body.joint_poses(blended)[0][:, soles])
+    ends = moved(own[:, ENDS], posed[:, ENDS])
+    return reach(body, turned(body, blended, changes), ends, np.ones(ends.shape[:2]), freedom(pinned, fps))
+
+
+def _samples(values: Array, known: Array) -> tuple[Array, Array]:
+    return np.flatnonzero(known), values[known]
+
+
+def freedom(known: Array, fps: float) -> Array:
+    """(frames,): 0 on the known frames, and 1 from a moment away."""
+    return 1 - spread(np.ones(len(known)), known, fps, reach=_LETTING_GO_SECONDS)
+
+
+def _coasted(body: Body, poses: Motion, known: Array) -> tuple[Motion, Array]:
+    """With each known stretch going on for one more frame as it was going, so that no speed changes at a seam."""
+    tree, pinned = tree_of(body, poses.bones), known.copy()
+    turns, offsets = tree.local(poses)
+    for start, stop in runs(~known).tolist():
+        for edge, way in ((start - 1, 1), (stop, -1)) if stop - start > 2 else ():
+            if 0 <= edge - way < len(known) and 0 <= edge < len(known) and known[edge - way]:
+                step = to_rotvec(inverse(turns[edge - way]) @ turns[edge])
+                turns[edge + way] = turns[edge] @ from_rotvec(step)
+                offsets[edge + way], pinned[edge + way] = 2 * offsets[edge] - offsets[edge - way], True
+    return tree.world(poses, turns, offsets), pinned

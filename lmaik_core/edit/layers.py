@@ -1,0 +1,171 @@
+"""A take over existing animation: a base clip, a range of it that is made anew, and whole poses as keys."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..learned.model import Model
+from ..maths.rotations import LEVEL, Array
+from ..maths.signals import widen
+from ..motion import Motion
+from ..plan.timeline import lay_out
+from ..rig.body import Body
+from ..rig.figure import FEET, HIPS
+from ..rig.volumes import usual_volumes
+from ..shot import SLIDERS, Shot, Style, Track
+from .between import Generate, freedom, pass_through, perform_between
+from .clips import loop_travel, played, rows_of, with_bones
+from .keyed import ask, meet_keys
+from .mood import in_mood
+from .spread import REACH_SECONDS
+
+_CONTEXT_SECONDS = 1.0  # of the base on either side of a fill, which the networks see
+_NEAR_THE_SEAM_SECONDS = 0.2
+
+
+def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
+    """`generate` solves a shot that has no base and no pose keys."""
+    frames = np.arange(shot.frame_start, shot.frame_end + 1)
+    if shot.base is None:
+        return _posed(body, shot, generate)
+    base = with_bones(replace(shot.base, fps=shot.fps), body.bones, *(pose.bones for pose in shot.poses))
+    clip = played(base, frames, loop_travel(body, base))
+    if shot.fill:
+        clip = _filled(body, shot, clip, generate)
+    if shot.loop and loop_travel(body, clip) is None:
+        clip = _closed(body, clip)
+    poses, known = _with_pose_keys(shot, clip, np.zeros(len(frames), bool))
+    if not shot.fill:
+        clip = _restyled(model, body, shot, clip)
+    if known.any():
+        clip = pass_through(body, clip, poses, known)
+    if shot.fill:  # keys inside the range do not reach out of it
+        outside = (frames < shot.fill[0]) | (frames > shot.fill[1])
+        keyed = outside & np.isin(frames, [frame for track in shot.tracks.values() for frame in track.frames])
+        known |= outside & ~widen(keyed, REACH_SECONDS * shot.fps)
+    return _keyed(body, shot, clip, known)
+
+
+def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
+    """Pose keys outside the baked frames shape them too, as other keys do."""
+    first = min(shot.frame_start, *(pose.frame_start for pose in shot.poses))
+    last = max(shot.frame_end, *(pose.frame_start + len(pose.heads) - 1 for pose in shot.poses))
+    whole = shot if shot.loop else _over(shot, first, last)
+    frames = np.arange(whole.frame_start, whole.frame_end + 1)
+    blank = with_bones(shot.poses[0], body.bones, *(pose.bones for pose in shot.poses))
+    poses, known = _with_pose_keys(whole, played(blank, frames, None), np.zeros(len(frames), bool))
+    if not known.any():
+        return generate(shot)
+    if shot.loop and known[0] != known[-1]:  # the pose on one end stands for the other
+        travel = np.diff(body.joints(generate(shot))[[0, -1], HIPS], axis=0)[0]
+        given, other, way = (0, -1, 1) if known[0] else (-1, 0, -1)
+        poses.turns[other], poses.heads[other], known[other] = poses.turns[given], poses.heads[given] + way * travel, 1
+    take = perform_between(body, whole, poses, known, generate)
+    if shot.loop:
+        take = _closed(body, take, known)
+    baked = slice(shot.frame_start - frames[0], shot.frame_end - frames[0] + 1)
+    contacts = None if take.contacts is None else take.contacts[baked]
+    take = rows_of(_keyed(body, whole, take, known), baked)
+    return replace(take, frame_start=shot.frame_start, contacts=contacts)
+
+
+def _with_pose_keys(shot: Shot, clip: Motion, known: Array) -> tuple[Motion, Array]:
+    """A copy of a clip with the pose keys put in, and which frames are then known."""
+    turns, heads, known = clip.turns.copy(), clip.heads.copy(), known.copy()
+    for pose in shot.poses:
+        rows = np.arange(len(pose.heads)) + pose.frame_start - clip.frame_start
+        inside, pose = (rows >= 0) & (rows < len(known)), with_bones(pose, clip.bones).only(clip.bones)
+        turns[rows[inside]], heads[rows[inside]], known[rows[inside]] = pose.turns[inside], pose.heads[inside], True
+    return replace(clip, turns=turns, heads=heads), known
+
+
+def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
+    assert shot.fill
+    first, last = shot.fill
+    context = round(_CONTEXT_SECONDS * shot.fps)
+    frames = np.arange(max(first - context, shot.frame_start), min(last + context, shot.frame_end) + 1)
+    gap = (frames >= first) & (frames <= last)
+    inside = {name: _between(track, first, last) for name, track in shot.tracks.items()}
+    part = _over(shot, frames[0], frames[-1])
+    part = replace(part, tracks={name: track for name, track in inside.items() if len(track.frames)}, loop=False)
+    if shot.floor is None:  # as the whole clip has it, since the frames around the gap may be in the air
+        outside = np.delete(body.joints(clip)[:, FEET, 1], frames[gap] - clip.frame_start, axis=0)
+        part = replace(part, floor=float(outside.min()) - body.ankle_height)
+    poses, known = _with_pose_keys(part, played(clip, frames, None), ~gap)
+    made = perform_between(body, part, poses, known, generate).only(clip.bones)
+    turns, heads, rows = clip.turns.copy(), clip.heads.copy(), frames[gap] - clip.frame_start
+    turns[rows], heads[rows] = made.turns[gap], made.heads[gap]
+    return replace(clip, turns=turns, heads=heads)
+
+
+def _between(track: Track, first: int, last: int) -> Track:
+    kept = (track.frames >= first) & (track.frames <= last)
+    rotations = None if track.rotations is None else track.rotations[kept]
+    return Track(track.frames[kept], track.positions[kept], rotations, track.path)
+
+
+def _over(shot: Shot, first: int, last: int) -> Shot:
+    """The shot over other frames. Whatever has a value for each frame holds its first and its last."""
+    rows = (np.arange(first, last + 1) - shot.frame_start).clip(0, shot.frame_end - shot.frame_start)
+
+    def cut(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: cut(each) for name, each in value.items()}
+        return value[rows] if isinstance(value, np.ndarray) and value.ndim == 1 else value
+
+    style = replace(shot.style, **{name: cut(getattr(shot.style, name)) for name in SLIDERS})
+    values = {field.name: cut(getattr(shot, field.name)) for field in fields(shot)}
+    return Shot(**values | {"style": style, "frame_start": int(first), "frame_end": int(last)})
+
+
+def _closed(body: Body, clip: Motion, known: Array | None = None) -> Motion:
+    """The clip, eased into its first pose at its end. Its `known` frames stay."""
+    count = len(clip.heads)
+    travel = np.diff(body.joints(clip)[[0, -1], HIPS], axis=0)[0]
+    poses, known = rows_of(clip, np.arange(count)), np.zeros(count, bool) if known is None else known.copy()
+    if known[-1]:
+        return clip
+    poses.turns[-1], poses.heads[-1], known[[0, -1]] = clip.turns[0], clip.heads[0] + travel * LEVEL, True
+    return pass_through(body, clip, poses, known)
+
+
+def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
+    """Sliders that end as they began keep a loop a loop."""
+    values = [np.ravel(getattr(shot.style, name)) for name in SLIDERS]
+    plain = all((value == getattr(Style(), name)).all() for name, value in zip(SLIDERS, values, strict=True))
+    if plain and not shot.seed and not shot.manner:
+        return clip
+    ramps = any(value[0] != value[-1] for value in (*values, np.ravel(shot.manner_strength))) and not shot.loop
+    travel = None if ramps else loop_travel(body, clip)
+    timeline = lay_out(body, replace(shot, tracks={}, route=None, loop=travel is not None))
+    frames = np.arange(timeline.frames) - timeline.baked.start + shot.frame_start
+    long = played(clip, frames, travel)
+    if travel is None and len(clip.heads) > 1:  # a body that is on its way does not stop dead at the clip's ends
+        hips = body.joints(clip)[:, HIPS] * LEVEL
+        going = np.pad(
+            hips, [(timeline.baked.start, timeline.frames - timeline.baked.stop), (0, 0)], "reflect", reflect_type="odd"
+        )
+        long = replace(long, heads=long.heads + (going - body.joints(long)[:, HIPS] * LEVEL)[:, None])
+    styled = in_mood(model, body, timeline, long, shot.volumes or usual_volumes(body))
+    return replace(rows_of(styled, timeline.baked), frame_start=shot.frame_start)
+
+
+def _keyed(body: Body, shot: Shot, clip: Motion, fixed: Array) -> Motion:
+    """The clip through the shot's keys, but for its `fixed` frames. In a loop, a key at the seam acts on both sides."""
+    if not shot.tracks:
+        return clip
+    count, travel = len(clip.heads), loop_travel(body, clip)
+    margin = 0 if travel is None else round(_CONTEXT_SECONDS * shot.fps)
+    since_start = np.arange(-margin, count + margin)
+    laps, rows = (0 * since_start, since_start) if travel is None else np.divmod(since_start, count - 1)
+    keys = {}
+    for name, track in shot.tracks.items():
+        influence = np.broadcast_to(shot.influence.get(name, 1.0), count)
+        asked = ask(body, track, np.arange(count) + shot.frame_start, influence, fixed)
+        if travel is not None:
+            asked = asked.repeated(rows, laps[:, None] * travel, travel, round(_NEAR_THE_SEAM_SECONDS * shot.fps))
+        keys[name] = asked
+    long = played(clip, since_start + clip.frame_start, travel)
+    met = meet_keys(body, long, keys, freedom(fixed[rows], shot.fps))
+    return replace(rows_of(met, slice(margin, margin + count)), frame_start=clip.frame_start)

@@ -1,0 +1,44 @@
+"""Carrying a difference from the frames on which it is known to those around them."""
+
+import numpy as np
+
+from ..maths.rotations import Array, continuous, from_quaternion, from_rotvec, to_quaternion, to_rotvec
+from ..maths.signals import along_time, fade
+
+REACH_SECONDS = 0.6  # how far from its frame an edit shows
+EASE_SECONDS = 0.4  # for how long a difference keeps some of the speed with which it left a known stretch
+
+
+def spread(values: Array, known: Array, fps: float, clock: Array | None = None, reach: float = REACH_SECONDS) -> Array:
+    """`values` (frames, ...) where they are `known` (frames,). Elsewhere they ease to the next, or to zero.
+
+    They last for `reach` seconds on a `clock` (frames,), which counts the frames unless it is given.
+    """
+    frames, rows = np.arange(len(known)), np.flatnonzero(known)
+    if not len(rows):
+        return np.zeros_like(values)
+    clock = frames if clock is None else clock
+    before = rows[(rows.searchsorted(frames, "right") - 1).clip(min=0)]
+    after = rows[rows.searchsorted(frames).clip(max=len(rows) - 1)]
+    is_bounded = before < after
+    span = np.minimum(np.where(is_bounded, clock[after] - clock[before], np.inf), reach * fps)
+    easing = np.minimum(np.where(is_bounded, after - before, np.inf), EASE_SECONDS * fps)
+    result = np.zeros_like(values)
+    for source, way in ((before, 1), (after, -1)):
+        away, behind = way * (frames - source), (source - way).clip(0, frames[-1])
+        lasting = (away > 0) * fade(abs(clock - clock[source]) / span, 1, 0)
+        coasting = known[behind] * away.clip(min=0) * (1 - away / easing).clip(0, 1) ** 2
+        speeds = values[source] - values[behind]
+        result += along_time(lasting, values) * values[source] + along_time(coasting, values) * speeds
+    result[rows] = values[rows]
+    return result
+
+
+def spread_turns(turns: Array, known: Array, fps: float, lasting: Array | None = None) -> Array:
+    """`spread` for rotations (frames, ..., 3, 3). With `lasting` (frames,), they span any gap, at that strength."""
+    if lasting is None:
+        return from_rotvec(spread(to_rotvec(turns), known, fps))
+    quaternions = np.zeros((*turns.shape[:-2], 4))
+    quaternions[known] = continuous(to_quaternion(turns[known]))
+    vectors = to_rotvec(from_quaternion(spread(quaternions, known, fps, reach=np.inf)))
+    return from_rotvec(along_time(lasting, vectors) * vectors)

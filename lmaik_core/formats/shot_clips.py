@@ -1,0 +1,83 @@
+"""The clips that a shot file works over: its base, the range of it to fill, and its pose keys."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ..errors import LmaikError
+from ..limits import MAX_FRAMES
+from ..motion import Motion
+from .bvh import Bvh
+from .json_fields import fields, text, whole
+
+_JOIN_SECONDS = 0.5
+
+Reader = Callable[[str], Bvh]
+
+
+def clip_names(given: dict[str, Any]) -> list[Any]:
+    """What the shot gives as the names of its base clips and of its poses' clips, whatever their types."""
+    base, poses = given.get("base", []), given.get("poses")
+    posed = [pose.get("clip") for pose in poses if isinstance(pose, dict)] if isinstance(poses, list) else []
+    return [*(base if isinstance(base, list) else [base]), *posed]
+
+
+def base_names(given: dict[str, Any]) -> list[str]:
+    if "base" not in given:
+        return []
+    names = given["base"] if isinstance(given["base"], list) else [given["base"]]
+    if not 1 <= len(names) <= 2:
+        raise LmaikError("'base' must name a BVH file, or a list of two to join")
+    return [text("base", name) for name in names]
+
+
+def read_base(given: dict[str, Any], rig: Bvh, read: Reader) -> tuple[Motion | None, tuple[int, int] | None]:
+    """The base on the shot's rig, and the frames to fill. Of two clips, the second begins after those frames."""
+    clips, fill = [read(name) for name in base_names(given)], _fill(given["fill"]) if "fill" in given else None
+    if len(clips) < 2:
+        return (on_rig(clips[0], rig) if clips else None), fill
+    from ..edit.retarget import join
+
+    if abs(clips[0].fps / clips[1].fps - 1) > 0.01:
+        raise LmaikError(
+            f"the clips of 'base' must have one frame rate, and have {clips[0].fps:g} and {clips[1].fps:g}"
+        )
+    if fill and fill[0] < 2:
+        raise LmaikError("'fill' must start after frame 1, to leave some of the first clip")
+    first = on_rig(clips[0], rig, None, fill and fill[0] - 1)
+    fill = fill or (len(first.heads) + 1, len(first.heads) + max(round(_JOIN_SECONDS * first.fps), 1))
+    return join(rig.body, first, on_rig(clips[1], rig), fill[1] - fill[0] + 1), fill
+
+
+def read_poses(value: Any, rig: Bvh, read: Reader) -> tuple[Motion, ...]:
+    if not isinstance(value, list):
+        raise LmaikError('\'poses\' must be a list, such as [{"frame": 1, "clip": "pose.bvh"}]')
+    poses = []
+    for index, item in enumerate(value):
+        name = f"poses[{index}]"
+        pose = fields(name, item, ("frame", "clip", "clip_frame"))
+        if not {"frame", "clip"} <= pose.keys():
+            raise LmaikError(f"{name} needs a 'frame' and a 'clip'")
+        row = whole(f"{name}.clip_frame", pose.get("clip_frame", 1), 1, MAX_FRAMES)
+        motion = on_rig(read(text(f"{name}.clip", pose["clip"])), rig, row, row)
+        poses.append(replace(motion, frame_start=whole(f"{name}.frame", pose["frame"])))
+    return tuple(poses)
+
+
+def on_rig(clip: Bvh, rig: Bvh, first: int | None = None, last: int | None = None) -> Motion:
+    """Some frames of a clip, retargeted unless its skeleton is the rig's."""
+    motion, ours, theirs = clip.motion(first, last), rig.skeleton, clip.skeleton
+    if ours.names == theirs.names and abs(ours.heads - theirs.heads).max() < 1e-4 * rig.body.leg_length:
+        return replace(motion, skeleton=ours)
+    from ..edit.retarget import retarget
+
+    return retarget(clip.body, motion, rig.body)
+
+
+def _fill(value: Any) -> tuple[int, int]:
+    if not isinstance(value, list) or len(value) != 2:
+        raise LmaikError("'fill' must be the first and the last frame, such as [100, 130]")
+    first, last = (whole("fill", frame, -MAX_FRAMES, MAX_FRAMES) for frame in value)
+    if last < first:
+        raise LmaikError(f"'fill' would end on frame {last}, before it starts on frame {first}")
+    return first, last
