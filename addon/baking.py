@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.maths.rotations import Array
+from ..lmaik_core.misses import describe_groundless
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import Shot
 from . import engine, measures
@@ -93,7 +94,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
     elif edited:
         keep_earlier(rig, edited, "Edited")
         warnings.append(f"Your edits are kept in the action '{edited.name}'")
-    return warnings + unheeded_grips(fingers, shot) + describe_misses(scene, misses)[:1]
+    return warnings + unheeded_grips(fingers, shot) + describe_groundless(motion) + describe_misses(scene, misses)[:1]
 
 
 def _curves(

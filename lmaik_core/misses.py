@@ -26,3 +26,11 @@ def find_misses(body: Body, shot: Shot, motion: Motion) -> tuple[Miss, ...]:
             cause = OFF_THE_LOOP if repeats_a_key and gaps[key] > 2 * gaps[0] else OUT_OF_REACH
             misses.append(Miss(name, shot.frame_start + int(frames[key]), float(gaps[key]), cause))
     return tuple(misses)
+
+
+def describe_groundless(motion: Motion) -> list[str]:
+    """A warning, if a foot stands where the ground has no surface."""
+    if not (frames := motion.groundless):
+        return []
+    steps = f"{len(frames)} steps from frame {frames[0]}" if len(frames) > 1 else f"the step on frame {frames[0]}"
+    return [f"There is no ground under {steps}, so the last height holds"]

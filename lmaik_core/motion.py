@@ -33,6 +33,7 @@ class Motion:
     frame_start: int = 1
     contacts: Array | None = None  # (frames, 2) booleans: the left and right foot are planted
     misses: tuple[Miss, ...] = ()
+    groundless: tuple[int, ...] = ()  # the frames on which a foot comes to stand where the ground has no surface
 
     def only(self, bones: tuple[int, ...]) -> "Motion":
         """The same motion with just some of its posed bones."""

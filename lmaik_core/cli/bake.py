@@ -16,6 +16,7 @@ from ..formats.bvh import write_bvh
 from ..formats.bvh_frames import check_size
 from ..formats.files import blame
 from ..formats.shot_file import files_named_by, read_shot
+from ..misses import describe_groundless
 from ..model import load_model
 from ..motion import Miss
 from ..solve import solve
@@ -89,7 +90,7 @@ def _bake(path: Path, output: Path, inputs: Inputs, model: Path | None) -> _Outc
             write_bvh(output, file.rig, motion)
     except LmaikError as error:
         return _Outcome(messages=[str(error)])
-    warnings = _describe_misses(motion.misses)
+    warnings = _describe_misses(motion.misses) + describe_groundless(motion)
     if output.stem != path.stem:
         warnings.append(f"another shot has this name, so it is written as {output.name}")
     return _Outcome(output, [f"{path}: warning: {warning}" for warning in warnings])

@@ -33,7 +33,10 @@ def clear_hands(body: Body, plan: Plan, draft: Draft, volumes: Volumes, lowest: 
     joints[:, ELBOWS] += (hands - joints[:, HANDS]) / 2
     joints[:, HANDS] = hands
     hands = hands + hand_pushes(body, plan, volumes, joints, draft.pose.rotations, _MARGIN)
-    return hands + (_may_move(plan) * np.maximum(lowest - hands[..., 1], 0))[..., None] * Y
+    lifts, blur = np.maximum(lowest - hands[..., 1], 0), _PUSH_SECONDS[0] * plan.timeline.fps
+    if not plan.timeline.terrain.is_level:  # a hand rises before it comes to an edge
+        lifts = np.maximum(lifts, smooth(widen(lifts, 2 * blur), blur))
+    return hands + (_may_move(plan) * lifts)[..., None] * Y
 
 
 def _uncrossing(hands: Array, joints: Array, spine: Array) -> Array:

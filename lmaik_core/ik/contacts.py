@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, Y, rotate
-from ..maths.signals import fade
+from ..maths.signals import fade, mix
 from ..plan.plan import Plan
+from ..plan.terrain import Terrain
 from ..rig.body import Body
 from ..rig.figure import ENDS, JOINTS, LIMB_PATHS, TOES
 from ..rig.skeleton import SIDES
@@ -38,6 +39,9 @@ SITE_JOINTS = np.array([site.joint for site in SITES.values()])
 CLEARANCES = np.array([site.clearance for site in SITES.values()])
 
 _TOUCHING = 0.1, 0.03  # m over its clearance: between these a site comes to bear weight
+_HEADROOM = np.full(len(SITES), 0.12)  # m that a site may have sunk into a surface, and still be put on top of it
+_HEADROOM[PALMS], _HEADROOM[TRUNK_SITES] = 0.18, 0.3
+_HIGHEST_SURFACE = 1.15  # m over the soles: a site that is higher is not looked under
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,6 @@ class Contacts:
 
     weights: Array  # 1 where it bears weight
     points: Array  # the ground under it
-    normals: Array
 
     @property
     def lowest(self) -> Array:
@@ -60,9 +63,21 @@ def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
     joints[:, ENDS] = draft.targets[:, LIMB_PATHS]
     joints[:, TOES] = feet.ankles + rotate(feet.rotations, body.toe_offsets / body.scale)
     sites, soles = joints[:, SITE_JOINTS], plan.level[:, None] - terrain.ankle_height
-    heights = terrain.height_under(sites, soles, headroom=_TOUCHING[0])
-    if terrain.is_level:
-        heights = np.minimum(heights, soles)  # feet that are keyed under the floor take it down with them
+    if terrain.is_level:  # feet that are keyed under the floor take it down with them
+        heights = np.broadcast_to(np.minimum(-terrain.ankle_height, soles), sites.shape[:-1])
+    else:
+        heights = _surfaces(terrain, sites, soles)
     weights = fade(sites[..., 1] - heights - CLEARANCES, *_TOUCHING)
     weights[:, HEELS], weights[:, TOE_TIPS] = feet.planted, feet.toes_planted
-    return Contacts(weights, sites * LEVEL + heights[..., None] * Y, terrain.normal_under(sites))
+    return Contacts(weights, sites * LEVEL + heights[..., None] * Y)
+
+
+def _surfaces(terrain: Terrain, sites: Array, soles: Array) -> Array:
+    """The height of a mesh under each site but the feet's. What is well over a site, like a table, is passed over."""
+    heights = np.broadcast_to(soles, sites.shape[:-1]).copy()
+    asked = sites[..., 1] - soles < _HIGHEST_SURFACE
+    asked[:, : PALMS.start] = False
+    headroom = np.broadcast_to(_HEADROOM, heights.shape)[asked]
+    found = terrain.height_under(sites[asked], heights[asked], headroom)
+    heights[asked] = mix(np.minimum(heights[asked], found), found, fade((found - sites[asked, 1]) / headroom, 1, 0.6))
+    return heights

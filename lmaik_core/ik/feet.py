@@ -51,6 +51,7 @@ class Feet:
     rotations: Array  # (frames, 2, 3, 3)
     planted: Array  # (frames, 2): 1 where an ankle rests
     toes_planted: Array  # (frames, 2)
+    footing: tuple[Array, Array] | None = None  # on a mesh: the level (frames, 2) that each stands at, and its tilt
 
 
 def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: Array, toes_rest: Array) -> Feet:

@@ -17,6 +17,7 @@ from .contacts import PALMS, SITE_JOINTS, TRUNK_SITES, Contacts
 from .draft import Draft
 from .feet import Feet, raise_heels, swinging
 from .goals import TIGHTEST_FOLD, Above, Facing, Goal, Place, Priority, Reach
+from .slopes import clear_steps
 
 # Shares of each limb's length. It stops just short of straight, where a knee would snap by centimetres for each
 # millimetre, and the trunk starts to help a little before that.
@@ -40,7 +41,7 @@ class Goals:
 
 
 def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volumes: Volumes) -> Goals:
-    feet = raise_heels(body, plan, clear_feet(plan, draft.feet), draft.joints[:, THIGHS])
+    feet = clear_steps(body, plan, raise_heels(body, plan, clear_feet(plan, draft.feet), draft.joints[:, THIGHS]))
     hands = clear_hands(body, plan, draft, volumes, contacts.lowest[:, PALMS])
     ends, carried = np.concatenate([hands, feet.ankles], axis=1), np.zeros((len(hands), 4))
     carried[:, ARMS] = plan.slack[:, ARMS] * (1 - contacts.weights[:, PALMS])

@@ -14,10 +14,10 @@ from .aim import aim_ends
 from .clearance import hand_pushes
 from .contacts import PALMS, TOE_TIPS
 from .draft import Draft
-from .feet import toe_rotations
 from .fingers import pose_fingers
 from .gather import Goals
 from .limbs import share_twist, solve_limbs
+from .slopes import groundless_frames, rest_toes
 from .trunk import solve_trunk
 
 _FIRM = 0.98  # a contact's weight, from which the take reports it
@@ -36,7 +36,7 @@ def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
 def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Motion:
     """The baked frames, on the rig's own bones and in its world."""
     timeline, baked, weights = plan.timeline, plan.timeline.baked, goals.contacts.weights[plan.timeline.baked]
-    toes = toe_rotations(body, goals.feet.rotations, goals.feet.ankles, plan.level)
+    toes = rest_toes(body, plan, goals.feet)
     rotations, root = np.concatenate([pose.rotations[baked], toes[baked]], axis=1), pose.root[baked].copy()
     if loop := timeline.loop:
         rotations[-1], root[-1] = rotations[0], root[0] + loop.travel
@@ -47,4 +47,5 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
     for part in chunks(len(root)):
         turns[part], heads[part] = body.pose_bones(rotations[part], root[part])
     motion = Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, weights[:, TOE_TIPS] > _FIRM)
+    motion = replace(motion, groundless=tuple(shot.frame_start + frame for frame in groundless_frames(body, plan)))
     return pose_fingers(motion, body, shot.grip, weights[:, PALMS] * plan.held[baked, :2])

@@ -12,8 +12,10 @@ from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, SHO
 from ..shot import POLES
 from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
+from .footholds import on_terrain
 from .heading import keyed_heading, rotation_left
 from .keys import Gaps, Keys, PathKeys, slack
+from .relief import flattened
 from .stances import key_free_feet
 from .steps import Footsteps, plan_steps
 from .terrain import level_under_feet
@@ -62,10 +64,11 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     """`gaits` (frames, 2) are the first fields of a `Gait`."""
     frames, fps, last = np.arange(timeline.frames), timeline.fps, timeline.frames - 1
     left = rotation_left(body, timeline)
-    feet, passing = key_free_feet(body, timeline, left)
+    flat = flattened(timeline)
+    feet, passing = key_free_feet(body, flat, left)
     gaits = _with_manner(timeline, gaits * (1, _breadth(body)))
-    steps = plan_steps(timeline, feet, keyed_heading(body, timeline, feet, left), passing, gaits)
-    stepping, yaws = steps.feet, steps.yaws
+    steps = plan_steps(flat, feet, keyed_heading(body, flat, feet, left), passing, gaits)
+    stepping, yaws = on_terrain(body, timeline, flat, steps.feet, steps.yaws), steps.yaws
     if loop := timeline.loop:
         stepping = [loop.repeat(foot, timeline.frames).spanning(last) for foot in stepping]
         turns, phases = np.divmod(frames - loop.start, loop.period)

@@ -196,9 +196,6 @@ def _route_ends(timeline: Timeline, route: Array) -> list[Stance]:
     steps = steps[norm(steps) > 0]
     ways = unit(steps[[0, -1]]) if len(steps) else np.array([[0, 0, 1.0]] * 2)
     ends = route[[0, -1]] * LEVEL
-    if not timeline.terrain.is_level:
-        ankle = timeline.terrain.ankle_height
-        ends[:, 1] = timeline.terrain.height_under(route[[0, -1]], -ankle) + ankle
     times = timeline.baked.start, timeline.baked.stop - 1
     return [Stance(*end) for end in zip(times, ends, to_yaw(cross(Y, ways)).tolist(), strict=True)]
 

@@ -16,6 +16,7 @@ from .course import Footing, Waypoints, along_line, lay_course, measure_course
 from .gait import SLOWEST_BEAT, Gait
 from .gaps import LONGEST_STRIDE, Gap, Landing, Standing, aligned, open_gaps, walks
 from .keys import PathKeys
+from .relief import climbing
 from .stances import Stance
 from .timeline import Timeline
 from .walk import Steps, cycle, walk
@@ -88,7 +89,9 @@ def _walk(timeline: Timeline, gap: Gap, standing: Standing, yaws: Array, passing
         height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(*standing.level(gap), 9))
         gait = _under_hips(gait, float(height), abs(end.centre - start.centre) / seconds)
     course = lay_course(start, end, seconds, via, gait, yaws[inside] if _heading_is_keyed(timeline, gap) else None)
-    return walk(course, start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None)
+    return walk(
+        climbing(timeline, course, gap.start), start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None
+    )
 
 
 def _under_hips(gait: Gait, height: float, speed: float) -> Gait:
@@ -147,11 +150,8 @@ def _holds(timeline: Timeline, steps: Steps, foot: int, gap: Gap, ends: Array) -
 
 
 def _grounded(timeline: Timeline, places: Array, levels: Array) -> Array:
-    """Ankles that stand at places, on the ground if it is a mesh and otherwise at the expected levels."""
-    terrain, ankles = timeline.terrain, off_ground(places) + levels[:, None] * Y
-    if not terrain.is_level:
-        ankles[:, 1] = terrain.height_under(ankles, levels - terrain.ankle_height) + terrain.ankle_height
-    return ankles
+    """Ankles that stand at places, at the expected levels. A mesh knows better, and is put under them later."""
+    return off_ground(places) + timeline.terrain.is_level * levels[:, None] * Y
 
 
 def _swinging(times: Array, places: Array) -> PathKeys:

@@ -43,6 +43,9 @@ class Timeline:
     loop: Loop | None
     manner: Manner | None
     manner_strength: Array  # (frames,)
+    relief: Array | None = (
+        None  # (frames,) once the ground is taken out of the keys: its level where they tell, or -inf
+    )
 
     def keys(self, name: str) -> PathKeys | None:
         track = self.tracks.get(name)
@@ -60,12 +63,13 @@ class Timeline:
 def lay_out(body: Body, shot: Shot) -> Timeline:
     start, end = shot.frame_start, shot.frame_end
     obeyed = {name: track for name, track in shot.tracks.items() if np.any(shot.influence.get(name, 1))}
-    terrain = survey(body, shot, [obeyed[name].positions for name in FOOT_NAMES if name in obeyed])
+    terrain = survey(body, shot, obeyed)
     tracks = {name: replace(track, positions=terrain.to_figure(track.positions)) for name, track in obeyed.items()}
-    route = None if shot.route is None else terrain.to_figure(shot.route)
+    route = None if shot.route is None else terrain.draped(terrain.to_figure(shot.route))
     loop = None
     if shot.loop:
         tracks, loop = _looped(body, shot, tracks, route)
+        terrain = terrain.levelled() if loop.belt.any() else terrain  # a treadmill goes over no ground
         first, last = start - loop.start, end + _loop_margin(tracks, end, 1, shot.fps)
     else:
         first, last = _extent(shot, tracks)

@@ -1,0 +1,118 @@
+"""Feet on a mesh. They roll as on a level floor, which is then carried from each foothold to the next."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths.rotations import IDENTITY, LEVEL, Array, Y, Z, between, blend, dot, from_yaw, inverse, norm, rotate
+from ..maths.signals import fade, mix, saturate, slope, smooth, widen
+from ..plan.footholds import HEEL, TOE_TIP, Footholds, rest_on
+from ..plan.plan import Plan
+from ..rig.body import Body
+from ..rig.figure import FEET, LEGS, ON_FLOOR
+from .feet import Feet, roll_feet, toe_rotations
+
+_CARRIED = 0.15, 0.85  # the shares of a swing between which a foot goes over to its next foothold
+_LEAST_LIFT = 0.04  # m over the straight way, in the middle of a swing
+_LIFT_SECONDS = 0.06
+_EDGE_CLEARANCE = 0.025  # m, in the middle of a swing
+_LIFT_OFF_SECONDS, _DIP_SECONDS = 0.1, 0.12
+_DESCENDING = 0.03, 0.15  # m/s
+_LANDING_LEG, _DEEPEST_DIP = 0.985, 0.1  # of its length, and m
+_STRIKING = 0.3  # m: what is higher over a foot than this, it passes under
+_GRAZE = 0.01  # m that a rolling heel or toe may be in the ground
+
+
+def _footholds(body: Body, plan: Plan) -> Footholds:
+    """Under each of the plan's keys. One that is no foot's, or has no ground, gets NaN for a level."""
+    keys, count = plan.keys, len(plan.keys.times)
+    own = slice(keys.bounds[LEGS.start], keys.bounds[LEGS.stop])
+    holds = Footholds(np.full(count, np.nan), np.tile(Y, (count, 1)), np.zeros(count))
+    # The two keys of a hold share one foothold.
+    places, firsts, each = np.unique(keys.positions[own], axis=0, return_index=True, return_inverse=True)
+    forwards = from_yaw(plan.yaws[keys.times[own][firsts].astype(int)])[..., 2]
+    for values, found in zip(holds, rest_on(body, plan.timeline.terrain, places, forwards), strict=True):
+        values[own] = found[each.ravel()]
+    return holds
+
+
+def groundless_frames(body: Body, plan: Plan) -> list[int]:
+    """The baked frames, counted from 0, on which a foot comes to stand where a mesh has no ground."""
+    timeline = plan.timeline
+    if timeline.terrain.is_level:
+        return []
+    resting = plan.gaps.freedom[timeline.baked, LEGS] == 0
+    missing = np.isnan(_footholds(body, plan).levels)[plan.gaps.ends[0, timeline.baked, LEGS]] & resting
+    return np.flatnonzero((np.diff(missing, axis=0, prepend=False) & missing).any(axis=1)).tolist()
+
+
+def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: Array, toes_rest: Array) -> Feet:
+    """`roll_feet`, on any ground."""
+    if plan.timeline.terrain.is_level:
+        return roll_feet(body, plan, ankles, sketched, planted, toes_rest)
+    holds, ends, share = _footholds(body, plan), plan.gaps.ends[:, :, LEGS], plan.gaps.share[:, LEGS]
+    keys, lifts = plan.keys.positions[ends], np.nan_to_num(plan.keys.positions[:, 1] - holds.levels)[ends]
+    lifts *= fade(lifts, ON_FLOOR / 2, ON_FLOOR)  # a key that is a little off the ground, or in it, stands there
+    tilts = between(np.broadcast_to(Y, holds.normals.shape), holds.normals)[ends]
+    levels, way = keys[..., 1] - lifts, (keys[1] - keys[0]) * LEVEL
+    progress = saturate((dot(ankles - keys[0], way) + 1e-4 * share) / (dot(way, way) + 1e-4))
+    arc = _LEAST_LIFT * np.sin(np.pi * progress) * plan.planned * saturate(3 * plan.slack[:, LEGS])
+    heights = np.maximum(ankles[..., 1] - mix(levels[0], levels[1], progress), lifts.min(axis=0) + arc)
+    level = replace(plan, level=np.zeros(len(ankles)))
+    feet = roll_feet(body, level, ankles * LEVEL + heights[..., None] * Y, sketched, planted, toes_rest)
+
+    carried = fade(progress, *_CARRIED)
+    from_keys = keys + rotate(tilts, feet.ankles - keys + levels[..., None] * Y)
+    tilt = blend(tilts[0], tilts[1], carried)
+    # A rotation that is keyed is meant as it is.
+    keyed = [
+        plan.turns[foot].weights if foot in plan.turns else 0 * plan.level for foot in range(FEET.start, FEET.stop)
+    ]
+    return replace(
+        feet,
+        ankles=mix(from_keys[0], from_keys[1], carried),
+        rotations=blend(tilt, IDENTITY, np.stack(keyed, axis=1)) @ feet.rotations,
+        footing=(mix(levels[0], levels[1], carried), tilt),
+    )
+
+
+def descent_dip(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Array:
+    """How far (frames,) to lower the hips on the way down, so that a foot lands on a knee that is not locked."""
+    if plan.timeline.terrain.is_level:
+        return np.zeros(len(thighs))
+    fps, longest = plan.timeline.fps, _LANDING_LEG * body.limb_lengths[LEGS] / body.scale
+    lacking = np.maximum(norm(thighs - feet.ankles) - longest, 0).max(axis=1)
+    lacking = np.minimum(lacking, _DEEPEST_DIP) * fade(-slope(plan.level) * fps, *_DESCENDING)
+    return smooth(widen(lacking, _DIP_SECONDS * fps), _DIP_SECONDS * fps)
+
+
+def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
+    """A swinging foot rises over whatever its heel or its toes would strike."""
+    terrain, fps = plan.timeline.terrain, plan.timeline.fps
+    if terrain.is_level:
+        return feet
+    from_a_key = plan.gaps.away[:, :, LEGS].min(axis=0) / fps
+    free = saturate(from_a_key * fps) * plan.gaps.freedom[:, LEGS] * (1 - feet.planted)
+    moving, toes = free > 0, rotate(feet.rotations, body.toe_offsets / body.scale)
+    # The toes' joint, and their tips and the heel, each as high as it is over the ground when it stands.
+    toe_height = np.maximum(terrain.ankle_height + body.toe_offsets[:, 1:2] / body.scale, 0)
+    toes = toes - toe_height * Y
+    heels = rotate(feet.rotations, -HEEL * Z - terrain.ankle_height * Y)
+    tips = toes + TOE_TIP * rotate(rest_toes(body, plan, feet), Z)
+    points = (feet.ankles[..., None, :] + np.stack([toes, tips, heels], axis=2))[moving]
+    depths = np.full(free.shape, -np.inf)
+    depths[moving] = (terrain.height_under(points, -np.inf, _STRIKING) - points[..., 1]).max(axis=1)
+    airborne = free * (1 - feet.toes_planted)
+    room = _EDGE_CLEARANCE * fade(from_a_key, _LIFT_OFF_SECONDS, 2 * _LIFT_OFF_SECONDS) * airborne
+    lifts = np.maximum(depths + room - _GRAZE, 0)
+    eased = smooth(widen(lifts, _LIFT_SECONDS * fps), _LIFT_SECONDS * fps) * fade(from_a_key, 0, _LIFT_OFF_SECONDS)
+    return replace(feet, ankles=feet.ankles + (free * np.maximum(lifts, eased))[..., None] * Y)
+
+
+def rest_toes(body: Body, plan: Plan, feet: Feet) -> Array:
+    """`toe_rotations`, on any ground."""
+    if feet.footing is None:
+        return toe_rotations(body, feet.rotations, feet.ankles, plan.level)
+    levels, tilts = feet.footing
+    ankles = feet.ankles - levels[..., None] * Y
+    return tilts @ toe_rotations(body, inverse(tilts) @ feet.rotations, ankles, np.zeros(len(ankles)))
