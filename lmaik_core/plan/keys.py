@@ -13,7 +13,7 @@ from ..maths.signals import fade, mix, saturate, slope, smoothstep
 FREE_FROM = 0.04  # m
 SHUFFLE = 0.015  # m: between keys nearer than this, a path is a straight line and a foot does not leave the floor
 EASE_SECONDS = 0.4  # over which a path slows into a hold
-SLACK_SECONDS = 0.45  # from a key, a path is free to be restyled
+SLACK_SECONDS = 0.4  # from a key, a path is free to be restyled
 
 
 class PathKeys(NamedTuple):

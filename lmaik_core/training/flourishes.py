@@ -31,7 +31,7 @@ from .losses import pose_joints, to_rotations, turn_by
 
 # At the top of the slider, before the keys take some of it back.
 _REGULARITY = np.radians(22)
-_SHIFT = 0.19  # metres, for the joints of the trunk, the shoulders and the elbows
+_SHIFT = 0.21  # metres, for the joints of the trunk, the shoulders and the elbows
 
 _UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop)]
 

@@ -39,10 +39,11 @@ from .losses import length, pose_joints, turn_by
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.085, -1.1], [np.radians(7), 0.17, 1.15]])
-# V could be had from the elbows alone, but is to be seen as sinking and rising. So its ends also ask for heights, in
-# metres: of the head, and then, with the square of the slider, of the hips.
-_HEAD_HEIGHTS, _HIPS_HEIGHTS = np.array([-0.19, 0.03]), np.array([-0.075, 0.008])
+ASKED = np.array([[-np.radians(14), -0.09, -1.2], [np.radians(7), 0.17, 1.35]])
+# The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
+# for heights, in metres: of the head, and then, with the square of the slider, of the hips.
+_HEAD_HEIGHTS = np.array([[-0.215, -0.05, 0], [0.04, 0.015, -0.04]])
+_HIPS_HEIGHTS = np.array([[-0.08, 0, 0], [0.008, 0, -0.025]])
 PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and steps, as it does in capture
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
 _TOLERANCES = np.radians(1.5), 0.012, 0.12
@@ -91,10 +92,9 @@ def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
     """The change in V, H and P (batch, 3), and the change of posture (batch, JOINTS, 3) that usually goes with it."""
     ends, squares = amounts.reshape(-1, 2, 2, 3).swapaxes(0, 1)
     asked = (ends * ASKED).sum(axis=1)
-    causes = ends[..., 0] @ _HEAD_HEIGHTS, squares[..., 0] @ _HIPS_HEIGHTS, asked[:, 1], PACE_AS_HABIT * asked[:, 2]
-    return torch.from_numpy(asked).float(), torch.from_numpy(
-        np.stack(causes, axis=1) @ habits.postures
-    ).float().reshape(len(asked), -1, 3)
+    heights = (ends * _HEAD_HEIGHTS).sum(axis=(1, 2)), (squares * _HIPS_HEIGHTS).sum(axis=(1, 2))
+    usual = np.stack([*heights, asked[:, 1], PACE_AS_HABIT * asked[:, 2]], axis=1) @ habits.postures
+    return torch.from_numpy(asked).float(), torch.from_numpy(usual).float().reshape(len(asked), -1, 3)
 
 
 def _window(examples: Examples, random: np.random.Generator) -> tuple[Array, ...]:
