@@ -19,11 +19,24 @@ COMMAND_LINE = INFERENCE | FILES | {"tqdm", "PIL"}
 # The libraries that a module may reach, directly or through others of ours. The first matching pattern holds.
 ALLOWED = {
     "addon*": BLENDER | INFERENCE,
-    "lmaik_core.rig*": {"numpy"},
-    "lmaik_core.formats*": FILES,
-    **{f"lmaik_core.{name}*": COMMAND_LINE for name in build_addon.COMMAND_LINE_ONLY},
+    **{f"lmaik_core.{name}*": {"numpy"} for name in ("maths", "rig", "plan")},
+    **{f"lmaik_core.{name}*": COMMAND_LINE for name in build_addon.COMMAND_LINE_ONLY - {"formats"}},
+    "lmaik_core.formats*": FILES | INFERENCE,  # a shot file may ask for a style to be matched
     "lmaik_core*": INFERENCE,
 }
+# A module of the core may import those of its own layer and the ones before. The first matching pattern holds.
+LAYERS = [
+    ["errors", "limits", "spelling", "maths*"],
+    ["rig*", "shot", "motion", "ground", "presets", "misses", "travel"],
+    ["plan*", "manners", "manners.manner", "manners.library"],
+    ["learned*", "manners.*", "model", "descriptors"],
+    ["ik*"],
+    ["edit*", "solve", "restyle"],
+    ["formats*"],
+    ["preview*", "training*"],
+    ["evaluate*"],
+    ["cli*", "__main__"],
+]
 ZIPPED = build_addon.extension_files().keys()
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -74,6 +87,27 @@ def test_each_module_reaches_only_its_folders_libraries():
 
     strays = {module: reached(module) - MODULES.keys() - allowed(module) for module in MODULES}
     assert {module: names for module, names in strays.items() if names} == {}
+
+
+def layer(module):
+    name = module.removeprefix("lmaik_core.")
+    found = [index for index, patterns in enumerate(LAYERS) if any(fnmatch(name, pattern) for pattern in patterns)]
+    assert found, f"{module} needs a place in LAYERS"
+    return found[0]
+
+
+def test_the_core_imports_only_downwards():
+    core = {module for module in MODULES if module.startswith("lmaik_core.")}
+    upwards = [
+        (module, other) for module in core for other in imports(module, True) & core if layer(other) > layer(module)
+    ]
+    assert upwards == []
+    assert not any(reached(module) & {"addon"} for module in core)
+
+
+def test_reading_files_needs_only_their_libraries():
+    readers = [module for module in MODULES if module.startswith("lmaik_core.formats")]
+    assert set().union(*(reached(module, deferred=False) for module in readers)) - MODULES.keys() <= FILES
 
 
 def test_the_zip_holds_every_module_that_it_imports():

@@ -29,7 +29,8 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
     )
 )
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
-_BLURS = 0.13, 0.1, 0.08, 0.06, 0.05  # seconds, for each smooth step: the body anticipates a large move
+_BLURS = 0.2, 0.15, 0.1, 0.07, 0.05  # seconds, for the bends of each smooth step: a body anticipates a large move
+_SHIFT_BLUR = 0.05
 _EXACT_STEPS = 8
 _NEAR_ENOUGH, _EXACT = 2e-3, 2e-5  # m
 _CAUTION, _LEAST_DAMPING = 3.0, 0.003  # damping for each metre that is left to go, and what is added to that distance
@@ -59,7 +60,7 @@ def solve_trunk(
         if (errors * goals.weights).max() < _NEAR_ENOUGH:
             break
         step = trunk.step(goals, everywhere, errors, directions, goals.weights, _LIMITS)
-        trunk.move(everywhere, smooth(step, blur * fps))
+        trunk.move(everywhere, np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)]))
 
     goals, trunk = _Conditions(musts), _Trunk(body, Pose(trunk.rotations, trunk.root), trunk.joints)
     frames = np.arange(len(joints))

@@ -9,13 +9,14 @@ from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES
 from .keys import PathKeys
 from .timeline import FOOT_NAMES, Timeline
 
-_WIDEST_SQUARE, _CLEAR_STRIDE = 0.24, 0.42  # m between the ankles: nearer they are side by side, further perhaps not
+_WIDEST_SQUARE, _CLEAR_STRIDE = 0.235, 0.3  # m between the ankles: nearer they are side by side, further perhaps not
 _SPLIT_MARGIN, _NARROWEST_SPLIT, _SPLIT_FADE = 1.2, np.radians(86), np.radians(15)
 _STROLLING, _WALKING = 0.25, 0.7  # m/s
 _CROSSED_FEET = 0.05  # m: feet in a stride may cross by this much and still be going forwards
 _FOLDED_HANDS, _HANDS_APART = 0.55, 0.3  # m
 # How much each kind of evidence counts, against 1 for feet that stand side by side.
-_HANDS, _STRIDE, _ROTATION, _TRAVEL, _REST_POSE = 0.8, 0.5, 2.0, 1.0, 1e-3
+_HANDS, _STRIDE, _ROTATION, _TRAVEL, _REST_POSE = 0.8, 0.5, 2.0, 1.0, 0.3
+_FAINT = 0.15  # evidence that is weaker than this is only partly recalled
 _HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
 _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
@@ -48,7 +49,8 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     square = across / np.hypot(abs(across), _WIDEST_SQUARE / 2)
     told = _HANDS * hands + _ROTATION * on_ground(turned_left)
     clear = (told + (1 - wide) * square) * trust
-    guess = told + _STRIDE * _recalled(clear, fps) + _REST_POSE * on_ground(body.facing[:, 0])
+    guess = told + _STRIDE * _recalled(clear, fps)
+    guess += fade(abs(guess), _REST_POSE, 0) * _REST_POSE * on_ground(body.facing[:, 0])
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
     striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * striding
@@ -98,7 +100,7 @@ def _recalled(clear: Array, fps: float) -> Array:
         return np.zeros_like(clear)
     blurred = smooth(clear, _BLUR_SECONDS * fps)
     recalled = np.interp(np.arange(len(clear)), known, blurred[known])
-    return recalled / (abs(recalled) + 0.01)
+    return recalled / np.hypot(abs(recalled), _FAINT)
 
 
 def _stance_left(across: Array, guess: Array) -> Array:
@@ -106,7 +108,7 @@ def _stance_left(across: Array, guess: Array) -> Array:
     off_square = np.angle(guess * across.conj())
     split = np.arccos(np.minimum(_WIDEST_SQUARE / (abs(across) + 1e-9), 1))
     widest = np.minimum(_SPLIT_MARGIN * split, _NARROWEST_SPLIT) * fade(
-        abs(across), _WIDEST_SQUARE, 1.3 * _WIDEST_SQUARE
+        abs(across), _WIDEST_SQUARE, _CLEAR_STRIDE
     )
     kept = off_square.clip(-widest, widest) * fade(abs(off_square), widest + _SPLIT_FADE, widest)
     return across / np.hypot(abs(across), _CROSSED_FEET) * np.exp(1j * kept)

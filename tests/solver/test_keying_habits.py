@@ -149,9 +149,10 @@ def test_a_held_foot_does_not_rise_for_the_hips():
 
 def test_kneeling_knees_stay_on_the_floor():
     feet = {name: {1: (0, 0.02, -0.4)} for name in FEET}
-    take = Take(shot(70, free=HANDS, hips={1: (0, 0.55, 0), 55: (0, 0.3, -0.25)}, **feet))
+    take = Take(shot(70, free=HANDS, hips={1: (0, 0.52, 0), 55: (0, 0.3, -0.25)}, **feet))
     assert take.key_miss() < 1e-3
-    assert min(take["left_shin"][:, 1].min(), take["right_shin"][:, 1].min()) > 0.02
+    for knee in (take["left_shin"], take["right_shin"]):
+        assert 0.02 < knee[:, 1].min() <= knee[:, 1].max() < 0.1
     assert (take["left_shin"] - take["right_shin"])[:, 0].min() > 0.1
 
 

@@ -111,7 +111,9 @@ def test_a_raised_foot_comes_down_as_its_influence_goes():
 @pytest.mark.parametrize("name", ["hips", "chest", "head"])
 def test_a_keyed_rotation_of_the_trunk_is_obeyed_beside_a_far_reach(name):
     wanted, place = turn("xy", (15, 25)), BODY.rest_position(name) - (0, 0.04, 0)
-    take = Take(keyed(shot(free=HANDS, right_hand={25: (0, 0.45, 0.5)}), **{name: track({25: place}, rotations=wanted[None])}))
+    take = Take(
+        keyed(shot(free=HANDS, right_hand={25: (0, 0.45, 0.5)}), **{name: track({25: place}, rotations=wanted[None])})
+    )
     assert degrees_between(take.turn(name)[24], wanted) < 0.5
     assert take.key_miss() < 1e-3
 
@@ -148,4 +150,4 @@ def test_a_loop_does_not_limp(period):
 )
 def test_a_bad_influence_is_refused(influence, cause):
     with pytest.raises(LmaikError, match=cause):
-        Take(shot(influence=influence))
+        Take(replace(shot(), influence=influence))

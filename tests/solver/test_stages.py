@@ -52,7 +52,12 @@ def frozen(value):
 
 @pytest.mark.parametrize(
     "asked",
-    [random_shot(1), example("bow"), example("jump"), replace(travel((0, 0, 2), 40), loop=True, style=Style(0, 1, 1, 1))],
+    [
+        random_shot(1),
+        example("bow"),
+        example("jump"),
+        replace(travel((0, 0, 2), 40), loop=True, style=Style(0, 1, 1, 1)),
+    ],
 )
 def test_no_stage_writes_into_its_input(asked):
     timeline = frozen(lay_out(BODY, frozen(asked)))
@@ -76,12 +81,16 @@ def test_pinning_meets_keys_keeps_holds_and_leaves_slack_between():
 
 
 @pytest.mark.parametrize(
-    ("speed", "beats", "rests"), [(0.8, (1.3, 1.7), (0.4, 0.55)), (1.3, (1.65, 2.1), (0.35, 0.45)), (4, (2.7, 3.3), (0.05, 0.2))]
+    ("speed", "beats", "rests"),
+    [(0.8, (1.3, 1.7), (0.4, 0.55)), (1.3, (1.65, 2.1), (0.35, 0.45)), (4, (2.7, 3.3), (0.05, 0.2))],
 )
 def test_the_planned_gait_follows_speed(speed, beats, rests):
     plan = planned(travel((0, 0, 10 * speed), 241, free=HANDS))
     own = plan.keys.paths == LEGS.start
-    holds = plan.keys.times[own][:-1][plan.keys.freedom[own][:-1] == 0], np.diff(plan.keys.times[own])[plan.keys.freedom[own][:-1] == 0]
+    holds = (
+        plan.keys.times[own][:-1][plan.keys.freedom[own][:-1] == 0],
+        np.diff(plan.keys.times[own])[plan.keys.freedom[own][:-1] == 0],
+    )
     middle = (holds[0] > 60) & (holds[0] < 180)
     stride = np.diff(holds[0][middle]).mean()
     assert beats[0] < 48 / stride < beats[1]
@@ -95,7 +104,10 @@ def test_footfalls_are_not_rounded_to_frames():
 
 def test_a_loops_ticks_close_on_themselves():
     ticks = Ticks.over(lay_out(BODY, shot(30, loop=True)))
-    for values in (ticks.closed(np.sqrt(np.arange(len(ticks.times)) + 1.0)), ticks.waves(np.array([0.4, 1.7]), np.ones(2))):
+    for values in (
+        ticks.closed(np.sqrt(np.arange(len(ticks.times)) + 1.0)),
+        ticks.waves(np.array([0.4, 1.7]), np.ones(2)),
+    ):
         assert values[ticks.turn][0] == pytest.approx(values[ticks.turn][-1])
     assert np.ptp(ticks.times[ticks.turn]) == pytest.approx(29)
 
