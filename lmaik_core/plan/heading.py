@@ -107,8 +107,6 @@ def _stance_left(across: Array, guess: Array) -> Array:
     """The guessed left wherever the feet can be read as a split stance that faces so, and otherwise their own line."""
     off_square = np.angle(guess * across.conj())
     split = np.arccos(np.minimum(_WIDEST_SQUARE / (abs(across) + 1e-9), 1))
-    widest = np.minimum(_SPLIT_MARGIN * split, _NARROWEST_SPLIT) * fade(
-        abs(across), _WIDEST_SQUARE, _CLEAR_STRIDE
-    )
+    widest = np.minimum(_SPLIT_MARGIN * split, _NARROWEST_SPLIT) * fade(abs(across), _WIDEST_SQUARE, _CLEAR_STRIDE)
     kept = off_square.clip(-widest, widest) * fade(abs(off_square), widest + _SPLIT_FADE, widest)
     return across / np.hypot(abs(across), _CROSSED_FEET) * np.exp(1j * kept)

@@ -31,7 +31,7 @@ from .losses import pose_joints, to_rotations, turn_by
 
 # At the top of the slider, before the keys take some of it back.
 _REGULARITY = np.radians(22)
-_SHIFT = 0.21  # metres, for the joints of the trunk, the shoulders and the elbows
+_SHIFT = 0.23  # metres, for the joints of the trunk, the shoulders and the elbows
 
 _UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop)]
 
@@ -60,7 +60,7 @@ def learn_flourishes(takes: Takes, steps: int) -> Tensor:
         sameness = (overlaps / overlaps.diagonal().mean() - torch.eye(FLOURISHES)).square().mean()
         # Tipping the trunk over is the cheapest way to move joints, and the least expressive.
         tilt = flourishes[:, : CHEST + 1, ::2].square().mean()
-        loss = (unusual / _REGULARITY - 1) ** 2 + (shift / _SHIFT - 1) ** 2 + 0.2 * strain + 3 * sameness + 8 * tilt
+        loss = (unusual / _REGULARITY - 1) ** 2 + 3 * (shift / _SHIFT - 1) ** 2 + 0.2 * strain + 3 * sameness + 8 * tilt
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

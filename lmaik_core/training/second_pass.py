@@ -39,10 +39,10 @@ from .losses import length, pose_joints, turn_by
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.09, -1.2], [np.radians(7), 0.17, 1.35]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.175, 1.3]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
 # for heights, in metres: of the head, and then, with the square of the slider, of the hips.
-_HEAD_HEIGHTS = np.array([[-0.215, -0.05, 0], [0.04, 0.015, -0.04]])
+_HEAD_HEIGHTS = np.array([[-0.225, -0.06, 0], [0.045, 0.02, -0.04]])
 _HIPS_HEIGHTS = np.array([[-0.08, 0, 0], [0.008, 0, -0.025]])
 PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and steps, as it does in capture
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
@@ -92,6 +92,7 @@ def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
     """The change in V, H and P (batch, 3), and the change of posture (batch, JOINTS, 3) that usually goes with it."""
     ends, squares = amounts.reshape(-1, 2, 2, 3).swapaxes(0, 1)
     asked = (ends * ASKED).sum(axis=1)
+    asked[:, 2] = np.log1p(ends[..., 2] @ np.expm1(ASKED[:, 2]))  # so that P itself follows the slider evenly
     heights = (ends * _HEAD_HEIGHTS).sum(axis=(1, 2)), (squares * _HIPS_HEIGHTS).sum(axis=(1, 2))
     usual = np.stack([*heights, asked[:, 1], PACE_AS_HABIT * asked[:, 2]], axis=1) @ habits.postures
     return torch.from_numpy(asked).float(), torch.from_numpy(usual).float().reshape(len(asked), -1, 3)
