@@ -19,6 +19,7 @@ _PROBE_TRAVEL = np.array([1, 1.1, 1.2, 0.75])[:, None]  # for each metre that th
 _MARGIN = 0.03  # m from a surface, at which a hand starts to be turned away
 _SIDE_SECONDS = 0.3
 _PUSH_SECONDS = 0.09, 0.06, 0.06  # the blur of a first push, and of those for what is left
+_DEEP, _KEYED_SECONDS = 0.2, 1.0  # m: a key so far inside the body gives up the clearance for so long around it
 _USUAL_SIDE = 0.3  # how much the way out favours a hand's own side and the front
 _OWN_SIDE, _ACROSS_FROM = 0.04, 0.11  # m: a hand keeps so far to its side, and reaches the middle from so far ahead
 _TIGHTEST_ARM = 0.42  # of its length: a hand that came nearer to its shoulder would whip the elbow round
@@ -68,18 +69,24 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     )
     radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
     longest, side = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm), None
+    deepest = np.zeros(hands.shape[:2])
     for blur in _PUSH_SECONDS:
         moved = (probes + _PROBE_TRAVEL * pushes[:, :, None]).reshape(len(hands), -1, 3)
         away = penetration(volumes, capsules, moved)[0].reshape(*hands.shape[:2], -1, 3)
         away = np.concatenate([away, (hands + pushes - shoulders)[:, :, None]], axis=2)
         depths = radii - norm(away)
+        deepest = depths.max(axis=2) if side is None else deepest
         if not (urgency := fade(depths, -margin, _MARGIN / 2) * may_move).any():
             break
         side = _way_out(away / radii[:, None], depths, rotations, fps) if side is None else side
         needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
         pushed = hands + pushes + may_move * smooth(needed, blur * fps)[..., None] * side
         pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
-    return pushes
+    # A hand that is keyed inside the body cannot be kept out of it, and is not thrown about in the attempt.
+    inside = smooth(
+        widen(fade(deepest * (plan.slack[:, ARMS] == 0), 0, _DEEP), _KEYED_SECONDS * fps), _KEYED_SECONDS * fps / 2
+    )
+    return pushes * (1 - inside * plan.weights[:, ARMS])[..., None]
 
 
 def _way_out(away: Array, depths: Array, rotations: Array, fps: float) -> Array:

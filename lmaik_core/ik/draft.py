@@ -31,6 +31,7 @@ class Draft:
     joints: Array  # of that pose
     targets: Array  # (frames, PATHS, 3): through every key, and elsewhere as the pose has them
     feet: Feet
+    legs: Array  # (frames, 2): from each hip to its ankle, as the sketch bends the knee
 
 
 def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
@@ -54,7 +55,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     joints = joints + shift[:, None]
     targets = _pinned(plan, joints[:, PATHS], style)
     targets[:, LEGS] = feet.ankles
-    return Draft(Pose(pose.rotations, pose.root + shift), joints, targets, feet)
+    return Draft(Pose(pose.rotations, pose.root + shift), joints, targets, feet, legs)
 
 
 def _on_frames(sketch: Sketch) -> Array:

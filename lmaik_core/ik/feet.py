@@ -32,6 +32,7 @@ from .aim import turned
 _FLATTENING_SECONDS, _STANDING_SECONDS, _LOCK_SECONDS, _GIVE_SECONDS = 0.06, 0.15, 0.06, 0.04
 _HEEL_PULL, _STANDING_PULL = 30, 300  # how firmly a toe keeps to its foot's own direction, against 1 in the air
 _LOOSEST_LOCK = 0.035, 0.02  # m, and its margin: a moving foot is not wrenched round to keep its toe in place
+_MOST_GIVE = 0.025, 0.015  # m, and its margin
 _TOE_SINK, _TOE_CLEARANCE = 0.005, 0.003  # m: under its standing height, and over the floor
 _STEEPEST_TOES = 0.9  # sine
 _TOED_OUT = radians(5) * MIRROR
@@ -82,7 +83,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
         * (1 - planted)
         * toes_planted
     )
-    ankles = ankles + yielding[..., None] * (reach - length[:, None] * unit(reach))
+    ankles = ankles + yielding[..., None] * shortened(reach - length[:, None] * unit(reach), *_MOST_GIVE)
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
     aim = unit(toes - ankles)
     rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)[..., None]

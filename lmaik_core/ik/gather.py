@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths.rotations import Array, norm
-from ..maths.signals import fade, saturate, soft_limit
+from ..maths.signals import fade, mix, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, THIGHS, TRUNK_PATHS, UPPER
@@ -23,6 +23,7 @@ from .slopes import clear_steps
 # millimetre, and the trunk starts to help a little before that.
 LONGEST = np.array([0.998, 0.998, 0.9995, 0.9995])
 _EASING = np.array([0.02, 0.02, 0.0025, 0.0025])
+_KEPT_BEND = 0.6
 _SNUG_FOLD = 0.36
 _FARTHEST_LEAN, _FARTHEST_STOOP, _TIPTOE = 0.3, 0.6, 0.07  # m that the trunk goes after a target: aside, down and up
 _HOPELESS = 2.1, 0.6  # m out of reach: the trunk does not try for a target that is much too far
@@ -70,6 +71,12 @@ def _trunk_goals(plan: Plan, draft: Draft) -> list[Goal]:
     return goals
 
 
+def _unbending(plan: Plan, feet: Feet) -> Array:
+    """(frames, 2): how much of the bend that the sketch gives a knee it may lose."""
+    stepping = widen(1 - feet.planted, _YIELD_SECONDS * plan.timeline.fps) * plan.slack[:, HIPS_PATH, None]
+    return 1 - _KEPT_BEND * smooth(stepping, _YIELD_SECONDS * plan.timeline.fps)
+
+
 def _reaches(body: Body, plan: Plan, draft: Draft, feet: Feet, ends: Array) -> tuple[Reach, Reach]:
     """The limbs' goal with some room left in each, and the same without."""
     lengths, limbs = LONGEST * body.limb_lengths / body.scale, ends - draft.joints[:, UPPER]
@@ -92,6 +99,8 @@ def _reaches(body: Body, plan: Plan, draft: Draft, feet: Feet, ends: Array) -> t
     weights = saturate(4 * (1 - yielding))
     eased = soft_limit(np.maximum(distances - forgone, lengths * (1 - _EASING)), lengths, lengths * _EASING)
     eased = np.maximum(eased, lengths * (1 - _EASING / 2))
+    # The hips come to a foot that lands ahead of them, rather than let its knee lock on the way.
+    eased[:, LEGS] = np.minimum(eased[:, LEGS], mix(draft.legs, eased[:, LEGS], _unbending(plan, feet)))
     return (
         Reach(ends, eased + forgone, _SNUG_FOLD * lengths * (1, 1, 0.7, 0.7), weights, Priority.WISH),
         Reach(ends, lengths + forgone, TIGHTEST_FOLD * lengths, weights, priorities),
