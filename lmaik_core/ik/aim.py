@@ -27,6 +27,7 @@ from ..rig.pose import Pose
 _YAWS = np.radians([[-180, -130, -85, 85, 130, 180], [0, -85, -85, 85, 85, 0]])
 _STEEPEST_GAZE = np.radians(70)
 _GAZE_SECONDS = 0.12  # a head takes a few times this to turn
+_GAZE_LAG = np.radians(3)
 _SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
 
 
@@ -102,9 +103,6 @@ def _gaze(body: Body, plan: Plan, pose: Pose, aim: Aim) -> Array:
     left = cross(chest[..., 1], gaze)
     weights = aim.weights * (1 - plan.turns[HEAD].weights if HEAD in plan.turns else 1)
     return to_rotvec(from_axes(left, cross(gaze, left)) @ inverse(pose.rotations[:, HEAD])) * weights[:, None]
-
-
-_GAZE_LAG = np.radians(3)
 
 
 def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:

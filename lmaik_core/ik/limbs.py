@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..maths.rotations import MIRROR, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
-from ..maths.signals import fade, mix, saturate, smooth, soft_limit
+from ..maths.rotations import IDENTITY, MIRROR, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
+from ..maths.signals import fade, mix, smooth, soft_limit
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import (
@@ -16,6 +16,7 @@ from ..rig.figure import (
     HINGES,
     HIPS,
     LEGS,
+    LIMB_PATHS,
     LOWER,
     SHOULDERS,
     UPPER,
@@ -35,57 +36,59 @@ _FOLDED = 0.72, 0.42  # of an arm's length
 _VAGUE = 0.75, 0.97  # the cosine between an arm and the hint for its elbow
 _KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
 _SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
-_GIVE = np.array(
-    [0.015, 0.015, 0.004, 0.004]
-)  # of its length, over which a limb that is not held eases into full reach
+# The share of its length over which a limb that is not held eases into full reach.
+_GIVE, _GIVES_FROM_SLACK = np.array([0.015, 0.015, 0.004, 0.004]), 0.125
+_CLOSEST_FOLD = 0.1  # of the shorter bone
+_STEADY_WRIST = 0.3 * IDENTITY  # settles a wrist that the sketch is unsure of
+# How much the drafted elbow and the drafted hinge say of an arm's bend: when it is straight, and when it is folded.
+_ELBOW_SAYS, _HINGE_SAYS = (0.6, 2.1), (1.0, 0.3)
 _SIDES = np.tile(MIRROR, 2)[:, None]
 
 
 def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals) -> Pose:
     joints, fps = trunk.joints(body), plan.timeline.fps
     starts, upper, lower = joints[:, UPPER], body.upper_lengths / body.scale, body.lower_lengths / body.scale
-    # A free hand keeps its place against the chest, however the trunk has moved since.
-    turn = trunk.rotations[:, CHEST] @ inverse(draft.pose.rotations[:, CHEST])
-    limbs = mix(
-        goals.ends - starts,
-        (goals.ends - draft.joints[:, UPPER]) @ inverse(mix(np.eye(3)[None], turn, np.full(len(turn), 0.5))),
-        goals.carried,
-    )
+    limbs = mix(goals.ends - starts, _carried(goals.ends, draft, trunk), goals.carried)
     aim, longest = unit(limbs), np.minimum(LONGEST * (upper + lower) + 1e-4, upper + lower - 1e-9)
-    distance = soft_limit(norm(limbs), longest, _GIVE * longest * saturate(8 * plan.slack[:, :4]) + 1e-9)
-    distance = np.maximum(distance, abs(upper - lower) + 0.1 * np.minimum(upper, lower))
+    give = _GIVE * longest * fade(plan.slack[:, LIMB_PATHS], 0, _GIVES_FROM_SLACK) + 1e-9
+    shortest = abs(upper - lower) + _CLOSEST_FOLD * np.minimum(upper, lower)
+    distance = np.maximum(soft_limit(norm(limbs), longest, give), shortest)
     along = (upper**2 - lower**2 + distance**2) / (2 * distance)
     circles = Circles(starts + along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None], aim)
 
     poles = _drafted_poles(trunk.rotations, joints, aim, distance / longest)
     poles = _swivelled(plan, trunk, joints, goals, circles, poles)
-    heights, outwards = (
-        circles.centres[..., 1] - goals.contacts.lowest[:, MIDDLES],
-        _SIDES * trunk.rotations[:, None, HIPS, :, 0],
-    )
-    poles = above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps)
-    for limb, name in enumerate(POLES):
-        if pole := plan.aims.get(name):
-            wanted = unit(reject(aim_path(pole) - starts[:, limb], aim[:, limb]) + 1e-3 * poles[:, limb])
-            sideways = cross(aim[:, limb], poles[:, limb])
-            angles = (pole.weights * np.unwrap(np.arctan2(dot(wanted, sideways), dot(wanted, poles[:, limb]))))[:, None]
-            poles[:, limb] = np.cos(angles) * poles[:, limb] + np.sin(angles) * sideways
+    heights = circles.centres[..., 1] - goals.contacts.lowest[:, MIDDLES]
+    outwards = _SIDES * trunk.rotations[:, None, HIPS, :, 0]
+    poles = _towards_keys(plan, starts, aim, above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps))
 
-    middles, ends, hinges = (
-        circles.centres + circles.radii * poles,
-        starts + distance[..., None] * aim,
-        cross(poles, aim),
-    )
-    wrists = smooth(
-        inverse(trunk.rotations[:, ELBOWS]) @ trunk.rotations[:, HANDS], _WRIST_SECONDS * fps
-    ) + 0.3 * np.eye(3)
-    rotations = trunk.rotations.copy()
+    middles, ends = circles.centres + circles.radii * poles, starts + distance[..., None] * aim
+    rotations, hinges = trunk.rotations.copy(), cross(poles, aim)
+    wrists = smooth(inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS], _WRIST_SECONDS * fps) + _STEADY_WRIST
     rotations[:, UPPER] = limb_rotations((middles - starts) / upper[:, None], hinges)
     rotations[:, LOWER] = limb_rotations((ends - middles) / lower[:, None], hinges)
     rotations[:, HANDS] = rotations[:, ELBOWS] @ from_axes(wrists[..., 0], wrists[..., 1])
     rotations[:, HANDS] = lift_fingers(rotations, ends[:, ARMS], goals.contacts.points[:, PALMS, 1])
     rotations[:, FEET] = goals.feet.rotations
     return Pose(rotations, trunk.root)
+
+
+def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:
+    """The limbs as they were in the draft, turned half as far as the chest has turned since: a free arm also hangs."""
+    limbs = ends - draft.joints[:, UPPER]
+    return (limbs + limbs @ draft.pose.rotations[:, CHEST] @ inverse(trunk.rotations[:, CHEST])) / 2
+
+
+def _towards_keys(plan: Plan, starts: Array, aim: Array, poles: Array) -> Array:
+    """The poles, turned towards their targets as far as those count."""
+    poles = poles.copy()
+    for limb, name in enumerate(POLES):
+        if pole := plan.aims.get(name):
+            own, sideways = poles[:, limb], cross(aim[:, limb], poles[:, limb])
+            wanted = aim_path(pole) - starts[:, limb] + 1e-3 * own
+            angles = (pole.weights * np.unwrap(np.arctan2(dot(wanted, sideways), dot(wanted, own))))[:, None]
+            poles[:, limb] = np.cos(angles) * own + np.sin(angles) * sideways
+    return poles
 
 
 def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array) -> Array:
@@ -97,7 +100,9 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
     # A folded arm's aim swings wildly as the hand passes the shoulder, but its elbow stays put, and mostly down.
     folded = fade(extension[:, ARMS], *_FOLDED)[..., None]
     elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
-    poles[:, ARMS] = (0.6 + 1.5 * folded) * elbows + (1 - 0.7 * folded) * poles[:, ARMS]
+    poles[:, ARMS] = (
+        np.interp(folded, (0, 1), _ELBOW_SAYS) * elbows + np.interp(folded, (0, 1), _HINGE_SAYS) * poles[:, ARMS]
+    )
     # A hint that lies along the arm would flip the elbow as it went by, and that must not be through the body.
     vague = fade(abs(dot(unit(poles[:, ARMS]), aim[:, ARMS])), *_VAGUE) * norm(poles[:, ARMS])
     poles[:, ARMS] += (MIRROR * vague / 2)[..., None] * rotations[:, None, CHEST, :, 0]

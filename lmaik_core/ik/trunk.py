@@ -33,6 +33,7 @@ _BLURS = 0.2, 0.15, 0.1, 0.07, 0.05  # seconds, for the bends of each smooth ste
 _SHIFT_BLUR = 0.05
 _EXACT_STEPS = 8
 _NEAR_ENOUGH, _EXACT = 2e-3, 2e-5  # m
+_INSISTENCE = 8  # a power of the weight: only a goal that has nearly all of it must be met exactly
 _CAUTION, _LEAST_DAMPING = 3.0, 0.003  # damping for each metre that is left to go, and what is added to that distance
 
 
@@ -47,6 +48,8 @@ def _carriers() -> Array:
 _CARRIES = _carriers()
 _TURNS = _CARRIES[:, :SEGMENTS].T.copy()
 _TURNS[THIGHS] = _TURNS[KNEES] = _TURNS[FEET] = 0
+# The nearest pivot above each segment. Past the last pivot stands no turn at all, for the legs.
+_LAST_PIVOT = np.array([np.flatnonzero(pivots)[-1] if pivots.any() else len(_PIVOTS) for pivots in _TURNS])
 
 
 def solve_trunk(
@@ -75,7 +78,7 @@ def _settle(trunk: "_Trunk", goals: "_Conditions", weights: Array, frames: Array
     """Work on those of some frames that miss a goal, and return the ones that still do."""
     for _ in range(_EXACT_STEPS):
         errors, directions = goals.pull(trunk, frames)
-        missing = (errors * weights[frames] ** 8 > _EXACT).any(axis=1)
+        missing = (errors * weights[frames] ** _INSISTENCE > _EXACT).any(axis=1)
         if not len(frames := frames[missing]):
             break
         step = trunk.step(goals, frames, errors[missing], directions[missing], weights[frames], _EXACT_LIMITS)
@@ -145,6 +148,3 @@ class _Trunk:
         joints = self.body.pose_joints(rotations)
         self.root[frames] = root = self.joints[frames, HIPS] + step[:, 0] - joints[:, HIPS]
         self.joints[frames] = joints + root[:, None]
-
-
-_LAST_PIVOT = np.array([np.flatnonzero(pivots)[-1] if pivots.any() else len(_PIVOTS) for pivots in _TURNS])

@@ -25,7 +25,9 @@ _FIGURE_SHOULDER, _FIGURE_SPAN = _STANDING[SHOULDERS.start, 1], _STANDING[HANDS.
 _FIGURE_ARM = _FIGURE_SPAN - _STANDING[SHOULDERS.start, 0]
 _FARTHEST_HAND, _HAND_HEIGHTS = (1.05, 0.2), (-0.1, 2.6)  # m: the networks have never seen a hand far out of reach
 
-_CREEP = 0.25  # m: a shorter step looks like a rest to the network, so its middle always counts as swing
+_RESTING_LOGITS = -1.8, 0.2
+_CREEP = 0.35, 0.125  # m: a short step looks like a rest to the network, so its middle always counts as swing
+_LEAST_SWING = 0.05  # m/s: even a foot that is drawn still can make up some of the way
 _LEAST_LIFT, _FULL_STEP = 0.035, 0.15  # m: a step of that length clears the ground by that much
 _STEP_LENGTHS, _STEP_HEIGHTS = (0, 1.5, 2.2, 4), (0.03, 0.26, 0.45, 0.75)  # m: the most that a step is lifted
 
@@ -105,12 +107,12 @@ def _rested(plan: Plan, ankles: Array, logits: Array) -> Array:
         return ankles
     start, end = plan.keys.positions[gaps.ends[:, :, LEGS]]
     # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
-    resting = fade(logits + np.tanh(logits - logits[:, ::-1]), -1.8, 0.2)
+    resting = fade(logits + np.tanh(logits - logits[:, ::-1]), *_RESTING_LOGITS)
     middle = np.minimum(2 * np.sin(np.pi * gaps.share[:, LEGS]) ** 2, 1.0)
-    swinging = 1 - resting * (1 - middle * fade(norm(end - start), 1.4 * _CREEP, 0.5 * _CREEP))
+    swinging = 1 - resting * (1 - middle * fade(norm(end - start), *_CREEP))
     moving = np.maximum(swinging[1:], swinging[:-1])[..., None]
     steps = (ankles[1:] - ankles[:-1]) * moving
-    give = moving * (norm(steps)[..., None] * fps + 0.05) + 1e-4
+    give = moving * (norm(steps)[..., None] * fps + _LEAST_SWING) + 1e-4
     return np.where(open_[..., None], integrate(steps, 1 / give, ankles, ~open_[..., None] * 1e10), ankles)
 
 

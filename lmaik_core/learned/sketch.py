@@ -18,6 +18,8 @@ from .ticks import Ticks
 _STYLE = np.array([[0.0, 0.5, 0.0], [0.5, 0.5, 0.5]])  # as for the paths
 _WEIGHT_SHIFT = 0.025  # m: an ankle that is less far off the ground would be read as a heel that bears no weight
 _TOE_LOGITS = -1.85, 1.0
+_LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
+_LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,6 @@ def synthesize(
 
 def in_world(pose: Pose, view: Viewpoint) -> Pose:
     return Pose(view.axes[:, None] @ pose.rotations, rotate(view.axes, pose.root) + view.origins)
-
-
-_LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
-_LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85
 
 
 def square_axes(x: Array, y: Array) -> Array:

@@ -20,6 +20,7 @@ _OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standi
 _ROUNDING_SECONDS = 0.25  # of a corner between waypoints
 _MID_STRIDE = 0.35  # m by which one foot leads the other
 _CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
+_ONWARDS = np.radians(139), np.radians(104)  # from the heading: a way that is further round is backed into
 _CREEPING, _MOVING = 0.05, 0.3  # m/s
 
 
@@ -103,7 +104,7 @@ def _bowed(start: Footing, end: Footing, seconds: float, shares: Array) -> Array
 
     def veer(footing: Footing) -> complex:
         forward = np.exp(1j * footing.yaw)
-        onwards = fade(np.cos(np.angle(way / forward)), -0.75, -0.25)
+        onwards = fade(abs(np.angle(way / forward)), *_ONWARDS)
         return footing.striding * onwards * turning * (forward * max(abs(way), _MOVING * seconds) - way)
 
     bow = shares * (1 - shares) * ((1 - shares) * veer(start) - shares * veer(end))

@@ -13,9 +13,10 @@ _WIDEST_SQUARE, _CLEAR_STRIDE = 0.235, 0.3  # m between the ankles: nearer they 
 _SPLIT_MARGIN, _NARROWEST_SPLIT, _SPLIT_FADE = 1.2, np.radians(86), np.radians(15)
 _STROLLING, _WALKING = 0.25, 0.7  # m/s
 _CROSSED_FEET = 0.05  # m: feet in a stride may cross by this much and still be going forwards
-_FOLDED_HANDS, _HANDS_APART = 0.55, 0.3  # m
+_FOLDED_HANDS, _HANDS_APART = (0.55, 0.45), 0.3  # m
+_CROSSED_HANDS = np.radians(107), np.radians(143)  # from the line of the feet
 # How much each kind of evidence counts, against 1 for feet that stand side by side.
-_HANDS, _STRIDE, _ROTATION, _TRAVEL, _REST_POSE = 0.8, 0.5, 2.0, 1.0, 0.3
+_HANDS, _STRIDE, _ROTATION, _REST_POSE = 0.8, 0.5, 2.0, 0.3
 _FAINT = 0.15  # evidence that is weaker than this is only partly recalled
 _HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
 _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
@@ -35,13 +36,13 @@ def rotation_left(body: Body, timeline: Timeline) -> Array:
 
 
 def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_left: Array) -> Array:
-    """The yaw on each frame: read where both feet or both hands have keys, and turning evenly between those."""
+    """The yaw on each frame: read where both feet, both hands or a rotation have keys, and even in between."""
     frames, fps = np.arange(timeline.frames), timeline.fps
     ankles = np.array([foot.at(frames) for foot in feet])
     across, centre = on_ground(ankles[0] - ankles[1]), on_ground(ankles[0] + ankles[1]) / 2
     feet_unsure = np.maximum(*(_seconds_from_a_key(foot, frames, fps) for foot in feet))
     hands, hands_unsure = _across_hands(timeline, across)
-    unsure = np.minimum(feet_unsure, hands_unsure)
+    unsure = np.minimum(feet_unsure, hands_unsure) * ~turned_left.any(axis=1)
     trust = np.exp(unsure / -_FOOT_KEY_SECONDS)
 
     # A wide stance may be a stride, so its line says little until other evidence has given a first guess.
@@ -56,9 +57,9 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * striding
     aside = 1j * velocity / (abs(velocity) + 1e-9)
     forwards = np.tanh(((across + told) * aside.conj()).real / _CROSSED_FEET + 1)
-    feet_left = mix(_stance_left(across, guess), _TRAVEL * aside * forwards, travelling)
+    feet_left = mix(_stance_left(across, guess), aside * forwards, travelling)
 
-    left = smooth((told + feet_left * mix(np.ones(1), np.full(1, _STRIDE), wide)) * trust, _BLUR_SECONDS * fps)
+    left = smooth((told + feet_left * (1 - (1 - _STRIDE) * wide)) * trust, _BLUR_SECONDS * fps)
     known = unsure * fps < 1
     yaws = unwrap(np.angle(left[known] / 1j))
     return smooth(np.interp(frames, frames[known], yaws), _BLUR_SECONDS * fps / 2)
@@ -86,9 +87,7 @@ def _across_hands(timeline: Timeline, feet: Array) -> tuple[Array, Array]:
     seconds = np.maximum(*away) / timeline.fps
     across = on_ground(left.at(frames) - right.at(frames))
     # Hands that are a little way past each other are folded, and do not mean that the body faces the other way.
-    crossed = fade(np.cos(np.angle(across * feet.conj())), -0.3, -0.8) * fade(
-        abs(across), _FOLDED_HANDS, _HANDS_APART * 1.5
-    )
+    crossed = fade(abs(np.angle(across * feet.conj())), *_CROSSED_HANDS) * fade(abs(across), *_FOLDED_HANDS)
     crossed *= fade(abs(feet), _CROSSED_FEET, 3 * _CROSSED_FEET) * fade(abs(feet), _CLEAR_STRIDE, _WIDEST_SQUARE)
     trust = obeyed * np.exp(seconds / -_HAND_KEY_SECONDS) * (1 - crossed)
     return across / np.hypot(abs(across), _HANDS_APART) * trust, np.where(obeyed > 0, seconds, np.inf)
