@@ -8,6 +8,7 @@ from .ik.contacts import find_contacts
 from .ik.draft import draft
 from .ik.gather import gather_goals
 from .ik.meet import meet_goals, on_bones
+from .ik.palms import plant_palms
 from .learned.perform import perform
 from .misses import find_misses
 from .model import Model, load_model
@@ -36,6 +37,6 @@ def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     paths, sketch = perform(model, body, plan)
 
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
-    drafted = draft(body, plan, paths, sketch)
+    plan, drafted = plant_palms(body, plan, draft(body, plan, paths, sketch))
     goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted), shot.volumes or usual_volumes(body))
     return on_bones(body, shot, plan, meet_goals(body, plan, drafted, goals), goals)

@@ -19,14 +19,17 @@ from ..maths.rotations import (
     rotate,
     unit,
 )
-from ..maths.signals import fade, runs, saturate, smooth, soft_limit
+from ..maths.signals import fade, integrate, runs, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.figure import HANDS, HIPS, LEGS
 from .clearance import HAND_LENGTH
+from .elbows import Circles
 from .feet import Feet
 
 _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turned aside
 _SWIVEL_SECONDS = 0.06
+_WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight down, for each limb
+_KNEELING = 0.07, 0.035  # m over the floor
 _FEET_APART = 0.11  # m across the heading, while one foot passes the other
 _PASSING = 0.75, 0.3  # m between the feet along it
 _FINGER_CLEARANCE = 0.015  # m
@@ -49,6 +52,17 @@ def clear_feet(plan: Plan, feet: Feet) -> Feet:
     return replace(feet, ankles=feet.ankles + pushes[..., None] * left[:, None])
 
 
+def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps: float) -> Array:
+    """The legs' poles (frames, 2, 3). A knee that bears weight stays put as the hips sway over it."""
+    knees = legs.centres + legs.radii * poles
+    if not (bearing := planted * fade(knees[..., 1] - lowest, *_KNEELING)).any():
+        return poles
+    free = 1 - np.minimum(bearing[1:], bearing[:-1])[..., None]
+    stiffness = (_SWIVEL_SECONDS * fps) ** 2 / (free**2 + 1e-5)
+    locked = integrate(np.diff(knees, axis=0) * free, stiffness, knees, np.ones((*bearing.shape, 1)))
+    return unit(legs.radii * poles + reject((locked - knees) * LEVEL, legs.aim))
+
+
 def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outwards: Array, fps: float) -> Array:
     """The limbs' poles (frames, 4, 3), turned aside as far as will keep each elbow and knee on top of the ground.
 
@@ -64,9 +78,11 @@ def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outward
         for start, stop in runs(depths[:, limb] < 0):
             coming, going = angles[start, limb], angles[stop - 1, limb] * (1 if stop < len(angles) else 0.2)
             sides[start:stop, limb] = np.copysign(1, coming + going + 0.1 * across[start, limb] @ outwards[start, limb])
-    needed = np.arccos((heights / (1e-9 - radii * down[..., 1])).clip(0.3, 1))
+    needed = np.arccos((heights / (1e-9 - radii * down[..., 1])).clip(_WIDEST_SWIVEL, 1))
     pushes = sides * np.maximum(needed - sides * angles, 0) * fade(depths, 0, -_MARGIN)
-    return rotate(from_rotvec(smooth(pushes, _SWIVEL_SECONDS * fps)[..., None] * aim), poles)
+    blur = _SWIVEL_SECONDS * fps
+    pushes = smooth(widen(np.maximum(pushes, 0), blur) - widen(np.maximum(-pushes, 0), blur), blur)
+    return rotate(from_rotvec(pushes[..., None] * aim), poles)
 
 
 def lift_fingers(rotations: Array, wrists: Array, ground: Array) -> Array:

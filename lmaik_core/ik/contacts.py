@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array, Y, rotate
+from ..maths.rotations import LEVEL, Array, Y, norm, rotate
 from ..maths.signals import fade, mix
 from ..plan.plan import Plan
 from ..plan.terrain import Terrain
 from ..rig.body import Body
-from ..rig.figure import ENDS, JOINTS, LIMB_PATHS, TOES
+from ..rig.figure import ARMS, ENDS, HIPS_PATH, JOINTS, KNEES, LEGS, LIMB_PATHS, THIGHS, TOES
 from ..rig.skeleton import SIDES
 from .draft import Draft
+from .goals import Above
 
 
 class Site(NamedTuple):
@@ -39,6 +40,8 @@ SITE_JOINTS = np.array([site.joint for site in SITES.values()])
 CLEARANCES = np.array([site.clearance for site in SITES.values()])
 
 _TOUCHING = 0.1, 0.03  # m over its clearance: between these a site comes to bear weight
+_PRESSING = 0.95  # the weight from which a palm lies flat
+_HELD_UP = 0.045  # m: the most that knees raise the hips
 _HEADROOM = np.full(len(SITES), 0.12)  # m that a site may have sunk into a surface, and still be put on top of it
 _HEADROOM[PALMS], _HEADROOM[TRUNK_SITES] = 0.18, 0.3
 _HIGHEST_SURFACE = 1.15  # m over the soles: a site that is higher is not looked under
@@ -55,6 +58,10 @@ class Contacts:
     def lowest(self) -> Array:
         """(frames, sites): the height that each site's joint must keep."""
         return self.points[..., 1] + CLEARANCES
+
+    def bearing(self, plan: Plan) -> Array:
+        """(frames, 2): 1 where a palm is held still on the ground. One that is near it may be round a cup."""
+        return fade(self.weights[:, PALMS], _PRESSING, 1) * plan.held[:, ARMS]
 
 
 def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
@@ -81,3 +88,18 @@ def _surfaces(terrain: Terrain, sites: Array, soles: Array) -> Array:
     found = terrain.height_under(sites[asked], heights[asked], headroom)
     heights[asked] = mix(np.minimum(heights[asked], found), found, fade((found - sites[asked, 1]) / headroom, 1, 0.6))
     return heights
+
+
+def on_knees(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Above | None:
+    """A knee that is down holds its hip up. Otherwise it could only get out of the ground by splaying."""
+    bearing = contacts.weights[:, MIDDLES][:, LEGS] * fade(draft.pose.rotations[:, KNEES, 1, 2], 0, -0.5)
+    if not bearing.any():
+        return None
+    hips = draft.joints[:, THIGHS]
+    upper, lower = body.upper_lengths[LEGS] / body.scale, body.lower_lengths[LEGS] / body.scale
+    lowest, ankles = contacts.lowest[:, MIDDLES][:, LEGS], draft.feet.ankles
+    # The shin lies from the ankle towards the hip, and the thigh stands on the end of it.
+    past_the_knee = norm((hips - ankles) * LEVEL) - np.sqrt(np.maximum(lower**2 - (ankles[..., 1] - lowest) ** 2, 0))
+    heights = lowest + np.sqrt(np.maximum(upper**2 - past_the_knee**2, 0))
+    heights = np.minimum(heights, hips[..., 1] + _HELD_UP * plan.slack[:, HIPS_PATH, None])
+    return Above(np.arange(THIGHS.start, THIGHS.stop), heights, bearing * draft.feet.planted)

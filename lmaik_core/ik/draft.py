@@ -16,7 +16,8 @@ from ..rig.figure import FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
 from .aim import look_with_body, turn_trunk
 from .feet import Feet, unlock_knees
-from .slopes import descent_dip, stand_feet
+from .low_feet import lay_feet
+from .slopes import descent_dip
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
 _HEIGHT_SECONDS = 0.07
@@ -42,8 +43,8 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
     joints, legs = pose.joints(body), curve(norm(plain[:, THIGHS] - plain[:, FEET]))
 
-    feet = stand_feet(
-        body, plan, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
+    feet = lay_feet(
+        body, plan, pose, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
     )
     thighs = curve(plain[:, THIGHS] + fit[:, None])
     shift = _stance_height(thighs, legs, feet, plan.timeline.fps)[:, None] * Y

@@ -43,6 +43,7 @@ _STRAIGHTEST = 0.995  # of a leg's length, before its heel rises
 _STEEPEST_HEEL = radians(65)
 _HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
 _KNEE_MARGIN = 0.008  # m
+_ON_ITS_SIDE = 0.55, 0.2  # the sine of a foot's roll
 _TOES_BEND_WITHIN = 0.08  # m of the ground
 
 
@@ -170,4 +171,5 @@ def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array
     offsets = body.toe_offsets / body.scale
     clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
     bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], 0, -0.125) * fade(feet[..., 1, 1], -0.4, 0)
+    bend *= fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
     return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

@@ -13,7 +13,7 @@ from ..rig.volumes import Volumes
 from .balance import balance, flight
 from .clearance import clear_hands
 from .collision import clear_feet
-from .contacts import PALMS, SITE_JOINTS, TRUNK_SITES, Contacts
+from .contacts import PALMS, SITE_JOINTS, TRUNK_SITES, Contacts, on_knees
 from .draft import Draft
 from .feet import Feet, raise_heels, swinging
 from .goals import TIGHTEST_FOLD, Above, Facing, Goal, Place, Priority, Reach
@@ -49,7 +49,11 @@ def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volum
 
     trunk = _trunk_goals(plan, draft)
     eased, exact = _reaches(body, plan, draft, feet, ends)
-    weight = [balance(plan, draft, contacts, ends, carried), flight(plan, draft, ends, carried)]
+    weight = [
+        balance(plan, draft, contacts, ends, carried),
+        flight(plan, draft, ends, carried),
+        on_knees(body, plan, draft, contacts),
+    ]
     wishes = [eased, *trunk, *filter(None, weight)]
     if contacts.weights[:, TRUNK_SITES].any():
         lowest = contacts.lowest[:, TRUNK_SITES]

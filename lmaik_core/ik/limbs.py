@@ -25,7 +25,7 @@ from ..rig.figure import (
 from ..rig.pose import Pose
 from ..shot import POLES
 from .aim import aim_path
-from .collision import above_ground, lift_fingers
+from .collision import above_ground, lift_fingers, steady_knees
 from .contacts import MIDDLES, PALMS
 from .draft import Draft
 from .elbows import Circles, clear_elbows
@@ -34,6 +34,7 @@ from .gather import LONGEST, Goals
 _ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 _FOLDED = 0.72, 0.42  # of an arm's length
 _VAGUE = 0.75, 0.97  # the cosine between an arm and the hint for its elbow
+_SOLE_DOWN = 0.5, 0.85  # the cosine of a foot's tilt
 _KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
 _SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
 # The share of its length over which a limb that is not held eases into full reach.
@@ -112,11 +113,13 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
 def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Circles, poles: Array) -> Array:
     """Turn each pole round its circle: to keep knees over their feet, and elbows out of the body."""
     fps, sideways = plan.timeline.fps, cross(circles.aim[:, LEGS], poles[:, LEGS])
-    planted = smooth(goals.feet.planted, _SWIVEL_SECONDS * fps)
+    planted = smooth(goals.feet.planted * fade(goals.feet.rotations[..., 1, 1], *_SOLE_DOWN), _SWIVEL_SECONDS * fps)
     angles = (_KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways))[..., None]
-    arms = Circles(*(values[:, ARMS] for values in circles))
+    arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
+    knees = np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways
+    knees = steady_knees(legs, knees, goals.contacts.lowest[:, MIDDLES][:, LEGS], goals.feet.planted, fps)
     elbows = clear_elbows(goals.volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
-    return np.concatenate([elbows, np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways], axis=1)
+    return np.concatenate([elbows, knees], axis=1)
 
 
 def share_twist(pose: Pose) -> Pose:

@@ -5,22 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.rotations import Array, chunks
+from ..maths.signals import fade
 from ..motion import Motion
 from ..plan.plan import Plan
 from ..rig.body import Body
+from ..rig.figure import HANDS
 from ..rig.pose import Pose
 from ..shot import Shot
 from .aim import aim_ends
 from .clearance import hand_pushes
-from .contacts import PALMS, TOE_TIPS
+from .contacts import TOE_TIPS
 from .draft import Draft
 from .fingers import pose_fingers
 from .gather import Goals
 from .limbs import share_twist, solve_limbs
+from .palms import lay_palms
 from .slopes import groundless_frames, rest_toes
 from .trunk import solve_trunk
 
 _FIRM = 0.98  # a contact's weight, from which the take reports it
+_PALM_DOWN = 0.5, 0.75  # the cosine of its tilt
 
 
 def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
@@ -30,7 +34,7 @@ def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
     if (pushes := hand_pushes(body, plan, goals.volumes, pose.joints(body), pose.rotations)).any():
         ends = goals.ends + np.concatenate([pushes, np.zeros(pushes.shape)], axis=1)
         pose = solve_limbs(body, plan, draft, trunk, replace(goals, ends=ends))
-    return share_twist(aim_ends(body, plan, pose))
+    return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, pose)))
 
 
 def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Motion:
@@ -48,4 +52,5 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
         turns[part], heads[part] = body.pose_bones(rotations[part], root[part])
     motion = Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, weights[:, TOE_TIPS] > _FIRM)
     motion = replace(motion, groundless=tuple(shot.frame_start + frame for frame in groundless_frames(body, plan)))
-    return pose_fingers(motion, body, shot.grip, weights[:, PALMS] * plan.held[baked, :2])
+    palms_down = fade(rotations[:, HANDS, 1, 1], *_PALM_DOWN)  # a keyed rotation may say otherwise
+    return pose_fingers(motion, body, shot.grip, goals.contacts.bearing(plan)[baked] * palms_down)

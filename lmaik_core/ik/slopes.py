@@ -64,16 +64,18 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
     carried = fade(progress, *_CARRIED)
     from_keys = keys + rotate(tilts, feet.ankles - keys + levels[..., None] * Y)
     tilt = blend(tilts[0], tilts[1], carried)
-    # A rotation that is keyed is meant as it is.
-    keyed = [
-        plan.turns[foot].weights if foot in plan.turns else 0 * plan.level for foot in range(FEET.start, FEET.stop)
-    ]
     return replace(
         feet,
         ankles=mix(from_keys[0], from_keys[1], carried),
-        rotations=blend(tilt, IDENTITY, np.stack(keyed, axis=1)) @ feet.rotations,
+        rotations=blend(tilt, IDENTITY, keyed_turns(plan)) @ feet.rotations,
         footing=(mix(levels[0], levels[1], carried), tilt),
     )
+
+
+def keyed_turns(plan: Plan) -> Array:
+    """(frames, 2): how far each foot's rotation is keyed, and so is meant as it is."""
+    turns = map(plan.turns.get, range(FEET.start, FEET.stop))
+    return np.stack([turn.weights if turn else np.zeros(len(plan.level)) for turn in turns], axis=1)
 
 
 def descent_dip(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Array:

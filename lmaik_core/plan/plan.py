@@ -12,6 +12,7 @@ from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, SHO
 from ..shot import POLES
 from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
+from .floor_work import find_descents, standing_firm, through_a_squat
 from .footholds import on_terrain
 from .heading import keyed_heading, rotation_left
 from .keys import Gaps, Keys, PathKeys, slack
@@ -67,7 +68,10 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     flat = flattened(timeline)
     feet, passing = key_free_feet(body, flat, left)
     gaits = _with_manner(timeline, gaits * (1, _breadth(body)))
-    steps = plan_steps(flat, feet, keyed_heading(body, flat, feet, left), passing, gaits)
+    yaws = keyed_heading(body, flat, feet, left)
+    descents = find_descents(flat, feet, yaws)
+    steps = plan_steps(flat, standing_firm(feet, descents), yaws, passing, gaits)
+    timeline = through_a_squat(timeline, descents)
     stepping, yaws = on_terrain(body, timeline, flat, steps.feet, steps.yaws), steps.yaws
     if loop := timeline.loop:
         stepping = [loop.repeat(foot, timeline.frames).spanning(last) for foot in stepping]

@@ -20,6 +20,7 @@ from ..rig.figure import (
     TRUNK_PATHS,
 )
 from .keys import SHUFFLE, PathKeys
+from .postures import posture_at
 from .timeline import FOOT_NAMES, OBEYED, Timeline
 
 # How far (m) each path's key may be from the middle of the stance before the feet follow: free feet, and feet that
@@ -27,6 +28,11 @@ from .timeline import FOOT_NAMES, OBEYED, Timeline
 _SLACKS = np.array([[0.15, 0.15, 0.55, 0.55, 0.3, 0.4, 0.55], [0.7, 0.7, 1.15, 1.15, 0.5, 0.7, 0.95]])
 _SINKING_SLACKS = np.array([0, 0, 0, 0, 0.55, 0.8, 1.0])  # m more for a trunk that sinks, to a seat or the floor
 _SINKS_FROM = 0.06  # m under its standing height
+_SAT_DOWN = 0.2  # m that a trunk sinks or rises from one key to the next
+_AWKWARD = (
+    0.35  # m: a shot that starts low leaves its feet where the rig stands, unless that is so far from their place
+)
+_ON_THE_SPOT = 0.6  # m: a foot's first or last key that is so near the route's end is where it starts or stops
 _TURN_SLACK = np.radians(55)
 _UNFOLDED_HANDS = 0.36  # m: hands nearer than this may be folded, and say nothing of the heading
 _FACES_TRAVEL_FROM = 1.5  # m
@@ -115,7 +121,7 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
     if any(holding):
         now = _standing_on(now, leaders.points[0, LEGS], np.array(holding), footprint)
     stances: list[Stance] = []
-    moving, held = False, all(holding)
+    moving, held, depth = False, all(holding), 0.0
     for frame in frames:
         points, leads = leaders.points[frame], leaders.keyed[frame].copy()
         # A raised foot is kicking and not leading.
@@ -123,13 +129,25 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
         sunk = np.maximum(AT_EASE[:, 1] - _SINKS_FROM - (points[:, 1] - now.centre[1]), 0)
         slack = slacks[int(held)] + np.minimum(sunk, _SINKING_SLACKS)
         strain = (norm((points - now.centre) * LEVEL) / slack)[leads].max(initial=0)
-        was_moving, moving = moving, strain > (0.5 if moving else 1)
+        # A body that arrives and sits leaves its feet where they are, and one that gets up brings them under it.
+        before, depth = depth, sunk[TRUNK_PATHS][leads[TRUNK_PATHS]].max(initial=0)
+        was_moving, moving = moving, strain > (0.5 if depth - before < (_SAT_DOWN if moving else -_SAT_DOWN) else 1)
+        posture = posture_at(
+            timeline, frame, points - now.centre[1] * Y, leads, _turned(now, keyed_left[frame], False).yaw
+        )
+        if posture and not stances and not any(holding):
+            moving = norm((posture.feet - now.centre) * LEVEL) > _AWKWARD
 
         if leads[LEGS].all():
             then, moving, held = _standing_on(now, points[LEGS], leads[LEGS], footprint), False, True
         else:
             left = keyed_left[frame] if keyed_left[frame].any() else _left_of_hands(points, leads, now.yaw, moving)
-            then = _moved(now, points, leads, left, footprint) if moving else _turned(now, left, bool(stances) or held)
+            if moving and posture:
+                then = Stance(now.time, posture.feet * LEVEL + Y * now.centre[1], posture.yaw)
+            elif moving:
+                then = _moved(now, points, leads, left, footprint)
+            else:
+                then = _turned(now, left, bool(stances) or held)
             hurry = norm(then.centre - now.centre) * fps > _TOP_SPEED * max(frame - now.time, 1)
             if held and hurry and not leads[LEGS.start :].any() and (stances or leaders.keyed[0, LEGS].any()):
                 then, moving = now, False
@@ -139,7 +157,7 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
             setting_off = frame - (norm(then.centre - now.centre) / _EASY_SPEED + _SETTING_OFF_SECONDS) * fps
             if lone and setting_off > now.time:
                 stances.append(replace(now, time=setting_off))
-            elif was_moving:
+            elif was_moving and len(stances) > 1:
                 stances[-1] = replace(stances[-1], passing=not leaders.keyed[int(now.time), LEGS].all())
         now = replace(then, time=frame)
         stances.append(_lifted(now, points, leads, moving))
@@ -212,7 +230,9 @@ def _foot_keys(timeline: Timeline, name: str, stances: list[Stance], offset: Arr
     for key in (0, -1):
         same = moves == moves[abs(times - own.times[key]).argmin()]
         outside = times < own.times[0] if key == 0 else times > own.times[-1]
-        if timeline.route is None and timeline.influence[name][own.times[key]] >= OBEYED:
+        if timeline.route is not None:
+            same = norm((places - own.positions[key]) * LEVEL) < _ON_THE_SPOT
+        if timeline.influence[name][own.times[key]] >= OBEYED:
             places[same & outside] = own.positions[key]
     free = ~timeline.keyed(name)[times.astype(int)]
     influence = timeline.influence[name]

@@ -13,6 +13,7 @@ from ..maths.rotations import LEVEL, Array, Y, norm, off_ground, on_ground
 from ..maths.signals import fade, lerp, runs, slope, smooth, unwrap
 from ..rig.figure import LEG_LENGTH, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Footing, Waypoints, along_line, lay_course, measure_course
+from .floor_work import crawling, on_all_fours, trailing
 from .gait import SLOWEST_BEAT, Gait
 from .gaps import LONGEST_STRIDE, Gap, Landing, Standing, aligned, open_gaps, walks
 from .keys import PathKeys
@@ -88,6 +89,7 @@ def _walk(timeline: Timeline, gap: Gap, standing: Standing, yaws: Array, passing
     if (hips := timeline.keys("hips")) and via and via.times is not None:
         height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(*standing.level(gap), 9))
         gait = _under_hips(gait, float(height), abs(end.centre - start.centre) / seconds)
+    gait = on_all_fours(gait, crawling(timeline, gap), abs(end.centre - start.centre) / seconds)
     course = lay_course(start, end, seconds, via, gait, yaws[inside] if _heading_is_keyed(timeline, gap) else None)
     return walk(
         climbing(timeline, course, gap.start), start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None
@@ -122,7 +124,8 @@ def _waypoints(timeline: Timeline, gap: Gap, start: Footing, end: Footing, passi
         return Waypoints(_stretch_of_route(timeline, timeline.route, gap, start, end))
     for name in PATH_NAMES[TRUNK_PATHS]:
         if len(frames := _keyed_inside(timeline, name, gap)) and (keys := timeline.keys(name)):
-            return Waypoints(on_ground(keys.at(frames)), (frames - gap.start) / timeline.fps)
+            behind = crawling(timeline, gap) * trailing(keys, gap, (start.centre, end.centre), frames)
+            return Waypoints(on_ground(keys.at(frames)) + behind, (frames - gap.start) / timeline.fps)
     if inside := [stance for stance in passing if gap.start < stance.time < gap.end]:
         times = np.array([stance.time for stance in inside])
         return Waypoints(on_ground(np.array([stance.centre for stance in inside])), (times - gap.start) / timeline.fps)

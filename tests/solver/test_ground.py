@@ -111,7 +111,7 @@ def test_soles_rest_on_the_ground_by_the_mesh(under):
 
 
 def test_a_seat_stops_the_hips():
-    asked = shot(60, free=HANDS, head={1: (0, 1.56, 0), 40: (0, 1.19, -0.3)})
+    asked = shot(60, free=HANDS, head={1: (0, 1.56, 0), 40: (0, 1.17, -0.3)})
     bench = ground(FLOOR, box(-0.9, -0.08, 0.55))
     sunk, seated = Take(asked), Take(replace(asked, ground=bench))
     assert sunk["hips"][-1, 1] < 0.6 < seated["hips"][-1, 1]

@@ -1,0 +1,99 @@
+"""Kneeling, crawling, lying down, falling and getting up, from a few keys."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from shots import BODY, SKELETON, STAND, Take, length, track
+from test_ground import FLOOR, box, ground
+
+from lmaik_core.rig.figure import HANDS
+from lmaik_core.shot import Shot
+
+SIDES = ("left", "right")
+STANDING = {"hips": (0, 0.96, 0), "head": (0, 1.55, 0)}
+ON_THE_BACK = {"hips": (0, 0.11, -0.65), "head": (0, 0.13, -1.23)}
+ON_THE_FRONT = {"hips": (0, 0.12, 0.8), "head": (0, 0.15, 1.38)}
+KNEELING = {"hips": (0, 0.52, 0.4), "head": (0, 1.1, 0.42)}
+FEET = {f"{side}_foot": STAND[f"{side}_foot"] for side in SIDES}
+PALMS = {"left_hand": (0.2, 0.035, 0.52), "right_hand": (-0.2, 0.035, 0.52)}
+TRAILING = {name: np.add(place, (0, 0.01, -0.42)) for name, place in FEET.items()}
+CRAWLING = {"hips": (0, 0.5, 0), "head": (0, 0.6, 0.57)}
+
+
+def between(first, last, end, **options):
+    return Shot({name: track({1: first[name], end: last[name]}) for name in first}, 1, end, floor=0, **options)
+
+
+def crawl(pose, **options):
+    return between(pose, {name: np.add(place, (0, 0, 1.6)) for name, place in pose.items()}, 100, **options)
+
+
+SHOTS = {
+    "lie down": between(STANDING | FEET, ON_THE_BACK | FEET, 100),
+    "get up": between(ON_THE_BACK, STANDING, 100),
+    "fall": between(STANDING, ON_THE_FRONT, 30),
+    "push up and stand": between(ON_THE_FRONT, {name: np.add(at, (0, 0, 0.3)) for name, at in STANDING.items()}, 90),
+    "kneel": between(STANDING | FEET, KNEELING | FEET, 50),
+    "crawl": crawl({"hips": CRAWLING["hips"]} | PALMS | TRAILING),
+    "crawl on free limbs": crawl(CRAWLING),
+    "crawl on free feet": crawl({"hips": CRAWLING["hips"]} | PALMS),
+    "crawl on a mesh": crawl(CRAWLING, ground=ground(FLOOR)),
+}
+CRAWLS = [name for name in SHOTS if "crawl" in name]
+
+
+def speeds(take, part):
+    return np.array([length(np.diff(take[f"{side}_{part}"], axis=0)) * take.shot.fps for side in SIDES])
+
+
+@pytest.mark.parametrize("name", SHOTS)
+def test_keys_are_met_above_the_floor_and_nothing_flips(name):
+    take = Take(SHOTS[name])
+    # A head and hips that are both keyed seldom leave the spine quite the length that it has.
+    assert all(miss.effector == "head" and miss.distance < 0.025 for miss in take.motion.misses)
+    assert take.joints[..., 1].min() > 0
+    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(45))
+
+
+@pytest.mark.parametrize("name", CRAWLS)
+def test_in_a_crawl_the_hands_step_and_a_palm_and_a_knee_bear_the_weight(name):
+    take = Take(SHOTS[name])
+    resting = speeds(take, "hand") < 0.02
+    assert resting.any(axis=0).mean() > 0.9
+    assert (np.diff(resting.astype(int)) == 1).sum(axis=1).min() >= 3
+    assert BODY.figure_pose(take.motion)[1:, HANDS, 1, 1].T[resting].mean() > 0.98
+    assert np.minimum(take["left_shin"], take["right_shin"])[:, 1].mean() < 0.09
+    assert speeds(take, "shin").min(axis=0).mean() < 0.1
+
+
+@pytest.mark.parametrize(("name", "order"), [("lie down", 1), ("get up", -1)])
+def test_the_way_to_the_back_is_by_a_squat_and_then_the_hands(name, order):
+    take = Take(SHOTS[name])
+    hips, hand = take["hips"][::order], take["left_hand"][::order]
+    assert hips[hips[:, 1] > 0.42, 2].min() > -0.3
+    propped = (hand[:, 1] < 0.05) & (take["head"][::order, 1] > 0.3)
+    assert propped.sum() > 8
+    assert np.ptp(hand[propped], axis=0).max() < 0.03
+
+
+def fingertip_spread(take):
+    tip = SKELETON.names.index(next(name for name in SKELETON.names[::-1] if "middle" in name.lower()))
+    points = take.motion.carry([tip], SKELETON.heads[[tip]])[1][0, 0]
+    return min(length(points - take[f"{side}_hand"][0]) for side in SIDES)
+
+
+def test_a_palm_on_a_table_lies_flat_and_a_hand_just_over_it_keeps_its_grip():
+    table, spreads = ground(FLOOR, box(0.2, 1, 0.95, 0.04)), []
+    for height in (0.98, 1.02, 1.3):
+        hands = {"left_hand": (0.2, height, 0.35), "right_hand": (-0.2, height, 0.35)}
+        asked = between(hands, hands, 10, ground=table)
+        spreads.append(fingertip_spread(Take(replace(asked, grip=dict.fromkeys(hands, 0.7)))))
+    assert spreads[0] > 1.1 * spreads[1]
+    assert spreads[1] == pytest.approx(spreads[2])
+
+
+def test_free_feet_are_ahead_of_a_seat_and_not_in_it():
+    seated = {"hips": (0, 0.56, 3)}
+    take = Take(between(seated, seated, 10, ground=ground(FLOOR, box(2.8, 3.2, 0.46, half_width=0.25))))
+    assert take["left_foot"][0, 1:] == pytest.approx((0.08, 3.4), abs=0.05)
