@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
-from ..maths.signals import fade, mix, slope, smooth, unwrap
+from ..maths.signals import fade, integrate, mix, slope, smooth, unwrap
 from ..rig.body import Body
 from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES
 from .keys import PathKeys
@@ -16,8 +16,8 @@ _CROSSED_FEET = 0.05  # m: feet in a stride may cross by this much and still be 
 _FOLDED_HANDS, _HANDS_APART = (0.55, 0.45), 0.3  # m
 _CROSSED_HANDS = np.radians(107), np.radians(143)  # from the line of the feet
 # How much each kind of evidence counts, against 1 for feet that stand side by side.
-_HANDS, _STRIDE, _ROTATION, _REST_POSE = 0.8, 0.5, 2.0, 0.3
-_FAINT = 0.15  # evidence that is weaker than this is only partly recalled
+_HANDS, _STRIDE, _ROTATION = 0.8, 0.5, 2.0
+_FAINT = 0.4, 0.1
 _HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
 _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
@@ -50,8 +50,7 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     square = across / np.hypot(abs(across), _WIDEST_SQUARE / 2)
     told = _HANDS * hands + _ROTATION * on_ground(turned_left)
     clear = (told + (1 - wide) * square) * trust
-    guess = told + _STRIDE * _recalled(clear, fps)
-    guess += fade(abs(guess), _REST_POSE, 0) * _REST_POSE * on_ground(body.facing[:, 0])
+    guess = told + _STRIDE * _recalled(clear, on_ground(body.facing[:, 0]), fps)
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
     striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * striding
@@ -93,13 +92,11 @@ def _across_hands(timeline: Timeline, feet: Array) -> tuple[Array, Array]:
     return across / np.hypot(abs(across), _HANDS_APART) * trust, np.where(obeyed > 0, seconds, np.inf)
 
 
-def _recalled(clear: Array, fps: float) -> Array:
-    """The nearest clear evidence in time, which is up to 1 long."""
-    if not len(known := np.flatnonzero(abs(clear) > 1e-3)):
-        return np.zeros_like(clear)
-    blurred = smooth(clear, _BLUR_SECONDS * fps)
-    recalled = np.interp(np.arange(len(clear)), known, blurred[known])
-    return recalled / np.hypot(abs(recalled), _FAINT)
+def _recalled(clear: Array, at_rest: Array, fps: float) -> Array:
+    """The direction of the clear evidence that is nearest in time. If a shot has none, that of the rest pose."""
+    stiffness, strengths = np.full(len(clear) - 1, (_BLUR_SECONDS * fps) ** 2), abs(clear) + 1e-4
+    recalled = integrate(0 * clear[1:], stiffness, clear / strengths, strengths**2)
+    return mix(recalled, at_rest, fade(strengths.max(keepdims=True), *_FAINT))
 
 
 def _stance_left(across: Array, guess: Array) -> Array:
