@@ -51,7 +51,7 @@ def build_parser() -> ArgumentParser:
         help="more capture, to learn movements from but not posture",
     )
     train.add_argument("-o", "--out", type=Path, default=Path("model.safetensors"), help="default: %(default)s")
-    train.add_argument("--steps", type=_within(1, 10**9), metavar="N", help="default: 6000, or 500 to fine-tune")
+    train.add_argument("--steps", type=_within(1, 10**9), metavar="N", help="default: 8000, or 500 to fine-tune")
     start = train.add_mutually_exclusive_group()
     start.add_argument("--fine-tune", action="store_true", help="start from the shipped model")
     start.add_argument("--init", type=Path, metavar="MODEL", help="start from this model")

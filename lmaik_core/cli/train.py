@@ -8,7 +8,7 @@ from ..training.train import train
 from .outputs import Inputs, make_folder
 from .report import say
 
-_STEPS, _FINE_TUNING_STEPS = 6_000, 500
+_STEPS, _FINE_TUNING_STEPS = 8_000, 500
 
 
 def run(

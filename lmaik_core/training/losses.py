@@ -132,7 +132,7 @@ def _path_losses(network: Interpolator, accent: Tensor, batch: Batch, captured: 
     return {
         "path": (length(paths - truth) * weights * (1 + 2 * batch["keyed"])).mean(),
         "path speed": 3 * (length(velocity - true_velocity) * weights).mean(),
-        "swing": 1.5 * (swing - true_swing).abs().mean(),
+        "swing": 2.5 * (swing - true_swing).abs().mean(),
         "slide": 1.5 * (length(velocity[:, :, LEGS]) * resting[:, 1:] * resting[:, :-1]).mean(),
         "rest": 0.04 * functional.binary_cross_entropy_with_logits(_to_frames(logits), resting),
         "latent": _KL_WEIGHT * (divergence * hinted[:, 0, 0]).mean(),
