@@ -1,4 +1,4 @@
-"""Slider settings for personalities and emotions. docs/sliders.md says which directions are the paper's."""
+"""Slider settings, and some manners, for personalities and emotions. docs/sliders.md says which directions are the paper's."""
 
 from dataclasses import dataclass
 
@@ -22,10 +22,10 @@ PRESETS = {
     "extraversion": Preset("Extravert", "Grounded, wide and quick", Style(0.38, 0.9, 0.7, 0.1)),
     "agreeableness": Preset("Agreeable", "Soft, gentle and predictable", Style(0.42, 0.68, 0.28, 0.0)),
     "emotional_stability": Preset("Calm", "Tall, steady and unhurried", Style(0.95, 0.6, 0.25, 0.0)),
-    "happiness": Preset("Happy", "Lifted, open and bouncy", Style(0.82, 0.68, 0.85, 0.0)),
-    "sadness": Preset("Sad", "Sunken, closed and slow", Style(0.2, 0.3, 0.1, 0.0)),
-    "fear": Preset("Afraid", "Cowering, tightly closed and uneasy", Style(0.05, 0.0, 0.35, 0.3)),
-    "disgust": Preset("Disgusted", "Drawn back and squirming", Style(0.6, 0.35, 0.5, 0.85)),
+    "happiness": Preset("Happy", "Lifted, open and bouncy", Style(0.7, 0.68, 0.75, 0.0), "elated", 0.9),
+    "sadness": Preset("Sad", "Sunken, closed and slow", Style(0.35, 0.35, 0.15, 0.0), "dejected", 0.85),
+    "fear": Preset("Afraid", "Cowering, tightly closed and uneasy", Style(0.15, 0.2, 0.35, 0.15), "scared"),
+    "disgust": Preset("Disgusted", "Drawn back and squirming", Style(0.6, 0.45, 0.5, 0.45), "repelled"),
 }
 
 

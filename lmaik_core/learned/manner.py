@@ -79,8 +79,7 @@ def mannered(
     added = np.tensordot(waves * (stepping * kin * size)[:, None], swing, 1)
     phases = np.random.default_rng([timeline.seed, 3]).uniform(0, 2 * np.pi, DRIFTS)
     drifting = ticks.waves(manner.drift_hertz, phases) * (1 if not manner.speed else _at_rest(stepping))
-    drifts = np.tensordot(drifting, manner.drifts[:, : ROOT + 1], 1)
-    added[:, : ROOT + 1] += drifts
+    added += np.tensordot(drifting, manner.drifts, 1)
 
     shares = strength[:, None] * _free_parts(plain, own)
     layers = [ticks.closed(layer * shares[..., None]) for layer in (-out, posture[None], added)]

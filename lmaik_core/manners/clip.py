@@ -26,15 +26,17 @@ _HEADING_SECONDS, _LEVEL_SECONDS = 0.5, 0.4
 _ON_ITS_FEET = 0.3 * LEG_LENGTH  # the hips over the ankles
 _UPRIGHT = 0.1  # the cosine of the chest's tilt
 _FEWEST_STEPS = 1.5
-_PACE_SHARES = 0.45, 0.7  # of the clip's top speed: slower stretches are its starts and stops
-_ASKEW = np.radians(65), np.radians(45)  # between the heading and the way
+_PACE_SHARES = 0.4, 0.65  # of the clip's top speed: slower stretches are its starts and stops
+_ASKEW = np.radians(85), np.radians(55)  # between the heading and the way
 _TURNING = np.radians(90), np.radians(35)  # a second
-_WIDEST_DRIFT = 0.6  # radians or m, of any one part
-_DRIFT_SECONDS, _DRIFT_HERTZ = 0.15, (0.12, 0.7)
+_WIDEST_DRIFT = 0.8  # radians or m, of any one part
+_DRIFT_SECONDS, _DRIFT_HERTZ = 0.15, (0.15, 0.35)
+_DRIFTS_APART = 0.09  # Hz
+_MOST_RESTORED = 1.5
 _LEAST_GAIT, _MOST_GAIT = Gait(1, 0.6, 0.45, 1, 0.75, 0.6), Gait(1, 3.5, 1.6, 2, 1.33, 1.4)
 _LEISURE = 1.1  # a walk may be this much slower than its clip before it stands and waits instead
 # How much a radian of each part shows: the trunk carries everything, and the hands, legs and feet count for little.
-_VISIBILITY = np.array([0.3] * 5 + [0.1] * 2 + [0.3] * 2 + [0.02] * 2 + [0.25] * 2 + [0.02] * 6 + [2, 0.01, 0.01])
+_VISIBILITY = np.array([0.3] * 5 + [0.1] * 2 + [0.3] * 2 + [0.02] * 2 + [0.25] * 2 + [0.02] * 6 + [2, 0.4, 0.4])
 
 
 def measured_part(frames: int, fps: float) -> slice:
@@ -68,12 +70,14 @@ def manner_from_motion(body: Body, motion: Motion) -> Manner:
 
     # A body may face a little aside of the way that it goes, and that is part of its manner.
     way = on_ground(travel(view))
-    view = Viewpoint.follow(ankles, level, view.yaws + np.angle(weights @ (way * np.sign(way.real))))
+    aside = np.angle(smooth(way * np.sign(way.real) * (weights + 1e-3), _HEADING_SECONDS * RATE))
+    view = Viewpoint.follow(ankles, level, view.yaws + aside)
     cycle, left = _fit(rotations, ankles, view, phase, weights)
     speed = float(np.average(abs(way), weights=weights))
     beat = float(np.minimum(weights[1:], weights[:-1]).sum() / beats.sum() / RATE)
     swings = weights @ fade(norm(slope(ankles)) * RATE, 0.3 * speed, speed)
-    return Manner(speed, _gait(cycle, speed, beat, swings), *cycle, *_drifts(left, weights))
+    swing = _restored(cycle.swing, left, weights)
+    return Manner(speed, _gait(cycle, speed, beat, swings), cycle.posture, swing, *_drifts(left, weights))
 
 
 def _fit(rotations: Array, ankles: Array, view: Viewpoint, phase: Array, weights: Array) -> tuple[Cycle, Array]:
@@ -120,7 +124,7 @@ def _walking(view: Viewpoint) -> Array:
     way *= np.copysign(1, way.real.sum())
     top = max(float(np.percentile(abs(way), 90)), _SLOWEST_WALK / _PACE_SHARES[0])
     # A clip that goes round and round still counts.
-    straight = 0.2 + 0.8 * fade(abs(slope(view.yaws)) * RATE, *_TURNING)
+    straight = 0.6 + 0.4 * fade(abs(slope(view.yaws)) * RATE, *_TURNING)
     weights = fade(abs(way) / top, *_PACE_SHARES) * fade(abs(np.angle(way)), *_ASKEW)
     return weights * straight / straight.max()
 
@@ -140,9 +144,15 @@ def _gait(cycle: Cycle, speed: float, beat: float, swings: Array) -> Gait:
     return Gait(*np.clip(gait, _LEAST_GAIT, _MOST_GAIT).tolist())
 
 
+def _restored(swing: Array, left: Array, weights: Array) -> Array:
+    """Averaging strides that differ in timing shrinks their swing. It is given back what is too quick to be drift."""
+    quick = np.average((left - smooth(left, _DRIFT_SECONDS * RATE)) ** 2, axis=0, weights=weights)
+    return swing * np.minimum(np.sqrt(1 + 2 * quick / ((swing**2).sum(axis=0) + 1e-9)), _MOST_RESTORED)
+
+
 def _drifts(left: Array, weights: Array) -> tuple[Array, Array]:
     """The principal components of what the stride does not explain, each as the height and the rate of a sine."""
-    left, shares = smooth(left, _DRIFT_SECONDS * RATE), weights / weights.sum()
+    shares = weights / weights.sum()
     shown = (left * _VISIBILITY[:, None]).reshape(len(left), -1)
     ways = np.linalg.eigh(shown.T * shares @ shown)[1][:, ::-1][:, :DRIFTS]
     ways *= np.sign(ways[abs(ways).argmax(axis=0), range(DRIFTS)])
@@ -150,4 +160,6 @@ def _drifts(left: Array, weights: Array) -> tuple[Array, Array]:
     drifts = np.sqrt(2) * (amounts * np.sqrt(shares) @ left.reshape(len(left), -1)).reshape(DRIFTS, PARTS, 3)
     drifts *= np.minimum(_WIDEST_DRIFT / (norm(drifts).max(axis=1) + 1e-9), 1)[:, None, None]
     hertz = np.sqrt(shares @ slope(shown @ ways) ** 2 / (shares @ (shown @ ways) ** 2 + 1e-12)) * RATE / (2 * np.pi)
-    return drifts, hertz.clip(*_DRIFT_HERTZ)
+    # Sines of nearly one rate would add up or cancel for seconds on end.
+    order, steps = hertz.argsort(), _DRIFTS_APART * np.arange(DRIFTS)
+    return drifts[order], np.maximum.accumulate(hertz[order].clip(*_DRIFT_HERTZ) - steps) + steps

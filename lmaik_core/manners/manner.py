@@ -11,7 +11,7 @@ from ..maths.rotations import Array, from_rotvec, inverse, to_rotvec
 from ..plan.gait import Gait
 from ..rig.figure import SEGMENTS
 
-HARMONICS, DRIFTS = 3, 4
+HARMONICS, DRIFTS = 3, 6
 # What is measured: the rotation vector of each segment, and then the places of the root and of both ankles.
 PARTS, TURNS, ROOT, ANKLES = SEGMENTS + 3, slice(0, SEGMENTS), SEGMENTS, slice(SEGMENTS + 1, SEGMENTS + 3)
 
