@@ -3,9 +3,9 @@
 import bpy
 
 from . import live, properties
-from .ui import export, mannequin, operators, overlay, panels, presets, takes
+from .ui import export, mannequin, manners, operators, overlay, panels, presets, takes
 
-_MODULES = (properties, presets, operators, takes, mannequin, export, panels)
+_MODULES = (properties, presets, manners, operators, takes, mannequin, export, panels)
 
 
 def register() -> None:
@@ -21,6 +21,7 @@ def unregister() -> None:
     overlay.stop()
     live.stop()
     properties.detach()
+    manners.forget_pictures()
     for module in reversed(_MODULES):
         for cls in reversed(module.CLASSES):
             bpy.utils.unregister_class(cls)

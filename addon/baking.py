@@ -94,6 +94,8 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
     elif edited:
         keep_earlier(rig, edited, "Edited")
         warnings.append(f"Your edits are kept in the action '{edited.name}'")
+    if settings.manner_fault:
+        warnings.append(f"The manner is as it was. {settings.manner_fault}")
     return warnings + unheeded_grips(fingers, shot) + describe_groundless(motion) + describe_misses(scene, misses)[:1]
 
 

@@ -26,6 +26,7 @@ from .scene.quiet import Callback, when_edited
 from .scene.ranges import FIRST, LAST
 from .scene.rigs import require_rig, settings_of
 from .scene.targets import label
+from .ui import manners
 from .ui.presets import PRESET_ITEMS, on_preset_change, on_slider_change
 from .ui.takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
@@ -77,7 +78,7 @@ class TakeSettings:
     right_grip: _slider("Right Grip", "From a flat hand to a fist. 0.25 is relaxed", RELAXED_GRIP)
     preset: EnumProperty(
         name="Preset",
-        description="A personality or emotion that sets the four sliders",
+        description="A personality or emotion that sets the four sliders, and for an emotion a manner",
         items=PRESET_ITEMS,
         update=when_edited(on_preset_change),
         **_STORED,
@@ -93,6 +94,25 @@ class TakeSettings:
         update=when_edited(on_preset_change),
         **_STORED,
     )
+    manner: EnumProperty(
+        name="Manner",
+        description="A way of standing and walking, on top of which the sliders act",
+        items=manners.MANNER_ITEMS,
+        update=when_edited(manners.on_manner_change),
+        **_STORED,
+    )
+    manner_strength: _slider("Strength", "From no manner at 0 to all of it at 1", 1)
+    manner_clip: PointerProperty(
+        type=bpy.types.Action,
+        name="Clip",
+        description="An action, of this rig or another, to move like. The take keeps the manner if it is deleted",
+        update=when_edited(manners.on_manner_clip),
+        **_STORED,
+    )
+    manner_data: StringProperty(description="The manner that was taken from a clip, as JSON", **_HIDDEN)
+    manner_source: StringProperty(description="The name of that clip", **_HIDDEN)
+    manner_fault: StringProperty(description="Why the chosen clip cannot serve", **_HIDDEN)
+    manner_is_presets: BoolProperty(description="The manner came with a preset, and goes with it", **_HIDDEN)
 
     frame_start: IntProperty(
         name="Start",
@@ -212,6 +232,14 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
     )
     loaded_take: IntProperty(description="The take whose settings these are", **_HIDDEN)
     action: PointerProperty(type=bpy.types.Action, name="Take", description="The action that Bake writes", **_STORED)
+    manner_picture: EnumProperty(
+        name="Manner",
+        description="A way of standing and walking, on top of which the sliders act",
+        items=manners.pictured_items,
+        get=manners.pictured_number,
+        set=manners.choose_pictured,
+        **{**_STORED, "options": {"SKIP_SAVE"}},
+    )
     live: BoolProperty(
         name="Live", description="After the first bake, bake again on every edit", default=True, **_BAKED
     )

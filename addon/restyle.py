@@ -23,7 +23,10 @@ from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
 from .take.curves import BEZIER, Curve, write_curves
 from .take.ownership import is_playing_take
 from .take.takes import new_take
+from .ui.manners import MANNER_SETTINGS
 from .upkeep import set_up
+
+_MANNER = (*MANNER_SETTINGS, "manner_is_presets")
 
 
 def clip_of(rig: Object) -> Action:
@@ -53,7 +56,7 @@ def key_empties_from_clip(context: Context, rig: Object) -> None:
 
     set_up(context, rig)
     if settings.action:
-        style = {name: getattr(settings, name) for name in ("preset", "strength", *SLIDERS)}
+        style = {name: getattr(settings, name) for name in ("preset", "strength", *SLIDERS, *_MANNER)}
         new_take(context, rig, f"{clip.name} Keyed", copy=False)
         for name, value in style.items():
             put(settings, name, value)

@@ -1,4 +1,4 @@
-"""Slider settings, and some manners, for personalities and emotions. docs/sliders.md says which directions are the paper's."""
+"""Sliders and manners for personalities and emotions. docs/sliders.md says which directions are the paper's."""
 
 from dataclasses import dataclass
 

@@ -20,6 +20,7 @@ from .transforms import active_constraints, rotation_property, still_world
 
 # These only set other settings, and the empties are read through their keys.
 _UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", *TARGETS}
+_UNREAD |= {"manner_clip", "manner_source", "manner_fault", "manner_is_presets"}
 _ANYWHERE = "anywhere"
 _DECIMALS = 4  # of a matrix: Blender rounds them anew on leaving Edit Mode
 

@@ -1,5 +1,6 @@
 """Reading the empties and the sliders as a shot."""
 
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -8,6 +9,7 @@ from bpy.types import Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_FRAMES
+from ...lmaik_core.manners.manner import Manner
 from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
 from .actions import driven_paths, playing_curves
@@ -22,6 +24,9 @@ from .transforms import TO_CORE, Timeline, is_plain, local_matrices, sample
 STEERED = (*EFFECTORS, "hips")
 """The targets whose paths a take records."""
 GRIPS = ("left_grip", "right_grip")
+NO_MANNER, FROM_CLIP = "NONE", "CLIP"
+
+_stored_manner = lru_cache(maxsize=8)(Manner.from_json)  # a solve keeps what it has worked out for the same value
 
 
 def frame_rate(scene: Scene) -> float:
@@ -53,6 +58,8 @@ def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Sh
         ground=read_ground(scene, settings.ground, start) if settings.ground else None,
         grip={hand: read_slider(rig, grip, timeline) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
         volumes=stored_volumes(rig),
+        manner=_manner(settings),
+        manner_strength=read_slider(rig, "manner_strength", timeline),
     )
 
 
@@ -81,6 +88,13 @@ def read_slider(rig: Object, name: str, timeline: Timeline) -> Any:
     if fcurve := playing_curves(rig).get((path, 0)):
         return sample(fcurve, timeline.frames).clip(0, 1)  # Bezier keys overshoot
     return getattr(settings_of(rig), name)
+
+
+def _manner(settings: Any) -> Manner | str | None:
+    """From Clip is no manner until a clip has been read."""
+    if settings.manner == FROM_CLIP:
+        return _stored_manner(settings.manner_data) if settings.manner_data else None
+    return None if settings.manner == NO_MANNER else settings.manner
 
 
 def _track(rig: Object, target: str, empty: Object, timeline: Timeline) -> Track:

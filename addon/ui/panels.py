@@ -12,7 +12,7 @@ from ...lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
 from .. import engine, live, measures
 from ..scene.character import stored_map
 from ..scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, is_editable, settings_of
-from ..scene.shots import GRIPS, describe
+from ..scene.shots import FROM_CLIP, GRIPS, NO_MANNER, describe
 from ..scene.targets import directing, label
 from ..take.losses import describe_losses, lost_targets
 from ..take.misses import describe_misses
@@ -134,6 +134,29 @@ class LMAIK_PT_takes(_SubPanel):
         buttons.operator("lmaik.new_take", text="Duplicate", icon="DUPLICATE").copy = True
         buttons.operator("lmaik.rename_take", text="Rename", icon="GREASEPENCIL")
         buttons.operator("lmaik.remove_take", text="Remove", icon="REMOVE")
+
+
+class LMAIK_PT_manner(_SubPanel):
+    bl_label = "Manner"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        picker = layout.column(align=True)
+        picker.use_property_split = False
+        picker.template_icon_view(settings, "manner_picture", show_labels=True, scale=5, scale_popup=4.5)
+        picker.prop(settings, "manner", text="")
+        row = layout.row()
+        row.use_property_decorate, row.active = True, settings.manner != NO_MANNER
+        row.prop(settings, "manner_strength", slider=True)
+        row = layout.row(align=True)
+        row.prop(settings, "manner_clip")
+        if settings.manner_clip:
+            row.operator("lmaik.read_manner", text="", icon="FILE_REFRESH")
+        layout.operator("lmaik.manner_from_file", icon="FILEBROWSER")
+        if settings.manner_fault:
+            _paragraph(layout.box(), context, settings.manner_fault, "ERROR")
+        elif settings.manner == FROM_CLIP:
+            source = settings.manner_source
+            _paragraph(layout, context, f"Taken from '{source}'" if source else "Choose a clip or a BVH file")
 
 
 class LMAIK_PT_presets(_SubPanel):
@@ -267,6 +290,7 @@ class LMAIK_PT_model(_SubPanel):
 CLASSES = (
     LMAIK_PT_main,
     LMAIK_PT_takes,
+    LMAIK_PT_manner,
     LMAIK_PT_presets,
     LMAIK_PT_take,
     LMAIK_PT_targets,

@@ -7,11 +7,12 @@ import bpy
 from bl_operators.presets import AddPresetBase
 from bpy.types import Context
 
-from ...lmaik_core.presets import PRESETS, preset_style
+from ...lmaik_core.presets import PRESETS, preset_manner, preset_style
 from ...lmaik_core.shot import SLIDERS, Style
 from .. import live
 from ..scene.quiet import put, quietly
 from ..scene.rigs import require_rig, settings_of
+from .manners import MANNER_SETTINGS, follow_preset
 
 _CUSTOM = "CUSTOM"
 _FOLDER = "lmaik"
@@ -29,6 +30,7 @@ def apply_style(settings: Any, style: Style, context: Context, *, preset: str = 
         settings.preset = preset
         for slider in SLIDERS:
             setattr(settings, slider, getattr(style, slider))
+    follow_preset(settings, *(preset_manner(preset, settings.strength) if preset in PRESETS else (None, 1)))
     live.on_change(settings, context)
 
 
@@ -50,7 +52,7 @@ class LMAIK_MT_presets(bpy.types.Menu):
 
 
 class LMAIK_OT_load_preset(bpy.types.Operator):
-    """Set the sliders from one of your presets"""
+    """Set the sliders and the manner from one of your presets"""
 
     bl_idname = "lmaik.load_preset"
     bl_label = "Load Preset"
@@ -61,20 +63,21 @@ class LMAIK_OT_load_preset(bpy.types.Operator):
     def execute(self, context: Context) -> set[Any]:
         # Blender's own operator makes no undo step, and would bake once for each slider.
         with live.suspended():
+            follow_preset(settings_of(require_rig(context)), None, 1)
             bpy.ops.script.execute_preset(filepath=self.filepath, menu_idname=LMAIK_MT_presets.__name__)
         live.on_change(settings_of(require_rig(context)), context)
         return {"FINISHED"}
 
 
 class LMAIK_OT_add_preset(AddPresetBase, bpy.types.Operator):
-    """Save the four sliders as a preset of your own, or remove the chosen one"""
+    """Save the four sliders and the manner as a preset of your own, or remove the chosen one"""
 
     bl_idname = "lmaik.add_preset"
     bl_label = "Add Preset"
     preset_menu = LMAIK_MT_presets.__name__
     preset_subdir = _FOLDER
     # No `preset_defines`: Blender 4.3 loses them on Python 3.13.
-    preset_values = tuple(f"bpy.context.object.lmaik.of_active_rig().{slider}" for slider in SLIDERS)
+    preset_values = tuple(f"bpy.context.object.lmaik.of_active_rig().{name}" for name in (*SLIDERS, *MANNER_SETTINGS))
 
 
 CLASSES = (LMAIK_MT_presets, LMAIK_OT_load_preset, LMAIK_OT_add_preset)

@@ -1,0 +1,141 @@
+"""Choosing a manner: by its picture, from an action, or from a BVH file."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import bpy
+import bpy.utils.previews
+from bpy.types import Context
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.manners.library import MANNERS
+from ...lmaik_core.manners.manner import Manner
+from .. import live
+from ..scene.manners import manner_of_action, manner_of_file
+from ..scene.quiet import put
+from ..scene.rigs import require_editable, require_rig, settings_of
+from ..scene.shots import FROM_CLIP, NO_MANNER
+from .operator_base import RigOperator
+
+_PICTURES = Path(__file__).with_name("manner_pictures")
+
+MANNER_SETTINGS = ("manner_data", "manner_source", "manner", "manner_strength")
+"""All that makes a take's manner what it is."""
+
+# A .blend stores the number, so it comes from the name and stays the same when manners are added.
+MANNER_ITEMS = [
+    (NO_MANNER, "None", "What is natural for the keys", 0),
+    *((name, name.capitalize(), about, zlib.crc32(name.encode()) >> 8) for name, about in MANNERS.items()),
+    (FROM_CLIP, "From Clip", "The manner that was taken from a clip", 1),
+]
+
+_previews: Any = None
+_pictured: list[tuple[str, str, str, Any, int]] = []  # Blender needs the items of a callback to be kept
+
+
+def pictured_items(_settings: Any, _context: Context) -> list[tuple[str, str, str, Any, int]]:
+    global _previews
+    if _previews is None:
+        _previews = bpy.utils.previews.new()
+        for name, label, about, number in MANNER_ITEMS:
+            path = _PICTURES / f"{name.lower()}.png"
+            icon = "ACTION" if name == FROM_CLIP else _previews.load(name, str(path), "IMAGE").icon_id
+            _pictured.append((name, label, about, icon, number))
+    return _pictured
+
+
+def forget_pictures() -> None:
+    global _previews
+    if _previews is not None:
+        bpy.utils.previews.remove(_previews)
+    _previews = None
+    _pictured.clear()
+
+
+def pictured_number(settings: Any) -> int:
+    return next((number for name, _, _, number in MANNER_ITEMS if name == settings.manner), 0)
+
+
+def choose_pictured(settings: Any, chosen: int) -> None:
+    settings.manner = next(name for name, _, _, number in MANNER_ITEMS if number == chosen)
+
+
+def follow_preset(settings: Any, manner: str | None, strength: float) -> None:
+    """A preset brings its manner and takes it away again, and never replaces one that the animator chose."""
+    if settings.manner_is_presets or (manner and settings.manner == NO_MANNER):
+        put(settings, "manner", manner or NO_MANNER)
+        put(settings, "manner_strength", strength if manner else 1)
+        put(settings, "manner_is_presets", bool(manner))
+
+
+def on_manner_change(settings: Any, context: Context) -> None:
+    if settings.manner_is_presets:
+        put(settings, "manner_strength", 1)
+    put(settings, "manner_is_presets", False)
+    put(settings, "manner_fault", "")
+    live.on_change(settings, context)
+
+
+def on_manner_clip(settings: Any, context: Context) -> None:
+    """A clip that cannot serve leaves the manner as it was, and says why in the panel and on the next bake."""
+    put(settings, "manner_fault", "")
+    if settings.manner_clip:
+        try:
+            _read_clip(settings, context)
+        except LmaikError as error:
+            put(settings, "manner_fault", str(error))
+
+
+def _read_clip(settings: Any, context: Context) -> None:
+    with live.suspended():
+        manner = manner_of_action(context.scene, settings.id_data, settings.manner_clip)
+    _adopt(settings, context, manner, settings.manner_clip.name)
+
+
+def _adopt(settings: Any, context: Context, manner: Manner, source: str) -> None:
+    put(settings, "manner_data", manner.to_json())
+    put(settings, "manner_source", source)
+    put(settings, "manner", FROM_CLIP)
+    on_manner_change(settings, context)
+
+
+class LMAIK_OT_read_manner(RigOperator):
+    """Take the manner from the clip again, after you have edited it"""
+
+    bl_idname = "lmaik.read_manner"
+    bl_label = "Read Again"
+
+    def run(self, context: Context) -> None:
+        require_editable(rig := require_rig(context))
+        if not settings_of(rig).manner_clip:
+            raise LmaikError("Choose the action to take a manner from first")
+        _read_clip(settings_of(rig), context)
+
+
+class LMAIK_OT_manner_from_file(RigOperator):
+    """Move like the clip in a BVH file. Nothing is added to the scene"""
+
+    bl_idname = "lmaik.manner_from_file"
+    bl_label = "From BVH File"
+    bl_options = {"UNDO"}
+
+    filepath: bpy.props.StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    filter_glob: bpy.props.StringProperty(default="*.bvh", options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def invoke(self, context: Context, _event: Any) -> set[Any]:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> None:
+        require_editable(rig := require_rig(context))
+        path = Path(bpy.path.abspath(self.filepath))
+        with live.suspended():
+            manner = manner_of_file(context, path)
+        put(settings_of(rig), "manner_clip", None)
+        _adopt(settings_of(rig), context, manner, path.name)
+
+
+CLASSES = (LMAIK_OT_read_manner, LMAIK_OT_manner_from_file)
