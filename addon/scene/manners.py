@@ -17,6 +17,7 @@ from ...lmaik_core.manners.manner import Manner
 from .actions import active_action, all_curves, playing_strips
 from .character import bone_path, read_character, stored_map
 from .poses import action_frames, read_action
+from .quiet import put
 from .rigs import armatures, is_present
 from .shots import frame_rate
 
@@ -90,7 +91,7 @@ def _leaving_no_trace(context: Context) -> Iterator[None]:
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         bpy.data.batch_remove(blocks() - before)
-        context.scene.frame_current = frame
+        put(context.scene, "frame_current", frame)
         layer.objects.active, layer.active_layer_collection = active, folder
         for obj in selected:
             obj.select_set(True)

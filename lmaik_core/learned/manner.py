@@ -7,12 +7,12 @@ import numpy as np
 
 from ..manners.cycle import Cycle, fit_cycle, harmonics, stride_phase, travel
 from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner, posture_difference
-from ..maths.rotations import LEVEL, Array, Y, Z, from_rotvec, norm, rotate, to_yaw
+from ..maths.rotations import LEVEL, MIRROR, Array, Y, Z, cross, from_rotvec, norm, rotate, to_yaw, unit
 from ..maths.signals import fade, mix, smooth, soft_limit, wrap
 from ..plan.plan import Plan, make_plan
 from ..plan.timeline import FOOT_NAMES, Timeline, lay_out
 from ..rig.body import Body
-from ..rig.figure import CHEST, ELBOWS, FEET, HANDS, LEGS, SHOULDERS, forward_kinematics
+from ..rig.figure import CHEST, ELBOWS, FEET, HANDS, KNEES, LEGS, NECK, SHOULDERS, THIGHS, forward_kinematics
 from ..rig.mannequin import mannequin_skeleton
 from ..rig.mapping import map_bones
 from ..rig.pose import Pose
@@ -36,9 +36,12 @@ _BUSY_ARM, _LEFT_TO_BUSY_ARM = (0.5, 0.2), 0.15  # m from where the plain walk h
 _ARM_SECONDS = 0.35
 _CROUCHED = 0.45, 0.72  # m: hips that are this low already go no lower
 _HIGHEST, _LOWEST = (0.025, 0.02), (0.3, 0.1)  # m that the root is moved, each with its margin
-_TOED = np.radians(-20), np.radians(30)  # more in, and more out
+_TOED = np.radians(-10), np.radians(30)  # more in, and more out
 _LIFT_SECONDS, _FULL_STEP = 0.17, 0.5  # from a footfall, and m: a swing takes all of the manner's path
 _LOWEST_SWING = 0.45  # of its plain height
+_KNOCK_KNEES = np.radians(3)
+_STEEPEST_LEAN, _LEAN_MARGIN = np.radians(44), np.radians(12)
+_LEG_PARTS = np.array([range(part.start, part.stop) for part in (THIGHS, KNEES)])
 _ARM_PARTS = np.array([range(part.start, part.stop) for part in (SHOULDERS, ELBOWS, HANDS)])
 
 
@@ -67,6 +70,7 @@ def mannered(
     own = _plain_at(model, manner, np.array([manner.speed]))
     own = Cycle(own.posture[0], own.swing[0])
     posture = posture_difference(manner.posture, own.posture)
+    posture[_LEG_PARTS, 1] = np.maximum(posture[_LEG_PARTS, 1] * MIRROR, -_KNOCK_KNEES) * MIRROR
     kin = 1 - (1 - _OTHER_GAIT) * abs(fade(speeds, *_RUNNING) - fade(np.array(manner.speed), *_RUNNING))
     size = np.minimum(np.sqrt(speeds / max(manner.speed, _STEPPING[1])), _WIDEST_SWING)
 
@@ -93,6 +97,20 @@ def mannered(
     toed[:, FEET, 1] = ticks.closed(strength[:, None] * _toed(manner, own))
     lifts = (layers[1][:, ANKLES] * Y + layers[2][:, ANKLES]) * ticks.closed(stepping)[:, None, None]
     return Pose(rotations, plain.root + root), toed, ticks.curve(rotate(view.axes[:, None], lifts))
+
+
+def not_toppling(manner: Manner | None, pose: Pose, plain: Pose) -> Pose:
+    """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
+    if not manner:
+        return pose
+    trunks = [unit(forward_kinematics(turns)[:, NECK]) for turns in (pose.rotations, plain.rotations)]
+    lean, asked = (np.arccos(trunk[:, 1].clip(-1, 1)) for trunk in trunks)
+    own = np.arccos(unit(forward_kinematics(from_rotvec(manner.posture[None, TURNS]))[0, NECK])[1])
+    limit = np.maximum(asked + _LEAN_MARGIN, max(own + _LEAN_MARGIN / 4, _STEEPEST_LEAN))
+    back = np.zeros((len(lean), ROOT + 1, 3))
+    back[:, TURNS] = ((lean - soft_limit(lean, limit, _LEAN_MARGIN))[:, None] * unit(cross(trunks[0], Y)))[:, None]
+    back[:, _LEG_PARTS] = back[:, FEET] = 0
+    return changed(pose, back)
 
 
 def _at_rest(stepping: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from ..plan.plan import Plan
 from ..rig.body import Body
-from .manner import in_manner
+from .manner import in_manner, not_toppling
 from .model import Model
 from .paths import Paths, interpolate
 from .sketch import Sketch, in_world, synthesize
@@ -19,4 +19,5 @@ def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
     plain = changed(still, ticks.closed(fidgets * room(still)[:, None, None]))
     paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)
     styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, seed))
+    styled = not_toppling(plan.timeline.manner, styled, plain)
     return paths, Sketch(ticks, in_world(plain, view), in_world(styled, view), toes_rest)

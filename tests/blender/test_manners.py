@@ -78,12 +78,13 @@ def test_a_take_keeps_the_manner_of_another_rigs_clip_when_that_is_deleted(walki
 def test_a_single_pose_gives_its_posture(walking):
     rig, take = walking, walking.lmaik.action
     upright = heads(rig, [rig.lmaik.bones.head])
-    play_action(rig, pose := bpy.data.actions.new("Bowed"))
+    play_action(rig, None)
     for bone in rig.pose.bones:
         bone.matrix_basis.identity()
     spine = rig.pose.bones[rig.lmaik.bones.spine]
     spine.rotation_quaternion = (0.95, 0.3, 0, 0)
     spine.keyframe_insert("rotation_quaternion", frame=1)
+    pose = rig.animation_data.action
     play_action(rig, take)
     rig.lmaik.manner_clip = pose
     assert np.linalg.norm(heads(rig, [rig.lmaik.bones.head]) - upright, axis=-1).min() > 0.15
