@@ -46,7 +46,7 @@ def make(capture: Path, entry: dict[str, Any]) -> Manner:
     for name, degrees in entry.get("turns", {}).items():
         carried = with_descendants(JOINTS.index(name))
         posture[carried] = to_rotvec(from_rotvec(np.radians(degrees)) @ from_rotvec(posture[carried]))
-    wider = max(clean.gait.breadth - plain.gait.breadth, 0) if manner.speed else 0
+    wider = max(1 - plain.gait.breadth, 0) if manner.speed else 0
     return replace(
         manner,
         gait=manner.gait._replace(breadth=manner.gait.breadth + wider),
