@@ -28,6 +28,7 @@ _YAWS = np.radians([[-180, -130, -85, 85, 130, 180], [0, -85, -85, 85, 85, 0]])
 _STEEPEST_GAZE = np.radians(70)
 _GAZE_SECONDS = 0.12  # a head takes a few times this to turn
 _GAZE_LAG = np.radians(3)
+_STOOP_KEPT = 0.65  # in a manner, the neck and the chest leave this much more of looking up or down to the head
 _SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
 
 
@@ -110,7 +111,10 @@ def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:
     if not (aim := plan.aims.get("look_at")):
         return pose
     shares = _WITH_HEAD - _shares(head=1) - (CHEST in plan.turns) * _shares(chest=_WITH_HEAD[CHEST, 0])
-    return Pose(from_rotvec(_gaze(body, plan, pose, aim)[:, None] * shares) @ pose.rotations, pose.root)
+    gaze = _gaze(body, plan, pose, aim)
+    if plan.timeline.manner:
+        gaze *= 1 - _STOOP_KEPT * plan.timeline.manner_strength[:, None] * (1 - Y)
+    return Pose(from_rotvec(gaze[:, None] * shares) @ pose.rotations, pose.root)
 
 
 def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:

@@ -6,12 +6,26 @@ import numpy as np
 
 from ..manners.cycle import Cycle, harmonics, stride_phase, travel
 from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner, posture_difference
-from ..maths.rotations import LEVEL, MIRROR, Array, Y, cross, from_rotvec, norm, rotate, to_yaw, unit
-from ..maths.signals import fade, smooth, soft_limit, wrap
+from ..maths.rotations import (
+    LEVEL,
+    MIRROR,
+    Array,
+    Y,
+    cross,
+    from_rotvec,
+    inverse,
+    norm,
+    rotate,
+    to_rotvec,
+    to_yaw,
+    unit,
+)
+from ..maths.signals import fade, shortened, smooth, soft_limit, wrap
 from ..plan.plan import Plan
 from ..plan.timeline import Timeline
 from ..rig.figure import (
     ARMS,
+    AT_EASE,
     CHEST,
     ELBOWS,
     FEET,
@@ -39,7 +53,9 @@ _STEPPING = 0.03, 0.25  # m/s
 _DRIFT_AT_REST = 0.45
 _HELD_ARM = 0.1, 0.3  # m from hanging: a clip that stands so keeps its arms there while it walks
 _BUSY_ARM, _LEFT_TO_BUSY_ARM = (0.5, 0.2), 0.15  # m from where the plain walk has a hand, and the share that it takes
-_LEFT_TO_KEYED_ARM = 0.2  # on a key, where only its elbow can show it
+_LEFT_TO_KEYED_ARM, _KEY_SECONDS = 0.15, 0.8  # the share that an arm takes on a key, and how far from one it takes all
+_GESTURE = 0.32, 0.18  # m from hanging at ease
+_WIDEST_WRIST = np.radians(70), np.radians(30)
 _BUSY_SECONDS = 0.35
 _CROUCHED = 0.45, 0.72  # m: hips that are this low already go no lower
 _HIGHEST, _LOWEST = (0.025, 0.02), (0.3, 0.1)  # m that the root is moved, each with its margin
@@ -58,7 +74,7 @@ def in_manner(
     """The paths with the manner's steps, the plain pose with its feet turned to suit, and the pose in the manner."""
     if not plan.timeline.manner:
         return paths, plain, plain
-    arms = _between(_LEFT_TO_KEYED_ARM, smooth(ticks.sample(plan.slack[:, ARMS]), 1))
+    arms = _idle_arms(plan, ticks, view, paths)
     pose, toed, lifts = mannered(model, plan.timeline, ticks, view, paths.points[:, LEGS], plain, arms)
     return _with_steps(plan, paths, lifts), changed(plain, toed), pose
 
@@ -89,6 +105,9 @@ def mannered(
     rotations, shifts = plain.rotations, np.sum(layers, axis=0)
     for layer in layers:
         rotations = from_rotvec(layer[:, TURNS]) @ rotations
+    # Turned on its own, a hand that takes part of a manner could go round the other way from its forearm.
+    bends = from_rotvec(ticks.closed(shares[:, HANDS, None] * _wrist_bends(manner, own)))
+    rotations[:, HANDS] = rotations[:, ELBOWS] @ bends @ _wrists(plain.rotations)
     shifts[:, ROOT, 1] = -soft_limit(-soft_limit(shifts[:, ROOT, 1], *_HIGHEST), *_LOWEST)
     toed = np.zeros((len(speeds), ROOT + 1, 3))
     toed[:, FEET, 1] = ticks.closed(strength[:, None] * _toed(manner, own))
@@ -132,6 +151,23 @@ def _swing(manner: Manner, plain: Cycle, waves: Array, speeds: Array) -> Array:
 def _drift(manner: Manner, ticks: Ticks, seed: int, stepping: Array) -> Array:
     waves = ticks.waves(manner.drift_hertz, np.random.default_rng([seed, 3]).uniform(0, 2 * np.pi, DRIFTS))
     return np.tensordot(waves * _between(_DRIFT_AT_REST if manner.speed else 1, stepping)[:, None], manner.drifts, 1)
+
+
+def _wrists(rotations: Array) -> Array:
+    return inverse(rotations[..., ELBOWS, :, :]) @ rotations[..., HANDS, :, :]
+
+
+def _wrist_bends(manner: Manner, plain: Cycle) -> Array:
+    own, usual = _wrists(from_rotvec(np.stack([manner.posture[TURNS], plain.posture[TURNS]])))
+    return shortened(to_rotvec(own @ inverse(usual)), *_WIDEST_WRIST)
+
+
+def _idle_arms(plan: Plan, ticks: Ticks, view: Viewpoint, paths: Paths) -> Array:
+    """(ticks, 2): 1 for a free arm, and for a keyed one that only hangs, far from its keys. A gesture is left be."""
+    near, far = fade(plan.gaps.away[:, :, ARMS], 0, _KEY_SECONDS * plan.timeline.fps)
+    hands = smooth(view.to_local(ticks.sample(paths.points[:, ARMS])), _BUSY_SECONDS * RATE)
+    idle = ticks.sample(near * far * plan.gaps.freedom[:, ARMS]) * fade(norm(hands - AT_EASE[ARMS]), *_GESTURE)
+    return _between(_LEFT_TO_KEYED_ARM, 1 - smooth(ticks.sample(plan.weights[:, ARMS]) * (1 - idle), 1))
 
 
 def _hands(rotations: Array) -> Array:

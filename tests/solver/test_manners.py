@@ -97,7 +97,7 @@ def test_strength_fades_it_and_can_change_over_the_shot():
     asked = walk("zombie").shot
     assert apart(Take(replace(asked, manner_strength=0)), walk()).max() == 0
     ahead = hands_ahead(Take(replace(asked, manner_strength=np.linspace(-0.5, 1.5, 192).clip(0, 1))), slice(None))
-    assert ahead[:40].max() < 0.15 < ahead[100] < 0.4 < ahead[-40:].min()
+    assert ahead[:40].max() < 0.15 < ahead[90] < 0.4 < ahead[-40:].min()
 
 
 def test_the_sliders_act_on_top():
@@ -116,6 +116,13 @@ def test_keys_and_holds_are_kept_in_every_manner():
         take = Take(replace(random_shot(seed), manner=name))
         assert take.key_miss() < 1e-4 and not take.motion.misses, name
         assert length(take["right_foot"] - STAND["right_foot"]).max() < 1e-4, name
+
+
+def test_a_keyed_gesture_keeps_its_path():
+    asked = shot(72, right_hand={1: (-0.1, 0.4, 0.25), 36: (0, 0.2, 0.2), 72: (0, 0.6, 0.25)}, free=("left_hand",))
+    plain = Take(asked)["right_hand"]
+    for name in ("zombie", "catwalk", "balancing"):
+        assert length(Take(replace(asked, manner=name))["right_hand"] - plain).max() < 0.12
 
 
 def test_faults_stay_as_rare_with_a_random_manner():
@@ -167,7 +174,7 @@ def test_a_shot_file_names_a_manner_or_a_clip_or_takes_its_presets(tmp_path):
     sad = read(preset="sadness", preset_strength=0.5)
     assert (sad.manner, sad.manner_strength) == preset_manner("sadness", 0.5)
     assert [read(preset="sadness", manner=name).manner for name in ("none", "elderly")] == [None, "elderly"]
-    write_bvh(tmp_path / "old.bvh", mannequin_rig(), walk("elderly").motion)
+    write_bvh(tmp_path / "old.bvh", mannequin_rig(), solve(mannequin_rig().body, walk("elderly").shot))
     assert share_left(read(manner="old.bvh").manner, "elderly") < 0.4
     assert files_named_by(tmp_path / "shot.json") == [tmp_path / "old.bvh"]
     for fields, message in (({"manner": "gone.bvh"}, r"gone\.bvh"), ({"manner_strength": 1}, "needs a 'manner'")):
