@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lmaik_core.formats.shot_file import read_shot
 from lmaik_core.presets import PRESETS
@@ -13,10 +14,12 @@ ROOT = Path(__file__).parent.parent
 IMAGES = ROOT / "docs" / "images"
 
 
-def take(example: str, label: str, style: Style | None = None, frames: tuple[int, int] | None = None) -> Take:
+def take(
+    example: str, label: str, style: Style | None = None, frames: tuple[int, int] | None = None, **fields: Any
+) -> Take:
     file = read_shot(ROOT / "examples" / f"{example}.json")
     start, end = frames or (file.shot.frame_start, file.shot.frame_end)
-    shot = replace(file.shot, style=style or file.shot.style, frame_start=start, frame_end=end)
+    shot = replace(file.shot, style=style or file.shot.style, frame_start=start, frame_end=end, **fields)
     return Take(file.body, solve(file.body, shot), label)
 
 
@@ -28,7 +31,10 @@ def main() -> None:
     for slider in SLIDERS:
         ends = [take("walk", f"{slider} {level}", Style(**{slider: level}), stride) for level in (0.1, 0.9)]
         save_strip(IMAGES / f"{slider}.png", ends, height=220, view="side" if slider == "pace" else "three-quarter")
-    presets = [take("walk", preset.label, preset.style, stride) for preset in PRESETS.values()]
+    presets = [
+        take("walk", one.label, one.style, stride, manner=one.manner, manner_strength=one.manner_strength)
+        for one in PRESETS.values()
+    ]
     save_strip(IMAGES / "presets.png", presets, height=170)
 
 

@@ -140,12 +140,13 @@ class LMAIK_PT_manner(_SubPanel):
     bl_label = "Manner"
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        layout.use_property_decorate = True
         picker = layout.column(align=True)
         picker.use_property_split = False
         picker.template_icon_view(settings, "manner_picture", show_labels=True, scale=5, scale_popup=4.5)
         picker.prop(settings, "manner", text="")
         row = layout.row()
-        row.use_property_decorate, row.active = True, settings.manner != NO_MANNER
+        row.active = settings.manner != NO_MANNER
         row.prop(settings, "manner_strength", slider=True)
         row = layout.row(align=True)
         row.prop(settings, "manner_clip")

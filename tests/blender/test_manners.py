@@ -112,6 +112,7 @@ def test_a_clip_that_cannot_serve_says_why_and_changes_nothing(walking, tmp_path
     assert "no armature" in drawn("LMAIK_PT_manner")
     with pytest.raises(RuntimeError, match="no armature"):
         bpy.ops.lmaik.read_manner()
+    rig.lmaik.manner_clip = None
     (tmp_path / "notes.bvh").write_text("not a clip")
     (tmp_path / "cut.bvh").write_text("HIERARCHY\nROOT Hips\n{\nOFFSET 0")
     for name, message in (("notes.bvh", "not a BVH"), ("cut.bvh", "cannot read"), ("gone.bvh", "no file")):
