@@ -76,7 +76,7 @@ def test_the_portable_zip_is_small_and_for_every_system_and_needs_no_download(mi
         kinds = {name.rpartition(".")[2] for name in archive.namelist()}
     assert path.name == f"lmaik-{manifest['version']}-portable.zip" and path.stat().st_size < 15e6
     assert not manifest.keys() & {"platforms", "wheels"}
-    assert kinds <= {"py", "toml", "md", "json", "safetensors", "LICENSE"}
+    assert kinds <= {"py", "toml", "md", "json", "png", "safetensors", "LICENSE"}
 
 
 def test_the_installed_package_bakes_outside_the_checkout(tmp_path):
