@@ -13,7 +13,7 @@ from ..lmaik_core.maths.rotations import Array
 from ..lmaik_core.misses import describe_groundless
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import Shot
-from . import engine, measures
+from . import long_takes, measures
 from .scene.actions import Channel
 from .scene.character import Character, path_joints, read_character, stored_map
 from .scene.constraints import check_overrides
@@ -71,7 +71,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False) -> list[str]:
         character = character.placed(rig, timeline.world(rig)[0], chosen)  # as it stands on the first frame
         shot = read_shot(rig, empties, timeline)
         model_path = bpy.path.abspath(settings.model_path)
-        with_fingers = engine.solve(character.body, shot, model_path)
+        with_fingers = long_takes.solve(rig, character, shot, model_path, live=live)
         motion = with_fingers.only(character.body.bones)
 
         pose = controls.local_pose(rig, character, motion, timeline)

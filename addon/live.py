@@ -3,6 +3,7 @@
 A slider rebakes inside its own update, so the curves undo and redo with it in one step. Keys have no such callback:
 they are noticed after the scene updates, when Blender has already stored its undo step. So after an undo or redo the
 take's fingerprint is checked again, and as a bake is repeatable, that gives back the same curves.
+On a long take, `dragging` puts a slider's bake off in the same way.
 
 A take that is out of date when it is first seen, as in a file that was just opened, linked or appended, is left alone.
 """
@@ -16,6 +17,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Context, Object, Scene
 
 from ..lmaik_core.errors import LmaikError
+from . import dragging, long_takes
 from .baking import bake
 from .scene.fingerprint import Fingerprint, fingerprint
 from .scene.ground import forget_grounds
@@ -63,6 +65,8 @@ def forget_problem(rig: Object) -> None:
 def on_bake(scene: Scene, rig: Object) -> None:
     """From here on, every difference from the take is an edit."""
     forget_problem(rig)
+    long_takes.note_baked(rig)
+    dragging.end(rig)
     note_edit()
     _first_rates.setdefault((rig.session_uid, scene.session_uid), baked_inputs(settings_of(rig).action).rate)
 
@@ -73,7 +77,10 @@ def on_change(settings: Any, context: Context) -> None:
     if not _is_suspended and (scene := scene_of(rig, context)):
         with suspended():
             tidy(rig, scene)
-        if _is_live(rig) and (inputs := _inputs(scene, rig)) != baked_inputs(settings_of(rig).action):
+            is_dragged = _is_live(rig) and not problem(rig) and dragging.follow(scene, rig)
+        if is_dragged:
+            _refresh_soon()
+        elif _is_live(rig) and (inputs := _inputs(scene, rig)) != baked_inputs(settings_of(rig).action):
             _rebake(scene, rig, inputs)
         else:
             forget_problem(rig)
@@ -172,6 +179,9 @@ def _refresh_when_idle() -> float | None:
     modal = [op.bl_idname for window in bpy.context.window_manager.windows for op in window.modal_operators]
     if bpy.app.is_job_running("RENDER") or any(name.startswith("TRANSFORM_OT") for name in modal):
         return 0.05
+    if dragging.is_under_way():
+        return 0.05
+    dragging.end_all()
     _update_and_refresh()
     return None
 
@@ -198,12 +208,17 @@ def _after_update(scene: Scene, depsgraph: Any) -> None:
 @persistent
 def _after_frame_change(scene: Scene, depsgraph: Any) -> None:
     if not _is_suspended and depsgraph.mode == "VIEWPORT" and scene == bpy.context.scene:
+        if dragging.is_under_way():
+            with suspended(), inside_update():
+                for rig in _rigs(scene):
+                    dragging.show(scene, rig)
         _ride_all(scene, new_frame=True)
 
 
 @persistent
 def _after_undo(*_: Any) -> None:
     forget_armatures()
+    dragging.end_all()
     _problems.clear()
     if bpy.app.background:
         _update_and_refresh()
@@ -222,6 +237,7 @@ def _forget() -> None:
     forget_armatures()
     forget_seats()
     forget_grounds()
+    long_takes.forget()
     for known in (_problems, _first_rates, _found):
         known.clear()
 

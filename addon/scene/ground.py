@@ -49,6 +49,10 @@ class SceneGround:
         self._lows = corners.min(axis=1) - self._margins[:, None]
         self._highs = corners.max(axis=1) + self._margins[:, None]
 
+    def __eq__(self, other: object) -> bool:
+        is_alike = isinstance(other, SceneGround) and self._trees == other._trees
+        return is_alike and np.array_equal(self._places, other._places)  # type: ignore[attr-defined]
+
     def height_at(self, points: Array) -> Array:
         return self._below(points, with_normals=False)[0]
 

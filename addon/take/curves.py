@@ -45,13 +45,17 @@ def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> No
     """Curves that exist are refilled, which keeps their place, colour and modifiers."""
     for channel, curve in curves.items():
         keys = (existing.get(channel) or new_curve(bag, channel, curve.group)).keyframe_points
-        if len(keys) != len(curve.keys) or curve.handles is not None or keys[0].handle_left_type == "FREE":
+        is_new = len(keys) != len(curve.keys) or curve.handles is not None or keys[0].handle_left_type == "FREE"
+        # Straight lines use no handles, and Blender works them out again on any edit, so old ones will do.
+        has_handles = not is_new and (keys[0].co.x, keys[-1].co.x) == (curve.keys[0, 0], curve.keys[-1, 0])
+        if is_new:
             keys.clear()
             keys.add(len(curve.keys))
         keys.foreach_set("co", curve.keys.reshape(-1))
         keys.foreach_set("interpolation", curve.modes)
         if curve.handles is None:
-            keys.handles_recalc()
+            if not has_handles:
+                keys.handles_recalc()
             continue
         # Free handles are the only kind that Blender never moves by itself, which would pass for an edit.
         for side, points in zip(_HANDLES, curve.handles, strict=True):

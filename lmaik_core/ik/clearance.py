@@ -70,6 +70,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
     longest, side = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm), None
     deepest = np.zeros(hands.shape[:2])
+    pushed = hands  # before the arm's length has its say, which it must have only once
     for blur in _PUSH_SECONDS:
         moved = (probes + _PROBE_TRAVEL * pushes[:, :, None]).reshape(len(hands), -1, 3)
         away = penetration(volumes, capsules, moved)[0].reshape(*hands.shape[:2], -1, 3)
@@ -80,7 +81,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
             break
         side = _way_out(away / radii[:, None], depths, rotations, fps) if side is None else side
         needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
-        pushed = hands + pushes + may_move * smooth(needed, blur * fps)[..., None] * side
+        pushed = pushed + may_move * smooth(needed, blur * fps)[..., None] * side
         pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
     # A hand that is keyed inside the body cannot be kept out of it, and is not thrown about in the attempt.
     inside = smooth(

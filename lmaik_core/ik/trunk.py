@@ -32,7 +32,7 @@ _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
 _BLURS = 0.2, 0.15, 0.1, 0.07, 0.05  # seconds, for the bends of each smooth step: a body anticipates a large move
 _SHIFT_BLUR = 0.05
 _EXACT_STEPS = 8
-_NEAR_ENOUGH, _EXACT = 2e-3, 2e-5  # m
+_NEAR_ENOUGH, _EXACT = 2e-4, 2e-5  # m: the first stops all frames at once, so it must be too small to matter to any
 _INSISTENCE = 8  # a power of the weight: only a goal that has nearly all of it must be met exactly
 _CAUTION, _LEAST_DAMPING = 3.0, 0.003  # damping for each metre that is left to go, and what is added to that distance
 

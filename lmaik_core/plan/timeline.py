@@ -34,6 +34,7 @@ class Timeline:
     frames: int
     fps: float
     baked: slice
+    skipped: int  # frames of its take that come before an excerpt, which keeps in time with them
     tracks: dict[str, Track]  # with no key outside the timeline; one that is never obeyed is left out
     influence: dict[str, Array]  # (frames,) for each of those
     sliders: Array  # (frames, 4): V, H and P from -1 to 1, and R from 0 to 1
@@ -72,7 +73,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         terrain = terrain.levelled() if loop.belt.any() else terrain  # a treadmill goes over no ground
         first, last = start - loop.start, end + _loop_margin(tracks, end, 1, shot.fps)
     else:
-        first, last = _extent(shot, tracks)
+        first, last = _extent(shot, tracks) if shot.cut_from is None else (start, end)
 
     since_start = np.arange(first - start, last - start + 1)
     samples = since_start % loop.period if loop else since_start.clip(0, end - start)
@@ -86,6 +87,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         frames=last - first + 1,
         fps=shot.fps,
         baked=slice(start - first, end - first + 1),
+        skipped=0 if shot.cut_from is None else start - shot.cut_from,
         tracks={name: _crop(track, first, last) for name, track in tracks.items()},
         influence={name: on_timeline(shot.influence.get(name, 1)) for name in tracks},
         sliders=sliders * _SLIDER_TRAVEL + (1 - _SLIDER_TRAVEL),

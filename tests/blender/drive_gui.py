@@ -22,6 +22,24 @@ def state():
     return rig().lmaik.vertical, contents(rig().lmaik.action), [bone.head[:] for bone in rig().pose.bones]
 
 
+def drag_on_a_long_take(x, y):
+    dragging = module("addon.dragging")
+    with gui.in_viewport():
+        rig().lmaik.frame_end = 300
+        bpy.ops.ed.undo_push()
+    yield from gui.wait()
+    before, dragging._REST_SECONDS = state(), float("inf")
+    yield from gui.drag(x, y, -100)
+    glimpsed, dragging._REST_SECONDS = state(), 0
+    assert glimpsed[1] == before[1] and gap(glimpsed[2], before[2]) > 10 * MM
+    yield from gui.wait(10)
+    baked = state()
+    assert baked[1] != before[1] and gap(glimpsed[2], baked[2]) < gap(before[2], baked[2]) / 2
+    for shift, expected in ((False, before), (True, baked)):
+        yield from gui.press_in_viewport("Z", ctrl=True, shift=shift)
+        assert state() == expected, f"a long take is wrong after {'redo' if shift else 'undo'}"
+
+
 def steps():
     bpy.context.preferences.system.viewport_aa = "OFF"  # software drawing is slow
     yield from gui.open_sidebar()
@@ -67,6 +85,8 @@ def steps():
     yield from gui.open_sidebar()
     yield from gui.drag(x, y, 120)
     assert state()[0] > 0.6 and state()[1] != keyed[1]
+
+    yield from drag_on_a_long_take(x, y)
 
     # A second take, and then a click on the first one in the list.
     first = state()

@@ -1,0 +1,78 @@
+"""Live on a take that is long enough to be solved in excerpts. test_gui.py drags a slider on one."""
+
+import bpy
+import numpy as np
+import pytest
+from scenes import BODY, MM, contents, gap, heads, key, make_rig, module, set_keys
+
+END = 1000
+LOOKED_AT = range(1, END, 13)
+
+
+@pytest.fixture
+def talking():
+    rig = make_rig()
+    bpy.ops.lmaik.setup()
+    reaches = np.random.default_rng(0).uniform((-0.35, -0.35, 1), (-0.2, -0.15, 1.4), (END + 1, 3))
+    feet = {"left_foot": {1: (0.09, 0.015, 0.08)}, "right_foot": {1: (-0.09, 0.015, 0.08)}}
+    set_keys(rig, feet | {"right_hand": {frame: tuple(reaches[frame]) for frame in (1, *range(25, END + 1, 25))}})
+    bpy.ops.lmaik.bake()
+    return rig
+
+
+@pytest.fixture
+def solved_frames(monkeypatch):
+    engine, counts = module("addon.engine"), []
+    solve = engine.solve
+
+    def counted(body, shot, path):
+        counts.append(shot.frame_end - shot.frame_start + 1)
+        return solve(body, shot, path)
+
+    monkeypatch.setattr(engine, "solve", counted)
+    return counts
+
+
+@pytest.mark.parametrize("on_a_ground", [False, True])
+def test_a_key_edit_solves_an_excerpt_and_equals_a_bake(talking, solved_frames, on_a_ground):
+    if on_a_ground:
+        ground, mesh = bpy.data.collections.new("Set"), bpy.data.meshes.new("Floor")
+        mesh.from_pydata([(-2, -2, 0), (2, -2, 0), (2, 2, 0), (-2, 2, 0)], [], [(0, 1, 2, 3)])
+        ground.objects.link(bpy.data.objects.new("Floor", mesh))
+        bpy.context.scene.collection.children.link(ground)
+        talking.lmaik.ground = ground
+        solved_frames.clear()
+    far = heads(talking, BODY, frames=[1, 100, 900])
+    key(talking.lmaik.right_hand, "location", {500: (-0.3, -0.3, 1.6)})
+    bpy.context.view_layer.update()
+    assert 0 < sum(solved_frames) < END / 2
+    assert np.array_equal(heads(talking, BODY, frames=[1, 100, 900]), far)
+    assert gap(heads(talking, ["RightHand"], frames=[500])[0], [(-0.3, -0.3, 1.6)]) < MM
+    spliced = heads(talking, BODY, frames=LOOKED_AT)
+    bpy.ops.lmaik.bake()
+    assert solved_frames[-1] == END and gap(heads(talking, BODY, frames=LOOKED_AT), spliced) < MM
+
+
+def test_a_script_that_sets_a_slider_has_the_whole_take_on_its_next_line(talking, solved_frames):
+    before = contents(talking.lmaik.action)
+    talking.lmaik.vertical = 0.1
+    assert solved_frames == [END] and contents(talking.lmaik.action) != before
+
+
+def test_a_drag_poses_a_control_rig_and_follows_playback(rigify, monkeypatch):
+    dragging, scene, bones = module("addon.dragging"), bpy.context.scene, ["DEF-spine.006", "DEF-hand.L"]
+    bpy.ops.lmaik.setup()
+    rigify.lmaik.frame_end = 240
+    bpy.ops.lmaik.bake()
+    before, plain = contents(rigify.lmaik.action), heads(rigify, bones, frames=[100, 180])
+    with monkeypatch.context() as patch:
+        patch.setattr(dragging, "_is_scripted", lambda: False)
+        patch.setattr(dragging, "_REST_SECONDS", np.inf)
+        patch.setattr(module("addon.live"), "_refresh_all", lambda scene: None)  # as a window leaves it to a timer
+        scene.frame_set(100)
+        rigify.lmaik.vertical = 0
+        seen = heads(rigify, bones, frames=[100, 180])
+        assert contents(rigify.lmaik.action) == before
+    bpy.ops.lmaik.bake()
+    sunk = heads(rigify, bones, frames=[100, 180])
+    assert gap(seen, sunk) < gap(plain, sunk) / 3
