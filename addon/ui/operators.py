@@ -22,7 +22,7 @@ from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
 
 
-def _bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:
+def bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:
     with live.suspended():
         warnings = bake(context.scene, rig)
     live.on_bake(context.scene, rig)
@@ -68,7 +68,7 @@ class LMAIK_OT_bake(RigOperator):
     bl_label = "Bake"
 
     def run(self, context: Context) -> None:
-        _bake_and_report(self, context, require_rig(context))
+        bake_and_report(self, context, require_rig(context))
 
 
 class LMAIK_OT_remap(RigOperator):
@@ -158,7 +158,7 @@ class LMAIK_OT_keys_from_action(RigOperator):
         with live.suspended():
             key_empties_from_clip(context, rig)
         try:
-            _bake_and_report(self, context, rig)
+            bake_and_report(self, context, rig)
         except LmaikError as error:  # cancelling would leave the new keys without an undo step
             self.report({"WARNING"}, f"The empties are keyed, but not baked. {error}")
 

@@ -134,6 +134,7 @@ class LMAIK_PT_takes(_SubPanel):
         buttons.operator("lmaik.new_take", text="Duplicate", icon="DUPLICATE").copy = True
         buttons.operator("lmaik.rename_take", text="Rename", icon="GREASEPENCIL")
         buttons.operator("lmaik.remove_take", text="Remove", icon="REMOVE")
+        layout.operator("lmaik.new_cycle", icon="FILE_REFRESH")
 
 
 class LMAIK_PT_manner(_SubPanel):
@@ -187,6 +188,7 @@ class LMAIK_PT_take(_SubPanel):
         layout.prop(settings, "seed")
         layout.prop(settings, "route", icon="CURVE_DATA")
         layout.prop(settings, "ground")
+        layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
         for heading, switch, value in (("Floor", "use_floor", "floor"), ("Reduce Keys", "use_reduce", "tolerance")):
             row = layout.row(heading=heading, align=True)
             row.prop(settings, switch, text="")

@@ -20,7 +20,7 @@ from .operator_base import RigOperator
 
 
 @contextmanager
-def _changing_take(context: Context, rig: Object) -> Iterator[None]:
+def changing_take(context: Context, rig: Object) -> Iterator[None]:
     scene = live.scene_of(rig, context) or context.scene
     with live.suspended():
         tidy(rig, scene)
@@ -33,7 +33,7 @@ def _changing_take(context: Context, rig: Object) -> Iterator[None]:
 def on_take_index(settings: Any, context: Context) -> None:
     rig = settings.id_data
     try:
-        with _changing_take(context, rig):
+        with changing_take(context, rig):
             takes.choose_take(context, rig, settings.take_index)
     except LmaikError as error:  # a callback cannot report
         live.show_problem(rig, str(error))
@@ -62,7 +62,7 @@ class LMAIK_UL_takes(bpy.types.UIList):
         layout.prop(item, "name", text="", emboss=False, icon="ACTION" if item.action else "BLANK1")
 
 
-class _TakeOperator(RigOperator):
+class TakeOperator(RigOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         rig = active_rig(context)
@@ -78,7 +78,7 @@ class _TakeOperator(RigOperator):
         self.layout.prop(self, "name")
 
 
-class LMAIK_OT_new_take(_TakeOperator):
+class LMAIK_OT_new_take(TakeOperator):
     bl_idname = "lmaik.new_take"
     bl_label = "New Take"
     bl_options = {"UNDO"}
@@ -94,11 +94,11 @@ class LMAIK_OT_new_take(_TakeOperator):
         return self.ask_for_name(context, self.name)
 
     def run(self, context: Context) -> None:
-        with _changing_take(context, rig := require_rig(context)):
+        with changing_take(context, rig := require_rig(context)):
             takes.new_take(context, rig, self.name, copy=self.copy)
 
 
-class LMAIK_OT_rename_take(_TakeOperator):
+class LMAIK_OT_rename_take(TakeOperator):
     """Rename this take and its action"""
 
     bl_idname = "lmaik.rename_take"
@@ -117,7 +117,7 @@ class LMAIK_OT_rename_take(_TakeOperator):
         takes.rename_take(rig, active_take(rig), self.name)
 
 
-class LMAIK_OT_remove_take(_TakeOperator):
+class LMAIK_OT_remove_take(TakeOperator):
     """Remove this take from the list. Its action stays in the file"""
 
     bl_idname = "lmaik.remove_take"
@@ -125,7 +125,7 @@ class LMAIK_OT_remove_take(_TakeOperator):
     bl_options = {"UNDO"}
 
     def run(self, context: Context) -> None:
-        with _changing_take(context, rig := require_rig(context)):
+        with changing_take(context, rig := require_rig(context)):
             action = takes.remove_take(context, rig)
         if action:
             self.report({"INFO"}, f"Its action '{action.name}' is kept")

@@ -1,0 +1,75 @@
+"""The buttons that start a cycle, and that turn footsteps into keys."""
+
+# mypy: disable-error-code="valid-type, no-untyped-call"
+from typing import Any
+
+from bpy.props import EnumProperty, FloatProperty
+from bpy.types import Context, Event, Object
+
+from ...lmaik_core.errors import LmaikError
+from .. import live
+from ..baking import bake
+from ..scene.rigs import require_rig
+from ..take.cycles import USUAL_SPEEDS, start_cycle
+from ..take.footsteps import check_feet, key_footsteps
+from .operators import bake_and_report
+from .takes import TakeOperator, changing_take
+
+
+def _bake_what_is_made(operator: TakeOperator, context: Context, rig: Object) -> None:
+    try:
+        bake_and_report(operator, context, rig)
+    except LmaikError as error:  # cancelling would leave what was made without an undo step
+        operator.report({"WARNING"}, f"The take is not baked. {error}")
+
+
+class LMAIK_OT_new_cycle(TakeOperator):
+    """Start a take as an idle, a walk or a run that loops"""
+
+    bl_idname = "lmaik.new_cycle"
+    bl_label = "New Cycle"
+    bl_options = {"UNDO"}
+
+    gait: EnumProperty(name="Gait", items=[(gait, gait.title(), "") for gait in USUAL_SPEEDS], default="WALK")
+    speed: FloatProperty(
+        name="Speed",
+        description="At 0, the usual speed of this gait for the character's size",
+        min=0,
+        soft_max=9,
+        unit="VELOCITY",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def draw(self, context: Context) -> None:
+        self.layout.row().prop(self, "gait", expand=True)
+        row = self.layout.row()
+        row.active = self.gait != "IDLE"
+        row.prop(self, "speed", text="Speed" if self.speed else "Speed (0 is usual)")
+
+    def run(self, context: Context) -> None:
+        with changing_take(context, rig := require_rig(context)):
+            start_cycle(context, rig, self.gait, self.speed)
+        _bake_what_is_made(self, context, rig)
+
+
+class LMAIK_OT_key_footsteps(TakeOperator):
+    """Key the feet's empties on every footstep of this take, so that each can be moved or retimed"""
+
+    bl_idname = "lmaik.key_footsteps"
+    bl_label = "Key Footsteps"
+    bl_options = {"UNDO"}
+
+    def run(self, context: Context) -> None:
+        check_feet(context.scene, rig := require_rig(context))
+        with live.suspended():
+            warnings = bake(context.scene, rig)  # the take may be older than its keys
+            count = key_footsteps(context.scene, rig)
+            context.view_layer.update()
+        self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"{count} keys added", *warnings]))
+        _bake_what_is_made(self, context, rig)
+
+
+CLASSES = (LMAIK_OT_new_cycle, LMAIK_OT_key_footsteps)

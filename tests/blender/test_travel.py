@@ -1,0 +1,79 @@
+"""Cycles, and footsteps as keys."""
+
+import bpy
+import numpy as np
+import pytest
+from scenes import activate, contents, curves, gap, heads, key_miss, scene_state, update
+
+FEET = ["left_foot", "right_foot"]
+
+
+@pytest.fixture
+def mannequin():
+    bpy.ops.lmaik.add_mannequin()
+    return bpy.context.object
+
+
+def baked_frames(rig):
+    return range(rig.lmaik.frame_start, rig.lmaik.frame_end + 1)
+
+
+@pytest.mark.parametrize(("gait", "speed", "expected"), [("IDLE", 2, 0), ("WALK", 0, 1.25), ("RUN", 4.5, 4.5)])
+def test_a_cycle_loops_at_its_speed(mannequin, gait, speed, expected):
+    bpy.ops.lmaik.new_cycle(gait=gait, speed=speed)
+    assert [take.name for take in mannequin.lmaik.takes] == [gait.title()]
+    frames = baked_frames(mannequin)
+    first, last = heads(mannequin, ["hips", "head", *FEET], [frames[0], frames[-1]])
+    assert gap(last - first, (0, -expected * (len(frames) - 1) / 24, 0)) < 2e-3
+    assert mannequin.lmaik.action.use_cyclic
+
+
+def test_a_cycle_leaves_the_take_before_it_alone_and_a_bad_speed_changes_nothing(walking):
+    action = walking.lmaik.action
+    before, state = contents(action), scene_state()
+    with pytest.raises(RuntimeError, match="units a second"):
+        bpy.ops.lmaik.new_cycle(speed=50)
+    assert scene_state() == state
+    bpy.ops.lmaik.new_cycle(gait="RUN")
+    assert (len(walking.lmaik.takes), contents(action)) == (2, before)
+    walking.lmaik.take_index = 0
+    assert (walking.lmaik.route, walking.lmaik.loop) == (None, False)
+
+
+def test_footsteps_become_keys_that_keep_the_walk_and_can_be_moved(walking):
+    walking.location.x, walking.rotation_euler.z = 2, 1
+    update()
+    frames, empty = baked_frames(walking), walking.lmaik.left_foot
+    before, own = heads(walking, ["hips", *FEET], frames), curves(empty)["location", 1].evaluate(frames[-1])
+    bpy.ops.lmaik.key_footsteps()
+    points = curves(empty)["location", 0].keyframe_points
+    assert len(points) >= 5
+    assert curves(empty)["location", 1].evaluate(frames[-1]) == own
+    assert key_miss(walking) < 1e-3
+    assert gap(heads(walking, ["hips", *FEET], frames), before) < 0.1
+
+    for point in points[2:4]:
+        point.co.y += 0.1
+    activate(walking)
+    bpy.ops.lmaik.bake()
+    frame = int(points[2].co.x)
+    assert gap(heads(walking, FEET[:1], [frame])[0, 0], before[frame - frames[0], 1]) == pytest.approx(0.1, abs=2e-3)
+
+
+@pytest.mark.parametrize("gait", ["WALK", "RUN"])
+def test_a_cycle_still_loops_with_its_footsteps_keyed(mannequin, gait):
+    bpy.ops.lmaik.new_cycle(gait=gait)
+    before = heads(mannequin, ["hips", *FEET], baked_frames(mannequin))
+    bpy.ops.lmaik.key_footsteps()
+    after = heads(mannequin, ["hips", *FEET], baked_frames(mannequin))
+    assert np.ptp(after[-1] - after[0], axis=0).max() < 1e-3
+    assert gap(after, before) < 0.2
+
+
+def test_a_foot_that_follows_something_is_not_keyed(walking):
+    walking.lmaik.left_foot.constraints.new("LIMIT_LOCATION")
+    update()
+    state = scene_state()
+    with pytest.raises(RuntimeError, match="cannot take steps"):
+        bpy.ops.lmaik.key_footsteps()
+    assert scene_state() == state
