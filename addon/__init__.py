@@ -3,9 +3,9 @@
 import bpy
 
 from . import live, properties
-from .ui import export, mannequin, manners, operators, overlay, panels, presets, takes, travel
+from .ui import export, layers, mannequin, manners, operators, overlay, panels, presets, takes, travel
 
-_MODULES = (properties, presets, manners, operators, takes, travel, mannequin, export, panels)
+_MODULES = (properties, presets, manners, operators, layers, takes, travel, mannequin, export, panels)
 
 
 def register() -> None:

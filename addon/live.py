@@ -19,6 +19,7 @@ from bpy.types import Context, Object, Scene
 from ..lmaik_core.errors import LmaikError
 from . import dragging, long_takes
 from .baking import bake
+from .scene.clips import forget_clips
 from .scene.fingerprint import Fingerprint, fingerprint
 from .scene.ground import forget_grounds
 from .scene.playback import inside_update
@@ -237,6 +238,7 @@ def _forget() -> None:
     forget_armatures()
     forget_seats()
     forget_grounds()
+    forget_clips()
     long_takes.forget()
     for known in (_problems, _first_rates, _found):
         known.clear()

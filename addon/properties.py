@@ -135,6 +135,24 @@ class TakeSettings:
     )
     loop: BoolProperty(name="Loop", description="Bake a cycle, whose last frame repeats its first pose", **_BAKED)
     last_clip: PointerProperty(type=bpy.types.Action, description="What Keys From Action read", **_HIDDEN)
+    base: PointerProperty(
+        type=bpy.types.Action,
+        name="Base",
+        description="The clip that this take restyles. It is never changed",
+        **_BAKED,
+    )
+    base_pose: StringProperty(description="The pose of the bones that the base has no curves for, as JSON", **_HIDDEN)
+    use_fill: BoolProperty(
+        name="Fill", description="Make a range of the base anew, and change nothing outside it", **_BAKED
+    )
+    fill_start: IntProperty(name="Fill Start", description="The first frame to make anew", default=10, **_BAKED)
+    fill_end: IntProperty(name="Fill End", description="The last frame to make anew", default=20, **_BAKED)
+    poses: PointerProperty(
+        type=bpy.types.Action, name="Poses", description="The action that holds this take's pose keys", **_BAKED
+    )
+    use_polish: BoolProperty(
+        name="Polish", description="Carry your edits to the baked curves over each bake", default=True, **_BAKED
+    )
     use_floor: BoolProperty(
         name="Floor", description="Set the floor's height. Otherwise the lowest foot key is standing", **_BAKED
     )

@@ -26,13 +26,21 @@ from .take.takes import new_take
 from .ui.manners import MANNER_SETTINGS
 from .upkeep import set_up
 
-_MANNER = (*MANNER_SETTINGS, "manner_is_presets")
+STYLE_SETTINGS = ("preset", "strength", *SLIDERS, *MANNER_SETTINGS, "manner_is_presets")
+
+
+def playing_clip(rig: Object) -> Action | None:
+    strips = playing_strips(rig)
+    return (
+        settings_of(rig).action
+        if is_playing_take(rig)
+        else active_action(rig) or (strips[-1].action if strips else None)
+    )
 
 
 def clip_of(rig: Object) -> Action:
     """The chosen clip, or else the one that is playing. A take that was keyed from a clip stands for that clip."""
-    settings, strips = settings_of(rig), playing_strips(rig)
-    playing = active_action(rig) or (strips[-1].action if strips else None)
+    settings, playing = settings_of(rig), playing_clip(rig)
     if (clip := settings.clip or (is_playing_take(rig) and settings.last_clip) or playing) is None:
         raise LmaikError("No clip is playing; choose the action to read as the Clip, under From Animation")
     return clip
@@ -56,7 +64,7 @@ def key_empties_from_clip(context: Context, rig: Object) -> None:
 
     set_up(context, rig)
     if settings.action:
-        style = {name: getattr(settings, name) for name in ("preset", "strength", *SLIDERS, *_MANNER)}
+        style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
         new_take(context, rig, f"{clip.name} Keyed", copy=False)
         for name, value in style.items():
             put(settings, name, value)

@@ -52,7 +52,7 @@ def tidy(rig: Object, scene: Scene) -> None:
         _upgrade(rig, scene)
     follow_rig_edits(rig)
     losses.follow_renamed_props(rig, scene)
-    if not (losses.lost_targets(rig, scene) or losses.lost_actions(rig, scene)):
+    if not (losses.lost_targets(rig, scene) or losses.lost_actions(rig, scene) or losses.lost_clips(rig)):
         follow_keys(rig, scene)
 
 

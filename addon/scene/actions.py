@@ -43,8 +43,54 @@ def all_curves(action: Any) -> list[FCurve]:
 
 def playing_curves(obj: Object, *, bones: bool = False) -> Curves:
     """The curves of the object's active action that have an effect. Those of its bones come only if asked for."""
-    wanted = [fcurve for fcurve in bound_curves(obj.animation_data) if bones or fcurve.data_path[:5] != "pose."]
+    players = [obj.animation_data]
+    if strip := layered_strip(obj):
+        players = [*layers_over(obj, strip), strip]
+    fcurves = (fcurve for player in players for fcurve in bound_curves(player))
+    wanted = [fcurve for fcurve in fcurves if bones or fcurve.data_path[:5] != "pose."]
     return by_channel(fcurve for fcurve in wanted if not (fcurve.mute or fcurve.is_empty))
+
+
+def clip_curves(obj: Object, action: Any) -> list[FCurve]:
+    """The curves that the object would play from an action."""
+    if not SLOTTED or len(action.slots) < 2:
+        return all_curves(action)
+    slot = _slot_for(obj, action)
+    bags = (strip.channelbag(slot) for layer in action.layers for strip in layer.strips)
+    return [fcurve for bag in bags if bag for fcurve in bag.fcurves]
+
+
+def _slot_for(obj: Object, action: Any) -> Any:
+    slots = [slot for slot in action.slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}] or action.slots
+    return max(slots, key=lambda slot: (slot.name_display == obj.name, _curve_count(action, slot)))
+
+
+def layered_strip(obj: Object) -> Any:
+    """The NLA strip of the object's take, if that plays under layers of the animator's, or is being tweaked."""
+    data, take = obj.animation_data, obj.lmaik.action  # type: ignore[attr-defined]
+    if not (take and data) or (data.action == take and not data.use_tweak_mode):
+        return None
+    if not (strip := next((strip for strip in reversed(playing_strips(obj)) if strip.action == take), None)):
+        return None
+    layers, own = layers_over(obj, strip), len(all_curves(take))
+
+    def is_clip(layer: Any) -> bool:
+        blend = layer.action_blend_type if layer == data else layer.blend_type
+        return (
+            blend == "REPLACE"
+            and 2 * len(by_channel(bound_curves(layer)).keys() & by_channel(bound_curves(strip))) > own
+        )
+
+    return strip if (layers or data.use_tweak_mode) and not any(map(is_clip, layers)) else None
+
+
+def layers_over(obj: Object, strip: Any) -> list[Any]:
+    """The strips on higher tracks, and the animation data if it plays an action on top."""
+    data = obj.animation_data
+    tracks = [track for track in data.nla_tracks if not track.mute]
+    higher = tracks[next(row for row, track in enumerate(tracks) if strip in track.strips[:]) + 1 :]
+    strips = [other for track in higher for other in track.strips if not other.mute]
+    return [*strips, data] if data.action and not data.use_tweak_mode else strips
 
 
 def read_keys(fcurve: FCurve, point: str = "co") -> Array:
@@ -77,12 +123,23 @@ def driven_paths(obj: Object) -> set[str]:
 def curve_bag(obj: Object) -> Any:
     """What holds the `fcurves` and `groups` of the object's active action."""
     data: Any = obj.animation_data
-    if not SLOTTED:
-        return data.action
-    layers = data.action.layers
+    return _bag(data.action, data.action_slot) if SLOTTED else data.action
+
+
+def action_bag(obj: Object, action: Any) -> Any:
+    """The same of an action that is not playing."""
+    return (
+        _bag(action, _slot_for(obj, action) if action.slots else action.slots.new("OBJECT", obj.name))
+        if SLOTTED
+        else action
+    )
+
+
+def _bag(action: Any, slot: Any) -> Any:
+    layers = action.layers
     layer = layers[0] if layers else layers.new("Layer")
     strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
-    return strip.channelbag(data.action_slot, ensure=True)
+    return strip.channelbag(slot, ensure=True)
 
 
 def new_curve(bag: Any, channel: Channel, group: str) -> FCurve:

@@ -115,8 +115,12 @@ def _content(value: Any, rig: Object, scene: Scene) -> Any:
         objects = ground_objects(value)
         return [sorted(_checksum(_placement(obj, {rig})) for obj in objects), sorted(ground_shapes(scene, objects))]
     if isinstance(value, Action):
-        return [_curve(fcurve) for fcurve in all_curves(value)]
+        return action_checksum(value)
     return value
+
+
+def action_checksum(action: Action) -> str:
+    return _checksum([(_curve(fcurve), fcurve.mute) for fcurve in all_curves(action)])
 
 
 def _standing(rig: Object) -> list[Any]:

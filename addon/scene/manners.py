@@ -1,29 +1,20 @@
 """Measuring a manner from an action, on whichever armature it was made for, or from a BVH file."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Action, Context, Object, Scene
 
-from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.limits import MAX_FILE_BYTES
 from ...lmaik_core.manners.clip import manner_from_motion, measured_part
 from ...lmaik_core.manners.manner import Manner
-from .actions import active_action, all_curves, playing_strips
-from .character import bone_path, read_character, stored_map
+from .character import read_character, stored_map
+from .performers import imported_bvh, performer_of
 from .poses import action_frames, read_action
-from .quiet import put
-from .rigs import armatures, is_present
 from .shots import frame_rate
 
 
 def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
-    performer, frames = _performer(rig, action), action_frames(action)
+    performer, frames = performer_of(rig, action), action_frames(action)
     frames = frames[measured_part(len(frames), frame_rate(scene))]
     character = read_character(performer, np.array(performer.matrix_world), stored_map(performer))
     # An action of one frame is a pose, and gives its posture.
@@ -31,69 +22,6 @@ def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
     return manner_from_motion(character.body, motion)
 
 
-def _performer(rig: Object, action: Action) -> Object:
-    """The armature that a clip was made for: the one with most of its bones, and of those one that plays it."""
-    paths = {fcurve.data_path.rpartition(".")[0] + "." for fcurve in all_curves(action)}
-
-    def fit(armature: Object) -> tuple[int, bool, bool]:
-        plays = action in [active_action(armature), *(strip.action for strip in playing_strips(armature))]
-        return sum(bone_path(name) in paths for name in armature.data.bones.keys()), plays, armature == rig  # noqa: SIM118
-
-    performer = max([rig, *filter(is_present, armatures())], key=fit)
-    if not fit(performer)[0]:
-        raise LmaikError(f"'{action.name}' moves the bones of no armature in this file; choose a character's clip")
-    return performer
-
-
 def manner_of_file(context: Context, path: Path) -> Manner:
-    """Blender's own importer reads it, and all that it adds is removed again."""
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        raise LmaikError(f"There is no file '{path}' that can be read")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise LmaikError(f"'{path.name}' is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    with path.open("rb") as file:
-        if b"HIERARCHY" not in file.read(100).upper():
-            raise LmaikError(f"'{path.name}' is not a BVH file")
-    if "bvh" not in dir(bpy.ops.import_anim):
-        raise LmaikError("Turn on the BioVision Motion Capture (BVH) add-on in the Preferences first")
-    with _leaving_no_trace(context):
-        try:
-            bpy.ops.import_anim.bvh(filepath=str(path), use_fps_scale=True)  # type: ignore[attr-defined]
-        except RuntimeError as error:
-            raise LmaikError(f"Blender cannot read '{path.name}' as a BVH file") from error
-        performer = context.view_layer.objects.active
-        if not (action := performer and active_action(performer)):
-            raise LmaikError(f"'{path.name}' has no frames, so it has no manner to take")
+    with imported_bvh(context, path) as (performer, action):
         return manner_of_action(context.scene, performer, action)
-
-
-@contextmanager
-def _leaving_no_trace(context: Context) -> Iterator[None]:
-    """In Object Mode with nothing selected. Afterwards new objects are gone, and all else is as it was."""
-
-    def blocks() -> set[Any]:
-        return {*bpy.data.objects, *bpy.data.armatures, *bpy.data.actions}
-
-    layer, frame = context.view_layer, context.scene.frame_current
-    before, selected, active, folder = (
-        blocks(),
-        context.selected_objects,
-        layer.objects.active,
-        layer.active_layer_collection,
-    )
-    mode = active.mode if active else "OBJECT"
-    if mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    layer.objects.active, layer.active_layer_collection = None, layer.layer_collection
-    try:
-        yield
-    finally:
-        if context.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.data.batch_remove(blocks() - before)
-        put(context.scene, "frame_current", frame)
-        layer.objects.active, layer.active_layer_collection = active, folder
-        for obj in selected:
-            obj.select_set(True)
-        if mode != "OBJECT":
-            bpy.ops.object.mode_set(mode=mode)

@@ -27,16 +27,20 @@ def read_pose(rig: Object, character: Character) -> Array:
 
 def posed_motion(character: Character, worlds: Array, poses: Array) -> Motion:
     """From the rig's world matrix and `read_pose` on some frames."""
-    return _motion(character, TO_CORE @ worlds[:, None] @ poses, fps=1)
+    return _motion(character, character.body.bones, TO_CORE @ worlds[:, None] @ poses, fps=1)
 
 
 def action_frames(action: Action) -> Array:
     return frame_range(round(action.frame_range[0]), round(action.frame_range[1]))
 
 
-def read_action(scene: Scene, rig: Object, character: Character, action: Action, frames: Array) -> Motion:
+def read_action(
+    scene: Scene, rig: Object, character: Character, action: Action, frames: Array, *, fingers: bool = False
+) -> Motion:
     """Play the action alone on the rig, then put the rig back as it was."""
-    columns = _columns(rig, character)
+    skeleton = character.body.skeleton
+    bones = tuple(sorted({*character.body.bones, *map(skeleton.names.index, character.fingers if fingers else ())}))
+    columns = [rig.pose.bones.find(skeleton.names[bone]) for bone in bones]
     restore = remember(rig)
     try:
         assign(rig, action)
@@ -49,14 +53,14 @@ def read_action(scene: Scene, rig: Object, character: Character, action: Action,
         (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
     finally:
         restore()
-    return _motion(character, _as_performed(character, poses), frame_rate(scene), int(frames[0]))
+    return _motion(character, bones, _as_performed(character, bones, poses), frame_rate(scene), int(frames[0]))
 
 
-def _as_performed(character: Character, poses: Array) -> Array:
+def _as_performed(character: Character, bones: tuple[int, ...], poses: Array) -> Array:
     """Stood up if the clip is on other axes than the scene, and with the second frame for a calibration pose."""
     skeleton, bone_map = character.body.skeleton, character.body.bone_map
     heads = np.zeros((len(poses), len(skeleton.names), 3))
-    heads[:, character.body.bones] = poses[..., :3, 3] - character.standing[:3, 3]
+    heads[:, bones] = poses[..., :3, 3] - character.standing[:3, 3]
     upright = np.eye(4)
     upright[:3, :3] = standing_turn(skeleton, bone_map, heads)
     upright[:3, 3] = character.standing[:3, 3] - upright[:3, :3] @ character.standing[:3, 3]
@@ -73,9 +77,9 @@ def _world_pose(rig: Object, columns: list[int]) -> Array:
     return TO_CORE @ np.array(rig.matrix_world) @ read_matrices(rig.pose.bones, "matrix")[columns]
 
 
-def _motion(character: Character, poses: Array, fps: float, frame_start: int = 1) -> Motion:
-    rows = [character.index[name] for name in character.posed]
+def _motion(character: Character, bones: tuple[int, ...], poses: Array, fps: float, frame_start: int = 1) -> Motion:
+    rows = [character.index[character.body.skeleton.names[bone]] for bone in bones]
     rest = (character.standing @ character.rest[rows])[:, :3, :3]
     moves = poses[..., :3, :3] @ np.linalg.inv(rest if character.stance is None else character.stance[rows] @ rest)
     turns = from_axes(moves[..., 0], moves[..., 1])  # drops any squash and stretch
-    return Motion(character.body.skeleton, character.body.bones, turns, poses[..., :3, 3], fps, frame_start)
+    return Motion(character.body.skeleton, bones, turns, poses[..., :3, 3], fps, frame_start)

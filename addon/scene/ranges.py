@@ -1,10 +1,10 @@
 """The frame range, whose ends follow the keys until the animator sets them."""
 
-from math import floor
+from math import ceil, floor
 
-from bpy.types import Object, Scene
+from bpy.types import Action, Object, Scene
 
-from .actions import playing_curves
+from .actions import clip_curves, playing_curves, read_keys
 from .quiet import put
 from .rigs import empties_of, settings_of
 from .targets import rotation_paths
@@ -33,8 +33,23 @@ def followed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     return start, end
 
 
+def pose_frames(rig: Object) -> list[int]:
+    poses = settings_of(rig).poses
+    bones = (fcurve for fcurve in clip_curves(rig, poses) if fcurve.data_path.startswith("pose.")) if poses else ()
+    return sorted({floor(time + 0.5) for fcurve in bones for time in read_keys(fcurve)[:, 0].tolist()})
+
+
+def clip_range(clip: Action) -> tuple[int, int]:
+    """An import at another frame rate ends between frames, and a loop needs its last pose."""
+    start, end = clip.frame_range
+    return floor(start + 1e-3), ceil(end - 1e-3)
+
+
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
-    """From the empties' first key to their last. Keys on one frame, and those of sliders, only widen a range."""
+    """The base's, or else from the first key to the last. Keys on one frame, and those of sliders, only widen one."""
+    if (settings := settings_of(rig)).base:
+        ends = [*clip_range(settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
+        return min(ends), max(ends)
     frames = {
         floor(time + 0.5)
         for target, empty in empties_of(rig, scene).items()
@@ -42,6 +57,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         if path == "location" or path in rotation_paths(rig, target, empty)
         for time in fcurve.range()[:]
     }
+    frames |= set(pose_frames(rig))
     if len(frames) < 2:
         frames |= {FIRST, LAST}
     sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))

@@ -8,6 +8,8 @@ from bpy.types import Context, Object, Scene
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import TARGETS
 
+CLIPS = ("base", "poses")
+"""The settings that hold the actions which a take is made over."""
 NO_RIG = "Select a character's armature, or press Add Mannequin"
 _BUILT_IN = {"rna_type", "name"}
 

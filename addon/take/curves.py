@@ -1,7 +1,8 @@
 """Whole F-curves, read and written in bulk."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
@@ -9,7 +10,8 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...lmaik_core.maths.rotations import Array
-from ..scene.actions import Channel, Curves, new_curve, read_interpolations, read_keys
+from ..scene.actions import Channel, Curves, action_bag, new_curve, read_interpolations, read_keys
+from ..scene.transforms import sample
 
 _KEYFRAME: Any = bpy.types.Keyframe.bl_rna.properties
 LINEAR, BEZIER = (_KEYFRAME["interpolation"].enum_items[name].value for name in ("LINEAR", "BEZIER"))
@@ -61,6 +63,27 @@ def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> No
         for side, points in zip(_HANDLES, curve.handles, strict=True):
             keys.foreach_set(f"{side}_type", np.full(len(keys), _FREE, np.uint8))
             keys.foreach_set(side, points.reshape(-1))
+
+
+def is_same(one: Curve, other: Curve) -> bool:
+    return all(np.array_equal(a, b) for a, b in zip(one[1:], other[1:], strict=True))  # type: ignore[arg-type]
+
+
+@contextmanager
+def sampling() -> Iterator[Callable[[Curve, Array], Array]]:
+    """A function that has Blender evaluate a curve on some frames."""
+    action: Any = bpy.data.actions.new("LMA-IK")
+    try:
+        bag, channel = action_bag(action, action), ("location", 0)
+        fcurve = new_curve(bag, channel, "")
+
+        def evaluate(curve: Curve, frames: Array) -> Array:
+            write_curves(bag, {channel: fcurve}, {channel: curve})
+            return sample(fcurve, frames)
+
+        yield evaluate
+    finally:
+        bpy.data.actions.remove(action)
 
 
 def digest(curves: Iterable[Curve]) -> str:

@@ -1,6 +1,6 @@
 """The fingers' curves. A finger that the animator has keyed or posed is theirs, and no bake touches it.
 
-These curves have a record apart from the body's, as editing one takes over that finger and pauses nothing.
+These curves have a record apart from the body's, as editing one takes over that finger.
 """
 
 from contextlib import ExitStack

@@ -9,10 +9,10 @@ from ..scene.character import Character
 from ..scene.empties import add_empty, link_beside, make_editable
 from ..scene.fingerprint import followed
 from ..scene.quiet import put
-from ..scene.rigs import active_take, empties_of, is_present, settings_of
+from ..scene.rigs import CLIPS, active_take, empties_of, is_present, settings_of
 from ..scene.targets import directing, label
 from . import stored_keys
-from .record import baked_props, rename_props
+from .record import baked_clips, baked_props, rename_props
 from .takes import put_away
 
 
@@ -35,6 +35,13 @@ def lost_props(rig: Object, scene: Scene) -> list[str]:
     return [name for name in names if not is_present(bpy.data.objects.get(name))]
 
 
+def lost_clips(rig: Object) -> list[str]:
+    """The base or the pose keys, by name. One that the animator only took off the take is still in the file."""
+    settings = settings_of(rig)
+    names = zip(CLIPS, baked_clips(settings.action), strict=False)
+    return [name for clip, name in names if name and not getattr(settings, clip) and name not in bpy.data.actions]
+
+
 def follow_renamed_props(rig: Object, scene: Scene) -> None:
     take = settings_of(rig).action
     if (names := baked_props(take)) and not take.library:
@@ -49,7 +56,10 @@ def present_props(rig: Object, scene: Scene) -> list[str]:
 
 def describe_losses(rig: Object, scene: Scene) -> str:
     """The start of a sentence, or nothing if nothing is lost."""
-    names = [*map(label, lost_targets(rig, scene)), *(f"'{name}'" for name in lost_props(rig, scene))]
+    names = [
+        *map(label, lost_targets(rig, scene)),
+        *(f"'{name}'" for name in (*lost_props(rig, scene), *lost_clips(rig))),
+    ]
     names += [f"{label(target)}'s action" for target in lost_actions(rig, scene)]
     if len(names) < 2:
         return "".join(f"{name} is missing" for name in names)

@@ -10,7 +10,6 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve, Object
 
-from ...lmaik_core.errors import LmaikError
 from ..scene.actions import (
     Channel,
     Curves,
@@ -19,6 +18,7 @@ from ..scene.actions import (
     bound_curves,
     by_channel,
     curve_bag,
+    layered_strip,
     new_action,
     new_curve,
     playing_curves,
@@ -31,9 +31,10 @@ from ..scene.quiet import put
 from ..scene.rigs import active_take, settings_of, take_settings
 from ..scene.snapshots import REST
 from ..scene.transforms import is_constant
-from .curves import Curve, copy_curve, digest, read_curve, write_curves
+from .curves import Curve, copy_curve, read_curve, write_curves
 from .local_pose import Layout
-from .record import baked_channels, baked_digest, erase_record
+from .polish import Edits
+from .record import baked_digest, erase_record
 
 FIRST_TAKE = "Take"
 _HELD = "Held Still"
@@ -42,7 +43,7 @@ _OURS = "LMA-IK"
 
 def is_playing_take(rig: Object) -> bool:
     take = settings_of(rig).action
-    return take is not None and take == active_action(rig)
+    return take is not None and (take == active_action(rig) or layered_strip(rig) is not None)
 
 
 def set_action(rig: Object, action: Action | None) -> None:
@@ -59,7 +60,7 @@ def has_own_name(action: Action, take_name: str) -> bool:
     return not re.fullmatch(rf"(.* {_OURS}|{re.escape(take_name)})(\.\d+)?", action.name)
 
 
-def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool) -> Action | None:
+def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool, is_layered: bool) -> Action | None:
     """Make the rig play an action that nothing else uses, with no other animation showing through.
 
     An action that the animator has set aside, or that is to be kept anyway, is returned and a copy takes its place.
@@ -79,7 +80,7 @@ def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool) -> A
     kept = settings.action if settings.action and (keep or _is_set_aside(rig)) else None
     if settings.action is None:
         _switch_to(rig, new_action(action_name(rig, take.name), rig), undo)
-    elif kept or _is_shared(rig, settings.action):
+    elif kept or _is_shared(rig, settings.action, is_layered=is_layered):
         _switch_to(rig, settings.action.copy(), undo)
     assign(rig, settings.action)
     if replaced and replaced.users == 0:
@@ -92,26 +93,19 @@ def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool) -> A
 
 
 def store_curves(
-    rig: Object, curves: dict[Channel, Curve], undo: ExitStack, *, live: bool, is_spare: bool
+    rig: Object, curves: dict[Channel, Curve], edits: Edits, undo: ExitStack, *, is_spare: bool
 ) -> Action | None:
-    """Replace the curves of the last bake. If they were edited, a copy is written and the edited take returned.
+    """Replace the curves of the last bake. If that would lose any work, a copy is written and the take returned.
 
     The action `is_spare` if it is already such a copy.
     """
-    take = settings_of(rig).action
-    existing, baked = by_channel(curve_bag(rig).fcurves), baked_channels(take)
-    before = {channel: read_curve(existing[channel]) for channel in {*baked, *curves} if channel in existing}
-    foreign, unneeded = before.keys() - baked, before.keys() - curves.keys()
+    take, before = settings_of(rig).action, dict(edits.present)
+    existing = by_channel(curve_bag(rig).fcurves)
+    foreign, unneeded = (existing.keys() & curves.keys()) - before.keys(), before.keys() - curves.keys()
     for channel in foreign | unneeded:
-        before[channel] = before[channel]._replace(group=_group_of(existing[channel]))
-    edited = baked and digest(before[channel] for channel in baked if channel in before) != baked_digest(take)
-    in_the_way = any(not is_hold(before[channel]) for channel in foreign)
+        before[channel] = read_curve(existing[channel])._replace(group=_group_of(existing[channel]))
     kept = None
-    if (edited or in_the_way) and not is_spare:
-        if live:
-            raise LmaikError(
-                "Live is paused, as you edited the baked curves. Bake keeps them in an action of their own"
-            )
+    if not is_spare and not (edits.is_whole and all(is_hold(before[channel]) for channel in foreign)):
         kept = take
         _switch_to(rig, take.copy(), undo)
         existing = by_channel(curve_bag(rig).fcurves)
@@ -125,13 +119,13 @@ def store_curves(
     return kept
 
 
-def keep_earlier(rig: Object, earlier: Action, suffix: str) -> None:
-    """The take goes on under its name, and the earlier action gets the suffix, unless the animator named it."""
+def keep_earlier(rig: Object, earlier: Action) -> None:
+    """The take goes on under its name, and the earlier action gets a suffix, unless the animator named it."""
     name, take_name = earlier.name, active_take(rig).name
     if has_own_name(earlier, take_name):
         name = action_name(rig, take_name)
     elif not earlier.library and not earlier.use_fake_user:
-        earlier.name = f"{name} {suffix}"
+        earlier.name = f"{name} Earlier"
     settings_of(rig).action.name = name
     set_aside(earlier)
 
@@ -161,15 +155,15 @@ def _is_set_aside(rig: Object) -> bool:
     return not is_playing_take(rig) and (take.use_fake_user or has_own_name(take, active_take(rig).name))
 
 
-def _is_shared(rig: Object, take: Action) -> bool:
-    """Also used by a copy of the rig or by an NLA strip, or not this file's to change."""
+def _is_shared(rig: Object, take: Action, *, is_layered: bool = False) -> bool:
+    """Also used by a copy of the rig or by an NLA strip that no layers are over, or not this file's to change."""
     if take.library or take.override_library:
         return True
     settings, own = settings_of(rig), active_take(rig)
     if take.users <= 1 + (own.action == take) + take.use_fake_user + (active_action(rig) == take):
         return False
     # The count alone is no proof: Blender leaves it too high on duplicating a rig, or opening an older file.
-    tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
+    tracks = rig.animation_data.nla_tracks if rig.animation_data and not is_layered else ()
     pointers = [prop.identifier for prop in take_settings(rig) if prop.type == "POINTER"]
     holders = [settings, *(other.stored for other in settings.takes if other != own)]
     used = [

@@ -1,6 +1,7 @@
 """What a take remembers of its bake. It lives in the action, so it is saved, copied and undone with the curves."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,11 +12,15 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import OUT_OF_REACH
 from ..scene.actions import Channel
 from ..scene.fingerprint import Fingerprint
+from .curves import BEZIER, Curve, digest
 
 _KEY = "lmaik_bake"
 
 StoredMiss = tuple[str, int, float, list[float], str]
 """The target, the frame, the distance, the key's position and the cause."""
+
+Polish = dict[str, tuple[int, Array]]
+"""By `offsets.kind_of` a data path: a first frame, and from there an offset (frames, n) for each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +40,22 @@ class Sources(NamedTuple):
     inputs: Fingerprint
     roots: list[int]  # the pose bones in that fingerprint
     props: list[str]  # the objects that the empties followed
+    clips: list[str]  # the actions that were its base and its pose keys
 
 
 def _stored(action: Action | None) -> Any:
     return action.get(_KEY, {}) if action else {}
 
 
-def write_record(action: Action, channels: list[Channel], digest: str, sources: Sources, trace: Trace) -> None:
+def write_record(action: Action, curves: dict[Channel, Curve], polish: Polish, trace: Trace) -> None:
     action[_KEY] = {
-        "channels": json.dumps(channels),
-        "digest": digest,
-        "inputs": " ".join(sources.inputs),
-        "roots": json.dumps(sources.roots),
-        "props": json.dumps(sources.props),
+        "channels": json.dumps(list(curves)),
+        "digest": digest(curves.values()),
+        "counts": [len(curve.keys) for curve in curves.values()],
+        "keys": b"".join(curve.keys.tobytes() for curve in curves.values()),
+        "modes": b"".join(curve.modes.tobytes() for curve in curves.values()),
+        "handles": b"".join(curve.handles.tobytes() for curve in curves.values() if curve.handles is not None),
+        "polish": json.dumps({kind: (start, values.round(6).tolist()) for kind, (start, values) in polish.items()}),
         "frame_start": trace.frame_start,
         "paths": trace.paths.astype(np.float32).reshape(-1),
         "contacts": trace.contacts.astype(np.int32).reshape(-1),
@@ -56,9 +64,18 @@ def write_record(action: Action, channels: list[Channel], digest: str, sources: 
     }
 
 
-def rename_channels(action: Action, channels: list[Channel]) -> None:
+def write_sources(action: Action, sources: Sources) -> None:
+    record = _stored(action)
+    record["inputs"] = " ".join(sources.inputs)
+    for name in ("roots", "props", "clips"):
+        record[name] = json.dumps(getattr(sources, name))
+
+
+def rename_paths(action: Action, new_path: Callable[[str], str]) -> None:
     if record := _stored(action):
-        record["channels"] = json.dumps(channels)
+        record["channels"] = json.dumps([(new_path(path), index) for path, index in baked_channels(action)])
+        polish = json.loads(record.get("polish", "{}"))
+        record["polish"] = json.dumps({new_path(kind): found for kind, found in polish.items()})
 
 
 def rename_props(action: Action, props: list[str]) -> None:
@@ -72,6 +89,25 @@ def erase_record(action: Action) -> None:
 def baked_channels(action: Action) -> list[Channel]:
     """The curves that the last bake wrote. Every other curve is the animator's."""
     return [(path, index) for path, index in json.loads(_stored(action).get("channels", "[]"))]
+
+
+def baked_curves(action: Action) -> dict[Channel, Curve]:
+    """Those curves as they were written, to tell the animator's edits from."""
+    if "counts" not in (record := _stored(action)):
+        return {}
+    keys, handles = (np.frombuffer(record[name], np.float32).reshape(-1, 2) for name in ("keys", "handles"))
+    modes, curves = np.frombuffer(record["modes"], np.uint8), {}
+    for channel, count in zip(baked_channels(action), record["counts"], strict=True):
+        curves[channel], keys, modes = Curve("", keys[:count], modes[:count]), keys[count:], modes[count:]
+        if BEZIER in curves[channel].modes:
+            curves[channel] = curves[channel]._replace(handles=handles[: 2 * count].reshape(2, count, 2))
+            handles = handles[2 * count :]
+    return curves
+
+
+def stored_polish(action: Action | None) -> Polish:
+    found = json.loads(_stored(action).get("polish", "{}"))
+    return {kind: (start, np.array(values)) for kind, (start, values) in found.items()}
 
 
 def baked_digest(action: Action | None) -> str:
@@ -90,6 +126,10 @@ def baked_roots(action: Action | None) -> list[int]:
 
 def baked_props(action: Action | None) -> list[str]:
     return json.loads(_stored(action).get("props", "[]"))
+
+
+def baked_clips(action: Action | None) -> list[str]:
+    return json.loads(_stored(action).get("clips", "[]"))
 
 
 def baked_misses(action: Action | None) -> list[Any]:

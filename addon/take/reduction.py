@@ -68,6 +68,7 @@ def allowed_errors(character: Character, pose: LocalPose, shot: Shot, motion: Mo
             keys = track.frames[(track.frames >= shot.frame_start) & (track.frames <= shot.frame_end)]
             limits[keys.astype(int) - shot.frame_start] = 0 if len(keys) < count else pinned
         allowed[:, [posed == bone for posed in pose.stands_for]] = limits[:, None]
+    allowed[[row for key in shot.poses if 0 <= (row := key.frame_start - shot.frame_start) < count]] = 0
     return allowed
 
 

@@ -13,10 +13,10 @@ from ...lmaik_core.shot import TARGETS
 from ..scene.actions import active_action, all_curves, playing_curves
 from ..scene.character import bone_path, read_matrices
 from ..scene.quiet import put
-from ..scene.rigs import active_take, settings_of
+from ..scene.rigs import CLIPS, active_take, settings_of
 from ..scene.transforms import still_world
 from . import stored_keys
-from .record import baked_channels, rename_channels
+from .record import rename_paths
 
 _SAME_PLACE = 1e-4  # of the armature's size
 
@@ -86,8 +86,10 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
 
     tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
     done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
-    for action in {take.action for take in settings.takes if take.action and not take.action.library}:
-        rename_channels(action, [(new_path(path), index) for path, index in baked_channels(action)])
+    holders = [settings, *(take.stored for take in settings.takes)]
+    actions = {take.action for take in settings.takes} | {getattr(one, name) for one in holders for name in CLIPS}
+    for action in (action for action in actions if action and not action.library):
+        rename_paths(action, new_path)
         for fcurve in () if action in done_by_blender else all_curves(action):
             if (path := new_path(fcurve.data_path)) != fcurve.data_path:
                 fcurve.data_path = path

@@ -94,7 +94,12 @@ def remove_take(context: Context, rig: Object) -> Action | None:
     take = settings.takes[index]
     action = take.action
     set_aside(action)
-    for kept in (take.draft, *(getattr(take.targets, target).action for target in TARGETS)):
+    for kept in (
+        take.draft,
+        take.stored.base,
+        take.stored.poses,
+        *(getattr(take.targets, target).action for target in TARGETS),
+    ):
         survive_saving(kept)
     with quietly():
         settings.takes.remove(index)

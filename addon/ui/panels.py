@@ -11,6 +11,7 @@ from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
 from .. import engine, live, measures
 from ..scene.character import stored_map
+from ..scene.ranges import pose_frames
 from ..scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, is_editable, settings_of
 from ..scene.shots import FROM_CLIP, GRIPS, NO_MANNER, describe
 from ..scene.targets import directing, label
@@ -21,6 +22,7 @@ from ..take.record import baked_digest, baked_misses
 from ..upkeep import is_set_up
 from .presets import LMAIK_MT_presets
 
+_MOST_LISTED = 20
 _SLIDER_ENDS = {
     "vertical": ("Sinking", "Rising"),
     "horizontal": ("Enclosing", "Spreading"),
@@ -95,7 +97,9 @@ class LMAIK_PT_main(_Panel):
             way_on = ". To do without, press Bake" if empties_of(rig, context.scene) else ""
             _paragraph(box, context, f"{lost}, so the take stays as it is{way_on}", "ERROR")
             box.operator("lmaik.restore", icon="LOOP_BACK")
-        elif settings.action is None and not directing(rig, empties_of(rig, context.scene)):
+        elif not (settings.action or settings.base or settings.poses) and not directing(
+            rig, empties_of(rig, context.scene)
+        ):
             _paragraph(layout, context, "Move the empties and key them with I, then press Bake")
         elif settings.action and not is_playing_take(rig):
             _paragraph(layout, context, "Another action is playing. Bake returns to the take")
@@ -237,9 +241,42 @@ class LMAIK_PT_restyle(_SubPanel):
     bl_label = "From Animation"
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
-        layout.prop(settings, "clip")
+        layout.prop(settings, "clip", placeholder="What is playing")
+        row = layout.row()
+        row.scale_y = 1.3
+        row.operator("lmaik.restyle", icon="BRUSH_DATA")
+        buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        buttons.operator("lmaik.restyle_file", text="BVH File")
+        buttons.operator("lmaik.restyle_all", text="Many Clips")
+        buttons.operator("lmaik.join")
+        buttons.operator("lmaik.match_style")
         layout.operator("lmaik.keys_from_action", icon="KEYFRAME_HLT")
-        layout.operator("lmaik.match_style", icon="EYEDROPPER")
+        if settings.base:
+            layout.separator()
+            layout.prop(settings, "base")
+            layout.prop(settings, "use_fill")
+            column = layout.column(align=True)
+            column.active = settings.use_fill
+            column.prop(settings, "fill_start", text="Start")
+            column.prop(settings, "fill_end", text="End")
+
+
+class LMAIK_PT_poses(_SubPanel):
+    bl_label = "Poses and Polish"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        row, frames = layout.row(align=True), pose_frames(rig)
+        row.operator("lmaik.key_pose", icon="KEY_HLT")
+        if context.scene.frame_current in frames:
+            row.operator("lmaik.remove_pose", text="", icon="KEY_DEHLT")
+        if frames:
+            listed = ", ".join(map(str, frames[:_MOST_LISTED])) + ", …" * (len(frames) > _MOST_LISTED)
+            _paragraph(layout, context, f"Poses on {listed}", "ARMATURE_DATA")
+        layout.operator("lmaik.poses_from_action", icon="ACTION")
+        row = layout.row(heading="Polish", align=True)
+        row.enabled = settings.action is not None
+        row.prop(settings, "use_polish", text="")
+        row.operator("lmaik.clear_polish", text="Clear")
 
 
 class LMAIK_PT_result(_SubPanel):
@@ -299,6 +336,7 @@ CLASSES = (
     LMAIK_PT_targets,
     LMAIK_PT_hands,
     LMAIK_PT_restyle,
+    LMAIK_PT_poses,
     LMAIK_PT_result,
     LMAIK_PT_bones,
     LMAIK_PT_model,

@@ -24,7 +24,6 @@ from scenes import (
     key_shot,
     make_rig,
     matrices,
-    module,
     play_action,
     reopen,
     reset,
@@ -132,46 +131,7 @@ def test_keyed_sliders_and_fingers_stay(rig, first):
         bpy.ops.lmaik.bake()
     assert len(theirs) == 5 and theirs.items() <= contents(rig.animation_data.action).items()
     assert curves(rig)[FINGER, 1].modifiers[0].strength == 0.25
-    assert not [action for action in bpy.data.actions if "Edited" in action.name]
-
-
-def move_a_key(curve, rig):
-    curve.keyframe_points[2].co.y += 0.05
-
-
-def make_a_key_constant(curve, rig):
-    curve.keyframe_points[2].interpolation = "CONSTANT"
-
-
-def delete_a_key(curve, rig):
-    curve.keyframe_points.remove(curve.keyframe_points[2])
-
-
-@pytest.mark.parametrize("reduced", [False, True])
-@pytest.mark.parametrize("edit", [move_a_key, make_a_key_constant, delete_a_key])
-def test_hand_edits_pause_live_and_outlive_a_bake(baked, tmp_path, drawn, edit, reduced):
-    baked.lmaik.use_reduce = reduced
-    edit(curves(baked)['pose.bones["Hips"].location', 1], baked)
-    name, edited = baked.lmaik.action.name, contents(baked.lmaik.action)
-    baked.lmaik.vertical = 0.1
-    assert contents(baked.animation_data.action) == edited
-    assert "Live is paused" in drawn("LMAIK_PT_main")
-    bpy.ops.lmaik.bake()
-    assert "Live is paused" not in drawn("LMAIK_PT_main")
-    rig = reopen(tmp_path)
-    assert contents(bpy.data.actions[f"{name} Edited"]) == edited
-    assert rig.animation_data.action.name == name and contents(rig.animation_data.action) != edited
-
-
-def test_a_moved_handle_is_an_edit_and_a_recalculation_is_not(baked):
-    baked.lmaik.use_reduce = True
-    for curve in curves(baked).values():
-        curve.update()
-    baked.lmaik.pace = 0.7
-    assert not module("addon.live").problem(baked)
-    curves(baked)['pose.bones["Hips"].location', 0].keyframe_points[0].handle_right.y += 0.1
-    baked.lmaik.pace = 0.8
-    assert module("addon.live").problem(baked)
+    assert not [action for action in bpy.data.actions if "Earlier" in action.name]
 
 
 def test_a_take_pushed_down_to_the_nla_is_left_alone(baked):

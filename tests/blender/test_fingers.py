@@ -79,7 +79,7 @@ def test_a_finger_that_is_keyed_or_posed_stays_the_animators_and_the_others_stil
     mannequin.lmaik.right_grip = 1
     assert is_pointing(mannequin) and degrees(basis(mannequin, "RightIndexDistal"), tip) < 0.1
     assert reach(mannequin) < 0.7 * relaxed
-    assert not any("Edited" in action.name for action in bpy.data.actions)
+    assert not any("Earlier" in action.name for action in bpy.data.actions)
 
 
 def test_a_finger_that_is_cleared_follows_the_grip_again(mannequin):

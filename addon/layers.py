@@ -1,0 +1,176 @@
+"""Starting a take over existing animation: a clip to restyle, two clips to join, or an action of blocked poses."""
+
+import json
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Context, Object
+
+from ..lmaik_core.edit.retarget import join, retarget
+from ..lmaik_core.errors import LmaikError
+from ..lmaik_core.motion import Motion
+from .baking import controls_of
+from .scene.actions import (
+    action_bag,
+    active_action,
+    assign,
+    by_channel,
+    clip_curves,
+    new_action,
+    new_curve,
+    survive_saving,
+)
+from .scene.character import Character, bone_path, read_character, stored_map
+from .scene.performers import performer_of
+from .scene.poses import read_action
+from .scene.quiet import put
+from .scene.ranges import clip_range
+from .scene.rigs import active_take, empties_of, require_editable, settings_of
+from .scene.shots import frame_range, frame_rate
+from .scene.snapshots import REST, remember
+from .scene.targets import directing
+from .scene.transforms import Timeline, sample
+from .take.base import check_clip, moves_any, unkeyed_pose
+from .take.channels import channel_values, dense_curves
+from .take.curves import write_curves
+from .take.offsets import as_curves, by_path, filled_out
+from .take.ownership import put_at_rest, set_aside
+from .take.record import baked_digest
+from .take.takes import new_take, rename_take
+from .upkeep import is_set_up, set_up, tidy
+
+_JOIN_SECONDS = 0.5
+
+
+def start_over(context: Context, rig: Object, clip: Action, name: str) -> None:
+    """Make a take whose base is the clip. One that was made for another armature is first brought onto this one."""
+    character = _character(rig)
+    still = unkeyed_pose(rig, clip) if clip == active_action(rig) else ""
+    clip = _own_clip(context, rig, character, clip)
+    _start_take(context, rig, name)
+    put(settings_of(rig), "base", clip)
+    put(settings_of(rig), "base_pose", still)
+
+
+def start_joined(context: Context, rig: Object, first: Action, second: Action) -> None:
+    """Make a take over one clip and then another, with a fill between them."""
+    scene, character, name = context.scene, _character(rig), f"{first.name} to {second.name}"
+    clips = [_own_clip(context, rig, character, clip) for clip in (first, second)]
+    frames = [frame_range(*clip_range(clip)) for clip in clips]
+    motions = [read_action(scene, rig, character, *pair) for pair in zip(clips, frames, strict=True)]
+    gap = max(round(_JOIN_SECONDS * frame_rate(scene)), 1)
+    joined = as_action(context, rig, join(character.body, motions[0], motions[1], gap), f"{name} Base")
+
+    # Fingers and props go on as each clip has them.
+    layout, bag = controls_of(character).layout(rig, character), action_bag(rig, joined)
+    body = {"", *map(bone_path, (*layout.keyed, *layout.quiet, *layout.roots))}
+    fcurves = [by_channel(clip_curves(rig, clip)) for clip in clips]
+    times = np.concatenate([frames[0], frames[1] - frames[1][0] + frames[0][-1] + gap + 1])
+    for path, indices in by_path(fcurves[0] | fcurves[1]).items():
+        if path.startswith("pose.") and path.rpartition(".")[0] + "." not in body and path.endswith(tuple(REST)):
+            parts = [
+                filled_out(path, {i: sample(own[path, i], span) for i in indices if (path, i) in own}, len(span))
+                for own, span in zip(fcurves, frames, strict=True)
+            ]
+            write_curves(bag, {}, as_curves(path, "", times, np.concatenate(parts)))
+
+    _start_take(context, rig, name)
+    start = int(frames[0][-1]) + 1
+    for setting, value in {"base": joined, "use_fill": True, "fill_start": start, "fill_end": start + gap - 1}.items():
+        put(settings_of(rig), setting, value)
+
+
+def start_from_poses(context: Context, rig: Object, clip: Action) -> None:
+    """Make a take with a pose key on each frame that the clip has a key on."""
+    character = _character(rig)
+    check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
+    if baked_digest(clip):
+        raise LmaikError(f"'{clip.name}' is a baked take; choose an action of blocked poses as the Clip")
+    still = json.loads(unkeyed_pose(rig, clip)) if clip == active_action(rig) else []
+    _start_take(context, rig, f"{clip.name} Performed")
+    poses = clip.copy()
+    poses.name, poses.use_fake_user = f"{active_take(rig).name} Poses", False
+    for path, index, value in still:
+        new_curve(action_bag(rig, poses), (path, index), "").keyframe_points.insert(clip_range(clip)[0], value)
+    put(settings_of(rig), "poses", poses)
+
+
+def library(rig: Object, text: str) -> list[Action]:
+    """The rig's clips that have some text in their names. What the add-on made for a take is none."""
+    character = _character(rig)
+    keyed = controls_of(character).layout(rig, character).keyed
+    poses = {settings_of(rig).poses, *(take.stored.poses for take in settings_of(rig).takes)}
+    named = (action for action in bpy.data.actions if text.casefold() in action.name.casefold())
+    clips = [clip for clip in named if not baked_digest(clip) and clip not in poses and moves_any(rig, clip, keyed)]
+    return [clip for clip in clips if performer_of(rig, clip) == rig]
+
+
+def read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Motion:
+    """A clip of another armature, as a motion of this one."""
+    theirs, frames = _read(performer), frame_range(*clip_range(clip))
+    motion = read_action(context.scene, performer, theirs, clip, frames, fingers=True)
+    return retarget(theirs.body, motion, _character(rig).body)
+
+
+def as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:
+    """A new action that plays a motion on the rig, with its roots at rest."""
+    character = _character(rig)
+    frames, controls = np.arange(len(motion.heads)) + motion.frame_start, controls_of(character)
+    action, restore = new_action(name, rig), remember(rig)
+    try:
+        assign(rig, action)
+        rig.animation_data.use_nla = False
+        roots = controls.layout(rig, character).roots
+        for channel in ((bone_path(root) + path, i) for root in roots for path in REST for i in range(len(REST[path]))):
+            if not channel[0].endswith("scale"):
+                put_at_rest(rig, channel)
+        pose = controls.local_pose(rig, character, motion, Timeline(context.scene, frames, [rig]))
+    except LmaikError:
+        restore()
+        bpy.data.actions.remove(action)
+        raise
+    restore()
+    write_curves(action_bag(rig, action), {}, dense_curves(pose.names, channel_values(rig, character, pose), frames))
+    return action
+
+
+def _own_clip(context: Context, rig: Object, character: Character, clip: Action) -> Action:
+    """The clip as an action of this rig, which no bake will write to."""
+    if (performer := performer_of(rig, clip)) != rig:
+        return as_action(context, rig, read_foreign(context, rig, performer, clip), f"{clip.name} Base")
+    check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
+    if not baked_digest(clip):
+        return clip
+    frozen = clip.copy()
+    frozen.name = f"{clip.name} Base"
+    set_aside(frozen)
+    return frozen
+
+
+def _read(rig: Object) -> Character:
+    return read_character(rig, np.array(rig.matrix_world), stored_map(rig))
+
+
+def _character(rig: Object) -> Character:
+    require_editable(rig)
+    return _read(rig)
+
+
+def _start_take(context: Context, rig: Object, name: str) -> None:
+    """The first take is used if nothing was made of it yet."""
+    settings: Any = settings_of(rig)
+    if not is_set_up(rig):
+        set_up(context, rig)
+    tidy(rig, context.scene)
+    is_blank = not (
+        settings.action or settings.base or settings.poses or directing(rig, empties_of(rig, context.scene))
+    )
+    if not is_blank or len(settings.takes) > 1:
+        new_take(context, rig, name, copy=False)
+        return
+    rename_take(rig, active_take(rig), name)
+    survive_saving(playing := active_action(rig))
+    for channel in by_channel(clip_curves(rig, playing)) if playing else ():
+        put_at_rest(rig, channel)
+    assign(rig, None)

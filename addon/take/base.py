@@ -1,0 +1,130 @@
+"""A take over a clip: it has all of the clip's curves, and the solver's difference on those of the body."""
+
+import json
+
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.rotations import Array, continuous
+from ..scene.actions import Channel, by_channel, clip_curves
+from ..scene.character import Character, bone_path
+from ..scene.rigs import settings_of
+from ..scene.snapshots import REST
+from ..scene.transforms import TRANSFORM_PATHS, is_constant, rotation_property, sample
+from . import offsets
+from .channels import Series, channel_values
+from .curves import BEZIER, Curve, read_curve
+from .local_pose import Layout, LocalPose
+from .polish import polished
+from .record import Polish
+
+_UNCHANGED = 1e-5  # of a channel
+
+
+def moves_any(rig: Object, clip: Action, bones: list[str]) -> bool:
+    moved = {fcurve.data_path.rpartition(".")[0] + "." for fcurve in clip_curves(rig, clip) if not fcurve.is_empty}
+    return not moved.isdisjoint(map(bone_path, bones))
+
+
+def check_clip(rig: Object, clip: Action, bones: list[str]) -> None:
+    if not moves_any(rig, clip, bones):
+        raise LmaikError(f"'{clip.name}' does not move the body of '{rig.name}'; choose a clip of a humanoid")
+
+
+def unkeyed_pose(rig: Object, clip: Action) -> str:
+    """As JSON, what the bones are posed in and the clip has no curve for. It is part of how the clip looks."""
+    keyed = by_channel(clip_curves(rig, clip))
+    return json.dumps(
+        [
+            (*channel, value)
+            for bone in rig.pose.bones
+            for name in ("location", rotation_property(bone), "scale")
+            for index, value in enumerate(getattr(bone, name))
+            if value != REST[name][index] and (channel := (bone_path(bone.name) + name, index)) not in keyed
+        ]
+    )
+
+
+def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Curve]:
+    """The base's own, with one for every channel of the body, and with straight lines across a fill."""
+    settings = settings_of(rig)
+    check_clip(rig, settings.base, layout.keyed)
+    fcurves = {
+        channel: fcurve
+        for channel, fcurve in by_channel(clip_curves(rig, settings.base)).items()
+        # An importer may key a still object, and with those keys the character could not be moved.
+        if not (fcurve.mute or fcurve.is_empty or channel[0].startswith("lmaik."))
+        and not (channel[0] in TRANSFORM_PATHS and is_constant(fcurve))
+    }
+    still = {
+        (bone_path(name) + transform, index): value
+        for name in (*layout.keyed, *layout.quiet)
+        for transform in ("location", rotation_property(rig.pose.bones[name]), "scale")
+        for index, value in enumerate(REST[transform])
+    }
+    still |= {(path, index): value for path, index, value in json.loads(settings.base_pose or "[]")}
+    curves = {channel: _copied(fcurve, frames) for channel, fcurve in fcurves.items()}
+    for channel in (channel for channel in still if channel not in curves):
+        curves[channel] = _keyed("", frames[:1], np.array([still[channel]]))
+    for path, indices in offsets.by_path(fcurves).items() if settings.use_fill else ():
+        if not all(is_constant(fcurves[path, index]) for index in indices):
+            values = np.stack([sample(fcurves[path, index], frames) for index in indices], axis=1)
+            values = _bridged(path, values, (frames >= settings.fill_start) & (frames <= settings.fill_end))
+            for index, column in zip(indices, values.T, strict=True):
+                curves[path, index] = _keyed(curves[path, index].group, frames, column)
+    return curves
+
+
+def _keyed(group: str, frames: Array, values: Array) -> Curve:
+    return offsets.as_curves("", group, frames, values[:, None])["", 0]
+
+
+def _copied(fcurve: FCurve, frames: Array) -> Curve:
+    """Its keys, or its value on every frame if keys and handles are not all that shape it."""
+    curve, group = read_curve(fcurve), fcurve.group.name if fcurve.group else ""
+    if fcurve.modifiers or fcurve.extrapolation != "CONSTANT" or not len(curve.keys) or curve.modes.max() > BEZIER:
+        return _keyed(group, frames, sample(fcurve, frames))
+    return curve._replace(group=group)
+
+
+def _bridged(path: str, values: Array, gap: Array) -> Array:
+    if gap.all():
+        return values
+    known, rows = values[~gap], np.arange(len(gap))
+    if path.endswith("quaternion") and values.shape[1] == 4:
+        known = continuous(known)
+    return np.stack([np.interp(rows, rows[~gap], column) for column in known.T], axis=1)
+
+
+def over_base(
+    rig: Object, character: Character, clip: LocalPose, pose: LocalPose, frames: Array, polish: Polish
+) -> tuple[list[Series], dict[Channel, Curve]]:
+    """The values of the body's channels that differ from the base, and the curves of any others that are polished.
+
+    The rig must be playing the base's curves. `clip` is those as a local pose, and `pose` is the solved one.
+    """
+    fcurves = by_channel(clip_curves(rig, settings_of(rig).action))
+    indices = offsets.by_path(fcurves)
+
+    def own(path: str) -> Array:
+        return offsets.filled_out(
+            path, {index: sample(fcurves[path, index], frames) for index in indices[path]}, len(frames)
+        )
+
+    old, new = ({one[:2]: one.values for one in channel_values(rig, character, each)} for each in (clip, pose))
+    series, others = [], {path for path in indices if offsets.kind_of(path) in polish}
+    for column, transform in sorted(old.keys() | new.keys()):
+        path, at_rest = bone_path(pose.names[column]) + transform, np.tile(REST[transform], (len(frames), 1))
+        change = offsets.difference(rig, path, *(each.get((column, transform), at_rest) for each in (old, new)))
+        if abs(change).max() > _UNCHANGED * (
+            character.body.leg_length / character.scale if transform == "location" else 1
+        ):
+            values = offsets.applied(rig, path, own(path), change)
+            series.append(Series(column, transform, polished(rig, polish, path, frames, values)))
+            others.discard(path)
+    curves: dict[Channel, Curve] = {}
+    for path in sorted(others):
+        every = offsets.as_curves(path, "", frames, polished(rig, polish, path, frames, own(path)))
+        curves |= {channel: curve for channel, curve in every.items() if channel in fcurves}
+    return series, curves

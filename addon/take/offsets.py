@@ -1,0 +1,99 @@
+"""Differences between curves: a turn for a rotation in any mode, and a plain difference for everything else."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Quaternion
+
+from ...lmaik_core.maths.euler import from_euler
+from ...lmaik_core.maths.rotations import (
+    Array,
+    continuous,
+    dot,
+    from_quaternion,
+    from_rotvec,
+    inverse,
+    to_quaternion,
+    to_rotvec,
+    unit,
+)
+from ..scene.actions import Channel
+from ..scene.snapshots import REST
+from .channels import euler_order
+from .curves import LINEAR, Curve
+
+_ROTATIONS = tuple(name for name in REST if name.startswith("rotation"))
+
+
+def kind_of(path: str) -> str:
+    """A name for what a data path moves, which is the same for all modes of a rotation."""
+    owner, dot_, name = path.rpartition(".")
+    return f"{owner}{dot_}rotation" if name in _ROTATIONS else path
+
+
+def by_path(channels: Iterable[Channel]) -> dict[str, list[int]]:
+    paths: dict[str, list[int]] = {}
+    for path, index in channels:
+        paths.setdefault(path, []).append(index)
+    return paths
+
+
+def filled_out(path: str, columns: Mapping[int, Array], frames: int) -> Array:
+    """(frames, channels) from some of a property's channels. The others are at rest."""
+    rest = REST.get(path.rpartition(".")[2]) or (0.0,) * (max(columns) + 1)
+    return np.stack([columns.get(index, np.full(frames, value)) for index, value in enumerate(rest)], axis=1)
+
+
+def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
+    """From values (frames, channels) to others. For a rotation, it is a rotation vector in the bone's own axes."""
+    if kind_of(path) == path:
+        return new - old
+    return to_rotvec(inverse(_rotations(rig, path, old)) @ _rotations(rig, path, new))
+
+
+def added(kind: str, first: Array, second: Array) -> Array:
+    """One difference after another."""
+    return to_rotvec(from_rotvec(first) @ from_rotvec(second)) if kind.endswith(".rotation") else first + second
+
+
+def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
+    """Values with a `difference`, as near to their own numbers as the same rotations can be."""
+    if kind_of(path) == path:
+        return values + offsets
+    quaternions = continuous(to_quaternion(_rotations(rig, path, values) @ from_rotvec(offsets)))
+    if path.endswith("quaternion"):
+        return quaternions * np.copysign(1, dot(quaternions[0], values[0]))
+    if path.endswith("axis_angle"):
+        return np.array([(turn.angle, *turn.axis) for turn in map(Quaternion, quaternions)])
+    order, eulers = _order(rig, path), [Quaternion(quaternions[0]).to_euler()]
+    eulers[0][:] = values[0]
+    for quaternion in quaternions:
+        eulers.append(Quaternion(quaternion).to_euler(order, eulers[-1]))
+    return np.array(eulers[1:])
+
+
+def as_curves(path: str, group: str, frames: Array, values: Array) -> dict[Channel, Curve]:
+    """A key on each of the frames."""
+    modes = np.full(len(frames), LINEAR, np.uint8)
+    keys = (np.column_stack([frames, column]).astype(np.float32) for column in values.T)
+    return {(path, index): Curve(group, points, modes) for index, points in enumerate(keys)}
+
+
+def _rotations(rig: Object, path: str, values: Array) -> Array:
+    if path.endswith("quaternion"):
+        return from_quaternion(values + np.array([1e-9, 0, 0, 0]))
+    if path.endswith("axis_angle"):
+        return from_rotvec(values[:, :1] * unit(values[:, 1:]))
+    order = euler_order(_order(rig, path))
+    return from_euler(values[:, order], order)
+
+
+def _order(rig: Object, path: str) -> Any:
+    owner = path.rpartition(".")[0]
+    try:
+        mode = (rig.path_resolve(owner) if owner else rig).rotation_mode  # type: ignore[union-attr]
+    except ValueError:  # a bone that is gone
+        return "XYZ"
+    return mode if len(mode) == 3 else "XYZ"

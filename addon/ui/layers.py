@@ -1,0 +1,225 @@
+"""The buttons for work over existing animation: Restyle, Join, pose keys and polish."""
+
+# mypy: disable-error-code="valid-type, no-untyped-call"
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import StringProperty
+from bpy.types import Action, Context, Object
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.presets import PRESETS
+from .. import layers, live
+from ..baking import Repolish, bake, controls_of
+from ..restyle import STYLE_SETTINGS, clip_of, playing_clip
+from ..scene.character import bone_path, read_character, stored_map
+from ..scene.performers import imported_bvh
+from ..scene.quiet import put
+from ..scene.rigs import require_editable, require_rig, settings_of
+from ..scene.shots import frame_rate
+from ..take import pose_keys
+from ..take.local_pose import Layout
+from ..take.nla import lifted
+from ..take.ownership import is_playing_take
+from ..take.polish import cleared_around
+from ..upkeep import is_set_up, set_up, tidy
+from .operator_base import RigOperator
+
+
+def _layout(rig: Object) -> Layout:
+    character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
+    return controls_of(character).layout(rig, character)
+
+
+def _chosen_clip(rig: Object) -> Action:
+    """The Clip, or else what is playing, be it a take."""
+    return settings_of(rig).clip or playing_clip(rig) or clip_of(rig)
+
+
+class _Baking(RigOperator):
+    def bake(self, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
+        """A failure is only a warning, since cancelling would leave what was changed without an undo step."""
+        try:
+            with live.suspended():
+                warnings = bake(context.scene, rig, repolish=repolish)
+            live.on_bake(context.scene, rig)
+        except LmaikError as error:
+            warnings = [f"The take is not baked. {error}"]
+        if warnings:
+            self.report({"WARNING"}, ". ".join(warnings))
+
+    def start(self, context: Context, begin: Callable[[Object], None]) -> None:
+        """Make a take and bake it."""
+        rig = require_rig(context)
+        with live.suspended():
+            begin(rig)
+            context.view_layer.update()
+        self.bake(context, rig)
+
+
+class LMAIK_OT_restyle(_Baking):
+    """Make a take over the clip. It is that clip until you change a slider or key an empty"""
+
+    bl_idname = "lmaik.restyle"
+    bl_label = "Restyle"
+
+    def run(self, context: Context) -> None:
+        clip = _chosen_clip(require_rig(context))
+        self.start(context, lambda rig: layers.start_over(context, rig, clip, f"{clip.name} Restyled"))
+
+
+class LMAIK_OT_restyle_file(_Baking):
+    """Make a take over the clip in a BVH file, brought onto this character with its fingers"""
+
+    bl_idname = "lmaik.restyle_file"
+    bl_label = "Restyle BVH File"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default="*.bvh", options={"HIDDEN"})
+
+    def invoke(self, context: Context, _event: Any) -> set[Any]:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> None:
+        path = Path(bpy.path.abspath(self.filepath))
+
+        def begin(rig: Object) -> None:
+            with imported_bvh(context, path) as (performer, action):
+                motion = layers.read_foreign(context, rig, performer, action)
+            clip = layers.as_action(context, rig, motion, f"{path.stem} Base")
+            layers.start_over(context, rig, clip, f"{path.stem} Restyled")
+
+        self.start(context, begin)
+
+
+class LMAIK_OT_restyle_all(_Baking):
+    """Make a take over each of this character's clips, in the style of the active take"""
+
+    bl_idname = "lmaik.restyle_all"
+    bl_label = "Restyle Many"
+    bl_options = {"UNDO"}
+
+    containing: StringProperty(name="Names With", description="Only the clips whose names have this. Empty is all")
+
+    def invoke(self, context: Context, _event: Any) -> set[Any]:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        if not (clips := layers.library(rig, self.containing)):
+            raise LmaikError(
+                f"'{rig.name}' has no clips" + f" with '{self.containing}' in their names" * bool(self.containing)
+            )
+        settings = settings_of(rig)
+        style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
+        mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else "Restyled"
+        for clip in clips:
+            with live.suspended():
+                layers.start_over(context, rig, clip, f"{clip.name} {mood}")
+                for name, value in style.items():
+                    put(settings, name, value)
+                context.view_layer.update()
+            self.bake(context, rig)
+
+
+class LMAIK_OT_join(_Baking):
+    """Make a take of what is playing and then the Clip, with new movement from one to the other"""
+
+    bl_idname = "lmaik.join"
+    bl_label = "Join"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        first, second = playing_clip(rig), settings_of(rig).clip
+        if not (first and second):
+            raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
+        self.start(context, lambda rig: layers.start_joined(context, rig, first, second))
+        put(settings_of(rig), "clip", None)
+
+
+class LMAIK_OT_key_pose(_Baking):
+    """Make the character's pose a whole-body key on this frame"""
+
+    bl_idname = "lmaik.key_pose"
+    bl_label = "Key Pose"
+
+    def run(self, context: Context) -> None:
+        require_editable(rig := require_rig(context))
+        scene, settings, frame = context.scene, settings_of(rig), context.scene.frame_current
+        layout = _layout(rig)
+        with live.suspended():
+            if not is_set_up(rig):
+                set_up(context, rig)
+            tidy(rig, scene)
+            pose_keys.key_pose(rig, frame)
+            tidy(rig, scene)
+        owners, frames = {*map(bone_path, layout.keyed)}, np.arange(settings.frame_start, settings.frame_end + 1)
+        _perform(self, context, rig, lambda polish: cleared_around(polish, owners, frame, frames, frame_rate(scene)))
+
+
+def _perform(operator: _Baking, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
+    """Bake the pose keys. The bones that are no part of the body need a take to be keyed in."""
+    if not is_playing_take(rig):
+        operator.bake(context, rig)
+    if is_playing_take(rig):
+        with live.suspended(), lifted(rig):
+            pose_keys.key_other_bones(rig, _layout(rig))
+        operator.bake(context, rig, repolish)
+
+
+class LMAIK_OT_remove_pose(_Baking):
+    """Remove the pose key on this frame"""
+
+    bl_idname = "lmaik.remove_pose"
+    bl_label = "Remove Pose"
+
+    def run(self, context: Context) -> None:
+        require_editable(require_rig(context))
+        self.start(context, lambda rig: pose_keys.remove_pose(rig, context.scene.frame_current))
+
+
+class LMAIK_OT_poses_from_action(_Baking):
+    """Make a take with a pose key on every frame that the clip has keys on"""
+
+    bl_idname = "lmaik.poses_from_action"
+    bl_label = "Poses From Action"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        with live.suspended():
+            layers.start_from_poses(context, rig, _chosen_clip(rig))
+        _perform(self, context, rig)
+
+
+class LMAIK_OT_clear_polish(RigOperator):
+    """Drop your edits to the baked curves, and bake again"""
+
+    bl_idname = "lmaik.clear_polish"
+    bl_label = "Clear Polish"
+
+    def run(self, context: Context) -> None:
+        rig = require_rig(context)
+        if settings_of(rig).action is None:
+            raise LmaikError("There is no take yet; press Bake first")
+        with live.suspended():
+            bake(context.scene, rig, repolish=lambda _: {})
+        live.on_bake(context.scene, rig)
+
+
+CLASSES = (
+    LMAIK_OT_restyle,
+    LMAIK_OT_restyle_file,
+    LMAIK_OT_restyle_all,
+    LMAIK_OT_join,
+    LMAIK_OT_key_pose,
+    LMAIK_OT_remove_pose,
+    LMAIK_OT_poses_from_action,
+    LMAIK_OT_clear_polish,
+)

@@ -1,0 +1,156 @@
+"""Takes over a clip: Restyle, Fill and Join."""
+
+import bpy
+import numpy as np
+import pytest
+from humanoid import human, with_root
+from mathutils import Matrix
+from scenes import (
+    activate,
+    contents,
+    curves,
+    gap,
+    heads,
+    key,
+    key_miss,
+    make_rig,
+    matrices,
+    module,
+    play_action,
+    reopen,
+    set_keys,
+    update,
+    walk_keys,
+)
+
+FRAMES = range(1, 51, 7)
+SOLES = ["left_foot", "right_foot", "left_toe", "right_toe"]
+
+
+def walk_clip(rig, name="Walk", distance=2.0):
+    """An ordinary action, with keyed fingers and a stretching head, on a rig that keeps no take."""
+    activate(rig)
+    bpy.ops.lmaik.setup()
+    set_keys(rig, walk_keys(distance))
+    bpy.ops.lmaik.bake()
+    clip = rig.lmaik.action
+    bpy.ops.lmaik.remove_take()
+    clip.name = name
+    play_action(rig, clip)
+    key(rig.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 50: (1, 0.7, 0, 0)})
+    key(rig.pose.bones["Head"], "scale", {1: (1, 1, 1), 25: (1, 1.3, 1), 50: (1, 1, 1)})
+    return clip
+
+
+def eulers(rig):
+    for bone in rig.pose.bones:
+        bone.rotation_mode = "XYZ" if "Index" not in bone.name else "QUATERNION"
+    return rig
+
+
+@pytest.mark.parametrize("build", [make_rig, lambda: eulers(make_rig(with_root(human())))], ids=["plain", "rooted"])
+def test_a_restyled_clip_is_the_clip_until_a_slider_moves_and_keeps_its_feet(build, tmp_path):
+    clip = walk_clip(rig := build())
+    if root := next((bone for bone in rig.pose.bones if bone.name != "Hips" and not bone.parent), None):
+        key(root, "location", {1: (0, 0, 0), 50: (0.4, 0.3, 0)})
+        key(root, "rotation_euler", {1: (0, 0, 0), 50: (0, 0.1, 0)})
+    between, kept = [*FRAMES, 20.5], contents(clip)
+    before, soles = matrices(rig, frames=between), heads(rig, SOLES, FRAMES)
+    bpy.ops.lmaik.restyle()
+    assert abs(matrices(rig, frames=between) - before).max() < 1e-5
+    rig = reopen(tmp_path)
+    rig.lmaik.preset = "sadness"
+    assert gap(heads(rig, frames=between), before[..., :3, 3]) > 0.05
+    assert gap(heads(rig, SOLES, FRAMES), soles) < 0.002
+    extras = {channel: keys for channel, keys in kept.items() if "Index" in channel[0] or "scale" in channel[0]}
+    assert extras.items() <= contents(rig.lmaik.action).items()
+    rig.lmaik.preset = "neutral"
+    assert abs(matrices(rig, frames=between) - before).max() < 1e-5
+    assert contents(bpy.data.actions["Walk"]) == kept
+
+
+def test_a_key_edits_the_clip_around_its_frame_and_polish_stays():
+    walk_clip(rig := make_rig())
+    before = heads(rig, frames=[1, 50])
+    bpy.ops.lmaik.restyle()
+    finger = curves(rig)['pose.bones["LeftHandIndex1"].rotation_quaternion', 1]
+    finger.keyframe_points[-1].co.y = 0.2
+    wanted = heads(rig, ["right_hand"], [25])[0, 0] + (0, -0.3, 0.5)
+    set_keys(rig, {"right_hand": {25: wanted}})
+    update()
+    assert gap(heads(rig, ["right_hand"], [25])[0, 0], wanted) < 0.002
+    assert gap(heads(rig, frames=[1])[0], before[0]) < 1e-4
+    quaternion = [curves(rig)[finger.data_path, index].evaluate(50) for index in (0, 1)]
+    assert quaternion[1] / quaternion[0] == pytest.approx(0.2, abs=1e-3)
+
+
+def test_part_of_a_finished_take_is_made_anew(walking):
+    take, kept, before = walking.lmaik.action, contents(walking.lmaik.action), heads(walking, frames=range(1, 51))
+    bpy.ops.lmaik.restyle()
+    settings = walking.lmaik
+    settings.fill_start, settings.fill_end, settings.use_fill, settings.vertical = 15, 40, True, 0.1
+    after = heads(walking, frames=range(1, 51))
+    assert gap(after[np.r_[:14, 40:50]], before[np.r_[:14, 40:50]]) < 1e-4 < 0.02 < gap(after, before)
+    assert contents(take) == kept and settings.takes[0].action == take
+
+
+def test_a_control_rig_is_restyled_on_its_feet(rigify):
+    bpy.ops.lmaik.setup()
+    set_keys(rigify, walk_keys(1.5))
+    bpy.ops.lmaik.bake()
+    before, soles = heads(rigify, ["head", "left_hand"], FRAMES), heads(rigify, SOLES, FRAMES)
+    bpy.ops.lmaik.restyle()
+    assert gap(heads(rigify, ["head", "left_hand"], FRAMES), before) < 1e-4
+    rigify.lmaik.preset = "sadness"
+    assert gap(heads(rigify, SOLES, FRAMES), soles) < 0.005
+    assert gap(heads(rigify, ["head", "left_hand"], FRAMES), before) > 0.05
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_clip_comes_from_another_rig_with_its_fingers(from_file, tmp_path):
+    clip = walk_clip(source := make_rig())
+    theirs = heads(source, ["left_foot", "right_hand"], FRAMES)
+    curl = matrices(source, ["LeftHand", "LeftHandIndex1"], [50])[0, :, :3, 1]
+    path = str(tmp_path / "walk.bvh")
+    bpy.ops.export_anim.bvh(filepath=path, frame_start=1, frame_end=50)
+    rig = make_rig(rename="my{}".format, transform=Matrix.Scale(2, 4))
+    bpy.ops.lmaik.setup()
+    objects = len(bpy.data.objects)
+    rig.lmaik.clip = clip
+    assert (bpy.ops.lmaik.restyle_file(filepath=path) if from_file else bpy.ops.lmaik.restyle()) == {"FINISHED"}
+    assert gap(heads(rig, ["left_foot", "right_hand"], FRAMES), 2 * theirs) < 0.06
+    own = matrices(rig, ["myLeftHand", "myLeftHandIndex1"], [50])[0, :, :3, 1]
+    assert own[0] @ own[1] == pytest.approx(curl[0] @ curl[1], abs=0.1) and len(bpy.data.objects) == objects
+
+
+def test_many_clips_are_restyled_and_two_are_joined():
+    rig = make_rig()
+    first, second = walk_clip(rig), walk_clip(rig, "Stroll", 1.2)
+    bpy.ops.lmaik.restyle()
+    rig.lmaik.preset = "sadness"
+    bpy.ops.lmaik.restyle_all()
+    assert [take.name for take in rig.lmaik.takes] == ["Stroll Restyled", "Stroll Sad", "Walk Sad"]
+    assert all(take.action for take in rig.lmaik.takes) and rig.lmaik.preset == "sadness"
+
+    play_action(rig, first)
+    rig.lmaik.clip = second
+    bpy.ops.lmaik.join()
+    path = heads(rig, ["hips"], range(1, rig.lmaik.frame_end + 1))[:, 0]
+    assert len(path) == 112 and path[-1, 1] < -3.1 and abs(np.diff(path, axis=0)).max() < 0.1
+
+
+def test_a_clip_of_no_body_is_refused_and_a_deleted_base_loses_nothing(baked, drawn):
+    takes, baked.lmaik.clip = len(baked.lmaik.takes), bpy.data.actions.new("Empty")
+    with pytest.raises(RuntimeError, match="'Empty' moves the bones of no armature"):
+        bpy.ops.lmaik.restyle()
+    assert len(baked.lmaik.takes) == takes and key_miss(baked) < 0.001
+    baked.lmaik.clip = None
+    bpy.ops.lmaik.restyle()
+    kept = contents(baked.lmaik.action)
+    baked.lmaik.base = bpy.data.actions["Empty"]
+    assert "does not move the body" in module("addon.live").problem(baked)
+    baked.lmaik.base = next(action for action in bpy.data.actions if action.name.endswith("Base"))
+    bpy.data.actions.remove(baked.lmaik.base)
+    baked.lmaik.vertical = 0.1
+    update()
+    assert contents(baked.lmaik.action) == kept and "Base' is missing" in drawn("LMAIK_PT_main")

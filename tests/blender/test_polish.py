@@ -1,0 +1,161 @@
+"""Edits to baked curves, NLA layers and pose keys, through later bakes."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Euler, Quaternion
+from scenes import contents, curves, degrees, gap, heads, key, matrices, module, play_action, reopen, turns, update
+
+HIPS = 'pose.bones["Hips"].location'
+FRAMES = range(1, 51, 7)
+
+
+def values(rig, channel=(HIPS, 1)):
+    return np.array([curves(rig)[channel].evaluate(frame) for frame in range(1, 51)])
+
+
+def turn(rig, name, frame, angles):
+    bpy.context.scene.frame_set(frame)
+    bone = rig.pose.bones[name]
+    bone.matrix_basis = bone.matrix_basis @ Euler(angles).to_matrix().to_4x4()
+    update()
+    return bone
+
+
+def move_a_key(curve):
+    curve.keyframe_points[1].co.y += 0.05
+
+
+def move_a_handle_or_all_keys(curve):
+    for point in curve.keyframe_points:
+        if point.interpolation == "BEZIER":
+            point.handle_right.y += 0.05
+        else:
+            point.co.y += 0.05
+
+
+@pytest.mark.parametrize("reduced", [False, True])
+@pytest.mark.parametrize("edit", [move_a_key, move_a_handle_or_all_keys])
+def test_edits_are_carried_as_offsets_and_can_be_muted_and_cleared(baked, tmp_path, edit, reduced):
+    baked.lmaik.use_reduce, baked.lmaik.tolerance = reduced, 2
+    before, actions = values(baked), len(bpy.data.actions)
+    edit(curves(baked)[HIPS, 1])
+    offsets = values(baked) - before
+    baked.lmaik.vertical = 0.3
+    rig = reopen(tmp_path)
+    rig.lmaik.vertical = 0.1
+    polished = values(rig)
+    rig.lmaik.use_polish = False
+    muted = values(rig)
+    assert abs(muted - before).max() > 0.01 < abs(offsets).max()
+    assert abs(polished - muted - offsets).max() < (0.005 if reduced else 1e-5)
+    rig.lmaik.use_polish = True
+    assert np.array_equal(values(rig), polished)
+    bpy.ops.lmaik.clear_polish()
+    assert np.array_equal(values(rig), muted) and len(bpy.data.actions) == actions
+
+
+def test_a_polished_wrist_outlives_a_new_rotation_mode_a_new_name_and_a_shorter_range(baked):
+    plain = turns(baked, ["right_hand"], [40])
+    turn(baked, "RightHand", 40, (0.7, 0, 0)).keyframe_insert("rotation_quaternion")
+    baked.lmaik.frame_end = 30
+    baked.pose.bones["RightHand"].rotation_mode = "ZXY"
+    baked.data.bones["RightHand"].name = "Wrist"
+    update()
+    baked.lmaik.frame_end = 50
+    assert degrees(turns(baked, ["right_hand"], [40]), plain).max() == pytest.approx(40, abs=0.5)
+
+
+def test_a_modifier_is_no_edit_and_a_deleted_curve_is_baked_anew(baked):
+    before = contents(baked.lmaik.action)
+    curves(baked)[HIPS, 0].modifiers.new("NOISE")
+    module("addon.scene.actions").curve_bag(baked).fcurves.remove(curves(baked)[HIPS, 2])
+    bpy.ops.lmaik.bake()
+    assert contents(baked.lmaik.action) == before and curves(baked)[HIPS, 0].modifiers
+
+
+def test_a_retimed_take_is_no_offset_and_is_kept_whole(baked):
+    name, before = baked.lmaik.action.name, values(baked)
+    for curve in curves(baked).values():
+        for point in reversed(curve.keyframe_points):
+            point.co.x *= 2
+    retimed = contents(baked.lmaik.action)
+    baked.lmaik.vertical = 0.501
+    assert contents(bpy.data.actions[f"{name} Earlier"]) == retimed
+    assert abs(values(baked) - before).max() < 0.005
+
+
+@pytest.mark.parametrize("pushed_down", [False, True])
+def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down):
+    take, data = baked.lmaik.action, baked.animation_data
+    key(baked.lmaik, "pace", {1: 0.3, 50: 0.7})
+    update()
+    strip = data.nla_tracks.new().strips.new("Take", 1, take)
+    play_action(baked, None)
+    key(baked.pose.bones["Head"], "rotation_quaternion", {1: Quaternion((0, 1, 0), 0.5)})
+    layer, data.action_blend_type = data.action, "COMBINE"
+    if pushed_down:
+        above = data.nla_tracks.new().strips.new("Layer", 1, layer)
+        above.blend_type = "COMBINE"
+        play_action(baked, None)
+    before, kept = heads(baked, ["head"], FRAMES), contents(layer)
+    baked.lmaik.vertical = 0.1
+    count = len(bakes)
+    layered = turns(baked, ["head"], FRAMES)
+    update()
+    assert gap(heads(baked, ["head"], FRAMES), before) > 0.02 and len(bakes) == count
+    assert (baked.lmaik.action, strip.action, contents(layer)) == (take, take, kept)
+    baked.lmaik.frame_end = 70
+    assert (strip.frame_start, strip.frame_end) == (1, 70)
+    baked.lmaik.frame_end = 50
+    data.use_nla = False
+    play_action(baked, take)
+    data.action_blend_type = "REPLACE"
+    assert degrees(turns(baked, ["head"], FRAMES), layered) == pytest.approx(np.degrees(0.5), abs=0.5)
+
+
+@pytest.mark.parametrize("auto_keyed", [False, True])
+def test_a_keyed_pose_is_met_through_the_sliders_and_can_be_removed(walking, tmp_path, auto_keyed):
+    before = heads(walking, ["right_hand"])
+    bpy.context.scene.frame_set(25)
+    for name in ("RightArm", "Head", "LeftHandIndex1"):
+        bone = walking.pose.bones[name]
+        bone.matrix_basis = bone.matrix_basis @ Euler((0.6, 0, 0)).to_matrix().to_4x4()
+        if auto_keyed:
+            bone.keyframe_insert("rotation_quaternion")
+    update()
+    wanted = [walking.matrix_world @ bone.matrix for bone in walking.pose.bones]
+    bpy.ops.lmaik.key_pose()
+    rig = reopen(tmp_path)
+    rig.lmaik.vertical = 0.2
+    assert abs(matrices(rig, frames=[25])[0] - wanted).max() < 1e-3
+    assert np.linalg.norm(np.diff(heads(rig, ["right_hand"], [24, 25, 26]), 2, axis=0)).max() < 0.04
+    bpy.context.scene.frame_set(25)
+    bpy.ops.lmaik.remove_pose()
+    rig.lmaik.vertical = 0.5
+    assert gap(heads(rig, ["right_hand"]), before) < 1e-3
+
+
+def test_a_duplicate_take_has_its_own_poses(walking):
+    turn(walking, "Head", 10, (0.5, 0, 0))
+    bpy.ops.lmaik.key_pose()
+    bpy.ops.lmaik.new_take(copy=True)
+    turn(walking, "Head", 30, (0.5, 0, 0))
+    bpy.ops.lmaik.key_pose()
+    frames = module("addon.scene.ranges").pose_frames
+    assert frames(walking) == [10, 30]
+    walking.lmaik.take_index = 0
+    assert frames(walking) == [10]
+
+
+def test_blocked_poses_become_pose_keys(rig):
+    key(rig.pose.bones["RightArm"], "rotation_quaternion", {1: (1, -0.5, 0, 0), 15: (1, 0.4, 0, 0), 40: (1, 0, 0, 0.5)})
+    key(rig.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 40: (1, 0.5, 0, 0)})
+    rig.pose.bones["LeftArm"].rotation_quaternion = Quaternion((1, 0, 0), -1.1)
+    blocked, wanted, between = rig.animation_data.action, matrices(rig, frames=[1, 15, 40]), heads(rig, frames=[28])
+    kept = contents(blocked)
+    bpy.ops.lmaik.poses_from_action()
+    rig.lmaik.preset = "happiness"
+    assert abs(matrices(rig, frames=[1, 15, 40]) - wanted).max() < 1e-3
+    assert gap(heads(rig, frames=[28]), between) > 0.02
+    assert (rig.lmaik.frame_start, rig.lmaik.frame_end) == (1, 40) and contents(blocked) == kept
