@@ -93,10 +93,9 @@ class Animator:
     def edit_a_curve(self):
         rig = self.edit()
         if rig.lmaik.action and not rig.lmaik.action.library:
-            long = (curve.keyframe_points for curve in curves(rig).values() if len(curve.keyframe_points) > 9)
-            for keys in [keys for keys in long if keys[5].co.y < 2][-1:]:
-                keys[5].co.y = mark = 2 + self.dice.randrange(2**16) / 2**16
-                self.edits.append(mark)
+            for keys in [keys for keys in places(curves(rig)) if not spike(keys)][-1:]:
+                self.edits.append(mark := self.dice.randrange(1, 2**10))
+                keys[5].co.y += mark
 
     def delete_a_rig(self):
         if len(self.rigs()) > 1:
@@ -186,9 +185,18 @@ class Animator:
         sys.modules[EXTENSION].register()
 
 
+def places(fcurves):
+    moving = (curve.keyframe_points for (path, _), curve in fcurves.items() if path.endswith("].location"))
+    return [keys for keys in moving if len(keys) > 9]
+
+
+def spike(keys):
+    """A hand edit is a whole number of metres on one key, which a bake carries as an offset."""
+    return round(keys[5].co.y - keys[4].co.y)
+
+
 def marks():
-    points = (c.keyframe_points for action in bpy.data.actions for c in action_curves(action).values())
-    return {keys[5].co.y for keys in points if len(keys) > 9}
+    return {spike(keys) for action in bpy.data.actions for keys in places(action_curves(action))}
 
 
 def all_takes(rigs):

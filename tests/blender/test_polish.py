@@ -152,10 +152,11 @@ def test_blocked_poses_become_pose_keys(rig):
     key(rig.pose.bones["RightArm"], "rotation_quaternion", {1: (1, -0.5, 0, 0), 15: (1, 0.4, 0, 0), 40: (1, 0, 0, 0.5)})
     key(rig.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 40: (1, 0.5, 0, 0)})
     rig.pose.bones["LeftArm"].rotation_quaternion = Quaternion((1, 0, 0), -1.1)
-    blocked, wanted, between = rig.animation_data.action, matrices(rig, frames=[1, 15, 40]), heads(rig, frames=[28])
+    posed = [bone.name for bone in rig.pose.bones if bone.name != "RightHandIndex1"]  # with no keys, it takes the grip
+    blocked, wanted, between = rig.animation_data.action, matrices(rig, posed, [1, 15, 40]), heads(rig, frames=[28])
     kept = contents(blocked)
     bpy.ops.lmaik.poses_from_action()
     rig.lmaik.preset = "happiness"
-    assert abs(matrices(rig, frames=[1, 15, 40]) - wanted).max() < 1e-3
+    assert abs(matrices(rig, posed, [1, 15, 40]) - wanted).max() < 1e-3
     assert gap(heads(rig, frames=[28]), between) > 0.02
     assert (rig.lmaik.frame_start, rig.lmaik.frame_end) == (1, 40) and contents(blocked) == kept
