@@ -1,5 +1,6 @@
 """`lmaik restyle`: many clips in many moods, in which a bad clip loses only itself."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import LmaikError
@@ -7,7 +8,7 @@ from ..formats.bvh import read_bvh, write_bvh
 from ..formats.files import blame
 from ..formats.shot_clips import on_rig
 from ..model import load_model
-from ..presets import preset_style
+from ..presets import preset_manner, preset_style
 from ..shot import Shot
 from ..solve import solve
 from .outputs import Inputs, distinct_stems, make_folder
@@ -24,10 +25,14 @@ def run(clips: list[Path], presets: list[str], rig: Path | None, out_dir: Path, 
             clip = read_bvh(path)
             own = target or clip
             base = on_rig(clip, own)
+            shot = Shot({}, 1, len(base.heads), base.fps, base=base)
             for name, style in styles.items():
                 with blame(path):
                     inputs.protect_from(output := out_dir / f"{stem}_{name}.bvh")
-                    motion = solve(own.body, Shot({}, 1, len(base.heads), base.fps, style, base=base), weights)
+                    manner, strength = preset_manner(name)
+                    motion = solve(
+                        own.body, replace(shot, style=style, manner=manner, manner_strength=strength), weights
+                    )
                     make_folder(out_dir)
                     write_bvh(output, own, motion)
                 say(str(output))

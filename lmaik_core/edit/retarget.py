@@ -13,6 +13,7 @@ from .clips import rows_of, tree_of, with_bones
 from .reach import reach
 
 _SPEED_SECONDS = 0.3  # over which a clip's speed at one end is measured
+_ON_TIPTOE, _ANOTHER_FLOOR = 0.04, 0.3  # leg lengths over the ankles at rest
 
 
 def retarget(source: Body, clip: Motion, body: Body) -> Motion:
@@ -21,8 +22,8 @@ def retarget(source: Body, clip: Motion, body: Body) -> Motion:
     turns, joints = source.joint_poses(clip)
     toes = np.stack([source.figure_rotation(toe, turns[:, toe]) for toe in range(TOES.start, TOES.stop)], axis=1)
     rotations = turn @ np.concatenate([source.figure_pose(clip), toes], axis=1)
-    origin = source.stance * LEVEL + Y * _standing_height(source, joints)
-    joints = body.stance + size * (joints - origin) @ turn.T
+    origin = _under_the_hips(source, _standing_height(source, joints))
+    joints = _under_the_hips(body, body.stance[1]) + size * (joints - origin) @ turn.T
     posed = body.pose_bones(rotations, joints[:, THIGHS].mean(axis=1))
     moved = Motion(body.skeleton, body.bones, *posed, clip.fps, clip.frame_start)
 
@@ -36,15 +37,18 @@ def retarget(source: Body, clip: Motion, body: Body) -> Motion:
     return _with_fingers(source, clip, body, reach(body, moved, ends, firmness, np.ones(len(ends))))
 
 
+def _under_the_hips(body: Body, height: float) -> Array:
+    return body.rest[THIGHS].mean(axis=0) * LEVEL + Y * height
+
+
 def _standing_height(body: Body, joints: Array) -> float:
-    """Of the ankles. A BVH file may rest with its hips at zero and move with its feet there."""
-    lowest = float(np.percentile(joints[:, FEET, 1].min(axis=1), 10))
-    rests_on_its_floor = abs(lowest - body.stance[1]) < 0.3 * body.leg_length
-    return (
-        min(lowest, float(body.stance[1]))
-        if rests_on_its_floor and abs(body.stance[1]) < 0.3 * body.leg_length
-        else lowest
-    )
+    """Of the ankles: as low as the clip has them, unless it is on tiptoe or in the air over the rest pose's floor.
+
+    A BVH file may rest with its hips at zero and move with its feet there.
+    """
+    lowest, resting = float(np.percentile(joints[:, FEET, 1].min(axis=1), 10)), float(body.stance[1])
+    is_raised = _ON_TIPTOE < (lowest - resting) / body.leg_length < _ANOTHER_FLOOR
+    return resting if is_raised and abs(resting) < _ANOTHER_FLOOR * body.leg_length else lowest
 
 
 def _with_fingers(source: Body, clip: Motion, body: Body, moved: Motion) -> Motion:

@@ -196,7 +196,10 @@ def spike(keys):
 
 
 def marks():
-    return {spike(keys) for action in bpy.data.actions for keys in places(action_curves(action))}
+    """One that a shorter range leaves out waits in the take's polish."""
+    polish = (module("addon.take.record").stored_polish(action).values() for action in bpy.data.actions)
+    waiting = {round(offset) for each in polish for _, offsets in each for offset in offsets.flat}
+    return waiting | {spike(keys) for action in bpy.data.actions for keys in places(action_curves(action))}
 
 
 def all_takes(rigs):
