@@ -58,7 +58,7 @@ def test_an_ordinary_body_is_solid_and_hanging_arms_are_just_clear_of_it(width):
     volumes, rotations = usual_volumes(body), np.tile(np.eye(3), (1, SEGMENTS, 1, 1))
     for arm, sign in ((0, -1), (1, 1)):
         rotations[0, [7 + arm, 11 + arm]] = from_rotvec(np.array([0, 0, sign * np.radians(85)]))
-    joints = body.rough_joints(rotations)
+    joints = body.pose_joints(rotations)
     depths = penetration(volumes, place_capsules(volumes, joints, rotations), joints)[1][0].max(axis=-1)
     assert (depths[[0, 1, 2, HEAD]] > 0).all()
     for gaps in (-depths[HANDS] - volumes.hand_radius, -depths[ELBOWS] - volumes.forearm_radius):
@@ -69,7 +69,7 @@ def test_capsules_turn_with_the_body():
     volumes, turn = usual_volumes(BODY), from_rotvec(np.array([0.4, 2, -1]))
     rotations = np.array([np.eye(3), turn])[:, None].repeat(SEGMENTS, axis=1)
     points = np.random.default_rng(0).normal(0, 0.2, (9, 3))
-    capsules = place_capsules(volumes, BODY.rough_joints(rotations), rotations)
+    capsules = place_capsules(volumes, BODY.pose_joints(rotations), rotations)
     away, depths = penetration(volumes, capsules, np.array([points, points @ turn.T]))
     np.testing.assert_allclose(away[0] @ turn.T, away[1], atol=1e-9)
     np.testing.assert_allclose(depths[0], depths[1], atol=1e-9)

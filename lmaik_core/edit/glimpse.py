@@ -6,7 +6,7 @@ import numpy as np
 
 from ..maths.rotations import inverse
 from ..motion import Motion
-from ..plan.timeline import FOOT_NAMES
+from ..plan.timeline import FOOT_NAMES, beginning
 from ..shot import Shot, Track
 from .excerpts import ANKLES, Solved, Solver, Span, cut_out, joints_on
 
@@ -34,4 +34,4 @@ class Glimpse:
         feet = {name: Track(self._frames, ankles[:, side]) for side, name in enumerate(FOOT_NAMES)}
         influence = {name: value for name, value in cut.influence.items() if name not in feet}
         cut = replace(cut, tracks=cut.tracks | feet, influence=influence, route=None, loop=False)
-        return self._solve(self._take.body, replace(cut, cut_from=shot.frame_start))
+        return self._solve(self._take.body, replace(cut, cut_from=beginning(shot)))

@@ -13,7 +13,7 @@ from ..misses import find_misses
 from ..motion import Motion
 from ..plan.checks import check_shot
 from ..plan.keys import SHUFFLE
-from ..plan.timeline import lay_out
+from ..plan.timeline import beginning, lay_out
 from ..rig.body import Body
 from ..shot import Shot, Track
 from .excerpts import Solved, Solver, Span, cut_out, is_certain, is_divisible, with_curves
@@ -37,7 +37,7 @@ def solve_edit(before: Solved, shot: Shot, solve: Solver) -> Motion | None:
     if not (edit := _edited_frames(old, shot)):
         return None
     whole, origin = _setting(body, shot)
-    if (whole, origin) != _setting(body, old):
+    if (whole, origin) != _setting(body, old) or beginning(shot) != beginning(old):
         return None
     for seconds in _MARGIN_SECONDS:
         half = seconds * shot.fps / 2
@@ -45,7 +45,7 @@ def solve_edit(before: Solved, shot: Shot, solve: Solver) -> Motion | None:
         is_known = all(is_certain(before, name, track, (first, last)) for name, track in shot.tracks.items())
         if not is_known or last - first > _LARGEST_SHARE * (shot.frame_end - shot.frame_start):
             break
-        excerpt = solve(body, replace(cut_out(before, shot, (first, last)), cut_from=whole[0]))
+        excerpt = solve(body, replace(cut_out(before, shot, (first, last)), cut_from=beginning(shot)))
         if motion := _spliced(before, excerpt, edit, whole):
             return replace(motion, misses=find_misses(body, shot, motion))
     return None

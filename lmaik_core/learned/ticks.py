@@ -19,18 +19,18 @@ class Ticks:
     frames: int
     fps: float
     turn: slice | None  # of a loop's ticks, those from its first frame to its last
-    skipped: int = 0  # as for the timeline
+    elapsed: int = 0  # as for the timeline
 
     @staticmethod
     def over(timeline: Timeline) -> "Ticks":
         spacing, turn = timeline.fps / RATE, None
-        anchor = -timeline.skipped % spacing
+        anchor = -timeline.elapsed % spacing
         if loop := timeline.loop:
             count = 2 * max(round(loop.period / spacing / 2), 1)
             spacing, anchor = loop.period / count, loop.start
             turn = slice(ceil(anchor / spacing), ceil(anchor / spacing) + count + 1)
         numbers = np.arange(-ceil(anchor / spacing), max(ceil((timeline.frames - 1 - anchor) / spacing), 2) + 1)
-        return Ticks(anchor + spacing * numbers, timeline.frames, timeline.fps, turn, timeline.skipped)
+        return Ticks(anchor + spacing * numbers, timeline.frames, timeline.fps, turn, timeline.elapsed)
 
     @property
     def inside(self) -> Array:
@@ -53,7 +53,7 @@ class Ticks:
 
     def waves(self, hertz: Array, phases: Array) -> Array:
         """Sines (ticks, n). In a loop each has a whole number of cycles, and one that is too slow for that fades."""
-        seconds = (self.times[:, None] - (self.times[self.turn.start] if self.turn else -self.skipped)) / self.fps
+        seconds = (self.times[:, None] - (self.times[self.turn.start] if self.turn else -self.elapsed)) / self.fps
         if not self.turn:
             return np.sin(2 * np.pi * hertz * seconds + phases)
         period = seconds[self.turn.stop - 1, 0]

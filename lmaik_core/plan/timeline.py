@@ -34,7 +34,7 @@ class Timeline:
     frames: int
     fps: float
     baked: slice
-    skipped: int  # frames of its take that come before an excerpt, which keeps in time with them
+    elapsed: int  # frames from the shot's `beginning` to the first of these; ticks and waves keep time with that
     tracks: dict[str, Track]  # with no key outside the timeline; one that is never obeyed is left out
     influence: dict[str, Array]  # (frames,) for each of those
     sliders: Array  # (frames, 4): V, H and P from -1 to 1, and R from 0 to 1
@@ -44,9 +44,8 @@ class Timeline:
     loop: Loop | None
     manner: Manner | None
     manner_strength: Array  # (frames,)
-    relief: Array | None = (
-        None  # (frames,) once the ground is taken out of the keys: its level where they tell, or -inf
-    )
+    # (frames,) once the ground is taken out of the keys: its level where they tell, or -inf
+    relief: Array | None = None
 
     def keys(self, name: str) -> PathKeys | None:
         track = self.tracks.get(name)
@@ -87,7 +86,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         frames=last - first + 1,
         fps=shot.fps,
         baked=slice(start - first, end - first + 1),
-        skipped=0 if shot.cut_from is None else start - shot.cut_from,
+        elapsed=first - beginning(shot),
         tracks={name: _crop(track, first, last) for name, track in tracks.items()},
         influence={name: on_timeline(shot.influence.get(name, 1)) for name in tracks},
         sliders=sliders * _SLIDER_TRAVEL + (1 - _SLIDER_TRAVEL),
@@ -98,6 +97,13 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         manner=manner if np.any(shot.manner_strength) else None,
         manner_strength=on_timeline(shot.manner_strength),
     )
+
+
+def beginning(shot: Shot) -> int:
+    """The first frame that is baked or keyed. It goes along with the keys, and stays when a range is cut short."""
+    if shot.cut_from is not None:
+        return shot.cut_from
+    return min([shot.frame_start, *(int(track.frames[0]) for track in shot.tracks.values())])
 
 
 def _looped(body: Body, shot: Shot, tracks: dict[str, Track], route: Array | None) -> tuple[dict[str, Track], Loop]:

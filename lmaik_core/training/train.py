@@ -4,7 +4,7 @@ import io
 import os
 import pickle
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from .habits import learn_habits
 from .losses import Batch, losses
 from .muon import Muon
 from .second_pass import gait_of_sliders, learn_stylist
+from .symmetry import symmetric
 from .weights import random_weights
 
 BATCH = 64
@@ -40,17 +41,24 @@ SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
 class Learner(nn.Module):
-    """The networks' weights as parameters, with an accent for each source. Accents are not kept in the model."""
+    """The networks' weights as parameters, with an accent for each source. Accents are not kept in the model.
 
-    def __init__(self, sizes: Sizes, weights: Mapping[str, Tensor], sources: int) -> None:
+    A new model is kept symmetric. One that is fine-tuned may not have been, and is taken as it is.
+    """
+
+    def __init__(self, start: Model | None, sources: int) -> None:
         super().__init__()
-        self.sizes, self.names = sizes, list(weight_shapes(sizes, Interpolator, Synthesizer))
+        sizes = start.sizes if start else Sizes()
+        shapes = weight_shapes(sizes, Interpolator, Synthesizer)
+        weights = start.weights if start else {name: symmetric(name, w) for name, w in random_weights(shapes).items()}
+        self.sizes, self.names, self.is_symmetric = sizes, list(shapes), not start
         self.values = nn.ParameterList(weights[name].clone() for name in self.names)
         widths = sizes.interpolator_width, sizes.synthesizer_width
         self.accents = nn.ParameterList(torch.zeros(sources, width) for width in widths)
 
     def weights(self) -> dict[str, Tensor]:
-        return dict(zip(self.names, self.values, strict=True))
+        named = zip(self.names, self.values, strict=True)
+        return {name: symmetric(name, values) if self.is_symmetric else values for name, values in named}
 
     def forward(self, batch: Batch) -> Batch:
         weights = self.weights()
@@ -78,10 +86,7 @@ def train(
         out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     sources, start = [*folders, *variety], load_model(init) if init else None
-    sizes = start.sizes if start else Sizes()
-    learner = Learner(
-        sizes, start.weights if start else random_weights(weight_shapes(sizes, Interpolator, Synthesizer)), len(sources)
-    )
+    learner = Learner(start, len(sources))
     with _processes(device) as (where, rank, local_rank):
         if local_rank == 0:
             takes = prepare(sources, work_dir)
@@ -113,7 +118,7 @@ def train(
         if rank == 0:
             weights = {name: values.detach().cpu() for name, values in learner.weights().items()}
             style = start.weights if start else learn_style(examples)
-            write_bytes(out, model_bytes(Model(sizes, {**style, **weights})))
+            write_bytes(out, model_bytes(Model(learner.sizes, {**style, **weights})))
 
 
 def learn_style(examples: Examples) -> dict[str, Tensor]:
@@ -159,7 +164,7 @@ def _optimizers(learner: Learner, device: torch.device) -> list[torch.optim.Opti
     """Muon for the hidden matrices, and AdamW for the rest."""
     matrices: dict[str, list[Tensor]] = {network: [] for network in _WEIGHT_DECAY}
     others: list[Tensor] = list(learner.accents)
-    for name, weights in learner.weights().items():
+    for name, weights in zip(learner.names, learner.values, strict=True):
         hidden = weights.ndim == 2 and min(weights.shape) >= 32 and name != "synthesizer.out.weight"
         (matrices[name.partition(".")[0]] if hidden else others).append(weights)
     precision = _precision(device)

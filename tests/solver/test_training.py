@@ -8,18 +8,24 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from shots import BODY, example
+from shots import BODY, example, shot
 
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import write_bvh
 from lmaik_core.formats.shot_file import mannequin_rig
-from lmaik_core.learned.model import weight_shapes
+from lmaik_core.learned.model import Model
+from lmaik_core.learned.paths import interpolate
+from lmaik_core.learned.sketch import synthesize
+from lmaik_core.learned.ticks import Ticks
 from lmaik_core.model import load_model, shipped_model_path
+from lmaik_core.plan.plan import make_plan
+from lmaik_core.plan.timeline import lay_out
+from lmaik_core.rig.figure import MIRRORED
+from lmaik_core.shot import Style
 from lmaik_core.solve import solve
 from lmaik_core.training import train as training
 from lmaik_core.training.capture import prepare
 from lmaik_core.training.examples import Examples
-from lmaik_core.training.weights import random_weights
 
 OUT = "synthesizer.out.weight"
 # The command line with small batches and a checkpoint on every step.
@@ -52,21 +58,35 @@ def command(tmp_path, capture, steps):
     return [str(script), "train", str(capture), "--out", str(tmp_path / "m.safetensors"), "--steps", str(steps)]
 
 
-def total_loss(sizes, weights, capture, tmp_path):
+def total_loss(model, capture, tmp_path):
     batch = Examples(prepare([capture], tmp_path), 1).batch(np.random.default_rng(9), 16)
     with torch.no_grad():
-        return sum(training.Learner(sizes, weights, 1)(batch).values())
+        return sum(training.Learner(model, 1)(batch).values())
 
 
 def test_training_learns_and_writes_a_model_that_bakes(capture, tmp_path):
     training.train([capture], tmp_path / "m.safetensors", steps=25, device="cpu")
     model = load_model(tmp_path / "m.safetensors")
-    trained, untrained = (
-        total_loss(model.sizes, weights, capture, tmp_path)
-        for weights in (model.weights, random_weights(weight_shapes(model.sizes)))
-    )
-    assert trained < 0.8 * untrained
+    assert total_loss(model, capture, tmp_path) < 0.8 * total_loss(None, capture, tmp_path)
     assert not solve(BODY, example("walk"), model).misses
+
+
+def test_new_networks_give_a_mirrored_shot_the_mirrored_pose():
+    shipped, untrained = load_model(), training.Learner(None, 1)
+    model = Model(untrained.sizes, shipped.weights | {name: w.detach() for name, w in untrained.weights().items()})
+
+    def joints(side, x):
+        limbs = {"hand": {1: (0, 0, 0), 30: (x, 0.4, 0.2)}, "foot": {5: (0, 0, 0), 25: (x, 0, 0.3)}}
+        keys = {f"{side}_{limb}": keys for limb, keys in limbs.items()}
+        timeline = lay_out(BODY, shot(style=Style(0.8, 0.2, 0.9), head={20: (x, 1.5, 0.1)}, **keys))
+        plan, ticks = make_plan(BODY, timeline, model.gaits(timeline.sliders)), Ticks.over(timeline)
+        sliders = ticks.sample(timeline.sliders)
+        paths = interpolate(model.interpolator, BODY, plan, ticks, sliders)
+        return synthesize(model.synthesizer, plan, paths, ticks, sliders)[0].joints(BODY)
+
+    left, right = joints("left", 0.1), joints("right", -0.1)
+    assert abs(left - right).max() > 0.01
+    assert abs(left - right[:, MIRRORED] * (-1, 1, 1)).max() < 1e-4
 
 
 def test_only_the_folders_for_variety_get_an_accent(capture, tmp_path):
