@@ -48,7 +48,8 @@ class Model:
 
     def gaits(self, sliders: Array) -> Array:
         """(frames, 2): the factors on a step's length and width that go with the sliders."""
-        return np.exp(sliders[:, :STYLES] @ self.table("gait"))
+        # A low Pace keeps the plain steps. Slower ones are longer and bounce more, which would raise P again.
+        return np.exp(np.maximum(sliders[:, :STYLES], (-1, -1, 0)) @ self.table("gait"))
 
     def deaf(self) -> "Model":
         """The model as if it were always told that every slider is neutral."""

@@ -26,6 +26,7 @@ _PER_OUTPUT = 0.2  # radians or metres
 _POSTURE_SECONDS = 0.6  # what changes faster than this is swing, and not posture
 _WIDEST_SWING, _WIDEST_BOUNCE = 0.45, 0.06  # radians and m: more is the action itself, and not to be multiplied
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
+_WIDEST_FLOURISH = 0.65, 0.3  # radians, and a margin: now and then all the waves pull one way
 _SEED_FLOURISH, _SEED_SLOWNESS = 0.17, 0.6
 _UPRIGHT = 0.1, 0.7  # the cosine of the chest's tilt: a body that is bent over or lying has no room for a style
 _STANDING_SECONDS = 0.3
@@ -96,7 +97,7 @@ def restyle(
         own, of_seed = np.random.default_rng([seed, 1]).uniform(0, 2 * np.pi, (2, FLOURISHES))
         waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
         waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
-        change += _mixed(waves, flourishes)
+        change += shortened(_mixed(waves, flourishes), *_WIDEST_FLOURISH)
     return ticks.closed(change * room(pose)[:, None, None])
 
 

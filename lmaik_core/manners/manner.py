@@ -47,11 +47,11 @@ class Manner:
             given: Any = json.loads(text)
             if given["format"] > _FORMAT:
                 raise LmaikError("This manner was made by a newer LMA-IK; update LMA-IK")
-            arrays = {name: np.array(given[name], float).reshape(shape) for name, shape in _SHAPES.items()}
+            tables = {name: np.array(given[name], float).reshape(shape) for name, shape in _SHAPES.items()}
             gait = Gait(**{name: float(value) for name, value in given["gait"].items()})
-            manner = Manner(float(given["speed"]), gait, **arrays)
+            manner = Manner(float(given["speed"]), gait, **tables)
             if min(gait) <= 0 or not all(
-                np.isfinite(values).all() for values in (manner.speed, gait, *arrays.values())
+                np.isfinite(values).all() for values in (manner.speed, gait, *tables.values())
             ):
                 raise ValueError("impossible numbers")
         except (KeyError, ValueError, TypeError, AttributeError) as error:

@@ -17,6 +17,8 @@ from ..learned.networks import Sizes
 from ..learned.style import ROOT, Stylist, room, slider_ends, style_features
 from ..maths.rotations import Array, from_axes, inverse
 from ..rig.figure import (
+    CHEST,
+    CLAVICLES,
     ELBOWS,
     FEET,
     HANDS,
@@ -36,6 +38,7 @@ from ..rig.pose import Pose
 from .examples import TICKS, Examples, heading
 from .habits import Habits, own_pace
 from .losses import length, pose_joints, turn_by
+from .symmetry import symmetric
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
@@ -48,6 +51,7 @@ PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
 _TOLERANCES = np.radians(1.5), 0.012, 0.12
 _NEAREST_TO_SPINE = 0.17  # m, for a wrist or an elbow
+_FARTHEST_SHRUG = np.radians(11)
 _WINDOWS, _FRAMES, _BATCH, _LEARNING_RATE = 8, 49, 24, 4e-3
 
 
@@ -56,7 +60,7 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
     torch.manual_seed(0)
     weights = random_weights(weight_shapes(Sizes(), Stylist))
     weights["stylist.out.weight"] *= 0.05
-    stylist = Stylist(Sizes(), {name: values.requires_grad_() for name, values in weights.items()})
+    weights = {name: values.requires_grad_() for name, values in weights.items()}
     pool = [
         torch.from_numpy(np.array(part, np.float32))
         for part in zip(*(_window(examples, random) for _ in range(_WINDOWS * steps)), strict=True)
@@ -68,19 +72,20 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
         postures, swings, rotations, root, ankles, rooms = (part[chosen] for part in pool)
         # Mostly one slider at a time, so that each learns its own effect; and some mixes, which must also be sound.
         sliders = random.choice([-1, -1, -0.7, -0.35, 0.35, 0.7, 1, 1], (_BATCH, 3)) * np.maximum(
-            np.eye(3)[random.integers(3, size=_BATCH)], random.random((_BATCH, 1)) < 0.2
+            np.eye(3)[random.integers(3, size=_BATCH)], random.random((_BATCH, 1)) < 0.3
         )
         amounts = torch.from_numpy(slider_ends(sliders)).float()[:, None] * rooms[..., None]
+        stylist = Stylist(Sizes(), {name: symmetric(name, values) for name, values in weights.items()})
         change = stylist.change(postures, swings, amounts)
         plain, styled = (_joints(rotations, root, ankles, by) for by in (0 * change.detach(), change))
         asked, usual = _asked(amounts.mean(dim=1).numpy(), habits)
-        loss = _descriptor_loss(plain, styled, asked) + _faults(plain, styled)
+        loss = _descriptor_loss(plain, styled, asked) + _faults(plain, styled) + _strain(change)
         loss = loss + _oddness(plain, styled, change, asked[:, 2], usual, habits)
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(weights.values(), 5)
         optimizer.step()
-    return {name: values.detach() for name, values in weights.items()}
+    return {name: symmetric(name, values.detach()) for name, values in weights.items()}
 
 
 def gait_of_sliders(habits: Habits) -> Array:
@@ -156,6 +161,11 @@ def _oddness(plain: Tensor, styled: Tensor, change: Tensor, paced: Tensor, usual
         + 0.5 * (unlike + 0.01).sqrt().mean()
         + 4 * twists
     )
+
+
+def _strain(change: Tensor) -> Tensor:
+    """Folding the collarbones narrows a body more cheaply than anything, and further than any can go."""
+    return 25 * (length(change[..., CLAVICLES, :] - change[..., CHEST, None, :]) - _FARTHEST_SHRUG).relu().mean()
 
 
 def _faults(plain: Tensor, styled: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..learned.networks import LATENT, STYLES
+from ..learned.style import ENDS_OF_SLIDERS
 from ..maths.rotations import Array
 from ..rig.figure import LIMB_PATHS, MIRRORED, PATHS, SEGMENTS
 from .examples import FLIP_X
@@ -29,20 +30,23 @@ def _pairs(count: int) -> _Block:
 
 _PATHS = [PATHS.index(MIRRORED[joint]) for joint in PATHS]
 _POINTS, _LIMBS = _Block(_PATHS, FLIP_X), _Block(_PATHS[LIMB_PATHS], FLIP_X)
+_SEGMENTS, _POINT = MIRRORED[:SEGMENTS], _Block([0], FLIP_X)
 _STYLE, _MOVEMENT = _Block([0], np.ones(STYLES)), _Block([0], np.append(FLIP_X, -1))
-# In the order of `learned.features` and `learned.networks`. Every other axis of a weight is hidden.
+# In the order of `learned.features`, `networks` and `style`. Every other axis of a weight is hidden.
 _INPUTS = {
     "interpolator.embed": [_Block(_PATHS, np.append(np.tile(FLIP_X, 4), np.ones(5))), _MOVEMENT],
     "interpolator.embed_truth": [_POINTS],
     "interpolator.condition": [_STYLE, _pairs(LATENT)],
     "synthesizer.embed": [_LIMBS, _LIMBS, _LIMBS, _Block([0, 1, 2], np.append(FLIP_X, 1)), _MOVEMENT],
     "synthesizer.condition": [_STYLE],
+    "stylist.embed": [_Block(_SEGMENTS, np.outer(FLIP_X, FLIP_X[:2]).ravel()), _POINT, _Block([0], np.ones(1))],
 }
 _OUTPUTS = {
     "interpolator.natural": [_STYLE],
     "interpolator.out": [_POINTS, _pairs(2)],
     "synthesizer.natural": [_STYLE],
-    "synthesizer.out": [_Block(MIRRORED[:SEGMENTS], np.append(-FLIP_X, FLIP_X)), _Block([0], FLIP_X), _pairs(2)],
+    "synthesizer.out": [_Block(_SEGMENTS, np.append(-FLIP_X, FLIP_X)), _POINT, _pairs(2)],
+    "stylist.out": [_Block(_SEGMENTS, np.append(-FLIP_X, 1)), _Block([0], np.append(FLIP_X, 1))] * ENDS_OF_SLIDERS,
 }
 
 

@@ -35,6 +35,7 @@ def test_every_corner_of_the_sliders_is_clean(name, sliders):
     assert take.key_miss() < 1e-4
     assert take.slide() < 0.045
     assert take.jolt() < 0.15
+    assert length(take["left_upper_arm"] - take["right_upper_arm"]).min() > 0.29  # of 0.36 at rest
     hips, spine = take["hips"], take["neck"] - take["hips"]
     for joint in (*HANDS, "left_forearm", "right_forearm"):
         along = (((take[joint] - hips) * spine).sum(-1) / length(spine) ** 2).clip(0, 1)
