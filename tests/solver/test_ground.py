@@ -74,6 +74,16 @@ def test_feet_lie_flat_on_a_slope(degrees, axis):
     assert not take.motion.groundless
 
 
+def test_the_trunk_leans_into_a_climb():
+    def lean(on):
+        take = routed([(0, 0, 0), (0, 0, 3.8)], on, 130)
+        _, up, ahead = (take["neck"] - take["hips"])[45:85].mean(axis=0)
+        return np.degrees(np.arctan2(ahead, up))
+
+    level, slope, stairs = map(lean, (ground(FLOOR), ground(tilted(-12, (1, 0, 0))), STAIRS))
+    assert level + 2 < slope < stairs - 3 < level + 25
+
+
 def test_a_loop_climbs_as_its_ground_does():
     take = routed([(0, 0, 0), (0, 0, 1.3)], ground(tilted(-10, (1, 0, 0))), 27, loop=True)
     assert take["hips"][-1, 1] - take["hips"][0, 1] == pytest.approx(1.3 * np.tan(np.radians(10)), abs=1e-3)

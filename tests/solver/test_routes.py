@@ -1,0 +1,45 @@
+"""Travelling along a route."""
+
+import numpy as np
+import pytest
+from shots import STAND, Take, length, shot
+
+FREE = tuple(STAND)
+
+
+def bend(radius, metres):
+    """To the left, round (radius, 0, 0)."""
+    angles = np.linspace(0, metres / radius, 60)
+    return radius * np.stack([1 - np.cos(angles), 0 * angles, np.sin(angles)], axis=1)
+
+
+def test_a_walk_keeps_to_its_route_at_an_even_pace():
+    take = Take(shot(145, free=FREE, route=(route := bend(3, 7))))
+    hips = take["hips"][:, ::2]
+    assert abs(length(hips - (3, 0)) - 3).max() < 0.16
+    assert length(hips[-1] - route[-1, ::2]) < 0.15
+    speeds = length(hips[48:-36] - hips[36:-48])
+    assert speeds.max() < 1.25 * speeds.min()
+    assert take.slide() < 0.04
+
+
+def test_a_run_leans_into_a_bend():
+    take = Take(shot(97, free=FREE, route=bend(3, 14)))
+    inwards, trunk = ((3, 0, 0) - take["hips"]) * (1, 0, 1), take["neck"] - take["hips"]
+    leans = np.degrees(np.arctan2((trunk * inwards).sum(axis=1) / length(inwards), trunk[:, 1]))
+    assert 5 < leans[30:70].mean() < 30
+
+
+def test_foot_keys_win_over_a_route_and_end_it_early():
+    arrived = {foot: {70: (0.3, 0, 3)} for foot in FREE[2:]}
+    take = Take(shot(120, free=FREE[:2], route=np.array([(0, 0, 0), (0, 0, 3.0)]), **arrived))
+    assert take.key_miss() < 1e-4
+    assert np.ptp(take["left_foot"][69:], axis=0).max() < 1e-3
+    assert take["hips"][0, ::2] == pytest.approx((0, 0), abs=0.1)
+
+
+def test_a_closed_route_loops_without_a_seam():
+    take = Take(shot(193, free=FREE, route=bend(1.5, 3 * np.pi), loop=True))
+    assert length(take.joints[-1] - take.joints[0]).max() < 1e-3
+    across_the_seam = take.joints[-2] - 2 * take.joints[0] + take.joints[1]
+    assert length(across_the_seam).max() <= take.jolt()
