@@ -73,8 +73,17 @@ def test_the_way_to_the_back_is_by_a_squat_and_then_the_hands(name, order):
     hips, hand = take["hips"][::order], take["left_hand"][::order]
     assert hips[hips[:, 1] > 0.42, 2].min() > -0.3
     propped = (hand[:, 1] < 0.05) & (take["head"][::order, 1] > 0.3)
-    assert propped.sum() > 8
-    assert np.ptp(hand[propped], axis=0).max() < 0.03
+    assert (propped[1:] & (length(np.diff(hand, axis=0)) < 1e-3)).sum() > 8
+
+
+@pytest.mark.parametrize("standing", [0, 0.45])
+def test_a_body_that_gets_up_from_its_front_stays_on_a_hand_until_its_feet_are_under_it(standing):
+    lying = ON_THE_FRONT | FEET
+    take = Take(between(lying, {name: np.add(at, (0, 0, standing)) for name, at in (STANDING | FEET).items()}, 100))
+    ahead = take["hips"][:, 2] - np.minimum(take["left_foot"], take["right_foot"])[:, 2]
+    lower_hand = np.minimum(take["left_hand"], take["right_hand"])[:, 1]
+    assert lower_hand[ahead > 0.2].max() < 0.06
+    assert np.minimum(*speeds(take, "foot")).max() < 0.1
 
 
 def fingertip_spread(take):
