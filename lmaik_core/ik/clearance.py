@@ -1,5 +1,7 @@
 """Keeping hands out of the character's own shape."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, norm, unit
@@ -9,13 +11,14 @@ from ..rig.body import Body
 from ..rig.figure import ARMS, ELBOWS, HANDS, SHOULDERS, SPINE
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .draft import Draft
+from .fingers import relaxed_digits
 
 HAND_LENGTH = 0.17  # m
 
-# The wrist, the knuckles and the relaxed fingertips of a left hand; the middle of the forearm comes after them.
-_HAND_PROBES = HAND_LENGTH * np.array([0 * X, X / 2, 0.9 * X - 0.25 * Y])
-_PROBES = np.array([_HAND_PROBES * (side, 1, 1) for side in MIRROR])
-_PROBE_TRAVEL = np.array([1, 1.1, 1.2, 0.75])[:, None]  # for each metre that the wrist is pushed
+_USUAL_DIGIT = HAND_LENGTH * np.array([0 * X, X / 2, 0.9 * X - 0.25 * Y])  # of a left hand with no finger bones
+# For each metre that the wrist is pushed: its `_probes`, and the middle of the forearm.
+_PROBE_TRAVEL = np.array([1, 1.15, 1.15, 1.1, 1.2, 0.75])[:, None]
+_PROBE_THICKNESS = np.array([1, 0.8, 0.8, 0.3, 0.4])  # of the palm's
 _MARGIN = 0.03  # m from a surface, at which a hand starts to be turned away
 _SIDE_SECONDS = 0.3
 _PUSH_SECONDS = 0.09, 0.06, 0.06  # the blur of a first push, and of those for what is left
@@ -48,6 +51,17 @@ def _uncrossing(hands: Array, joints: Array, spine: Array) -> Array:
     return (MIRROR * back)[..., None] * spine[:, None, :, 0]
 
 
+@lru_cache(maxsize=16)
+def _probes(body: Body) -> Array:
+    """For each relaxed hand (2, 5, 3): its wrist, the bends of its outer fingers, its thumb and its farthest tip."""
+    probes = []
+    for side, sign in enumerate(MIRROR):
+        digits = relaxed_digits(body, side) or [_USUAL_DIGIT * (sign, 1, 1)]
+        fingers, farthest = digits[1:] or digits, max((digit[-1] for digit in digits), key=np.linalg.norm)
+        probes.append([0 * X, fingers[0][1], fingers[-1][1], digits[0][-1], farthest])
+    return np.array(probes)
+
+
 def _may_move(plan: Plan) -> Array:
     return saturate(4 * plan.slack[:, ARMS])
 
@@ -63,10 +77,8 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
         return pushes
     capsules, arm = place_capsules(volumes, joints, rotations), body.limb_lengths[ARMS] / body.scale
     forearms = (joints[:, ELBOWS] - hands)[:, :, None] / 2
-    probes = hands[:, :, None] + np.concatenate([_PROBES @ inverse(rotations[:, HANDS]), forearms], axis=2)
-    thickness = np.array(
-        [volumes.hand_radius, volumes.hand_radius, volumes.hand_radius / 2, volumes.forearm_radius / 2]
-    )
+    probes = hands[:, :, None] + np.concatenate([_probes(body) @ inverse(rotations[:, HANDS]), forearms], axis=2)
+    thickness = np.append(volumes.hand_radius * _PROBE_THICKNESS, volumes.forearm_radius / 2)
     radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
     longest, side = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm), None
     deepest = np.zeros(hands.shape[:2])
@@ -81,7 +93,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
             break
         side = _way_out(away / radii[:, None], depths, rotations, fps) if side is None else side
         needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
-        pushed = pushed + may_move * smooth(needed, blur * fps)[..., None] * side
+        pushed = pushed + may_move * smooth(needed[..., None] * side, blur * fps)
         pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
     # A hand that is keyed inside the body cannot be kept out of it, and is not thrown about in the attempt.
     inside = smooth(

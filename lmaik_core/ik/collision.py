@@ -1,4 +1,4 @@
-"""Keeping feet from each other, and limbs out of the ground."""
+"""Keeping feet from each other, knees from the belly, and limbs out of the ground."""
 
 from dataclasses import replace
 
@@ -21,7 +21,8 @@ from ..maths.rotations import (
 )
 from ..maths.signals import fade, integrate, runs, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
-from ..rig.figure import HANDS, HIPS, LEGS
+from ..rig.figure import HANDS, HEAD, HIPS, KNEES, LEGS, SPINE, THIGHS
+from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
 from .elbows import Circles
 from .feet import Feet
@@ -30,17 +31,22 @@ _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turne
 _SWIVEL_SECONDS = 0.06
 _WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight down, for each limb
 _KNEELING = 0.07, 0.035  # m over the floor
-_FEET_APART = 0.11  # m across the heading, while one foot passes the other
+_SHINS_APART, _FEET_APART = 2.2, (0.11, 0.7)  # radii, and their bounds in m, while one foot passes the other
 _PASSING = 0.75, 0.3  # m between the feet along it
+_RAISED_THIGH = -0.6  # the cosine from the spine's upward line, past which a thigh may meet the belly
+_SPREADS = np.radians(np.linspace(0, 50, 6))
+_THIGH_PROBES = np.array([0.65, 1])[:, None]  # shares of the way from hip to knee
+_SOFT = 0.02, 0.06  # m that flesh gives, and from which it stops a thigh
 _FINGER_CLEARANCE = 0.015  # m
 
 
-def clear_feet(plan: Plan, feet: Feet) -> Feet:
+def clear_feet(plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
     """A swinging foot goes round the other, on its own side."""
+    apart = np.clip(_SHINS_APART * _girth(volumes, KNEES), *_FEET_APART)
     heading, across = from_yaw(plan.yaws), feet.ankles[:, 0] - feet.ankles[:, 1]
     left, fps = heading[..., 0], plan.timeline.fps
     width = dot(across, left)
-    lacking = -soft_limit(-width, -_FEET_APART * 0.8, 0.25 * _FEET_APART) - width
+    lacking = -soft_limit(-width, -apart * 0.8, 0.25 * apart) - width
     lacking *= fade(norm(reject(across, left)), *_PASSING)
     free = saturate(8 * plan.slack[:, LEGS]) * plan.planned * (1 - feet.toes_planted)
     pushes = (
@@ -50,6 +56,32 @@ def clear_feet(plan: Plan, feet: Feet) -> Feet:
         * MIRROR
     )
     return replace(feet, ankles=feet.ankles + pushes[..., None] * left[:, None])
+
+
+def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circles, poles: Array, fps: float) -> Array:
+    """The legs' poles (frames, 2, 3), turned outwards as far as takes each thigh round the belly and the chest."""
+    hips = joints[:, THIGHS]
+    thighs = unit(legs.centres + legs.radii * poles - hips)
+    if not len(near := np.flatnonzero((dot(thighs, rotations[:, None, SPINE, :, 1]) > _RAISED_THIGH).any(axis=1))):
+        return poles
+    outwards = MIRROR * dot(cross(legs.aim, poles), rotations[:, None, HIPS, :, 0])
+    own = Circles(*(values[near] for values in legs))
+    knees = own.centres + own.radii * own.swivel(poles[near], _SPREADS[:, None, None] * outwards[near])
+    probes = hips[near, :, None, None] + _THIGH_PROBES * np.moveaxis(knees - hips[near], 0, 2)[..., None, :]
+    depths = penetration(
+        volumes, place_capsules(volumes, joints[near], rotations[near]), probes.reshape(len(near), -1, 3)
+    )[1]
+    depths = depths[..., (volumes.segments >= SPINE) & (volumes.segments <= HEAD)].max(axis=-1, initial=-1)
+    depths = depths.reshape(probes.shape[:-1]).max(axis=-1) + _girth(volumes, THIGHS)
+    blocked = fade(depths - np.maximum(depths.min(axis=2, keepdims=True), 0), *_SOFT)
+    angles, blur = np.zeros(outwards.shape), _SWIVEL_SECONDS * fps
+    angles[near] = np.minimum.accumulate(blocked, axis=2)[..., :-1] @ np.diff(_SPREADS)
+    return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
+
+
+def _girth(volumes: Volumes, pair: slice) -> float:
+    """The radius of the thighs or the shins."""
+    return float(volumes.radii[(volumes.segments >= pair.start) & (volumes.segments < pair.stop)].max(initial=0))
 
 
 def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps: float) -> Array:

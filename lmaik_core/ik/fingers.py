@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import LmaikError
-from ..maths.rotations import IDENTITY, Array, X, between, each_times, from_rotvec, rotate, to_rotvec, unit
+from ..maths.rotations import IDENTITY, Array, X, between, each_times, from_rotvec, norm, rotate, to_rotvec, unit
 from ..maths.signals import lerp
 from ..motion import Motion
 from ..rig.body import Body
+from ..rig.figure import HANDS
 from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
 from ..shot import GRIPPING, RELAXED_GRIP
 from . import hand_shapes
@@ -55,6 +56,21 @@ def finger_turns(body: Body, side: int, grips: Array) -> dict[int, Array]:
     """By finger bone of one hand: its turn (grips, 3, 3) relative to its parent."""
     joints = _joints(body, side)
     return dict(zip(joints.bones, joints.turns(grips).swapaxes(0, 1), strict=True))
+
+
+def relaxed_digits(body: Body, side: int) -> list[Array]:
+    """The joints and the tip of each relaxed digit, from the thumb on: in the figure's hand, and in its metres."""
+    turns, heads, digits = finger_turns(body, side, np.array([RELAXED_GRIP])), body.skeleton.heads, []
+    wrist, to_figure = body.rest[HANDS.start + side], body.figure_rotation(HANDS.start + side, IDENTITY) / body.scale
+    for finger in find_hands(body)[side].fingers:
+        lengths = norm(np.diff([wrist, *heads[list(finger.bones)]], axis=0))
+        points, turn = [heads[finger.bones[0]] - wrist], IDENTITY
+        # The last bone is taken to be as long as the one before.
+        for bone, along, length in zip(finger.bones, finger.directions, [*lengths[1:], lengths[-1]], strict=True):
+            turn = turn @ turns[bone][0]
+            points.append(points[-1] + length * turn @ along)
+        digits.append(np.array(points) @ to_figure)
+    return digits
 
 
 def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]:

@@ -42,7 +42,8 @@ class Goals:
 
 
 def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volumes: Volumes) -> Goals:
-    feet = clear_steps(body, plan, raise_heels(body, plan, clear_feet(plan, draft.feet), draft.joints[:, THIGHS]))
+    feet = clear_feet(plan, draft.feet, volumes)
+    feet = clear_steps(body, plan, raise_heels(body, plan, feet, draft.joints[:, THIGHS]))
     hands = clear_hands(body, plan, draft, volumes, contacts.lowest[:, PALMS])
     ends, carried = np.concatenate([hands, feet.ankles], axis=1), np.zeros((len(hands), 4))
     carried[:, ARMS] = plan.slack[:, ARMS] * (1 - contacts.weights[:, PALMS])

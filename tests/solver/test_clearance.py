@@ -1,4 +1,4 @@
-"""Hands stay out of a character's own mesh."""
+"""Hands and legs stay out of a character's own mesh."""
 
 from dataclasses import replace
 
@@ -7,8 +7,9 @@ import pytest
 import trimesh
 from shots import BODY, SKELETON, Take, apart, length, shot, travel
 
-from lmaik_core.presets import PRESETS, preset_style
+from lmaik_core.presets import PRESETS, preset_manner, preset_style
 from lmaik_core.rig.volume_fit import fit_volumes, surface_points
+from lmaik_core.rig.volumes import usual_volumes
 from lmaik_core.shot import Style
 
 HANDS = ("left_hand", "right_hand")
@@ -51,9 +52,12 @@ def deepest(take):
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("name", ["walk", "stand"])
 def test_no_preset_puts_a_hand_in_a_big_belly_or_head(volumes, name, preset):
-    take = Take(replace(SHOTS[name], style=preset_style(preset), volumes=volumes))
+    manner, strength = preset_manner(preset)
+    take = Take(
+        replace(SHOTS[name], style=preset_style(preset), manner=manner, manner_strength=strength, volumes=volumes)
+    )
     assert deepest(take) < 0
-    assert take.jolt() < 0.15
+    assert max(length(np.diff(take[hand], n=2, axis=0)).max() for hand in HANDS) < 0.15
 
 
 @pytest.mark.parametrize("name", SHOTS)
@@ -67,3 +71,20 @@ def test_a_millimetre_on_a_key_changes_little(volumes):
     ways = (0, 0, 2.5), (0.001, 0, 2.5)
     takes = [Take(travel(way, 60, free=HANDS, style=Style(0, 0, 0.5, 1), volumes=volumes)) for way in ways]
     assert apart(*takes).max() < 0.01
+
+
+def test_knees_part_for_a_big_belly(volumes):
+    squat = shot(40, free=HANDS, hips={1: (0, 0.95, 0), 30: (0, 0.5, -0.2)})
+    thin, stout = Take(squat), Take(replace(squat, volumes=volumes))
+    widths = [length(take["left_shin"] - take["right_shin"]) for take in (thin, stout)]
+    assert widths[1][0] == pytest.approx(widths[0][0], abs=0.01)
+    assert widths[1][-1] > widths[0][-1] + 0.15
+    assert stout.key_miss() < 1e-3
+
+
+def test_thick_legs_pass_each_other_wider():
+    usual = usual_volumes(BODY)
+    thick = replace(usual, radii=np.append(usual.radii[:-2], [0.13, 0.13]))
+    takes = Take(SHOTS["walk"]), Take(replace(SHOTS["walk"], volumes=thick))
+    thin, stout = (length(take["left_foot"] - take["right_foot"])[12:-12].min() for take in takes)
+    assert stout > max(thin + 0.04, 0.2)
