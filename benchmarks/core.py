@@ -71,6 +71,7 @@ def file_features(frames: int) -> dict[str, Callable[[], object]]:
     file = read_shot(path)
     motion = solve(file.body, file.shot)
     write_bvh(clip, file.rig, motion)
+    middle = [frames // 2 - 14, frames // 2 + 15]
     return {
         "Read a shot file": lambda: read_shot(path),
         "Solve": solver(path),
@@ -80,6 +81,8 @@ def file_features(frames: int) -> dict[str, Callable[[], object]]:
         "Read a BVH": lambda: read_bvh(clip).motion(),
         "Measure the descriptors": lambda: descriptors.measure(file.body, motion, motion),
         "Choose keys from a clip": lambda: restyle.keys_from_motion(file.body, motion),
+        "Restyle a clip": solver(shot_file(frames, keyed=False, base=str(clip))),
+        "Fill 30 frames of a clip": solver(shot_file(frames, keyed=False, base=str(clip), fill=middle)),
         "Draw a preview strip": lambda: draw_strip([Take(file.body, motion)]),
         "`lmaik bake`, with its start-up": partial(bake_file, path),
     }

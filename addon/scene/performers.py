@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
@@ -51,7 +52,16 @@ def imported_bvh(context: Context, path: Path) -> Iterator[tuple[Object, Action]
         performer = context.view_layer.objects.active
         if not (action := performer and active_action(performer)):
             raise LmaikError(f"'{path.name}' has no frames")
+        _stand_if_z_up(context, performer)
         yield performer, action
+
+
+def _stand_if_z_up(context: Context, performer: Object) -> None:
+    """The importer takes Y for up, so a file that Blender itself has exported arrives lying down."""
+    _, length, height = np.ptp([bone.head_local for bone in performer.data.bones], axis=0)
+    if length > 2 * height:
+        performer.rotation_euler.x -= np.pi / 2
+        context.view_layer.update()
 
 
 @contextmanager

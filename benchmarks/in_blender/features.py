@@ -68,10 +68,15 @@ def _exports() -> Times:
         yield "Export both takes to .fbx", typical(partial(ops.lmaik.export, filepath=f"{folder}/all.fbx", takes="ALL"))
 
 
-def _clips(rig: Any) -> Times:
+def _clips(rig: Any, frames: int) -> Times:
     rig.lmaik.clip = rig.lmaik.action.copy()
     yield "Match Style", typical(ops.lmaik.match_style)
     yield "Keys From Action, with its bake", typical(ops.lmaik.keys_from_action)
+    yield "Restyle, with its bake", timed(ops.lmaik.restyle)
+    rig.lmaik.live = True
+    yield "Live, one slider change over a clip", typical(partial(drag, rig))
+    rig.lmaik.live = False
+    yield "Fill 30 frames", _bake_with(rig, use_fill=True, fill_start=frames // 2 - 14, fill_end=frames // 2 + 15)
 
 
 def features() -> Rows:
@@ -80,5 +85,5 @@ def features() -> Rows:
         rig, case = build(), f"{name}, {frames:,}"
         yield Feature("Set Up", case, _set_up(rig))
         key_stroll(rig, frames)
-        for times in (_baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig)):
+        for times in (_baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig, frames)):
             yield from (Feature(what, case, seconds) for what, seconds in times)

@@ -197,7 +197,8 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
         baking.bake(bpy.context.scene, rig)
     assert scene_state() == before
     monkeypatch.undo()
-    assert any("Your edits" in warning for warning in baking.bake(bpy.context.scene, rig)) == (history == "edited")
+    baking.bake(bpy.context.scene, rig)
+    assert bool(module("addon.take.record").stored_polish(rig.lmaik.action)) == (history == "edited")
 
 
 def test_bake_is_one_undo_step(rig):

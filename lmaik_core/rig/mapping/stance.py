@@ -11,7 +11,7 @@ STEEP = np.sin(np.radians(65))  # no collarbone rises so, and no arm rests so
 _MOSTLY_ALONG = 0.8  # the mean cosine between a standing body and its up axis
 # In leg lengths: how far over a floor the lowest joint is when on it, and how far under it noise may take a joint.
 _OVER_FLOOR, _UNDER_FLOOR = 0.15, 0.04
-_LYING = (0.04, 0.35)  # the height of the hips, in leg lengths
+_LYING = (0.04, 0.5)  # the height of the hips, in leg lengths, from on the back to propped up on one side
 
 
 def landmarks(skeleton: Skeleton, bone_map: BoneMap, heads: Array) -> dict[str, Array]:
