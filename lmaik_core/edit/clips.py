@@ -86,11 +86,11 @@ def unchanged(frames: int) -> Array:
     return np.tile(IDENTITY, (frames, TURNED, 1, 1))
 
 
-def loop_travel(body: Body, clip: Motion) -> Array | None:
-    """How far the clip goes, if it ends in the pose in which it began."""
+def loop_travel(body: Body, clip: Motion, within: float = _SAME_POSE) -> Array | None:
+    """How far the clip goes, if it ends in the pose in which it began, to `within` so many metres."""
     first, last = body.joints(rows_of(clip, [0, -1]))
     travel = last[HIPS] - first[HIPS]
-    closes = len(clip.heads) > 2 and norm(last - first - travel).max() < _SAME_POSE * body.scale
+    closes = len(clip.heads) > 2 and norm(last - first - travel).max() < within * body.scale
     return travel if closes else None
 
 

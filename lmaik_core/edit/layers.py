@@ -22,6 +22,7 @@ from .spread import REACH_SECONDS
 
 _CONTEXT_SECONDS = 1.0  # of the base on either side of a fill, which the networks see
 _NEAR_THE_SEAM_SECONDS = 0.2
+_NEARLY_A_LOOP = 0.05  # m by which a cycle that was keyed by hand may miss its first pose
 
 
 def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
@@ -137,7 +138,7 @@ def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
     if plain and not shot.seed and not shot.manner:
         return clip
     ramps = any(value[0] != value[-1] for value in (*values, np.ravel(shot.manner_strength))) and not shot.loop
-    travel = None if ramps else loop_travel(body, clip)
+    travel = None if ramps else loop_travel(body, clip, _NEARLY_A_LOOP)
     timeline = lay_out(body, replace(shot, tracks={}, route=None, loop=travel is not None))
     frames = np.arange(timeline.frames) - timeline.baked.start + shot.frame_start
     long = played(clip, frames, travel)

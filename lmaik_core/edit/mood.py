@@ -8,13 +8,13 @@ from ..learned.model import Model
 from ..learned.style import changed, restyle
 from ..learned.ticks import Ticks
 from ..maths.rotations import LEVEL, Array, Y, from_axes, from_rotvec, inverse, norm, rotate, to_rotvec, to_yaw, unit
-from ..maths.signals import fade, mix, smooth, unwrap
+from ..maths.signals import fade, mix, smooth, soft_limit, unwrap
 from ..motion import Motion
 from ..plan.plan import stillness
 from ..plan.terrain import standing_level
 from ..plan.timeline import Timeline
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST, ENDS, FEET, HANDS, HIPS, LOWER, SEGMENTS, SHOULDERS, THIGHS, UPPER
+from ..rig.figure import ARMS, CHEST, CLAVICLES, ENDS, FEET, HANDS, HIPS, LOWER, SEGMENTS, SHOULDERS, THIGHS, UPPER
 from ..rig.pose import Pose
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .clips import turned, unchanged
@@ -26,6 +26,8 @@ _FOOT_DOWN, _HAND_DOWN = (0.5, 0.25), (0.2, 0.08)  # m over a standing ankle
 _HANDS_JOINED = 0.32, 0.18  # m between the wrists, as in a clap or on one hilt
 _UNFOLDED = 0.35, 0.7  # of a limb's length: the least move of a hand at its shoulder would whip the elbow round
 _SEAT_HEIGHT, _SEAT_BEHIND = (0.68, 0.58), (0.2, 0.3)  # m of the hips, over the feet and from them
+_DEEPEST_BOWS, _BOW_MARGIN = np.radians([30, 32, 35, 42, 45]), np.radians(14)  # from the hips to the head
+_BACK = len(_DEEPEST_BOWS)
 
 
 def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion, volumes: Volumes) -> Motion:
@@ -66,8 +68,18 @@ def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: 
     sliders = ticks.sample(timeline.sliders)
     styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, timeline.seed))
     turns, shift = to_rotvec(styled.rotations @ inverse(plain.rotations)), styled.root - plain.root
-    change = ticks.curve(np.concatenate([turns, shift[:, None]], axis=1) @ undo)
+    change = ticks.curve(np.concatenate([_not_doubled_up(turns, plain), shift[:, None]], axis=1) @ undo)
     return change[:, :SEGMENTS], change[:, SEGMENTS]
+
+
+def _not_doubled_up(turns: Array, plain: Pose) -> Array:
+    """A boxer or a runner is bowed already, and takes only as much more as leaves the clip what it was."""
+    bows, added = np.arcsin(-plain.rotations[:, :_BACK, 1, 2].clip(-1, 1)), turns[:, :_BACK, 0]
+    excess = added - soft_limit(added, np.maximum(_DEEPEST_BOWS - bows, _BOW_MARGIN), _BOW_MARGIN)
+    turns = turns.copy()
+    turns[:, :_BACK, 0] -= excess
+    turns[:, CLAVICLES, 0] -= excess[:, [CHEST]]
+    return turns
 
 
 def _hands(body: Body, clip: Motion, styled: Motion, volumes: Volumes) -> Array:
