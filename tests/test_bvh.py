@@ -286,9 +286,10 @@ def test_frames_on_other_axes_than_the_offsets_are_stood_up(path, up):
     assert_joints(read_bvh(source.save(path)).motion(), plain.world())
 
 
-def test_a_body_that_lies_on_the_floor_is_left_lying(path):
+@pytest.mark.parametrize("hips", [12, 34])
+def test_a_body_that_lies_on_the_floor_is_left_lying(path, hips):
     source = sample(swing=0)
-    source.values[:, :3] = 0, 12, -90
+    source.values[:, :3] = 0, hips, -90
     source.values[:, source.columns("Hips", "Xrotation")] = -90
     assert_joints(read_bvh(source.save(path)).motion(), source.world())
 

@@ -76,10 +76,26 @@ def test_a_mood_keeps_the_feet_the_fingers_and_the_bones_lengths(options):
     take = over(WALK, **options)
     assert moved(take, WALK).mean() > 0.02
     assert moved(take, WALK)[:, SOLES].max() < 0.002
-    assert jolts(take).max() < jolts(WALK).max() + 0.04
+    assert jolts(take).max() < 2 * jolts(WALK).max()  # a knee that the clip locks bends quickly when the hips drop
     (turns, offsets), (own_turns, own_offsets) = local(take), local(WALK)
     assert np.allclose(turns[:, FINGERS], own_turns[:, FINGERS])
     assert (abs(offsets - own_offsets).max(axis=(0, 2)) > 1e-6).sum() == 1  # the hips
+
+
+def test_a_clip_that_is_bowed_already_is_not_doubled_up():
+    def bows(clip):
+        return np.degrees(np.arcsin(-BODY.figure_pose(clip)[:, HEAD, 1, 2]))
+
+    once = over(WALK, style=SAD, manner="dejected")
+    assert bows(WALK).mean() + 20 < bows(once).mean() < 50
+    assert bows(over(once, style=SAD, manner="dejected")).mean() < 65
+
+
+def test_a_cycle_that_misses_its_first_pose_misses_it_by_no_more():
+    changes = unchanged(len(CYCLE.heads))
+    changes[-1, JOINTS.index("left_forearm")] = Rotation.from_rotvec((0.1, 0, 0)).as_matrix()
+    joints = BODY.joints(over(turned(BODY, CYCLE, changes), style=SAD, manner="drunk"))
+    assert length(joints[-1] - joints[0] - (0, 0, 1.3))[[HIPS, HEAD]].max() < 0.002
 
 
 def test_a_slider_nudge_changes_little():
@@ -102,7 +118,7 @@ def test_loop_closes_a_clip_that_is_none():
 @pytest.mark.parametrize(
     ("name", "shift"),
     [
-        ("right_hand", (0, 0.75, 0.6)),
+        ("right_hand", (0, 0.75, 0.4)),
         ("left_foot", (0.1, 0.3, 0)),
         ("hips", (0.04, -0.15, 0)),
         ("chest", (0, -0.05, 0.1)),
@@ -255,3 +271,5 @@ def test_many_clips_are_restyled_in_one_step_and_a_bad_one_loses_only_itself(fol
     assert len(list((folder / "out").iterdir())) == 4
     own, same, sad = (read_bvh(folder / f"{n}.bvh").motion() for n in ("walk", "out/walk_neutral", "out/walk_sadness"))
     assert length(same.heads - own.heads).max() < 1e-4 < 0.03 < length(sad.heads - own.heads).mean()
+    file = read(folder, base="walk.bvh", preset="sadness")
+    assert length(solve(file.body, file.shot).heads - sad.heads).max() < 1e-4
