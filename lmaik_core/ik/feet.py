@@ -23,7 +23,7 @@ from ..maths.rotations import (
     to_yaw,
     unit,
 )
-from ..maths.signals import fade, integrate, saturate, shortened, smooth, smoothstep, widen, wrap
+from ..maths.signals import fade, integrate, saturate, shortened, slope, smooth, smoothstep, widen, wrap
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, ON_FLOOR
@@ -43,6 +43,7 @@ _STRAIGHTEST = 0.995  # of a leg's length, before its heel rises
 _STEEPEST_HEEL = radians(65)
 _HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
 _KNEE_MARGIN = 0.008  # m
+_FAST_FOOT = 1.5, 3.5  # m/s: it can be drawn in until just before it lands, and nobody will see
 _ON_ITS_SIDE = 0.55, 0.2  # the sine of a foot's roll
 _TOES_BEND_WITHIN = 0.08  # m of the ground
 
@@ -130,7 +131,9 @@ def unlock_knees(plan: Plan, feet: Feet, thighs: Array, lengths: Array) -> Feet:
     """A swinging leg is hardly longer than the sketch's `lengths`. Its foot is drawn in, or its knee would snap."""
     legs = feet.ankles - thighs
     drawn_in = shortened(legs, lengths + _KNEE_MARGIN / 2, _KNEE_MARGIN) - legs
-    return replace(feet, ankles=feet.ankles + swinging(plan, feet, _UNLOCK_SECONDS)[..., None] * drawn_in)
+    fast = fade(norm(slope(feet.ankles)) * plan.timeline.fps, *_FAST_FOOT)
+    free = np.maximum(swinging(plan, feet, _UNLOCK_SECONDS), fast * swinging(plan, feet, _GIVE_SECONDS))
+    return replace(feet, ankles=feet.ankles + free[..., None] * drawn_in)
 
 
 def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:

@@ -11,14 +11,12 @@ from ..maths.rotations import (
     MIRROR,
     Array,
     Y,
-    cross,
     from_rotvec,
     inverse,
     norm,
     rotate,
     to_rotvec,
     to_yaw,
-    unit,
 )
 from ..maths.signals import fade, shortened, smooth, soft_limit, wrap
 from ..plan.plan import Plan
@@ -32,7 +30,6 @@ from ..rig.figure import (
     HANDS,
     KNEES,
     LEGS,
-    NECK,
     ON_FLOOR,
     SHOULDERS,
     THIGHS,
@@ -43,7 +40,7 @@ from .features import RATE, Viewpoint
 from .model import Model
 from .paths import Paths
 from .plain_walk import plain_walks
-from .style import changed, room
+from .style import changed, lean, room
 from .ticks import Ticks
 
 _RUNNING = 1.9, 2.6  # m/s
@@ -63,7 +60,6 @@ _TOED = np.radians(-10), np.radians(30)  # more in, and more out
 _LIFT_SECONDS, _FULL_STEP = 0.17, 0.5  # from a footfall, and m: a swing takes all of the manner's path
 _LOWEST_SWING = 0.45  # of its plain height
 _KNOCK_KNEES = np.radians(3)
-_STEEPEST_LEAN, _LEAN_MARGIN = np.radians(42), np.radians(12)
 _LEG_PARTS = np.array([range(part.start, part.stop) for part in (THIGHS, KNEES)])
 _ARM_PARTS = np.array([range(part.start, part.stop) for part in (SHOULDERS, ELBOWS, HANDS)])
 
@@ -115,18 +111,8 @@ def mannered(
     return Pose(rotations, plain.root + shifts[:, ROOT]), toed, ticks.curve(lifts)
 
 
-def not_toppling(manner: Manner | None, pose: Pose, plain: Pose) -> Pose:
-    """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
-    if not manner:
-        return pose
-    trunks = [unit(forward_kinematics(turns)[:, NECK]) for turns in (pose.rotations, plain.rotations)]
-    lean, asked = (np.arccos(trunk[:, 1].clip(-1, 1)) for trunk in trunks)
-    own = np.arccos(unit(forward_kinematics(from_rotvec(manner.posture[None, TURNS]))[0, NECK])[1])
-    limit = np.maximum(asked + _LEAN_MARGIN, max(own + _LEAN_MARGIN / 4, _STEEPEST_LEAN))
-    back = np.zeros((len(lean), ROOT + 1, 3))
-    back[:, TURNS] = ((lean - soft_limit(lean, limit, _LEAN_MARGIN))[:, None] * unit(cross(trunks[0], Y)))[:, None]
-    back[:, _LEG_PARTS] = back[:, FEET] = 0
-    return changed(pose, back)
+def own_lean(manner: Manner | None) -> float:
+    return float(lean(from_rotvec(manner.posture[None, TURNS]))[0]) if manner else 0.0
 
 
 def _between(least: float, shares: Array) -> Array:

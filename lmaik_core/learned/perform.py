@@ -2,11 +2,11 @@
 
 from ..plan.plan import Plan
 from ..rig.body import Body
-from .manner import in_manner, not_toppling
+from .manner import in_manner, own_lean
 from .model import Model
 from .paths import Paths, interpolate
 from .sketch import Sketch, in_world, synthesize
-from .style import changed, fidget, restyle, room
+from .style import changed, fidget, not_toppling, restyle, room
 from .ticks import Ticks
 
 
@@ -19,5 +19,5 @@ def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
     plain = changed(still, ticks.closed(fidgets * room(still)[:, None, None]))
     paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)
     styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, seed))
-    styled = not_toppling(plan.timeline.manner, styled, plain)
+    styled = not_toppling(styled, plain, own_lean(plan.timeline.manner))
     return paths, Sketch(ticks, in_world(plain, view), in_world(styled, view), toes_rest)

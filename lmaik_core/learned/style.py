@@ -6,9 +6,9 @@ of the root. The legs only swivel, since the IK keeps the feet where they are.
 
 import numpy as np
 
-from ..maths.rotations import Array, from_rotvec, inverse, norm, rotate, to_rotvec
-from ..maths.signals import fade, shortened, smooth, trend
-from ..rig.figure import AT_EASE, CHEST, HIPS_PATH, SEGMENTS
+from ..maths.rotations import Array, Y, cross, from_rotvec, inverse, norm, rotate, to_rotvec, unit
+from ..maths.signals import fade, shortened, smooth, soft_limit, trend
+from ..rig.figure import AT_EASE, CHEST, FEET, HIPS_PATH, KNEES, NECK, SEGMENTS, THIGHS, forward_kinematics
 from ..rig.pose import Pose
 from . import arrays
 from .arrays import Tensor
@@ -30,6 +30,7 @@ _WIDEST_FLOURISH = 0.65, 0.3  # radians, and a margin: now and then all the wave
 _SEED_FLOURISH, _SEED_SLOWNESS = 0.17, 0.6
 _UPRIGHT = 0.1, 0.7  # the cosine of the chest's tilt: a body that is bent over or lying has no room for a style
 _STANDING_SECONDS = 0.3
+_STEEPEST_LEAN, _LEAN_MARGIN = np.radians(42), np.radians(12)
 
 
 class Stylist(Network):
@@ -99,6 +100,20 @@ def restyle(
         waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
         change += shortened(_mixed(waves, flourishes), *_WIDEST_FLOURISH)
     return ticks.closed(change * room(pose)[:, None, None])
+
+
+def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
+    """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
+    limit = np.maximum(lean(plain.rotations) + _LEAN_MARGIN, max(manner_lean + _LEAN_MARGIN / 4, _STEEPEST_LEAN))
+    leans, back = lean(pose.rotations), np.zeros((len(pose.root), CHANGES, 3))
+    axes = unit(cross(forward_kinematics(pose.rotations)[:, NECK], Y))
+    back[:, :ROOT] = ((leans - soft_limit(leans, limit, _LEAN_MARGIN))[:, None] * axes)[:, None]
+    back[:, THIGHS] = back[:, KNEES] = back[:, FEET] = 0
+    return changed(pose, back)
+
+
+def lean(rotations: Array) -> Array:
+    return np.arccos(unit(forward_kinematics(rotations)[:, NECK])[:, 1].clip(-1, 1))
 
 
 def room(pose: Pose) -> Array:

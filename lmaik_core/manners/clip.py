@@ -33,7 +33,7 @@ _WIDEST_DRIFT = 0.8  # radians or m, of any one part
 _DRIFT_SECONDS, _DRIFT_HERTZ = 0.15, (0.15, 0.35)
 _DRIFTS_APART = 0.09  # Hz
 _MOST_RESTORED = 1.5
-_LEAST_GAIT, _MOST_GAIT = Gait(1, 0.85, 0.45, 1, 0.75, 0.6), Gait(1, 3.5, 1.6, 2, 1.33, 1.4)
+_LEAST_GAIT, _MOST_GAIT = Gait(0.45, 0.85, 1, 1, 0.75, 0.6), Gait(1.6, 3.5, 1, 2, 1.33, 1.4)
 _LEISURE = 1.1  # a walk may be this much slower than its clip before it stands and waits instead
 # How much a radian of each part shows: the trunk carries everything, and the hands, legs and feet count for little.
 _VISIBILITY = np.array([0.3] * 5 + [0.1] * 2 + [0.3] * 2 + [0.02] * 2 + [0.25] * 2 + [0.02] * 6 + [2, 0.4, 0.4])

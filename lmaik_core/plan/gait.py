@@ -32,9 +32,9 @@ _BACKWARD_SHARE = 0.8  # of a forward step's length
 class Gait(NamedTuple):
     """A walker's own way of stepping, as factors on the table."""
 
-    stride: float = 1.0
+    habit: float = 1.0  # on a step's length, as far as suits the speed
     breadth: float = 1.0
-    habit: float = 1.0  # like `stride`, but only as far as suits the speed
+    stride: float = 1.0  # on its length at any speed
     patience: float = 1.0  # on the slowest beat
     left_swing: float = 1.0  # on the time that the left foot takes over a step; the right takes as much less
     left_step: float = 1.0  # the same for the step's length

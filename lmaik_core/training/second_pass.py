@@ -42,7 +42,7 @@ from .symmetry import symmetric
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.175, 1.3]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.175, 1.5]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
 # for heights, in metres: of the head, and then, with the square of the slider, of the hips.
 _HEAD_HEIGHTS = np.array([[-0.225, -0.06, 0], [0.045, 0.02, -0.04]])
@@ -51,7 +51,7 @@ PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
 _TOLERANCES = np.radians(1.5), 0.012, 0.12
 _NEAREST_TO_SPINE = 0.17  # m, for a wrist or an elbow
-_FARTHEST_SHRUG = np.radians(11)
+_FARTHEST_SHRUG, _MOST_BOUNCE = np.radians(11), 0.028  # and m
 _WINDOWS, _FRAMES, _BATCH, _LEARNING_RATE = 8, 49, 24, 4e-3
 
 
@@ -164,8 +164,10 @@ def _oddness(plain: Tensor, styled: Tensor, change: Tensor, paced: Tensor, usual
 
 
 def _strain(change: Tensor) -> Tensor:
-    """Folding the collarbones narrows a body more cheaply than anything, and further than any can go."""
-    return 25 * (length(change[..., CLAVICLES, :] - change[..., CHEST, None, :]) - _FARTHEST_SHRUG).relu().mean()
+    """Folded collarbones narrow a body, and bouncing speeds it up, more cheaply than anything. Neither can go far."""
+    shrug = length(change[..., CLAVICLES, :] - change[..., CHEST, None, :]) - _FARTHEST_SHRUG
+    bounce = (change[..., ROOT, 1] - change[..., ROOT, 1].mean(dim=1, keepdim=True)).abs() - _MOST_BOUNCE
+    return 25 * shrug.relu().mean() + 400 * bounce.relu().mean()
 
 
 def _faults(plain: Tensor, styled: Tensor) -> Tensor:
