@@ -32,7 +32,7 @@ from .scene.snapshots import REST, remember
 from .scene.targets import carries_its_keys
 from .scene.transforms import Timeline, to_blender
 from .take import control_rig, direct, losses
-from .take.base import base_curves, over_base
+from .take.base import base_curves, over_base, unheeded_over_base
 from .take.channels import Series, channel_values, dense_curves
 from .take.curves import Curve, digest
 from .take.fingers import share_fingers, store_fingers, unheeded_grips
@@ -141,7 +141,7 @@ class _Job:
         changed |= self._curves(pose, series, shot, motion) if series else {}
         changed = {channel: curve for channel, curve in changed.items() if channel in curves}
         replace_curves(rig, changed, [])
-        return self._finish(timeline, shot, motion, curves | changed, curves.keys())
+        return unheeded_over_base(shot) + self._finish(timeline, shot, motion, curves | changed, curves.keys())
 
     @property
     def _polish(self) -> Polish:

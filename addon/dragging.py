@@ -16,13 +16,15 @@ from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import SLIDERS, Shot, Style
 from . import long_takes
+from .baking import controls_of
 from .long_takes import LongTake
 from .scene.actions import playing_strips
+from .scene.character import bone_path
 from .scene.rigs import armatures, settings_of
 from .scene.transforms import Timeline, still_world
-from .take import control_rig, direct
 from .take.channels import channel_values, channels_of
-from .take.record import baked_channels
+from .take.polish import polished
+from .take.record import Polish, baked_channels, stored_polish
 
 _REST_SECONDS = 0.4  # for which a slider stays still before the whole take is baked
 _CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen, and after it for playback
@@ -31,6 +33,7 @@ _CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen,
 @dataclass
 class _Drag:
     sliders: dict[str, float]
+    polish: Polish
     frames: range = range(0)  # those that the glimpse has context for
     glimpse: Glimpse | None = None
     motion: Motion | None = None
@@ -50,7 +53,8 @@ def follow(scene: Scene, rig: Object) -> bool:
         return False
     baked = _sliders(take.solved.shot)
     sliders = {name: getattr(settings_of(rig), name) for name in baked}
-    drag = _drags.get(rig.session_uid) or _Drag(baked)
+    polish = stored_polish(settings_of(rig).action) if settings_of(rig).use_polish else {}
+    drag = _drags.get(rig.session_uid) or _Drag(baked, polish)
     if sliders == drag.sliders:
         return False
     _drags[rig.session_uid] = replace(drag, sliders=sliders, motion=None)
@@ -70,7 +74,7 @@ def show(scene: Scene, rig: Object) -> None:
                 drag.glimpse = Glimpse(take.solved, (frame - context, last + context), take.solver)
                 drag.frames, drag.motion = range(frame, last + 1), None
             drag.motion = drag.motion or drag.glimpse.of(_with_sliders(shot, drag.sliders))
-            _pose(scene, rig, take, drag.motion, frame)
+            _pose(scene, rig, take, drag.motion, frame, drag.polish)
         except LmaikError:  # the bake will say what is wrong
             end(rig)
 
@@ -116,12 +120,14 @@ def _with_sliders(shot: Shot, sliders: dict[str, float]) -> Shot:
     )
 
 
-def _pose(scene: Scene, rig: Object, take: LongTake, motion: Motion, frame: int) -> None:
+def _pose(scene: Scene, rig: Object, take: LongTake, motion: Motion, frame: int, polish: Polish) -> None:
     character, row = take.character, [frame - motion.frame_start]
     motion = replace(motion, turns=motion.turns[row], heads=motion.heads[row]).only(character.body.bones)
-    controls = control_rig if character.wiring else direct
-    pose = controls.local_pose(rig, character, motion, Timeline(scene, np.array([frame]), [rig]))
+    frames = np.array([frame])
+    pose = controls_of(character).local_pose(rig, character, motion, Timeline(scene, frames, [rig]))
     keyed = set(baked_channels(settings_of(rig).action))  # nothing would put any other channel back
     for series in channel_values(rig, character, pose):
         if keyed.issuperset(channels_of(pose.names, series)):
-            setattr(rig.pose.bones[pose.names[series.column]], series.transform, series.values[0])
+            name = pose.names[series.column]
+            values = polished(rig, polish, bone_path(name) + series.transform, frames, series.values)
+            setattr(rig.pose.bones[name], series.transform, values[0])

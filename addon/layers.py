@@ -1,6 +1,8 @@
 """Starting a take over existing animation: a clip to restyle, two clips to join, or an action of blocked poses."""
 
 import json
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -22,7 +24,8 @@ from .scene.actions import (
     survive_saving,
 )
 from .scene.character import Character, bone_path, read_character, stored_map
-from .scene.performers import performer_of
+from .scene.fingerprint import rest_checksum
+from .scene.performers import imported_bvh, performer_of
 from .scene.poses import read_action
 from .scene.quiet import put
 from .scene.ranges import clip_range
@@ -41,14 +44,20 @@ from .take.takes import new_take, rename_take
 from .upkeep import is_set_up, set_up, tidy
 
 _JOIN_SECONDS = 0.5
+_MADE = "lmaik_base"  # in an action that was made to be a base
 
 
-def start_over(context: Context, rig: Object, clip: Action, name: str) -> None:
-    """Make a take whose base is the clip. One that was made for another armature is first brought onto this one."""
-    character = _character(rig)
-    still = unkeyed_pose(rig, clip) if clip == active_action(rig) else ""
-    clip = _own_clip(context, rig, character, clip)
-    _start_take(context, rig, name)
+def start_over(context: Context, rig: Object, clip: Action | Path, mood: str) -> None:
+    """Make a take whose base is the clip. That of a BVH file or another armature is first brought onto this one."""
+    character, still = _character(rig), ""
+    if isinstance(clip, Path):
+        with imported_bvh(context, clip) as (performer, action):
+            motion = _read_foreign(context, rig, performer, action)
+        name, clip = clip.stem, _as_action(context, rig, motion, f"{clip.stem} Base")
+    else:
+        still = unkeyed_pose(rig, clip) if clip == active_action(rig) else ""
+        name, clip = clip.name, _own_clip(context, rig, character, clip)
+    _start_take(context, rig, f"{name} {mood}")
     put(settings_of(rig), "base", clip)
     put(settings_of(rig), "base_pose", still)
 
@@ -60,7 +69,7 @@ def start_joined(context: Context, rig: Object, first: Action, second: Action) -
     frames = [frame_range(*clip_range(clip)) for clip in clips]
     motions = [read_action(scene, rig, character, *pair) for pair in zip(clips, frames, strict=True)]
     gap = max(round(_JOIN_SECONDS * frame_rate(scene)), 1)
-    joined = as_action(context, rig, join(character.body, motions[0], motions[1], gap), f"{name} Base")
+    joined = _as_action(context, rig, join(character.body, motions[0], motions[1], gap), f"{name} Base")
 
     # Fingers and props go on as each clip has them.
     layout, bag = controls_of(character).layout(rig, character), action_bag(rig, joined)
@@ -97,23 +106,39 @@ def start_from_poses(context: Context, rig: Object, clip: Action) -> None:
 
 
 def library(rig: Object, text: str) -> list[Action]:
-    """The rig's clips that have some text in their names. What the add-on made for a take is none."""
+    """The clips with some text in their names: the rig's own, or if it has none, those of other armatures.
+
+    What the add-on made for a take is no clip.
+    """
     character = _character(rig)
     keyed = controls_of(character).layout(rig, character).keyed
     poses = {settings_of(rig).poses, *(take.stored.poses for take in settings_of(rig).takes)}
-    named = (action for action in bpy.data.actions if text.casefold() in action.name.casefold())
-    clips = [clip for clip in named if not baked_digest(clip) and clip not in poses and moves_any(rig, clip, keyed)]
-    return [clip for clip in clips if performer_of(rig, clip) == rig]
+    own, others = [], []
+    for clip in bpy.data.actions:
+        if text.casefold() in clip.name.casefold() and not (baked_digest(clip) or clip in poses or clip.get(_MADE)):
+            with suppress(LmaikError):  # it moves no bones
+                if _performer(rig, clip) != rig:
+                    others.append(clip)
+                elif moves_any(rig, clip, keyed):
+                    own.append(clip)
+    return own or others
 
 
-def read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Motion:
+def _performer(rig: Object, clip: Action) -> Object:
+    """A copy of the character has the same bones, so its clips need no retargeting, and lose nothing."""
+    performer = performer_of(rig, clip)
+    is_twin = performer.data.bones.keys() == rig.data.bones.keys() and rest_checksum(performer) == rest_checksum(rig)
+    return rig if is_twin else performer
+
+
+def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Motion:
     """A clip of another armature, as a motion of this one."""
     theirs, frames = _read(performer), frame_range(*clip_range(clip))
-    motion = read_action(context.scene, performer, theirs, clip, frames, fingers=True)
+    motion = read_action(context.scene, performer, theirs, clip, frames.repeat(1 + (len(frames) == 1)), fingers=True)
     return retarget(theirs.body, motion, _character(rig).body)
 
 
-def as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:
+def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:
     """A new action that plays a motion on the rig, with its roots at rest."""
     character = _character(rig)
     frames, controls = np.arange(len(motion.heads)) + motion.frame_start, controls_of(character)
@@ -131,19 +156,20 @@ def as_action(context: Context, rig: Object, motion: Motion, name: str) -> Actio
         bpy.data.actions.remove(action)
         raise
     restore()
+    action[_MADE] = True
     write_curves(action_bag(rig, action), {}, dense_curves(pose.names, channel_values(rig, character, pose), frames))
     return action
 
 
 def _own_clip(context: Context, rig: Object, character: Character, clip: Action) -> Action:
     """The clip as an action of this rig, which no bake will write to."""
-    if (performer := performer_of(rig, clip)) != rig:
-        return as_action(context, rig, read_foreign(context, rig, performer, clip), f"{clip.name} Base")
+    if (performer := _performer(rig, clip)) != rig:
+        return _as_action(context, rig, _read_foreign(context, rig, performer, clip), f"{clip.name} Base")
     check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
     if not baked_digest(clip):
         return clip
     frozen = clip.copy()
-    frozen.name = f"{clip.name} Base"
+    frozen.name, frozen[_MADE] = f"{clip.name} Base", True
     set_aside(frozen)
     return frozen
 
@@ -164,7 +190,11 @@ def _start_take(context: Context, rig: Object, name: str) -> None:
         set_up(context, rig)
     tidy(rig, context.scene)
     is_blank = not (
-        settings.action or settings.base or settings.poses or directing(rig, empties_of(rig, context.scene))
+        settings.action
+        or settings.base
+        or settings.poses
+        or settings.route
+        or directing(rig, empties_of(rig, context.scene))
     )
     if not is_blank or len(settings.takes) > 1:
         new_take(context, rig, name, copy=False)

@@ -234,7 +234,11 @@ class Targets(bpy.types.PropertyGroup):
 class Take(bpy.types.PropertyGroup):
     name: StringProperty(name="Name", update=when_edited(on_take_renamed), **_STORED)
     action: PointerProperty(type=bpy.types.Action, name="Action", description="What Bake wrote", **_STORED)
-    draft: PointerProperty(type=bpy.types.Action, description="What the rig played before any bake", **_HIDDEN)
+    draft: PointerProperty(
+        type=bpy.types.Action, description="What the rig played before any bake, or as a layer over the take", **_HIDDEN
+    )
+    draft_blend: StringProperty(default="REPLACE", **_HIDDEN)
+    draft_influence: FloatProperty(default=1, **_HIDDEN)
     stored: PointerProperty(type=StoredSettings, **_HIDDEN)
     targets: PointerProperty(type=Targets, **_HIDDEN)
 

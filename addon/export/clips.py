@@ -12,14 +12,14 @@ from bpy.types import Action, Context, Depsgraph, Object
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw
 from ...lmaik_core.rig.skeleton import SIDES, BoneMap
-from ..scene.actions import active_action, assign, bound_curves, playing_strips
+from ..scene.actions import active_action, assign, bound_curves, layered_strip, playing_strips
 from ..scene.character import read_matrices
 from ..scene.meshes import mesh_of, read_vertices, transformed
 from ..scene.playback import stepping
 from ..scene.rigs import active_take, settings_of
 from ..scene.shots import frame_range, frame_rate
 from ..scene.snapshots import remember
-from ..take.ownership import FIRST_TAKE
+from ..take.ownership import FIRST_TAKE, is_playing_take
 from ..take.record import baked_span
 from ..take.takes import choose_take
 from .cast import Cast
@@ -64,14 +64,20 @@ def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list
         undo.callback(choose_take, context, rig, settings.loaded_take)
         for index in baked:
             choose_take(context, rig, index)
-            assign(rig, settings.action)  # the rig may have been playing another
+            if not is_playing_take(rig):
+                assign(rig, settings.action)
             clips.append(_play(context, cast, joints, settings.takes[index].name))
     return clips
 
 
+def _main_action(rig: Object) -> Action | None:
+    """The take, if what is active is only a layer over it."""
+    return strip.action if (strip := layered_strip(rig)) else active_action(rig)
+
+
 def _active_name(rig: Object) -> str:
     """The action's, without the number that Blender adds when two characters have a take of one name."""
-    action, take = active_action(rig), active_take(rig)
+    action, take = _main_action(rig), active_take(rig)
     if (
         take
         and action
@@ -86,6 +92,8 @@ def _active_name(rig: Object) -> str:
 def _span(rig: Object) -> tuple[float, float]:
     """The frames that the animation covers now, however it has been retimed."""
     data: Any = rig.animation_data
+    if strip := layered_strip(rig):
+        return strip.frame_start, strip.frame_end
     if (action := active_action(rig)) is None:
         if not (strips := playing_strips(rig)):
             raise LmaikError(f"'{rig.name}' has no take to export; press Bake first")
@@ -135,7 +143,7 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Clip:
         obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.array(found).T, strict=True))
         for obj, found in values.items()
     }
-    action = active_action(cast.rig)
+    action = _main_action(cast.rig)
     fps = frame_rate(scene) * scene.render.frame_map_old / scene.render.frame_map_new
     return Clip(name, fps, bool(action and action.use_cyclic), poses, feet.bones, feet.poses(), shapes, snapshots)
 

@@ -7,6 +7,7 @@ from bpy.types import Action, FCurve, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, continuous
+from ...lmaik_core.shot import RELAXED_GRIP, Shot
 from ..scene.actions import Channel, by_channel, clip_curves
 from ..scene.character import Character, bone_path
 from ..scene.rigs import settings_of
@@ -30,6 +31,16 @@ def moves_any(rig: Object, clip: Action, bones: list[str]) -> bool:
 def check_clip(rig: Object, clip: Action, bones: list[str]) -> None:
     if not moves_any(rig, clip, bones):
         raise LmaikError(f"'{clip.name}' does not move the body of '{rig.name}'; choose a clip of a humanoid")
+
+
+def unheeded_over_base(shot: Shot) -> list[str]:
+    unheeded = {
+        "The grips do nothing over a base, whose fingers are kept": any(
+            np.any(grip != RELAXED_GRIP) for grip in shot.grip.values()
+        ),
+        "The route does nothing over a base, whose travel is kept": shot.route is not None and not shot.fill,
+    }
+    return [warning for warning, applies in unheeded.items() if applies]
 
 
 def unkeyed_pose(rig: Object, clip: Action) -> str:

@@ -1,4 +1,4 @@
-"""Baking a take that the animator has pushed down into the NLA, under layers of their own."""
+"""A take that the animator has pushed down into the NLA, under layers of their own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,8 @@ from typing import Any
 
 from bpy.types import Object
 
-from ..scene.actions import assign, bound_curves, by_channel, layered_strip, layers_over
+from ..scene.actions import assign, bound_curves, by_channel, layered_strip, layers_over, playing_strips
+from ..scene.quiet import put
 from ..scene.rigs import settings_of
 from ..scene.snapshots import remember
 from .ownership import put_at_rest
@@ -38,3 +39,28 @@ def lifted(rig: Object) -> Iterator[bool]:
             strip.action_frame_end, strip.action_frame_start, strip.action_frame_end = max(end, span[1]), start, end
             strip.frame_start_ui = place
         data.use_tweak_mode = was_tweaking
+
+
+def stop_tweaking(rig: Object) -> None:
+    """In Tweak Mode, Blender lets no other action be assigned."""
+    if rig.animation_data and rig.animation_data.use_tweak_mode:
+        rig.animation_data.use_tweak_mode = False
+
+
+def note_layer(rig: Object, take: Any) -> None:
+    """A layer that is the rig's active action is put away with its take."""
+    data = rig.animation_data
+    if layered_strip(rig) and not data.use_tweak_mode:
+        put(take, "draft", data.action)
+        put(take, "draft_blend", data.action_blend_type)
+        put(take, "draft_influence", data.action_influence)
+
+
+def put_under_layers(rig: Object, take: Any) -> None:
+    """A take that was put away under layers plays under them again. It must be the active one."""
+    if take.action and any(strip.action == take.action for strip in playing_strips(rig)):
+        assign(rig, take.draft)
+        rig.animation_data.action_blend_type = take.draft_blend
+        rig.animation_data.action_influence = take.draft_influence
+        if not layered_strip(rig):
+            assign(rig, take.action)

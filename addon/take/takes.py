@@ -17,7 +17,7 @@ from ..scene.empties import add_empty, make_editable, map_rig, start_afresh
 from ..scene.quiet import put, quietly
 from ..scene.rigs import active_take, is_present, require_editable, settings_of, take_settings
 from ..scene.transforms import still_world
-from . import stored_keys
+from . import nla, stored_keys
 from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, put_at_rest, set_aside
 
 # What describes the set or the output, and not the performance, carries over to a new take.
@@ -41,6 +41,7 @@ def new_take(context: Context, rig: Object, name: str, *, copy: bool) -> None:
     """Add a take and make it active: a copy of the active one, or one with no keys and default sliders."""
     settings = settings_of(rig)
     map_rig(context, rig, stored_map(rig))  # a rig that cannot be read is refused before anything changes
+    nla.stop_tweaking(rig)
     put_away(rig)
     with quietly():
         take = settings.takes.add()
@@ -54,7 +55,7 @@ def new_take(context: Context, rig: Object, name: str, *, copy: bool) -> None:
             new.action, new.parent = _copied(old.action), old.parent
             new.state, new.is_baked, new.is_carried = old.state, old.is_baked, old.is_carried
         if copy:
-            take.action, take.draft = _copied(source.action), _copied(source.draft)
+            take.action, take.draft = _copied(source.action), None if source.action else _copied(source.draft)
             _name_action(rig, take)
         for target in () if copy else TARGETS:
             if not stored_keys.is_own(rig, getattr(take.stored, target)):
@@ -68,6 +69,7 @@ def choose_take(context: Context, rig: Object, index: int) -> None:
     try:
         if settings.takes and index != settings.loaded_take:
             require_editable(rig)
+            nla.stop_tweaking(rig)
             put_away(rig)
             _bring_out(context, rig, index)
     finally:
@@ -114,6 +116,7 @@ def put_away(rig: Object) -> None:
         put(take.stored, prop.identifier, getattr(settings, prop.identifier))
     put(take, "action", settings.action)
     put(take, "draft", None if settings.action else active_action(rig))
+    nla.note_layer(rig, take)
     for target in TARGETS:
         keys = getattr(take.targets, target)
         if empty := getattr(settings, target):
@@ -137,6 +140,7 @@ def _bring_out(context: Context, rig: Object, index: int) -> None:
         settings.action = take.action
         for prop in take_settings(rig):
             setattr(settings, prop.identifier, empties.get(prop.identifier, getattr(take.stored, prop.identifier)))
+    nla.put_under_layers(rig, take)
     if stays_put:
         follow_held_object(rig)
 

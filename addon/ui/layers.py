@@ -1,22 +1,22 @@
 """The buttons for work over existing animation: Restyle, Join, pose keys and polish."""
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import StringProperty
+from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from .. import layers, live
-from ..baking import Repolish, bake, controls_of
+from ..baking import Repolish, controls_of
 from ..restyle import STYLE_SETTINGS, clip_of, playing_clip
 from ..scene.character import bone_path, read_character, stored_map
-from ..scene.performers import imported_bvh
 from ..scene.quiet import put
 from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import frame_rate
@@ -27,6 +27,9 @@ from ..take.ownership import is_playing_take
 from ..take.polish import cleared_around
 from ..upkeep import is_set_up, set_up, tidy
 from .operator_base import RigOperator
+from .operators import bake_and_report, bake_what_is_made
+
+_NO_MOOD = "Restyled"
 
 
 def _layout(rig: Object) -> Layout:
@@ -39,28 +42,38 @@ def _chosen_clip(rig: Object) -> Action:
     return settings_of(rig).clip or playing_clip(rig) or clip_of(rig)
 
 
-class _Baking(RigOperator):
-    def bake(self, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
-        """A failure is only a warning, since cancelling would leave what was changed without an undo step."""
+def _start(operator: RigOperator, context: Context, begin: Callable[[Object], None]) -> None:
+    """Make a take and bake it."""
+    rig = require_rig(context)
+    with live.suspended():
+        begin(rig)
+        context.view_layer.update()
+    bake_what_is_made(operator, context, rig)
+
+
+def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Action | Path]) -> None:
+    """A take in the active one's style for each clip. A bad clip loses only itself."""
+    settings, faults = settings_of(require_rig(context)), []
+    style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
+    mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else _NO_MOOD
+
+    def begin(clip: Action | Path, rig: Object) -> None:
+        layers.start_over(context, rig, clip, mood)
+        for setting, value in style.items():
+            put(settings, setting, value)
+
+    for clip in clips:
         try:
-            with live.suspended():
-                warnings = bake(context.scene, rig, repolish=repolish)
-            live.on_bake(context.scene, rig)
+            _start(operator, context, partial(begin, clip))
         except LmaikError as error:
-            warnings = [f"The take is not baked. {error}"]
-        if warnings:
-            self.report({"WARNING"}, ". ".join(warnings))
-
-    def start(self, context: Context, begin: Callable[[Object], None]) -> None:
-        """Make a take and bake it."""
-        rig = require_rig(context)
-        with live.suspended():
-            begin(rig)
-            context.view_layer.update()
-        self.bake(context, rig)
+            faults.append(str(error))
+    if len(faults) == len(clips):
+        raise LmaikError(faults[0])
+    if faults:
+        operator.report({"WARNING"}, ". ".join(faults))
 
 
-class LMAIK_OT_restyle(_Baking):
+class LMAIK_OT_restyle(RigOperator):
     """Make a take over the clip. It is that clip until you change a slider or key an empty"""
 
     bl_idname = "lmaik.restyle"
@@ -68,17 +81,18 @@ class LMAIK_OT_restyle(_Baking):
 
     def run(self, context: Context) -> None:
         clip = _chosen_clip(require_rig(context))
-        self.start(context, lambda rig: layers.start_over(context, rig, clip, f"{clip.name} Restyled"))
+        _start(self, context, lambda rig: layers.start_over(context, rig, clip, _NO_MOOD))
 
 
-class LMAIK_OT_restyle_file(_Baking):
-    """Make a take over the clip in a BVH file, brought onto this character with its fingers"""
+class LMAIK_OT_restyle_file(RigOperator):
+    """Make a take over the clip in a BVH file, with its fingers. Several files all get the active take's style"""
 
     bl_idname = "lmaik.restyle_file"
     bl_label = "Restyle BVH File"
     bl_options = {"UNDO"}
 
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
     filter_glob: StringProperty(default="*.bvh", options={"HIDDEN"})
 
     def invoke(self, context: Context, _event: Any) -> set[Any]:
@@ -89,17 +103,13 @@ class LMAIK_OT_restyle_file(_Baking):
 
     def run(self, context: Context) -> None:
         path = Path(bpy.path.abspath(self.filepath))
-
-        def begin(rig: Object) -> None:
-            with imported_bvh(context, path) as (performer, action):
-                motion = layers.read_foreign(context, rig, performer, action)
-            clip = layers.as_action(context, rig, motion, f"{path.stem} Base")
-            layers.start_over(context, rig, clip, f"{path.stem} Restyled")
-
-        self.start(context, begin)
+        if len(self.files) > 1:
+            _restyle_each(self, context, [path.parent / file.name for file in self.files])
+        else:
+            _start(self, context, lambda rig: layers.start_over(context, rig, path, _NO_MOOD))
 
 
-class LMAIK_OT_restyle_all(_Baking):
+class LMAIK_OT_restyle_all(RigOperator):
     """Make a take over each of this character's clips, in the style of the active take"""
 
     bl_idname = "lmaik.restyle_all"
@@ -117,19 +127,10 @@ class LMAIK_OT_restyle_all(_Baking):
             raise LmaikError(
                 f"'{rig.name}' has no clips" + f" with '{self.containing}' in their names" * bool(self.containing)
             )
-        settings = settings_of(rig)
-        style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
-        mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else "Restyled"
-        for clip in clips:
-            with live.suspended():
-                layers.start_over(context, rig, clip, f"{clip.name} {mood}")
-                for name, value in style.items():
-                    put(settings, name, value)
-                context.view_layer.update()
-            self.bake(context, rig)
+        _restyle_each(self, context, clips)
 
 
-class LMAIK_OT_join(_Baking):
+class LMAIK_OT_join(RigOperator):
     """Make a take of what is playing and then the Clip, with new movement from one to the other"""
 
     bl_idname = "lmaik.join"
@@ -140,11 +141,11 @@ class LMAIK_OT_join(_Baking):
         first, second = playing_clip(rig), settings_of(rig).clip
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
-        self.start(context, lambda rig: layers.start_joined(context, rig, first, second))
+        _start(self, context, lambda rig: layers.start_joined(context, rig, first, second))
         put(settings_of(rig), "clip", None)
 
 
-class LMAIK_OT_key_pose(_Baking):
+class LMAIK_OT_key_pose(RigOperator):
     """Make the character's pose a whole-body key on this frame"""
 
     bl_idname = "lmaik.key_pose"
@@ -164,17 +165,17 @@ class LMAIK_OT_key_pose(_Baking):
         _perform(self, context, rig, lambda polish: cleared_around(polish, owners, frame, frames, frame_rate(scene)))
 
 
-def _perform(operator: _Baking, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
+def _perform(operator: RigOperator, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
     """Bake the pose keys. The bones that are no part of the body need a take to be keyed in."""
     if not is_playing_take(rig):
-        operator.bake(context, rig)
+        bake_what_is_made(operator, context, rig)
     if is_playing_take(rig):
         with live.suspended(), lifted(rig):
             pose_keys.key_other_bones(rig, _layout(rig))
-        operator.bake(context, rig, repolish)
+        bake_what_is_made(operator, context, rig, repolish)
 
 
-class LMAIK_OT_remove_pose(_Baking):
+class LMAIK_OT_remove_pose(RigOperator):
     """Remove the pose key on this frame"""
 
     bl_idname = "lmaik.remove_pose"
@@ -182,10 +183,10 @@ class LMAIK_OT_remove_pose(_Baking):
 
     def run(self, context: Context) -> None:
         require_editable(require_rig(context))
-        self.start(context, lambda rig: pose_keys.remove_pose(rig, context.scene.frame_current))
+        _start(self, context, lambda rig: pose_keys.remove_pose(rig, context.scene.frame_current))
 
 
-class LMAIK_OT_poses_from_action(_Baking):
+class LMAIK_OT_poses_from_action(RigOperator):
     """Make a take with a pose key on every frame that the clip has keys on"""
 
     bl_idname = "lmaik.poses_from_action"
@@ -208,9 +209,7 @@ class LMAIK_OT_clear_polish(RigOperator):
         rig = require_rig(context)
         if settings_of(rig).action is None:
             raise LmaikError("There is no take yet; press Bake first")
-        with live.suspended():
-            bake(context.scene, rig, repolish=lambda _: {})
-        live.on_bake(context.scene, rig)
+        bake_and_report(self, context, rig, lambda _: {})
 
 
 CLASSES = (

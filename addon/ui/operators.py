@@ -8,7 +8,7 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from ...lmaik_core.shot import TARGETS
 from .. import live
-from ..baking import bake
+from ..baking import Repolish, bake
 from ..restyle import key_empties_from_clip, style_of_clip
 from ..scene.character import stored_map
 from ..scene.empties import add_empty, map_rig
@@ -22,12 +22,23 @@ from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
 
 
-def bake_and_report(operator: ReportingOperator, context: Context, rig: Object) -> None:
+def bake_and_report(
+    operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None
+) -> None:
     with live.suspended():
-        warnings = bake(context.scene, rig)
+        warnings = bake(context.scene, rig, repolish=repolish)
     live.on_bake(context.scene, rig)
     if warnings:
         operator.report({"WARNING"}, ". ".join(warnings))
+
+
+def bake_what_is_made(
+    operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None
+) -> None:
+    try:
+        bake_and_report(operator, context, rig, repolish)
+    except LmaikError as error:  # cancelling would leave what was made without an undo step
+        operator.report({"WARNING"}, f"The take is not baked. {error}")
 
 
 def _restore(context: Context, rig: Object) -> None:

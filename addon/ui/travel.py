@@ -4,23 +4,15 @@
 from typing import Any
 
 from bpy.props import EnumProperty, FloatProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Event
 
-from ...lmaik_core.errors import LmaikError
 from .. import live
 from ..baking import bake
 from ..scene.rigs import require_rig
 from ..take.cycles import USUAL_SPEEDS, start_cycle
 from ..take.footsteps import check_feet, key_footsteps
-from .operators import bake_and_report
+from .operators import bake_what_is_made
 from .takes import TakeOperator, changing_take
-
-
-def _bake_what_is_made(operator: TakeOperator, context: Context, rig: Object) -> None:
-    try:
-        bake_and_report(operator, context, rig)
-    except LmaikError as error:  # cancelling would leave what was made without an undo step
-        operator.report({"WARNING"}, f"The take is not baked. {error}")
 
 
 class LMAIK_OT_new_cycle(TakeOperator):
@@ -52,7 +44,7 @@ class LMAIK_OT_new_cycle(TakeOperator):
     def run(self, context: Context) -> None:
         with changing_take(context, rig := require_rig(context)):
             start_cycle(context, rig, self.gait, self.speed)
-        _bake_what_is_made(self, context, rig)
+        bake_what_is_made(self, context, rig)
 
 
 class LMAIK_OT_key_footsteps(TakeOperator):
@@ -69,7 +61,7 @@ class LMAIK_OT_key_footsteps(TakeOperator):
             count = key_footsteps(context.scene, rig)
             context.view_layer.update()
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"{count} keys added", *warnings]))
-        _bake_what_is_made(self, context, rig)
+        bake_what_is_made(self, context, rig)
 
 
 CLASSES = (LMAIK_OT_new_cycle, LMAIK_OT_key_footsteps)

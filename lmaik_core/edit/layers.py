@@ -1,7 +1,6 @@
 """A take over existing animation: a base clip, a range of it that is made anew, and whole poses as keys."""
 
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..rig.volumes import usual_volumes
 from ..shot import SLIDERS, Shot, Style, Track
 from .between import Generate, freedom, pass_through, perform_between
 from .clips import loop_travel, played, rows_of, with_bones
+from .excerpts import with_curves
 from .keyed import ask, meet_keys
 from .mood import in_mood
 from .spread import REACH_SECONDS
@@ -109,15 +109,8 @@ def _between(track: Track, first: int, last: int) -> Track:
 def _over(shot: Shot, first: int, last: int) -> Shot:
     """The shot over other frames. Whatever has a value for each frame holds its first and its last."""
     rows = (np.arange(first, last + 1) - shot.frame_start).clip(0, shot.frame_end - shot.frame_start)
-
-    def cut(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: cut(each) for name, each in value.items()}
-        return value[rows] if isinstance(value, np.ndarray) and value.ndim == 1 else value
-
-    style = replace(shot.style, **{name: cut(getattr(shot.style, name)) for name in SLIDERS})
-    values = {field.name: cut(getattr(shot, field.name)) for field in fields(shot)}
-    return Shot(**values | {"style": style, "frame_start": int(first), "frame_end": int(last)})
+    cut = with_curves(shot, lambda value: np.asarray(value)[rows] if np.ndim(value) else value)
+    return replace(cut, frame_start=int(first), frame_end=int(last))
 
 
 def _closed(body: Body, clip: Motion, known: Array | None = None) -> Motion:

@@ -139,6 +139,18 @@ def test_many_clips_are_restyled_and_two_are_joined():
     assert len(path) == 112 and path[-1, 1] < -3.1 and abs(np.diff(path, axis=0)).max() < 0.1
 
 
+def test_the_clips_of_another_rig_and_of_several_files_are_restyled_but_for_a_bad_one(tmp_path):
+    walk_clip(make_rig())
+    bpy.ops.export_anim.bvh(filepath=str(tmp_path / "good.bvh"), frame_start=1, frame_end=20)
+    (tmp_path / "bad.bvh").write_text("")
+    rig = make_rig(rename="my{}".format)
+    bpy.ops.lmaik.setup()
+    rig.lmaik.preset = "sadness"
+    bpy.ops.lmaik.restyle_all()
+    bpy.ops.lmaik.restyle_file(filepath=str(tmp_path / "bad.bvh"), files=[{"name": "bad.bvh"}, {"name": "good.bvh"}])
+    assert [take.name for take in rig.lmaik.takes if take.action] == ["Walk Sad", "good Sad"]
+
+
 def test_a_clip_of_no_body_is_refused_and_a_deleted_base_loses_nothing(baked, drawn):
     takes, baked.lmaik.clip = len(baked.lmaik.takes), bpy.data.actions.new("Empty")
     with pytest.raises(RuntimeError, match="'Empty' moves the bones of no armature"):

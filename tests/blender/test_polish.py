@@ -86,7 +86,7 @@ def test_a_retimed_take_is_no_offset_and_is_kept_whole(baked):
 
 
 @pytest.mark.parametrize("pushed_down", [False, True])
-def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down):
+def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down, tmp_path):
     take, data = baked.lmaik.action, baked.animation_data
     key(baked.lmaik, "pace", {1: 0.3, 50: 0.7})
     update()
@@ -108,6 +108,14 @@ def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down):
     baked.lmaik.frame_end = 70
     assert (strip.frame_start, strip.frame_end) == (1, 70)
     baked.lmaik.frame_end = 50
+    bpy.ops.lmaik.new_take(name="Other", copy=True)
+    assert degrees(turns(baked, ["head"], FRAMES), layered) == pytest.approx(np.degrees(0.5), abs=0.5)
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "all.bvh"), takes="ALL")
+    baked.lmaik.take_index = 0
+    assert degrees(turns(baked, ["head"], FRAMES), layered).max() < 0.1
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "one.bvh"))
+    texts = [(tmp_path / f"{name}.bvh").read_text() for name in ("one", "all_Take", "all_Other")]
+    assert "Frames: 50" in texts[0] and texts[0] == texts[1] != texts[2]
     data.use_nla = False
     play_action(baked, take)
     data.action_blend_type = "REPLACE"
