@@ -31,8 +31,11 @@ _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turne
 _SWIVEL_SECONDS = 0.06
 _WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight down, for each limb
 _KNEELING = 0.07, 0.035  # m over the floor
-_SHINS_APART, _FEET_APART = 2.2, (0.11, 0.7)  # radii, and their bounds in m, while one foot passes the other
+_SHINS_APART, _FEET_APART = 1.8, (0.095, 0.56)  # radii, and their bounds in m, while one foot passes the other
 _PASSING = 0.75, 0.3  # m between the feet along it
+_PASSING_MARGIN = 0.3  # of that width
+_FULL_SLACK = 0.125  # that counts as wholly free
+_SAY_OF_AN_END, _SAY_OF_OUTWARDS = 0.2, 0.1  # in which side a joint takes, against 1 for the side that it comes by
 _RAISED_THIGH = -0.6  # the cosine from the spine's upward line, past which a thigh may meet the belly
 _SPREADS = np.radians(np.linspace(0, 50, 6))
 _THIGH_PROBES = np.array([0.65, 1])[:, None]  # shares of the way from hip to knee
@@ -46,9 +49,9 @@ def clear_feet(plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
     heading, across = from_yaw(plan.yaws), feet.ankles[:, 0] - feet.ankles[:, 1]
     left, fps = heading[..., 0], plan.timeline.fps
     width = dot(across, left)
-    lacking = -soft_limit(-width, -apart * 0.8, 0.25 * apart) - width
+    lacking = -soft_limit(-width, -apart, _PASSING_MARGIN * apart) - width
     lacking *= fade(norm(reject(across, left)), *_PASSING)
-    free = saturate(8 * plan.slack[:, LEGS]) * plan.planned * (1 - feet.toes_planted)
+    free = saturate(plan.slack[:, LEGS] / _FULL_SLACK) * plan.planned * (1 - feet.toes_planted)
     pushes = (
         free
         / np.maximum(free.sum(axis=1, keepdims=True), 1)
@@ -108,8 +111,9 @@ def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outward
     # One side for as long as a joint is down, or it would pass through the ground: that by which it comes and goes.
     for limb in range(depths.shape[1]):
         for start, stop in runs(depths[:, limb] < 0):
-            coming, going = angles[start, limb], angles[stop - 1, limb] * (1 if stop < len(angles) else 0.2)
-            sides[start:stop, limb] = np.copysign(1, coming + going + 0.1 * across[start, limb] @ outwards[start, limb])
+            coming, going = angles[start, limb], angles[stop - 1, limb] * (1 if stop < len(angles) else _SAY_OF_AN_END)
+            out = _SAY_OF_OUTWARDS * across[start, limb] @ outwards[start, limb]
+            sides[start:stop, limb] = np.copysign(1, coming + going + out)
     needed = np.arccos((heights / (1e-9 - radii * down[..., 1])).clip(_WIDEST_SWIVEL, 1))
     pushes = sides * np.maximum(needed - sides * angles, 0) * fade(depths, 0, -_MARGIN)
     blur = _SWIVEL_SECONDS * fps

@@ -22,6 +22,7 @@ from .slopes import descent_dip
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
 _HEIGHT_SECONDS = 0.07
+_SAY_OF_THE_AIR = 0.02  # against 1 for a leg that bears weight: in a long flight the sketch's own height stands
 _STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
 
 
@@ -84,6 +85,6 @@ def _stance_height(thighs: Array, lengths: Array, feet: Feet, fps: float) -> Arr
     bearing = feet.planted * (upright - _STEEPEST_LEG) / (1 - _STEEPEST_LEG)
     bearing = np.minimum(2 * bearing, 1)
     rise = (rises + _UNWEIGHTED * (1 - bearing)).min(axis=1)
-    weight = bearing.max(axis=1) ** 2 + 1e-3
+    weight, blur = bearing.max(axis=1) ** 2 + 1e-3, _HEIGHT_SECONDS * fps
     lowest = np.minimum(rise, (rises * bearing).sum(axis=1) / (bearing.sum(axis=1) + 1e-3))
-    return smooth(lowest * weight, _HEIGHT_SECONDS * fps) / smooth(weight + 0.02, _HEIGHT_SECONDS * fps) * 1.02
+    return smooth(lowest * weight, blur) / smooth(weight + _SAY_OF_THE_AIR, blur) * (1 + _SAY_OF_THE_AIR)

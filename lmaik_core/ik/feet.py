@@ -46,6 +46,14 @@ _KNEE_MARGIN = 0.008  # m
 _FAST_FOOT = 1.5, 3.5  # m/s: it can be drawn in until just before it lands, and nobody will see
 _ON_ITS_SIDE = 0.55, 0.2  # the sine of a foot's roll
 _TOES_BEND_WITHIN = 0.08  # m of the ground
+_HEEL_UP, _UPSIDE_DOWN = (0, -0.125), (-0.4, 0)  # the sine of a foot's pitch, and the cosine of its tilt
+_SOLE_DOWN = 0.35, 0.7  # the cosine of its tilt
+_TIPTOE_HEIGHT = 1.5 * ON_FLOOR  # m, give or take ON_FLOOR
+_FLATTENING_LEAD = 1.6  # a foot is flat by the time that it bears weight
+_NO_LONGER_TOED_IN = 3, 2  # radians
+_STEPPING_SECONDS, _STEPPING_SHARE = 0.2, (0.05, 0.3)  # of the time, a foot is off the ground
+_FULL_HIPS_SLACK, _FULL_HEEL_SLACK = 1 / 3, 1 / 6  # that count as wholly free
+_LEAST_AIM = 0.95  # the cosine past which pointing a foot at its thigh gains nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +70,11 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     sketched = from_axes(sketched[..., 0], sketched[..., 1])
     heights, toes_planted = ankles[..., 1] - plan.level[:, None], np.maximum(toes_rest, planted)
     # A foot that rests a little above the ground is on its toes; any higher, it is on a stair.
-    on_tiptoe = smoothstep(1 - abs(heights / ON_FLOOR - 1.5))
-    flat = np.maximum(planted, saturate(1.6 * smooth(planted, _FLATTENING_SECONDS * fps)) ** 2) * (1 - on_tiptoe)
+    on_tiptoe = smoothstep(1 - abs(heights - _TIPTOE_HEIGHT) / ON_FLOOR)
+    flat = np.maximum(planted, saturate(_FLATTENING_LEAD * smooth(planted, _FLATTENING_SECONDS * fps)) ** 2)
+    flat *= 1 - on_tiptoe
     # Nor is a foot laid flat that points its sole away from the ground, as in kneeling or lying.
-    flat *= fade(sketched[..., 1, 1], 0.35, 0.7)
+    flat *= fade(sketched[..., 1, 1], *_SOLE_DOWN)
     yaws, standing = _square_up(ankles, to_yaw(sketched[..., 0]), planted, fps)
     rotations = blend(sketched, from_yaw(yaws), flat)
 
@@ -117,7 +126,7 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
     standing = (smooth(both, _STANDING_SECONDS * fps) ** 3 * np.exp(-askew))[:, None]
     # Nor do two planted feet point at each other, as a turn would leave them.
     toed_in = wrap(yaws[:, 1] - yaws[:, 0])
-    awkward = (both * fade(toed_in, *_TOED_IN) * fade(toed_in, 3, 2))[:, None]
+    awkward = (both * fade(toed_in, *_TOED_IN) * fade(toed_in, *_NO_LONGER_TOED_IN))[:, None]
     return yaws - _SQUARING * standing * off_square + awkward * toed_in[:, None] * _PARTING, standing + awkward
 
 
@@ -153,10 +162,13 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
     leg, foot = _STRAIGHTEST * body.limb_lengths[LEGS] / body.scale, norm(to_ankles)
     in_plane = np.hypot(to_thighs[..., 1], dot(to_thighs, back))
     cosine = (dot(to_thighs, to_thighs) + foot**2 - leg**2) / (2 * foot * in_plane + 1e-9)
-    needed = np.minimum(steepness(to_thighs) - np.arccos(cosine.clip(-1, 0.95)), _STEEPEST_HEEL) - steepness(to_ankles)
+    needed = np.minimum(steepness(to_thighs) - np.arccos(cosine.clip(-1, _LEAST_AIM)), _STEEPEST_HEEL) - steepness(
+        to_ankles
+    )
 
-    stepping = saturate(4 * smooth(1 - feet.planted.min(axis=1, keepdims=True), 0.2 * fps) - 0.2)
-    under_keyed_hips = (1 - saturate(3 * plan.slack[:, HIPS_PATH, None])) * stepping
+    lifted = smooth(1 - feet.planted.min(axis=1, keepdims=True), _STEPPING_SECONDS * fps)
+    stepping = np.interp(lifted, _STEPPING_SHARE, (0, 1))
+    under_keyed_hips = (1 - saturate(plan.slack[:, HIPS_PATH, None] / _FULL_HIPS_SLACK)) * stepping
     pushing_off = (1 - feet.planted) * fade(dot(to_thighs, back), 0, -ON_FLOOR)
     may_rise = np.maximum(under_keyed_hips, pushing_off)
     # Widened before it is blurred, so that the blur takes nothing from the peak.
@@ -164,7 +176,7 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
         widen(np.maximum(needed, 0) * may_rise, 2 * _HEEL_SECONDS * fps * (under_keyed_hips.max() > 0)),
         _HEEL_SECONDS * fps,
     )
-    angles *= saturate(6 * plan.heel_slack) * np.maximum(under_keyed_hips, 1 - feet.planted)
+    angles *= saturate(plan.heel_slack / _FULL_HEEL_SLACK) * np.maximum(under_keyed_hips, 1 - feet.planted)
     turns = from_rotvec(angles[..., None] * cross(back, Y))
     return replace(feet, ankles=feet.ankles + rotate(turns, to_ankles) - to_ankles, rotations=turns @ feet.rotations)
 
@@ -173,6 +185,6 @@ def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array
     """(frames, 2, 3, 3): the toes stay level with the ground while the heel comes up behind them."""
     offsets = body.toe_offsets / body.scale
     clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
-    bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], 0, -0.125) * fade(feet[..., 1, 1], -0.4, 0)
-    bend *= fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
+    bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], *_HEEL_UP)
+    bend *= fade(feet[..., 1, 1], *_UPSIDE_DOWN) * fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
     return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

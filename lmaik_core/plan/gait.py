@@ -1,10 +1,12 @@
 """How people step at each speed. The table is the median of straight, steady strides in the cleanest capture."""
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array
+from ..rig.figure import LEG_LENGTH
 
 _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
     [
@@ -27,6 +29,8 @@ QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
 _BRISKEST_BEAT = 0.28  # seconds
 _LONGEST_WALKING_STEP, _LONGEST_SHARE = 0.82, 1.15  # m, and of the usual step
 _BACKWARD_SHARE = 0.8  # of a forward step's length
+_HIPS_OVER_THIGHS, _SHORTEST_STEP = 0.06, 0.3  # m
+_HEEL_GAIN = 0.3  # s/m: with speed the heels rise, and a step can be this much longer than straight legs allow
 
 
 class Gait(NamedTuple):
@@ -46,6 +50,12 @@ class Gait(NamedTuple):
             np.minimum(usual, _BRISKEST_BEAT * speeds), np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP)
         )
         return own * self.stride * (1 - (1 - _BACKWARD_SHARE) * backwards)
+
+    def under_hips(self, height: float, speed: float) -> "Gait":
+        """Keyed hips cannot dip into a long step. `height` is of the rig's hips joint over a standing ankle."""
+        straddle = 2 * sqrt(max(LEG_LENGTH**2 - (height - _HIPS_OVER_THIGHS) ** 2, 0))
+        longest = max(straddle, _SHORTEST_STEP) * (1 + _HEEL_GAIN * speed)
+        return self._replace(stride=self.stride * min(longest / float(self.step_length(np.array(speed))), 1))
 
     def half_width(self, speeds: Array) -> Array:
         return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth

@@ -39,6 +39,11 @@ class PathKeys(NamedTuple):
         return PathKeys(times, self.at(times), self.loose)
 
 
+def holds_between(swings: Array, places: Array) -> PathKeys:
+    """Keys that hold each of the places, but for the times (n, 2) of the swings between them."""
+    return PathKeys(np.maximum.accumulate(swings.ravel()), places.repeat(2, axis=0)[1:-1])
+
+
 @dataclass(frozen=True, eq=False)
 class Gaps:
     """Where some times fall among each path's keys. An axis of 2 is for the key before and the key after."""

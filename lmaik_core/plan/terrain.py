@@ -47,6 +47,10 @@ class Terrain:
     def to_world(self, points: Array) -> Array:
         return points * self.scale + self.origin
 
+    def ankles_at(self, places: Array, levels: Array) -> Array:
+        """Standing at places on the ground, at the expected levels. A mesh knows better, and is put under later."""
+        return off_ground(places) + self.is_level * levels[:, None] * Y
+
     def height_under(self, points: Array, otherwise: Array | float, headroom: Array | float) -> Array:
         """The surface under points, or up to `headroom` over them. Where there is none, `otherwise`."""
         eyes = self.to_world(points + np.multiply.outer(headroom, Y))
