@@ -33,7 +33,8 @@ _WIDEST_DRIFT = 0.8  # radians or m, of any one part
 _DRIFT_SECONDS, _DRIFT_HERTZ = 0.15, (0.15, 0.35)
 _DRIFTS_APART = 0.09  # Hz
 _MOST_RESTORED = 1.5
-_LEAST_GAIT, _MOST_GAIT = Gait(0.45, 0.85, 1, 1, 0.75, 0.6), Gait(1.6, 3.5, 1, 2, 1.33, 1.4)
+_LEAST_GAIT = Gait(habit=0.45, breadth=0.85, patience=1, left_swing=0.75, left_step=0.6)
+_MOST_GAIT = Gait(habit=1.6, breadth=3.5, patience=2, left_swing=1.33, left_step=1.4)
 _LEISURE = 1.1  # a walk may be this much slower than its clip before it stands and waits instead
 # How much a radian of each part shows: the trunk carries everything, and the hands, legs and feet count for little.
 _VISIBILITY = np.array([0.3] * 5 + [0.1] * 2 + [0.3] * 2 + [0.02] * 2 + [0.25] * 2 + [0.02] * 6 + [2, 0.4, 0.4])
@@ -139,7 +140,7 @@ def _gait(cycle: Cycle, speed: float, beat: float, swings: Array) -> Gait:
         breadth=(passing[0, 0, 0] - passing[1, 1, 0]) / 2 / float(Gait().half_width(np.array(speed))),
         patience=_LEISURE * beat / SLOWEST_BEAT,
         left_swing=np.sqrt((swings[0] + 1e-6) / (swings[1] + 1e-6)),
-        left_step=1 + lead / (speed * beat),
+        left_step=float(1 + lead / (speed * beat)),
     )
     return Gait(*np.clip(gait, _LEAST_GAIT, _MOST_GAIT).tolist())
 

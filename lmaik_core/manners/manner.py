@@ -50,9 +50,8 @@ class Manner:
             tables = {name: np.array(given[name], float).reshape(shape) for name, shape in _SHAPES.items()}
             gait = Gait(**{name: float(value) for name, value in given["gait"].items()})
             manner = Manner(float(given["speed"]), gait, **tables)
-            if min(gait) <= 0 or not all(
-                np.isfinite(values).all() for values in (manner.speed, gait, *tables.values())
-            ):
+            numbers = [manner.speed, *gait, *(table.sum() for table in tables.values())]
+            if min(gait) <= 0 or not np.isfinite(numbers).all():
                 raise ValueError("impossible numbers")
         except (KeyError, ValueError, TypeError, AttributeError) as error:
             raise LmaikError("This manner is damaged; take it from its clip again") from error

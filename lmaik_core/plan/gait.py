@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array
-from ..rig.figure import LEG_LENGTH
+from ..rig.figure import LEG_LENGTH, OFFSETS, THIGHS
 
 _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
     [
@@ -38,6 +38,7 @@ class Gait(NamedTuple):
 
     habit: float = 1.0  # on a step's length, as far as suits the speed
     breadth: float = 1.0
+    pelvis: float = 1.0  # on the figure's width between the hip joints
     stride: float = 1.0  # on its length at any speed
     patience: float = 1.0  # on the slowest beat
     left_swing: float = 1.0  # on the time that the left foot takes over a step; the right takes as much less
@@ -58,7 +59,7 @@ class Gait(NamedTuple):
         return self._replace(stride=self.stride * min(longest / float(self.step_length(np.array(speed))), 1))
 
     def half_width(self, speeds: Array) -> Array:
-        return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth
+        return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth + (self.pelvis - 1) * OFFSETS[THIGHS.start, 0]
 
     def swing_share(self, speeds: Array) -> Array:
         """The share of a stride, which is two beats, for which an ankle moves."""

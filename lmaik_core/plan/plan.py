@@ -25,7 +25,7 @@ from .timeline import FOOT_NAMES, Timeline
 _RESTING, _MOVING = 0.02, 0.14  # m/s
 _CENTRE_SECONDS = 0.2
 _TURN_SECONDS = 0.08
-_BREADTH_OF_HIPS = 0.95  # wider hips than the figure's walk on a track that is wider by nearly as much
+_BREADTH_OF_HIPS = 0.85  # much wider hips than the figure's walk on a track that is wider by nearly as much
 
 
 class Aim(NamedTuple):
@@ -67,7 +67,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     left = rotation_left(body, timeline)
     flat = flattened(timeline)
     feet, passing = key_free_feet(body, flat, left)
-    gaits = _with_manner(timeline, gaits * (1, _breadth(body)))
+    gaits = _with_manner(timeline, np.column_stack([gaits, np.full(len(gaits), _pelvis(body))]))
     yaws = keyed_heading(body, flat, feet, left)
     descents = find_descents(flat, feet, yaws)
     steps = plan_steps(flat, standing_firm(feet, descents), yaws, passing, gaits)
@@ -122,7 +122,7 @@ def _with_manner(timeline: Timeline, gaits: Array) -> Array:
     return factors
 
 
-def _breadth(body: Body) -> float:
+def _pelvis(body: Body) -> float:
     width = float(norm(body.rest[THIGHS][0] - body.rest[THIGHS][1])) / body.scale / (2 * OFFSETS[THIGHS.start, 0])
     return max(_BREADTH_OF_HIPS * width, 1)
 

@@ -136,7 +136,7 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
             timeline, frame, points - now.centre[1] * Y, leads, _turned(now, keyed_left[frame], False).yaw
         )
         if posture and not stances and not any(holding):
-            moving = norm((posture.feet - now.centre) * LEVEL) > _AWKWARD
+            moving = bool(norm((posture.feet - now.centre) * LEVEL) > _AWKWARD)
 
         if leads[LEGS].all():
             then, moving, held = _standing_on(now, points[LEGS], leads[LEGS], footprint), False, True
@@ -154,7 +154,7 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
             held &= then is now
         if moving and stances:
             lone = not (leads & leaders.keyed[int(now.time)]).any()
-            setting_off = frame - (norm(then.centre - now.centre) / _EASY_SPEED + _SETTING_OFF_SECONDS) * fps
+            setting_off = frame - (float(norm(then.centre - now.centre)) / _EASY_SPEED + _SETTING_OFF_SECONDS) * fps
             if lone and setting_off > now.time:
                 stances.append(replace(now, time=setting_off))
             elif was_moving and len(stances) > 1:

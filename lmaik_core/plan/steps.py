@@ -83,7 +83,8 @@ def _walk(timeline: Timeline, gap: Gap, standing: Standing, yaws: Array, passing
     start, end = map(Footing, *ends)
     via = _waypoints(timeline, gap, start, end, passing)
     if (hips := timeline.keys("hips")) and via and via.times is not None:
-        height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(*standing.level(gap), 9))
+        first, last = standing.level(gap)
+        height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(first, last, 9))
         gait = gait.under_hips(float(height), abs(end.centre - start.centre) / seconds)
     gait = on_all_fours(gait, crawling(timeline, gap), abs(end.centre - start.centre) / seconds)
     course = lay_course(start, end, seconds, via, gait, yaws[inside] if _heading_is_keyed(timeline, gap) else None)
