@@ -189,14 +189,8 @@ def _start_take(context: Context, rig: Object, name: str) -> None:
     if not is_set_up(rig):
         set_up(context, rig)
     tidy(rig, context.scene)
-    is_blank = not (
-        settings.action
-        or settings.base
-        or settings.poses
-        or settings.route
-        or directing(rig, empties_of(rig, context.scene))
-    )
-    if not is_blank or len(settings.takes) > 1:
+    is_begun = settings.action or settings.base or settings.poses or settings.route
+    if is_begun or directing(rig, empties_of(rig, context.scene)) or len(settings.takes) > 1:
         new_take(context, rig, name, copy=False)
         return
     rename_take(rig, active_take(rig), name)

@@ -46,7 +46,7 @@ def imported_bvh(context: Context, path: Path) -> Iterator[tuple[Object, Action]
         raise LmaikError("Turn on the BioVision Motion Capture (BVH) add-on in the Preferences first")
     with _leaving_no_trace(context):
         try:
-            bpy.ops.import_anim.bvh(filepath=str(path), use_fps_scale=True)  # type: ignore[attr-defined]
+            bpy.ops.import_anim.bvh(filepath=str(path), use_fps_scale=True)
         except RuntimeError as error:
             raise LmaikError(f"Blender cannot read '{path.name}' as a BVH file") from error
         performer = context.view_layer.objects.active
@@ -58,7 +58,7 @@ def imported_bvh(context: Context, path: Path) -> Iterator[tuple[Object, Action]
 
 def _stand_if_z_up(context: Context, performer: Object) -> None:
     """The importer takes Y for up, so a file that Blender itself has exported arrives lying down."""
-    _, length, height = np.ptp([bone.head_local for bone in performer.data.bones], axis=0)
+    _, length, height = np.ptp([bone.head_local[:] for bone in performer.data.bones], axis=0)
     if length > 2 * height:
         performer.rotation_euler.x -= np.pi / 2
         context.view_layer.update()

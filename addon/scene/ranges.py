@@ -41,7 +41,7 @@ def pose_frames(rig: Object) -> list[int]:
 
 def clip_range(clip: Action) -> tuple[int, int]:
     """An import at another frame rate ends between frames, and a loop needs its last pose."""
-    start, end = clip.frame_range
+    start, end = clip.frame_range[:]
     return floor(start + 1e-3), ceil(end - 1e-3)
 
 

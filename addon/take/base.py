@@ -34,10 +34,9 @@ def check_clip(rig: Object, clip: Action, bones: list[str]) -> None:
 
 
 def unheeded_over_base(shot: Shot) -> list[str]:
+    is_gripping = any(np.any(grip != RELAXED_GRIP) for grip in shot.grip.values())
     unheeded = {
-        "The grips do nothing over a base, whose fingers are kept": any(
-            np.any(grip != RELAXED_GRIP) for grip in shot.grip.values()
-        ),
+        "The grips do nothing over a base, whose fingers are kept": is_gripping,
         "The route does nothing over a base, whose travel is kept": shot.route is not None and not shot.fill,
     }
     return [warning for warning, applies in unheeded.items() if applies]

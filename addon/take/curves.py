@@ -66,7 +66,7 @@ def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> No
 
 
 def is_same(one: Curve, other: Curve) -> bool:
-    return all(np.array_equal(a, b) for a, b in zip(one[1:], other[1:], strict=True))  # type: ignore[arg-type]
+    return all(np.array_equal(a, b) for a, b in zip(one[1:], other[1:], strict=True))
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
     if path.endswith("quaternion"):
         return quaternions * np.copysign(1, dot(quaternions[0], values[0]))
     if path.endswith("axis_angle"):
-        return np.array([(turn.angle, *turn.axis) for turn in map(Quaternion, quaternions)])
+        return np.array([(turn.angle, *turn.axis[:]) for turn in map(Quaternion, quaternions)])
     order, eulers = _order(rig, path), [Quaternion(quaternions[0]).to_euler()]
     eulers[0][:] = values[0]
     for quaternion in quaternions:
@@ -93,7 +93,7 @@ def _rotations(rig: Object, path: str, values: Array) -> Array:
 def _order(rig: Object, path: str) -> Any:
     owner = path.rpartition(".")[0]
     try:
-        mode = (rig.path_resolve(owner) if owner else rig).rotation_mode  # type: ignore[union-attr]
+        mode = (rig.path_resolve(owner) if owner else rig).rotation_mode
     except ValueError:  # a bone that is gone
         return "XYZ"
     return mode if len(mode) == 3 else "XYZ"

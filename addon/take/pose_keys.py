@@ -1,10 +1,14 @@
 """Pose keys. They are an ordinary action with a key for every bone on each of their frames, which no rig plays."""
 
-import numpy as np
-from bpy.types import Action, Object
+from math import ceil
 
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ...lmaik_core.edit.spread import REACH_SECONDS, spread
 from ...lmaik_core.errors import LmaikError
-from ..scene.actions import action_bag, by_channel, clip_curves, curve_bag, new_action, new_curve
+from ...lmaik_core.maths.rotations import Array
+from ..scene.actions import action_bag, by_channel, clip_curves, curve_bag, new_action, new_curve, read_keys
 from ..scene.character import bone_path
 from ..scene.quiet import put
 from ..scene.ranges import pose_frames
@@ -34,7 +38,7 @@ def remove_pose(rig: Object, frame: int) -> None:
             fcurve.keyframe_points.remove(point)
 
 
-def key_other_bones(rig: Object, layout: Layout) -> None:
+def key_other_bones(rig: Object, layout: Layout, fps: float) -> None:
     """Fingers, props and tails get ordinary keys in the take, where the poses have them otherwise than it does."""
     frames, bag = np.array(pose_frames(rig)), curve_bag(rig)
     posed, own = by_channel(clip_curves(rig, settings_of(rig).poses)), by_channel(bag.fcurves)
@@ -47,10 +51,23 @@ def key_other_bones(rig: Object, layout: Layout) -> None:
             sample(own[path, index], frames) if (path, index) in own else [rig.path_resolve(path)[index]] * len(frames)  # type: ignore[index]
             for index in indices
         ]
+        if path.endswith("quaternion"):  # the short way round
+            wanted *= np.copysign(1, (wanted * now).sum(axis=0))
         for index, values in zip(indices, wanted, strict=True) if abs(wanted - now).max() > _SAME else ():
-            fcurve = own.get((path, index)) or new_curve(bag, (path, index), bone)
-            for frame, value in zip(frames.tolist(), values.tolist(), strict=True):
-                fcurve.keyframe_points.insert(frame, value)
+            _pass_through(own.get((path, index)) or new_curve(bag, (path, index), bone), frames, values, fps)
+
+
+def _pass_through(fcurve: FCurve, frames: Array, values: Array, fps: float) -> None:
+    """The keys nearby go part of the way along, or a curve with one on every frame would jump for a single frame."""
+    reach = ceil(REACH_SECONDS * fps)
+    around = np.arange(frames[0] - reach, frames[-1] + reach + 1)
+    is_posed, changes = np.isin(around, frames), np.zeros(len(around))
+    changes[is_posed] = values - sample(fcurve, frames)
+    shifts = np.interp(read_keys(fcurve)[:, 0], around, spread(changes, is_posed, fps), left=0, right=0)
+    for point, shift in zip(fcurve.keyframe_points, shifts.tolist(), strict=True):
+        point.co_ui.y += shift
+    for frame, value in zip(frames.tolist(), values.tolist(), strict=True):
+        fcurve.keyframe_points.insert(frame, value)
 
 
 def _own_copy(rig: Object) -> Action:

@@ -171,7 +171,7 @@ def _perform(operator: RigOperator, context: Context, rig: Object, repolish: Rep
         bake_what_is_made(operator, context, rig)
     if is_playing_take(rig):
         with live.suspended(), lifted(rig):
-            pose_keys.key_other_bones(rig, _layout(rig))
+            pose_keys.key_other_bones(rig, _layout(rig), frame_rate(context.scene))
         bake_what_is_made(operator, context, rig, repolish)
 
 

@@ -84,6 +84,18 @@ def test_a_key_edits_the_clip_around_its_frame_and_polish_stays():
     assert quaternion[1] / quaternion[0] == pytest.approx(0.2, abs=1e-3)
 
 
+def test_a_finger_in_a_pose_key_eases_into_a_clip_with_a_key_on_every_frame():
+    walk_clip(rig := make_rig())
+    finger = rig.pose.bones["RightHandIndex1"]
+    key(finger, "rotation_quaternion", dict.fromkeys(range(1, 51), (1, 0, 0, 0)))
+    bpy.ops.lmaik.restyle()
+    bpy.context.scene.frame_set(25)
+    finger.rotation_quaternion = 0.8, 0.6, 0, 0
+    bpy.ops.lmaik.key_pose()
+    curls = [curves(rig)[finger.path_from_id("rotation_quaternion"), 1].evaluate(frame) for frame in range(1, 51)]
+    assert (curls[0], curls[24]) == pytest.approx((0, 0.6), abs=1e-3) and abs(np.diff(curls)).max() < 0.1
+
+
 def test_part_of_a_finished_take_is_made_anew(walking):
     take, kept, before = walking.lmaik.action, contents(walking.lmaik.action), heads(walking, frames=range(1, 51))
     bpy.ops.lmaik.restyle()
