@@ -19,7 +19,7 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
     exec("\n".join(examples("python.md", "python")), {})
     assert {path.name for path in tmp_path.glob("walk*")} == {"walk.bvh", "walks.png", "walks.gif"}
 
-    assert main(["bake", "examples/walk.json", "--out-dir", "out"]) == 0
+    assert main(["bake", "examples/walk.json", "examples/wave.json", "--out-dir", "out"]) == 0
     for number, shot in enumerate(examples("command-line.md", "json")):
         Path(f"{number}.json").write_text(shot)
-    assert main(["bake", "0.json", "1.json"]) == 0
+    assert main(["bake", ".", "--jobs", "1"]) == 0

@@ -37,7 +37,7 @@ def unheeded_over_base(shot: Shot) -> list[str]:
     is_gripping = any(np.any(grip != RELAXED_GRIP) for grip in shot.grip.values())
     unheeded = {
         "The grips do nothing over a base, whose fingers are kept": is_gripping,
-        "The route does nothing over a base, whose travel is kept": shot.route is not None and not shot.fill,
+        "The route does nothing over a base, whose travel is kept": shot.route is not None,
     }
     return [warning for warning, applies in unheeded.items() if applies]
 

@@ -85,6 +85,14 @@ def test_a_retimed_take_is_no_offset_and_is_kept_whole(baked):
     assert abs(values(baked) - before).max() < 0.005
 
 
+def test_edits_to_a_take_of_an_earlier_release_are_kept_whole(baked):
+    del baked.lmaik.action["lmaik_bake"]["counts"]  # those did not remember the curves as they were baked
+    move_a_key(curves(baked)[HIPS, 1])
+    name, edited = baked.lmaik.action.name, contents(baked.lmaik.action)
+    baked.lmaik.vertical = 0.1
+    assert contents(bpy.data.actions[f"{name} Earlier"]) == edited != contents(baked.lmaik.action)
+
+
 @pytest.mark.parametrize("pushed_down", [False, True])
 def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down, tmp_path):
     take, data = baked.lmaik.action, baked.animation_data
