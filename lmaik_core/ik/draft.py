@@ -14,7 +14,7 @@ from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
-from .aim import look_with_body, turn_trunk
+from .aim import aim_trunk, look_with_body, turn_trunk
 from .climbing import lean_into_climb
 from .feet import Feet, unlock_knees
 from .low_feet import lay_feet
@@ -56,10 +56,13 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     if plan.weights[:, HIPS_PATH].any():
         points = joints[:, PATHS] + shift[:, None]
         shift = shift + (_pinned(plan, points, style) - points)[:, HIPS_PATH]
-    joints = joints + shift[:, None]
+    pose, joints = Pose(pose.rotations, pose.root + shift), joints + shift[:, None]
     targets = _pinned(plan, joints[:, PATHS], style)
+    if aimed := aim_trunk(plan, pose, joints, targets):
+        pose, joints = aimed, aimed.joints(body)
+        targets = _pinned(plan, joints[:, PATHS], style)
     targets[:, LEGS] = feet.ankles
-    return Draft(Pose(pose.rotations, pose.root + shift), joints, targets, feet, legs)
+    return Draft(pose, joints, targets, feet, legs)
 
 
 def _on_frames(sketch: Sketch) -> Array:

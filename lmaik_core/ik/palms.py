@@ -46,6 +46,7 @@ class _Stretch(NamedTuple):
     start: int
     stop: int
     keyed: bool  # it starts and ends on keys of that hand
+    within: float = np.inf  # arms from the shoulder
 
 
 def plant_palms(body: Body, plan: Plan, draft: Draft) -> tuple[Plan, Draft]:
@@ -58,11 +59,14 @@ def plant_palms(body: Body, plan: Plan, draft: Draft) -> tuple[Plan, Draft]:
     targets, slack, held = draft.targets.copy(), plan.slack.copy(), plan.held.copy()
     reaches = np.where(low[:, None], norm(places - draft.joints[:, SHOULDERS]) / arms, np.inf)
     for side in (0, 1):
-        for start, stop, keyed in (*_free(plan, side, reaches[:, side]), *_crawled(plan, draft, side, low)):
+        for start, stop, keyed, within in (*_free(plan, side, reaches[:, side]), *_crawled(plan, draft, side, low)):
             ends = targets[[start, stop - 1], side] if keyed else None
             # A hand goes forwards with the opposite knee.
             swings = _swings(places[start:stop, side], draft.feet.planted[start:stop, 1 - side], side, fps)
             path, resting = _stepping(places[start:stop, side], swings, ends)
+            strains = norm(path - draft.joints[start:stop, SHOULDERS.start + side]) / arms[side]
+            kept = _in_reach(strains, within, start == 0, stop == len(frames))
+            start, stop, path, resting = start + kept.start, start + kept.stop, path[kept], resting[kept]
             nearest = frames.clip(start, stop - 1) - start
             share = fade(abs(frames - start - nearest), 0.5 if keyed else _REACH_SECONDS * fps, 0)
             share *= 1 if keyed else slack[:, side]
@@ -94,8 +98,14 @@ def _free(plan: Plan, side: int, reaches: Array) -> list[_Stretch]:
         within = np.clip(np.percentile(reaches[start:stop], 60), *_IN_REACH)
         if len(near := start + np.flatnonzero(reaches[start:stop] <= within)):
             start, stop = start and near[0], stop if stop == len(reaches) else near[-1] + 1
-            found += [_Stretch(start, stop, False)] * int(stop - start >= _LEAST_SECONDS * plan.timeline.fps)
+            found += [_Stretch(start, stop, False, within)] * int(stop - start >= _LEAST_SECONDS * plan.timeline.fps)
     return found
+
+
+def _in_reach(strains: Array, within: float, opens_shot: bool, closes_shot: bool) -> slice:
+    """A hand rests in the middle of its natural places, which at first and at last may be too far from the shoulder."""
+    near = np.flatnonzero(strains <= max(within, strains.min()))
+    return slice(0 if opens_shot else near[0], len(strains) if closes_shot else near[-1] + 1)
 
 
 def _crawled(plan: Plan, draft: Draft, side: int, low: Array) -> list[_Stretch]:
@@ -113,6 +123,7 @@ def _swings(places: Array, planted: Array, side: int, fps: float) -> Array:
     """When a hand leaves and lands (n, 2): as a foot swings, or by itself if the legs are dragged."""
     gone = np.append(0, norm(np.diff(smooth(places, _SWING_SECONDS * fps) * LEVEL, axis=0)).cumsum())
     middles = runs(planted < 0.5).mean(axis=1) - 0.5
+    middles = middles if len(middles) > 1 else middles[:0]  # one step of a foot sets no rhythm
     if gone[-1] > _LONGEST_STEP * (len(middles) + 1):
         count = np.ceil(gone[-1] / _LONGEST_STEP) + 1
         middles = np.interp((np.arange(count) + 0.25 + side / 2) / count * gone[-1], gone, np.arange(len(gone)))

@@ -52,7 +52,7 @@ _TO_THE_BACK = _Way(
     ((0.7, 1),) * 2,
 )
 # Forwards, it puts its hands down, and takes one leg back at a time.
-_TO_THE_FRONT = _Way((_Stage(0.34, 1, 0.1, 0.38, 84), _Stage(0.7, 0, 0.33, 0.38, 84)), ((0.34, 0.52), (0.52, 0.7)))
+_TO_THE_FRONT = _Way((_Stage(0.34, 1, 0.1, 0.36, 92), _Stage(0.7, 0, 0.33, 0.37, 90)), ((0.34, 0.52), (0.52, 0.7)))
 
 
 def crawling(timeline: Timeline, gap: Gap) -> float:

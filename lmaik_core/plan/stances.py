@@ -26,7 +26,7 @@ from .timeline import FOOT_NAMES, OBEYED, Timeline
 # How far (m) each path's key may be from the middle of the stance before the feet follow: free feet, and feet that
 # hold a key of their own. A hand has its arm's length more.
 _SLACKS = np.array([[0.15, 0.15, 0.55, 0.55, 0.3, 0.4, 0.55], [0.7, 0.7, 1.15, 1.15, 0.5, 0.7, 0.95]])
-_SINKING_SLACKS = np.array([0, 0, 0, 0, 0.55, 0.8, 1.0])  # m more for a trunk that sinks, to a seat or the floor
+_SINKING_SLACKS = np.array([0, 0, 0, 0, 0.5, 0.8, 1.0])  # m more for a trunk that sinks, to a seat or the floor
 _SINKS_FROM = 0.06  # m under its standing height
 _SAT_DOWN = 0.2  # m that a trunk sinks or rises from one key to the next
 _AWKWARD = (
@@ -137,6 +137,8 @@ def _follow(body: Body, timeline: Timeline, leaders: _Leaders, keyed_left: Array
         )
         if posture and not stances and not any(holding):
             moving = bool(norm((posture.feet - now.centre) * LEVEL) > _AWKWARD)
+        elif posture and moving:  # a body that lies still is far from its feet, and is not on its way
+            moving = bool(norm((posture.feet - now.centre) * LEVEL) > SHUFFLE)
 
         if leads[LEGS].all():
             then, moving, held = _standing_on(now, points[LEGS], leads[LEGS], footprint), False, True

@@ -76,6 +76,29 @@ def test_the_way_to_the_back_is_by_a_squat_and_then_the_hands(name, order):
     assert (propped[1:] & (length(np.diff(hand, axis=0)) < 1e-3)).sum() > 8
 
 
+@pytest.mark.parametrize("poses", [(STANDING, ON_THE_BACK), (ON_THE_BACK, STANDING)])
+def test_a_hand_that_is_put_down_does_not_jerk_the_trunk(poses):
+    assert length(np.diff(Take(between(*poses, 60))["head"], n=2, axis=0)).max() < 0.08
+
+
+def test_the_head_leaves_a_held_kneel_without_a_jump():
+    poses = {
+        1: STANDING,
+        40: KNEELING,
+        50: KNEELING,
+        75: {name: np.add(at, (0, 0, 0.42)) for name, at in CRAWLING.items()},
+    }
+    tracks = {name: track({frame: pose[name] for frame, pose in poses.items()}) for name in STANDING}
+    assert length(np.diff(Take(Shot(tracks, 1, 80, floor=0))["head"], n=2, axis=0)).max() < 0.08
+
+
+def test_free_feet_are_behind_a_body_as_soon_as_it_has_fallen():
+    fallen = {name: np.add(at, (0, 0, 0.4)) for name, at in ON_THE_FRONT.items()}
+    take = Take(Shot({name: track({1: STANDING[name], 30: at, 60: at}) for name, at in fallen.items()}, 1, 60, floor=0))
+    assert np.ptp(take["left_foot"][29:], axis=0).max() < 0.01
+    assert take["left_foot"][-1, 2] < take["hips"][-1, 2] - 0.6
+
+
 @pytest.mark.parametrize("standing", [0, 0.45])
 def test_a_body_that_gets_up_from_its_front_stays_on_a_hand_until_its_feet_are_under_it(standing):
     lying = ON_THE_FRONT | FEET
