@@ -9,9 +9,9 @@ import bpy
 import numpy as np
 from bpy.types import Action, Context, Object
 
-from ..lmaik_core.edit.retarget import join, retarget
 from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.motion import Motion
+from . import engine
 from .baking import controls_of
 from .scene.actions import (
     action_bag,
@@ -69,7 +69,8 @@ def start_joined(context: Context, rig: Object, first: Action, second: Action) -
     frames = [frame_range(*clip_range(clip)) for clip in clips]
     motions = [read_action(scene, rig, character, *pair) for pair in zip(clips, frames, strict=True)]
     gap = max(round(_JOIN_SECONDS * frame_rate(scene)), 1)
-    joined = _as_action(context, rig, join(character.body, motions[0], motions[1], gap), f"{name} Base")
+    both = engine.core("edit.retarget").join(character.body, *motions, gap)
+    joined = _as_action(context, rig, both, f"{name} Base")
 
     # Fingers and props go on as each clip has them.
     layout, bag = controls_of(character).layout(rig, character), action_bag(rig, joined)
@@ -135,7 +136,7 @@ def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action
     """A clip of another armature, as a motion of this one."""
     theirs, frames = _read(performer), frame_range(*clip_range(clip))
     motion = read_action(context.scene, performer, theirs, clip, frames.repeat(1 + (len(frames) == 1)), fingers=True)
-    return retarget(theirs.body, motion, _character(rig).body)
+    return engine.core("edit.retarget").retarget(theirs.body, motion, _character(rig).body)
 
 
 def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:
