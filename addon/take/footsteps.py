@@ -33,7 +33,7 @@ def key_footsteps(scene: Scene, rig: Object) -> int:
         keys = footstep_keys(ankles, trace.contacts[:, side], norm(hips - ankles).max())
         empty, frames = empties[foot], trace.frame_start + keys.frames
         undo = np.linalg.inv(Timeline(scene, frames, [rig, empty], vehicle).carrier(empty))
-        locations = rotate(undo[:, :3, :3], keys.positions) + undo[:, :3, 3] - empty.delta_location
+        locations = rotate(undo[:, :3, :3], keys.positions) + undo[:, :3, 3] - np.array(empty.delta_location)
         new = ~np.isin(frames, np.floor(key_times(empty, {"location"}) + 0.5))
         for frame, location in zip(frames[new].tolist(), locations[new].tolist(), strict=True):
             empty.location = location

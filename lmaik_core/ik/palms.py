@@ -141,7 +141,7 @@ def _stepping(places: Array, swings: Array, ends: Array | None) -> tuple[Array, 
     edges = np.concatenate([[0], swings.ravel(), frames[-1:]]).round().astype(int).reshape(-1, 2)
     holds = np.array([places[min(first, last) : last + 1].mean(axis=0) for first, last in edges])
     if ends is not None:
-        holds += np.linspace(*(ends - places[[0, -1]]), len(holds))
+        holds += np.linspace(ends[0] - places[0], ends[1] - places[-1], len(holds))
         holds[[0, -1]] = ends
     steps = np.interp(frames, edges.ravel(), np.arange(len(holds)).repeat(2))
     before, share = steps.astype(int), steps % 1

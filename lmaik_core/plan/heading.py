@@ -19,6 +19,8 @@ _CROSSED_HANDS = np.radians(107), np.radians(143)  # from the line of the feet
 _HANDS, _STRIDE, _ROTATION = 0.8, 0.5, 2.0
 _FAINT = 0.4, 0.1
 _HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
+_HALF_SWING_SECONDS = 0.2
+_SIDE_BY_SIDE = 0.6  # the sine between the way and the usual line of the feet
 _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
 
@@ -40,7 +42,7 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     frames, fps = np.arange(timeline.frames), timeline.fps
     ankles = np.array([foot.at(frames) for foot in feet])
     across, centre = on_ground(ankles[0] - ankles[1]), on_ground(ankles[0] + ankles[1]) / 2
-    feet_unsure = np.maximum(*(_seconds_from_a_key(foot, frames, fps) for foot in feet))
+    surer_foot, feet_unsure = np.sort([_seconds_from_a_key(foot, frames, fps) for foot in feet], axis=0)
     hands, hands_unsure = _across_hands(timeline, across)
     unsure = np.minimum(feet_unsure, hands_unsure) * ~turned_left.any(axis=1)
     trust = np.exp(unsure / -_FOOT_KEY_SECONDS)
@@ -52,16 +54,24 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     clear = (told + (1 - wide) * square) * trust
     guess = told + _STRIDE * _recalled(clear, on_ground(body.facing[:, 0]), fps)
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
+    # In a walk that is keyed step by step, the two ankles may never rest at once.
+    stepping = (surer_foot == 0) & (feet_unsure < _HALF_SWING_SECONDS) & _walks_along(across, velocity, fps)
     striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
-    travelling = fade(abs(velocity), _STROLLING, _WALKING) * striding
+    travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)
     forwards = np.tanh(((across + told) * aside.conj()).real / _CROSSED_FEET + 1)
     feet_left = mix(_stance_left(across, guess), aside * forwards, travelling)
 
     left = smooth((told + feet_left * (1 - (1 - _STRIDE) * wide)) * trust, _BLUR_SECONDS * fps)
-    known = unsure * fps < 1
+    known = (unsure * fps < 1) | stepping
     yaws = unwrap(np.angle(left[known] / 1j))
     return smooth(np.interp(frames, frames[known], yaws), _BLUR_SECONDS * fps / 2)
+
+
+def _walks_along(across: Array, velocity: Array, fps: float) -> Array:
+    """Whether the feet go forwards or backwards, one on each side of the way. In side steps, one follows the other."""
+    aside = abs(np.sin(np.angle(smooth(across, _SUSTAINED_SECONDS * fps) * velocity.conj())))
+    return (abs(velocity) > _STROLLING) & (aside > _SIDE_BY_SIDE)
 
 
 def _seconds_from_a_key(keys: PathKeys, frames: Array, fps: float) -> Array:

@@ -1,8 +1,12 @@
 """Travelling along a route."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from shots import STAND, Take, length, shot
+
+from lmaik_core.edit.footsteps import footstep_keys
 
 FREE = tuple(STAND)
 
@@ -43,3 +47,13 @@ def test_a_closed_route_loops_without_a_seam():
     assert length(take.joints[-1] - take.joints[0]).max() < 1e-3
     across_the_seam = take.joints[-2] - 2 * take.joints[0] + take.joints[1]
     assert length(across_the_seam).max() <= take.jolt()
+
+
+def test_a_bend_is_still_walked_forwards_once_its_footsteps_are_keys():
+    routed = Take(shot(130, free=FREE, route=bend(1.1, 4.5)))
+    tracks = {}
+    for side, foot in enumerate(FREE[2:]):
+        keys = footstep_keys(routed[foot], routed.motion.contacts[:, side], 0.83)
+        tracks[foot] = replace(keys, frames=keys.frames + 1)
+    keyed = Take(replace(routed.shot, tracks=tracks, route=None))
+    assert (routed.turn("hips")[..., 2] * keyed.turn("hips")[..., 2]).sum(axis=1).min() > np.cos(np.radians(40))
