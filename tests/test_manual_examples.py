@@ -4,6 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from lmaik_core.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -23,3 +25,9 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
     for number, shot in enumerate(examples("command-line.md", "json")):
         Path(f"{number}.json").write_text(shot)
     assert main(["bake", ".", "--jobs", "1"]) == 0
+
+
+@pytest.mark.parametrize("page", ["floor-work.md", "ground.md"])
+def test_a_pages_shot_file_bakes(page, tmp_path):
+    (shot := tmp_path / "shot.json").write_text(examples(page, "json")[0])
+    assert main(["bake", str(shot), "--out-dir", str(tmp_path)]) == 0

@@ -11,13 +11,14 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix, Vector
+from mathutils import Euler, Matrix, Vector
 
 ops: Any = bpy.ops  # the stubs know no add-on's operators
 
 FRAMES, COLUMNS, WIDTH, HEIGHT = (25, 60, 100, 130, 152, 178, 205, 240), 4, 300, 300
-ROUTE = (0, 0, 0), (0.3, -0.5, 0), (1.3, -1.1, 0), (1.1, -2.3, 0), (0, -2.25, 0)
-SEAT, CUP, MOUTH = (0, -2.58, 0.56), (0.22, -2.05, 0.8), (0.1, -2.36, 1.04)
+ROUTE = (0, 0, 0), (0.6, -0.3, 0), (2, -0.9, 0), (1.7, -2.5, 0), (0, -2.25, 0)
+SEAT, CUP, AHEAD = (0, -2.6, 0.56), (0.2, -2.05, 0.8), (0, -0.5, 1.2)
+UNDER_THE_CHIN = 0.12, 0.11, -0.11  # the wrist that drinks, from the head's joint
 WOOD, FLOOR, RED = (0.55, 0.38, 0.22, 1), (0.8, 0.8, 0.82, 1), (0.8, 0.1, 0.08, 1)
 
 
@@ -34,26 +35,19 @@ def build_set(rig: Any) -> None:
     block(ground, WOOD, (0, -1.6, 0.72), (1.1, 0.8, 0.04))
     block(ground, WOOD, (0, -1.6, 0.35), (0.1, 0.1, 0.7))
     block(ground, WOOD, (0, -2.62, 0.225), (0.45, 0.4, 0.45))
-    curve: Any = bpy.data.curves.new("Route", "CURVE")
-    curve.dimensions, spline = "3D", curve.splines.new("NURBS")
-    spline.points.add(len(ROUTE) - 1)
-    for point, place in zip(spline.points, ROUTE, strict=True):
+    ops.curve.primitive_nurbs_path_add()
+    route: Any = bpy.context.object
+    for point, place in zip(route.data.splines[0].points, ROUTE, strict=True):
         point.co = (*place, 1)
-    spline.use_endpoint_u, spline.order_u = True, 4
-    route = bpy.data.objects.new("Route", curve)
-    bpy.context.collection.objects.link(route)
     rig.lmaik.ground, rig.lmaik.route = ground, route
 
 
-def key(empty: Any, frame: int, place: Any = None, turn: Any = None) -> None:
-    """Without a place, where the empty rides."""
-    bpy.context.scene.frame_set(frame)
-    if place is not None:
-        empty.location = place
+def key(empty: Any, frame: int, place: Any, turn: Any = None) -> None:
+    empty.location = place
+    empty.keyframe_insert("location", frame=frame)
     if turn is not None:
         empty.rotation_euler = turn.to_euler()
-    for path in ("location", "rotation_euler"):
-        empty.keyframe_insert(path, frame=frame)
+        empty.keyframe_insert("rotation_euler", frame=frame)
 
 
 def bake(rig: Any) -> None:
@@ -61,39 +55,37 @@ def bake(rig: Any) -> None:
     ops.lmaik.bake()
 
 
-def hand_turn(rig: Any, fingers: tuple[float, ...], back: tuple[float, ...]) -> Any:
-    """From rest, for the right hand's fingers and its back to face those ways."""
-
-    def axes(along: Any, up: Any) -> Any:
-        across = along.cross(up).normalized()
-        return Matrix([along.normalized(), across, along.normalized().cross(across)]).transposed()
-
-    names = rig.lmaik.bones.right_forearm, rig.lmaik.bones.right_hand
-    elbow, wrist = (rig.matrix_world @ rig.data.bones[name].head_local for name in names)
-    return axes(Vector(fingers), Vector(back)) @ axes(wrist - elbow, Vector((0, 0, 1))).transposed()
+def added(rig: Any, target: str) -> Any:
+    ops.lmaik.select_target(target=target)
+    return getattr(rig.lmaik, target)
 
 
 def animate(rig: Any) -> None:
     settings = rig.lmaik
-    settings.live, settings.frame_start, settings.frame_end = False, 1, 240
+    settings.frame_start, settings.frame_end = 1, 240
     for foot, x in ((settings.left_foot, -0.11), (settings.right_foot, 0.11)):
-        key(foot, 100, (x, -2.25, foot.location.z))
-    ops.lmaik.select_target(target="hips")
+        key(foot, 100, (x, ROUTE[-1][1], foot.location.z))
     bake(rig)
-    bpy.context.scene.frame_set(105)
-    standing, hanging = settings.hips.location.copy(), settings.right_hand.matrix_basis.copy()
-    for frame, place in ((105, standing), (130, SEAT), (210, SEAT), (235, standing)):
-        key(settings.hips, frame, place)
 
-    settings.right_hand_use_rotation = True
-    at_rest = hanging.translation, hand_turn(rig, (0, 0.2, -1), (1, 0, 0))
-    on_cup, drinking = (
-        (CUP, hand_turn(rig, (-0.1, 1, 0), (1, 0, 0))),
-        (MOUTH, hand_turn(rig, (-0.3, 0.5, 1), (1, 0, 0))),
-    )
-    for frame, pose in ((105, at_rest), (152, on_cup), (178, drinking), (205, on_cup), (235, at_rest)):
-        key(settings.right_hand, frame, *pose)
-    for frame, grip in ((146, 0.1), (152, 0.55), (205, 0.55), (211, 0.25)):
+    hips, scene = added(rig, "hips"), bpy.context.scene
+    scene.frame_set(105)
+    standing = hips.location.copy()
+    for frame, place in ((105, standing), (130, SEAT), (210, SEAT), (235, standing)):
+        key(hips, frame, place)
+
+    key(added(rig, "look_at"), 178, AHEAD)
+    bake(rig)
+
+    scene.frame_set(178)
+    mouth = rig.matrix_world @ rig.pose.bones[settings.bones.head].head + Vector(UNDER_THE_CHIN)
+    hand, settings.right_hand_use_rotation = settings.right_hand, True
+    scene.frame_set(105)
+    hanging = hand.location.copy(), hand.rotation_euler.to_matrix()
+    on_cup = CUP, Matrix.Rotation(math.radians(80), 3, "X") @ hanging[1]
+    drinking = mouth, Euler(np.radians([40, 0, 45]).tolist()).to_matrix() @ on_cup[1]
+    for frame, pose in ((105, hanging), (152, on_cup), (178, drinking), (205, on_cup), (235, hanging)):
+        key(hand, frame, *pose)
+    for frame, grip in ((146, 0.1), (152, 0.5), (205, 0.5), (211, 0.25)):
         settings.right_grip = grip
         settings.keyframe_insert("right_grip", frame=frame)
     bake(rig)
@@ -127,7 +119,7 @@ def render(path: Path, frames: tuple[int, ...], middle: tuple[float, ...], size:
             scene.frame_set(frame)
             scene.render.filepath = f"{folder}/{frame}.png"
             ops.render.render(write_still=True)
-            pictures.append(np.reshape(bpy.data.images.load(scene.render.filepath).pixels[:], (HEIGHT, WIDTH, 4)))
+            pictures.append(np.array(bpy.data.images.load(scene.render.filepath).pixels).reshape(HEIGHT, WIDTH, 4))
     sheet = np.vstack([np.hstack(pictures[row : row + COLUMNS]) for row in range(0, len(frames), COLUMNS)][::-1])
     image: Any = bpy.data.images.new("Sheet", sheet.shape[1], sheet.shape[0])
     image.pixels.foreach_set(sheet.astype(np.float32).ravel())
@@ -154,7 +146,7 @@ def main(path: Path, character: str | None) -> None:
     bpy.context.view_layer.objects.active = rig
     animate(rig)
     add_cup(rig)
-    render(path, FRAMES, (0.3, -1.6, 0.85), 2.9, 112)
+    render(path, FRAMES, (0.3, -1.75, 0.85), 2.7, 112)
 
 
 if __name__ == "__main__":
