@@ -7,6 +7,7 @@ from ..maths.signals import runs
 from ..shot import Track
 
 _RESTING = 1e-4  # of a leg's length, in a frame
+_LANDED, _SETTLING = 0.08, 3  # of its top speed, and the frames that a plain landing takes from there
 _RUNNING = 3  # a swing that is so many times as long as the rest beside it is a running one
 
 
@@ -26,4 +27,7 @@ def footstep_keys(ankles: Array, contacts: Array, leg_length: float) -> Track:
     brief = np.median(np.diff(rests)) if len(rests) else np.inf
     middles = swings[np.diff(swings)[:, 0] > _RUNNING * brief].sum(axis=1) // 2
     frames = np.unique([0, len(steps), *rests.ravel(), *middles])
+    # A foot that pivots as it lands is slow long before it rests.
+    landings = runs(steps < _LANDED * steps.max(initial=0))[:, 0]
+    frames = np.union1d(frames, landings[frames[frames.searchsorted(landings)] - landings > _SETTLING])
     return Track(frames, places[frames])

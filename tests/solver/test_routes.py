@@ -57,3 +57,9 @@ def test_a_bend_is_still_walked_forwards_once_its_footsteps_are_keys():
         tracks[foot] = replace(keys, frames=keys.frames + 1)
     keyed = Take(replace(routed.shot, tracks=tracks, route=None))
     assert (routed.turn("hips")[..., 2] * keyed.turn("hips")[..., 2]).sum(axis=1).min() > np.cos(np.radians(40))
+
+
+def test_a_foot_that_pivots_on_landing_is_keyed_where_it_lands():
+    along = np.cumsum([0] * 4 + [0.1] * 8 + [0.003] * 9 + [0] * 4)
+    keys = footstep_keys(along[:, None] * (0, 0, 1), np.zeros(len(along), bool), 0.83)
+    assert {0, 3, 11, 20, 24} <= set(keys.frames)
