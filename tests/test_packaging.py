@@ -60,9 +60,13 @@ def test_a_zip_names_its_blenders_and_lists_its_wheels(mirror, tmp_path):
     path = build_addon.write_zip("windows-x64", "3.11", [tmp_path / WHEEL], tmp_path / "out")
     with zipfile.ZipFile(path) as archive:
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
-        assert {"__init__.py", "LICENSE", "lmaik_core/models/lmaik.safetensors", f"wheels/{WHEEL}"} <= set(
-            archive.namelist()
-        )
+        assert {
+            "__init__.py",
+            "LICENSE",
+            "lmaik_core/models/lmaik.safetensors",
+            "lmaik_core/models/NOTICES.md",
+            f"wheels/{WHEEL}",
+        } <= set(archive.namelist())
     assert path.name == f"lmaik-{manifest['version']}-windows-x64-blender4.2-5.0-py3.11.zip"
     assert (manifest["platforms"], manifest["wheels"]) == (["windows-x64"], [f"./wheels/{WHEEL}"])
 
