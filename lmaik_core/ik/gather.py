@@ -27,6 +27,7 @@ _KEPT_BEND = 0.6
 _SNUG_FOLD = 0.36
 _FARTHEST_LEAN, _FARTHEST_STOOP, _TIPTOE = 0.3, 0.6, 0.07  # m that the trunk goes after a target: aside, down and up
 _HOPELESS = 2.1, 0.6  # m out of reach: the trunk does not try for a target that is much too far
+_YIELDING_SLACK = 0.5  # from which the trunk does not go after a hand at all
 _YIELD_SECONDS = 0.08  # from a footfall, a swinging foot gives way to its leg
 
 
@@ -85,7 +86,8 @@ def _unbending(plan: Plan, feet: Feet) -> Array:
 def _reaches(body: Body, plan: Plan, draft: Draft, feet: Feet, ends: Array) -> tuple[Reach, Reach]:
     """The limbs' goal with some room left in each, and the same without."""
     lengths, limbs = LONGEST * body.limb_lengths / body.scale, ends - draft.joints[:, UPPER]
-    yielding = np.concatenate([plan.slack[:, ARMS], swinging(plan, feet, _YIELD_SECONDS)], axis=1)
+    hands = saturate(plan.slack[:, ARMS] / _YIELDING_SLACK)
+    yielding = np.concatenate([hands, swinging(plan, feet, _YIELD_SECONDS)], axis=1)
     planted = np.concatenate([np.zeros_like(feet.planted), feet.planted], axis=1)
 
     # What a limb lacks is made up by the trunk only as far as is worth it, and only near a key.

@@ -29,7 +29,7 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
     )
 )
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
-_BLURS = 0.2, 0.15, 0.1, 0.07, 0.05  # seconds, for the bends of each smooth step: a body anticipates a large move
+_BLURS = 0.2, 0.2, 0.15, 0.12, 0.09  # seconds, for the bends of each smooth step: a body anticipates a large move
 _SHIFT_BLUR = 0.05
 _EXACT_STEPS = 8
 _NEAR_ENOUGH, _EXACT = 2e-4, 2e-5  # m: the first stops all frames at once, so it must be too small to matter to any

@@ -142,7 +142,8 @@ def _attended(body: Body, timeline: Timeline, name: str, bearing: Bearing) -> At
     if name in FOOT_NAMES or not (keys := timeline.keys(name)):
         return Attended(PathKeys(np.array([0, timeline.frames - 1]), np.zeros((2, 3))), np.zeros(timeline.frames))
     keys, weights = attend(keys, bearing, _comfort(body, name))
-    return Attended(keys, weights * timeline.influence[name])
+    # A path is drawn to its keys by the network and then pinned, so half the weight would be most of the way.
+    return Attended(keys, weights * timeline.influence[name] ** (2 if name in PATH_NAMES else 1))
 
 
 def _grounded_with(hand: PathKeys, steps: Footsteps) -> PathKeys:
