@@ -25,9 +25,20 @@ _STILL_PACE = 0.015  # m/s, added so that a statue has a logarithm
 _ABOVE_THE_KNEES = [*range(KNEES.start), *range(HANDS.start, HANDS.stop)]
 
 
+def _carriage() -> Array:
+    """(n, 3): from the joints' coordinates to the head's height, its nod, and the hips' height, in metres."""
+    measures = np.zeros((len(JOINTS), 3, 3))
+    measures[HEAD, 1, 0] = measures[JOINTS.index("head_top"), 2, 1] = measures[HIPS, 1, 2] = 1
+    measures[HEAD, 2, 1] = -1
+    return measures.reshape(-1, 3)
+
+
+CARRIAGE = _carriage()
+
+
 @dataclass(frozen=True, eq=False)
 class Habits:
-    postures: Array  # (4, n): how the joints' n coordinates go with the head's height, the hips' height, H and P
+    postures: Array  # (5, n): how the joints' n coordinates go with the three measures of `CARRIAGE`, H and P
     whitening: Array  # (n, n): takes what those leave unexplained to standard deviations
     gait: Array  # (3, 2): the change in the logarithms of a step's length and width, for one unit of V, H and P
 
@@ -49,7 +60,7 @@ def learn_habits(takes: Takes) -> Habits:
     postures, styles, steps = np.split(differences, [size, size + 3], axis=1)
 
     mirrored = (postures.reshape(-1, len(JOINTS), 3)[:, MIRRORED] * FLIP_X).reshape(postures.shape)
-    causes = np.column_stack([postures.reshape(-1, len(JOINTS), 3)[:, [HEAD, HIPS], 1], styles[:, 1:]])
+    causes = np.column_stack([postures @ CARRIAGE, styles[:, 1:]])
     both, causes = np.concatenate([postures, mirrored]), np.tile(causes, (2, 1))
     usual = _regress(causes, both)
     left = both - causes @ usual

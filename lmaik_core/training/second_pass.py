@@ -22,7 +22,6 @@ from ..rig.figure import (
     ELBOWS,
     FEET,
     HANDS,
-    HEAD,
     HINGES,
     HIPS,
     KNEES,
@@ -36,22 +35,24 @@ from ..rig.figure import (
 )
 from ..rig.pose import Pose
 from .examples import TICKS, Examples, heading
-from .habits import Habits, own_pace
+from .habits import CARRIAGE, Habits, own_pace
 from .losses import length, pose_joints, turn_by
 from .symmetry import symmetric
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.175, 1.5]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.18, 1.5]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
-# for heights, in metres: of the head, and then, with the square of the slider, of the hips.
-_HEAD_HEIGHTS = np.array([[-0.225, -0.06, 0], [0.045, 0.02, -0.04]])
-_HIPS_HEIGHTS = np.array([[-0.08, 0, 0], [0.008, 0, -0.025]])
-PACE_AS_HABIT = 0.7  # the share of P's logarithm that also shows in posture and steps, as it does in capture
+# for a carriage, in metres: the head's height and nod, and then, with the square of the slider, the hips' height.
+_HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0.01], [0.05, 0.02, -0.07]])
+_NODS = np.array([[0.14, 0.045, 0.015], [-0.02, -0.015, 0]])
+_HIPS_HEIGHTS = np.array([[-0.09, 0, 0], [0.008, 0, -0.04]])
+_CLOSING = 0.6  # of the distance between the wrists
+PACE_AS_HABIT = 1.2  # on the change of posture and steps that goes with P in capture
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end
 _TOLERANCES = np.radians(1.5), 0.012, 0.12
-_NEAREST_TO_SPINE = 0.17  # m, for a wrist or an elbow
-_FARTHEST_SHRUG, _MOST_BOUNCE = np.radians(11), 0.028  # and m
+_NEAREST_TO_SPINE = 0.19  # m, for a wrist or an elbow
+_FARTHEST_SHRUG, _MOST_BOUNCE = np.radians(13), 0.03  # and m
 _WINDOWS, _FRAMES, _BATCH, _LEARNING_RATE = 8, 49, 24, 4e-3
 
 
@@ -79,7 +80,8 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
         change = stylist.change(postures, swings, amounts)
         plain, styled = (_joints(rotations, root, ankles, by) for by in (0 * change.detach(), change))
         asked, usual = _asked(amounts.mean(dim=1).numpy(), habits)
-        loss = _descriptor_loss(plain, styled, asked) + _faults(plain, styled) + _strain(change)
+        loss = _descriptor_loss(plain, styled, asked) + _unclosed(plain, styled, asked[:, 1])
+        loss = loss + _faults(plain, styled) + _strain(change)
         loss = loss + _oddness(plain, styled, change, asked[:, 2], usual, habits)
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -98,8 +100,8 @@ def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
     ends, squares = amounts.reshape(-1, 2, 2, 3).swapaxes(0, 1)
     asked = (ends * ASKED).sum(axis=1)
     asked[:, 2] = np.log1p(ends[..., 2] @ np.expm1(ASKED[:, 2]))  # so that P itself follows the slider evenly
-    heights = (ends * _HEAD_HEIGHTS).sum(axis=(1, 2)), (squares * _HIPS_HEIGHTS).sum(axis=(1, 2))
-    usual = np.stack([*heights, asked[:, 1], PACE_AS_HABIT * asked[:, 2]], axis=1) @ habits.postures
+    carriage = np.sum([ends * _HEAD_HEIGHTS, ends * _NODS, squares * _HIPS_HEIGHTS], axis=(2, 3))
+    usual = np.stack([*carriage, asked[:, 1], PACE_AS_HABIT * asked[:, 2]], axis=1) @ habits.postures
     return torch.from_numpy(asked).float(), torch.from_numpy(usual).float().reshape(len(asked), -1, 3)
 
 
@@ -141,12 +143,19 @@ def _descriptor_loss(plain: Tensor, styled: Tensor, asked: Tensor) -> Tensor:
     )
 
 
+def _unclosed(plain: Tensor, styled: Tensor, asked: Tensor) -> Tensor:
+    """Of H's pairs, the two wrists count for more when enclosing. Or hanging arms would stop at the hips."""
+    before, after = (length(joints[..., HANDS, :].diff(dim=-2)).mean(dim=(1, 2)) for joints in (plain, styled))
+    enclosing = (asked / ASKED[0, 1]).relu()
+    return 40 * ((after - before * (1 - _CLOSING * enclosing)).relu() * enclosing).mean()
+
+
 def _oddness(plain: Tensor, styled: Tensor, change: Tensor, paced: Tensor, usual: Tensor, habits: Habits) -> Tensor:
     """How unlike a performer's own differences the new posture is, and how unlike the old swing the new one."""
     moved = styled - plain
     posture, swing = moved.mean(dim=1), plain - plain.mean(dim=1, keepdim=True)
     deviations = (posture - usual).flatten(1) @ torch.from_numpy(habits.whitening).float()
-    heights = (posture - usual)[:, [HEAD, HIPS], 1].abs().sum(dim=1).mean()
+    carriage = ((posture - usual).flatten(1) @ torch.from_numpy(CARRIAGE).float()).abs().sum(dim=1).mean()
     expected = swing * paced[:, None, None, None].expm1()
     unlike = (moved - posture[:, None] - expected)[..., : KNEES.start, :].square().sum(dim=-1).mean(dim=1)
     unlike = unlike / (swing[..., : KNEES.start, :].square().sum(dim=-1).mean(dim=1) + 0.03**2)
@@ -156,7 +165,7 @@ def _oddness(plain: Tensor, styled: Tensor, change: Tensor, paced: Tensor, usual
         change.square().mean() + wrists.square().mean() + shins.square().mean() + change[..., FEET, :].square().mean()
     )
     return (
-        40 * heights
+        40 * carriage
         + 0.25 * (deviations.square().sum(dim=1) + 1).sqrt().mean()
         + 0.5 * (unlike + 0.01).sqrt().mean()
         + 4 * twists
@@ -179,10 +188,10 @@ def _faults(plain: Tensor, styled: Tensor) -> Tensor:
     def depth(joints: Tensor) -> Tensor:
         hips, spine = joints[..., HIPS, None, :], (joints[..., NECK, :] - joints[..., HIPS, :])[..., None, :]
         arms = torch.cat([joints[..., ELBOWS, :], joints[..., HANDS, :]], dim=-2) - hips
-        along = ((arms * spine).sum(dim=-1) / spine.square().sum(dim=-1)).clamp(-0.3, 1)
+        along = ((arms * spine).sum(dim=-1) / spine.square().sum(dim=-1)).clamp(-0.5, 1)
         return (_NEAREST_TO_SPINE - length(arms - along[..., None] * spine)).relu()
 
     weight = torch.from_numpy(MASS_SHARES).float() @ (styled - plain).mean(dim=1)
     jerk = length((styled - plain).diff(n=3, dim=1)).mean()
     worse = [(measure(styled) - measure(plain)).relu().mean() for measure in (stretch, depth)]
-    return 150 * worse[0] + 60 * worse[1] + 15 * length(weight[:, ::2]).mean() + 10 * jerk
+    return 150 * worse[0] + 300 * worse[1] + 15 * length(weight[:, ::2]).mean() + 10 * jerk
