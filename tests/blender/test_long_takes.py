@@ -59,6 +59,19 @@ def test_a_script_that_sets_a_slider_has_the_whole_take_on_its_next_line(talking
     assert solved_frames == [END] and contents(talking.lmaik.action) != before
 
 
+def test_a_drag_shows_the_polish(talking, monkeypatch):
+    bpy.context.scene.frame_set(100)
+    hips = talking.pose.bones["Hips"]
+    hips.location.x += 1
+    hips.keyframe_insert("location")
+    bpy.ops.lmaik.bake()
+    before, polished = contents(talking.lmaik.action), hips.location.copy()
+    monkeypatch.setattr(module("addon.dragging"), "_is_scripted", lambda: False)
+    talking.lmaik.vertical = 0.3
+    assert contents(talking.lmaik.action) == before and 0 < (hips.location - polished).length < 0.3
+    module("addon.dragging").end_all()
+
+
 def test_a_drag_poses_a_control_rig_and_follows_playback(rigify, monkeypatch):
     dragging, scene, bones = module("addon.dragging"), bpy.context.scene, ["DEF-spine.006", "DEF-hand.L"]
     bpy.ops.lmaik.setup()
