@@ -17,7 +17,7 @@ from ..lmaik_core.misses import describe_groundless
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import Shot
 from . import long_takes, measures
-from .scene.actions import Channel
+from .scene.actions import Channel, show_changes
 from .scene.character import Character, bone_path, path_joints, read_character, stored_map
 from .scene.clips import read_base, read_pose_keys
 from .scene.constraints import check_overrides
@@ -188,7 +188,7 @@ class _Job:
         is_loop = shot.loop or (shot.base is not None and settings_of(rig).base.use_cyclic)
         if (take.use_frame_range, take.frame_range[:], take.use_cyclic) != (True, span, is_loop):
             take.use_frame_range, take.frame_range, take.use_cyclic = True, span, is_loop
-        take.update_tag()  # without it, the pose on screen is stale
+        show_changes(take)
         measures.remember(baked_digest(take), self.character.body, shot, self._model_path)
         return describe_groundless(motion) + describe_misses(self.scene, misses)[:1]
 

@@ -18,7 +18,7 @@ from ..lmaik_core.shot import SLIDERS, Shot, Style
 from . import long_takes
 from .baking import controls_of
 from .long_takes import LongTake
-from .scene.actions import playing_strips
+from .scene.actions import playing_strips, show_changes
 from .scene.character import bone_path
 from .scene.rigs import armatures, settings_of
 from .scene.transforms import Timeline, still_world
@@ -86,7 +86,7 @@ def is_under_way() -> bool:
 def end(rig: Object) -> None:
     """The curves pose the rig again, as they must if the drag was cancelled."""
     if _drags.pop(rig.session_uid, None) and settings_of(rig).action:
-        settings_of(rig).action.update_tag()
+        show_changes(settings_of(rig).action)
 
 
 def end_all() -> None:

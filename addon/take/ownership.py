@@ -24,6 +24,7 @@ from ..scene.actions import (
     playing_curves,
     playing_strips,
     read_keys,
+    show_changes,
     survive_saving,
 )
 from ..scene.character import bone_path
@@ -187,7 +188,7 @@ def replace_curves(rig: Object, curves: dict[Channel, Curve], unwanted: list[Cha
     for channel in (existing.keys() & unwanted) - curves.keys():
         bag.fcurves.remove(existing[channel])
     write_curves(bag, existing, curves)
-    active_action(rig).update_tag()
+    show_changes(active_action(rig))
 
 
 def _shut_out(rig: Object, layout: Layout, earlier: Curves, layers: list[Curves], undo: ExitStack) -> None:

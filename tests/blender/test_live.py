@@ -121,3 +121,15 @@ def test_a_scene_that_only_shows_the_rig_does_not_rebake_it(baked, bakes):
     other.collection.objects.link(baked)
     other.view_layers[0].update()
     assert not bakes
+
+
+@pytest.mark.parametrize("over_a_clip", [False, True])
+def test_the_frame_on_screen_shows_a_bake_at_once(walking, over_a_clip):
+    if over_a_clip:
+        bpy.ops.lmaik.restyle()
+    bpy.context.scene.frame_set(25)
+    walking.lmaik.vertical = 0.1
+    bpy.context.view_layer.update()
+    seen = [bone.head[:] for bone in walking.pose.bones]
+    bpy.context.scene.frame_set(25)
+    assert seen == [bone.head[:] for bone in walking.pose.bones]
