@@ -15,7 +15,6 @@ from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
 from .aim import aim_trunk, look_with_body, turn_trunk
-from .climbing import lean_into_climb
 from .feet import Feet, unlock_knees
 from .low_feet import lay_feet
 from .slopes import descent_dip
@@ -42,8 +41,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     # Stand where the figure stands, though the thighs and shins may divide the leg differently.
     fit = sketch.plain.root + (figure.forward_kinematics(sketch.plain.rotations) - plain)[:, FEET].mean(axis=1)
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
-    pose = lean_into_climb(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit)))
-    pose = look_with_body(body, plan, turn_trunk(plan, pose))
+    pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
     joints, legs = pose.joints(body), curve(norm(plain[:, THIGHS] - plain[:, FEET]))
 
     feet = lay_feet(

@@ -4,8 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, LEVEL, Array, Y, Z, between, blend, dot, from_yaw, inverse, norm, rotate
-from ..maths.signals import fade, mix, saturate, slope, smooth, widen
+from ..maths.rotations import (
+    IDENTITY,
+    LEVEL,
+    Array,
+    X,
+    Y,
+    Z,
+    between,
+    blend,
+    dot,
+    from_rotvec,
+    from_yaw,
+    inverse,
+    norm,
+    rotate,
+)
+from ..maths.signals import fade, mix, saturate, slope, smooth, soft_limit, widen
 from ..plan.footholds import HEEL, TOE_TIP, Footholds, rest_on
 from ..plan.plan import Plan
 from ..rig.body import Body
@@ -20,6 +35,7 @@ _LIFT_OFF_SECONDS, _DIP_SECONDS = 0.1, 0.12
 _DESCENDING = 0.03, 0.15  # m/s
 _LANDING_LEG, _DEEPEST_DIP = 0.985, 0.1  # of its length, and m
 _STRIKING = 0.3  # m: what is higher over a foot than this, it passes under
+_STEEPEST_FOOT, _PITCH_MARGIN = ((0.1, 0.3), np.radians([48, 140])), np.radians(10)  # by m over its foothold
 _GRAZE = 0.01  # m that a rolling heel or toe may be in the ground
 
 
@@ -59,6 +75,7 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
     arc = _LEAST_LIFT * np.sin(np.pi * progress) * plan.planned * saturate(3 * plan.slack[:, LEGS])
     heights = np.maximum(ankles[..., 1] - mix(levels[0], levels[1], progress), lifts.min(axis=0) + arc)
     level = replace(plan, level=np.zeros(len(ankles)))
+    sketched = _pitched_within(sketched, heights)
     feet = roll_feet(body, level, ankles * LEVEL + heights[..., None] * Y, sketched, planted, toes_rest)
 
     carried = fade(progress, *_CARRIED)
@@ -70,6 +87,13 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
         rotations=blend(tilt, IDENTITY, keyed_turns(plan)) @ feet.rotations,
         footing=(mix(levels[0], levels[1], carried), tilt),
     )
+
+
+def _pitched_within(feet: Array, heights: Array) -> Array:
+    """On the way down, a sketch points a foot that is still on its tread. Past upright, its toes would flip back."""
+    pitches = np.arctan2(-feet[..., 1, 2], feet[..., 1, 1])
+    kept = soft_limit(pitches, np.interp(heights, *_STEEPEST_FOOT), _PITCH_MARGIN)
+    return feet @ from_rotvec((kept - pitches)[..., None] * X)
 
 
 def keyed_turns(plan: Plan) -> Array:

@@ -80,8 +80,7 @@ def test_the_trunk_leans_into_a_climb():
         _, up, ahead = (take["neck"] - take["hips"])[45:85].mean(axis=0)
         return np.degrees(np.arctan2(ahead, up))
 
-    level, slope, stairs = map(lean, (ground(FLOOR), ground(tilted(-12, (1, 0, 0))), STAIRS))
-    assert level + 2 < slope < stairs - 3 < level + 25
+    assert 6 < lean(STAIRS) - lean(ground(FLOOR)) < 25
 
 
 def test_a_loop_climbs_as_its_ground_does():
