@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Euler, Matrix, Vector
+from mathutils import Matrix, Vector
 
 ops: Any = bpy.ops  # the stubs know no add-on's operators
 
@@ -60,6 +60,18 @@ def added(rig: Any, target: str) -> Any:
     return getattr(rig.lmaik, target)
 
 
+def thumb_up(rig: Any, fingers: tuple[float, ...]) -> Any:
+    """The turn from rest that points the right hand's fingers that way, with its back towards +X."""
+
+    def axes(along: Any, back: Any) -> Any:
+        across = along.cross(back).normalized()
+        return Matrix([along.normalized(), across, along.normalized().cross(across)]).transposed()
+
+    names = rig.lmaik.bones.right_forearm, rig.lmaik.bones.right_hand
+    elbow, wrist = (rig.matrix_world @ rig.data.bones[name].head_local for name in names)
+    return axes(Vector(fingers), Vector((1, 0, 0))) @ axes(wrist - elbow, Vector((0, 0, 1))).transposed()
+
+
 def animate(rig: Any) -> None:
     settings = rig.lmaik
     settings.frame_start, settings.frame_end = 1, 240
@@ -81,8 +93,7 @@ def animate(rig: Any) -> None:
     hand, settings.right_hand_use_rotation = settings.right_hand, True
     scene.frame_set(105)
     hanging = hand.location.copy(), hand.rotation_euler.to_matrix()
-    on_cup = CUP, Matrix.Rotation(math.radians(80), 3, "X") @ hanging[1]
-    drinking = mouth, Euler(np.radians([40, 0, 45]).tolist()).to_matrix() @ on_cup[1]
+    on_cup, drinking = (CUP, thumb_up(rig, (-0.15, 1, 0))), (mouth, thumb_up(rig, (-0.6, 0.55, 0.6)))
     for frame, pose in ((105, hanging), (152, on_cup), (178, drinking), (205, on_cup), (235, hanging)):
         key(hand, frame, *pose)
     for frame, grip in ((146, 0.1), (152, 0.5), (205, 0.5), (211, 0.25)):
