@@ -7,7 +7,7 @@ import numpy as np
 from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..maths.rotations import Array, Y, from_axes, norm
-from ..maths.signals import mix, smooth
+from ..maths.signals import mix, smooth, soft_limit
 from ..plan.keys import pin
 from ..plan.plan import Plan
 from ..rig import figure
@@ -20,6 +20,7 @@ from .low_feet import lay_feet
 from .slopes import descent_dip
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
+_OVERBENT, _MOST_OVERBENT = 0.5, 0.011  # of what a sketched leg lacks of its length, and m
 _HEIGHT_SECONDS = 0.07
 _SAY_OF_THE_AIR = 0.02  # against 1 for a leg that bears weight: in a long flight the sketch's own height stands
 _STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
@@ -42,7 +43,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     fit = sketch.plain.root + (figure.forward_kinematics(sketch.plain.rotations) - plain)[:, FEET].mean(axis=1)
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
     pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
-    joints, legs = pose.joints(body), curve(norm(plain[:, THIGHS] - plain[:, FEET]))
+    joints, legs = pose.joints(body), _straightened(body, curve(norm(plain[:, THIGHS] - plain[:, FEET])))
 
     feet = lay_feet(
         body, plan, pose, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
@@ -67,6 +68,12 @@ def _on_frames(sketch: Sketch) -> Array:
     rotations = sketch.ticks.curve(sketch.styled.rotations)
     rotations[:, TRUNK] = from_axes(rotations[:, TRUNK, :, 0], rotations[:, TRUNK, :, 1])
     return rotations
+
+
+def _straightened(body: Body, legs: Array) -> Array:
+    """Most capture is too bent, and some of that stays: on the cleanest walks, a knee of 19 degrees comes out as 25."""
+    lacking = np.maximum(body.limb_lengths[LEGS] / body.scale - legs, 0)
+    return legs + soft_limit(_OVERBENT * lacking, _MOST_OVERBENT, _MOST_OVERBENT)
 
 
 def _pinned(plan: Plan, points: Array, style: Array) -> Array:

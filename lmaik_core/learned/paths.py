@@ -29,6 +29,7 @@ _RESTING_LOGITS = -1.8, 0.2
 _CREEP = 0.35, 0.125  # m: a short step looks like a rest to the network, so its middle always counts as swing
 _LEAST_SWING = 0.05  # m/s: even a foot that is drawn still can make up some of the way
 _LEAST_LIFT, _FULL_STEP = 0.035, 0.15  # m: a step of that length clears the ground by that much
+_PEAK_GAIN = 1.15  # the likeliest path flattens a step: clean walks lift 17 cm, and it 15
 _STEP_LENGTHS, _STEP_HEIGHTS = (0, 1.5, 2.2, 4), (0.03, 0.26, 0.45, 0.75)  # m: the most that a step is lifted
 
 
@@ -125,5 +126,6 @@ def _lifted(plan: Plan, ankles: Array) -> Array:
     lift = 4 * _LEAST_LIFT * smoothstep(length / _FULL_STEP) * progress * (1 - progress)
     lowest = np.minimum(highest - abs(rise), plan.level[:, None]) + lift * saturate(3 * plan.slack[:, LEGS])
     allowance = np.interp(length, _STEP_LENGTHS, _STEP_HEIGHTS) + abs(rise) / 2
-    heights = highest + soft_limit(np.maximum(ankles[..., 1], lowest) - highest, allowance, allowance / 2)
+    over = np.maximum(ankles[..., 1], lowest) - highest
+    heights = highest + soft_limit(np.maximum(over, _PEAK_GAIN * over), allowance, allowance / 2)
     return ankles * LEVEL + heights[..., None] * Y
