@@ -1,4 +1,4 @@
-"""Keeping feet from each other, knees from the belly, and limbs out of the ground."""
+"""Keeping legs from each other and from the belly, and limbs out of the ground."""
 
 from dataclasses import replace
 
@@ -33,6 +33,7 @@ _WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight do
 _KNEELING = 0.07, 0.035  # m over the floor
 _SHINS_APART, _FEET_APART = 1.8, (0.095, 0.56)  # radii, and their bounds in m, while one foot passes the other
 _PASSING = 0.75, 0.3  # m between the feet along it
+_KNEES_PASSING, _UNCROSSED, _STRAIGHT_KNEE = (0.45, 0.25), (-0.04, 0.02), 0.05  # m
 _PASSING_MARGIN = 0.3  # of that width
 _FULL_SLACK = 0.125  # that counts as wholly free
 _SAY_OF_AN_END, _SAY_OF_OUTWARDS = 0.2, 0.1  # in which side a joint takes, against 1 for the side that it comes by
@@ -45,7 +46,7 @@ _FINGER_CLEARANCE = 0.015  # m
 
 def clear_feet(plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
     """A swinging foot goes round the other, on its own side."""
-    apart = np.clip(_SHINS_APART * _girth(volumes, KNEES), *_FEET_APART)
+    apart = _apart(volumes)
     heading, across = from_yaw(plan.yaws), feet.ankles[:, 0] - feet.ankles[:, 1]
     left, fps = heading[..., 0], plan.timeline.fps
     width = dot(across, left)
@@ -80,6 +81,24 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     angles, blur = np.zeros(outwards.shape), _SWIVEL_SECONDS * fps
     angles[near] = np.minimum.accumulate(blocked, axis=2)[..., :-1] @ np.diff(_SPREADS)
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
+
+
+def part_knees(volumes: Volumes, rotations: Array, legs: Circles, poles: Array, ankles: Array, fps: float) -> Array:
+    """The legs' poles (frames, 2, 3), turned outwards where the knees would knock. Crossed legs are left so."""
+    left, knees = rotations[:, HIPS, :, 0], legs.centres + legs.radii * poles
+    across, blur = knees[:, 0] - knees[:, 1], _SWIVEL_SECONDS * fps
+    lacking = np.maximum(_apart(volumes) - dot(across, left), 0) * fade(norm(reject(across, left)), *_KNEES_PASSING)
+    if not (lacking := lacking * fade(dot(ankles[:, 0] - ankles[:, 1], left), *_UNCROSSED)).any():
+        return poles
+    # The more bent knee gives way more.
+    shares = legs.radii / ((legs.radii**2).sum(axis=1, keepdims=True) + _STRAIGHT_KNEE**2)
+    pushes = smooth(widen(lacking, blur), blur)[:, None, None] * shares
+    return unit(poles + pushes * reject(MIRROR[:, None] * left[:, None], legs.aim))
+
+
+def _apart(volumes: Volumes) -> float:
+    """How near the legs' centre lines may come."""
+    return float(np.clip(_SHINS_APART * _girth(volumes, KNEES), *_FEET_APART))
 
 
 def _girth(volumes: Volumes, pair: slice) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..learned.paths import Paths
 from ..learned.sketch import Sketch
+from ..learned.ticks import Ticks
 from ..maths.rotations import Array, Y, from_axes, norm
-from ..maths.signals import mix, smooth, soft_limit
+from ..maths.signals import fade, mix, saturate, smooth, soft_limit
 from ..plan.keys import pin
 from ..plan.plan import Plan
 from ..rig import figure
@@ -20,7 +21,8 @@ from .low_feet import lay_feet
 from .slopes import descent_dip
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
-_OVERBENT, _MOST_OVERBENT = 0.5, 0.011  # of what a sketched leg lacks of its length, and m
+_OVERBENT, _MOST_OVERBENT = 0.27, np.radians(6)
+_LEAST_BEND, _DEEP_BEND = np.radians(5), np.radians([90, 40])
 _HEIGHT_SECONDS = 0.07
 _SAY_OF_THE_AIR = 0.02  # against 1 for a leg that bears weight: in a long flight the sketch's own height stands
 _STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
@@ -43,7 +45,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     fit = sketch.plain.root + (figure.forward_kinematics(sketch.plain.rotations) - plain)[:, FEET].mean(axis=1)
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
     pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
-    joints, legs = pose.joints(body), _straightened(body, curve(norm(plain[:, THIGHS] - plain[:, FEET])))
+    joints, legs = pose.joints(body), _leg_lengths(body, plain, sketch.ticks)
 
     feet = lay_feet(
         body, plan, pose, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
@@ -70,10 +72,13 @@ def _on_frames(sketch: Sketch) -> Array:
     return rotations
 
 
-def _straightened(body: Body, legs: Array) -> Array:
-    """Most capture is too bent, and some of that stays: on the cleanest walks, a knee of 19 degrees comes out as 25."""
-    lacking = np.maximum(body.limb_lengths[LEGS] / body.scale - legs, 0)
-    return legs + soft_limit(_OVERBENT * lacking, _MOST_OVERBENT, _MOST_OVERBENT)
+def _leg_lengths(body: Body, joints: Array, ticks: Ticks) -> Array:
+    """On every frame, from joints at the ticks. By way of the knee's angle, since a length would snap it straight."""
+    whole = body.limb_lengths[LEGS] / body.scale
+    bends = 2 * np.arccos(saturate(norm(joints[:, THIGHS] - joints[:, FEET]) / whole))
+    # Most capture is too bent, and some of that stays: on the cleanest walks, a knee of 19 degrees comes out as 25.
+    bends -= soft_limit(_OVERBENT * bends, _MOST_OVERBENT, _MOST_OVERBENT / 2) * fade(bends, *_DEEP_BEND)
+    return whole * np.cos(np.maximum(ticks.curve(bends), _LEAST_BEND) / 2)
 
 
 def _pinned(plan: Plan, points: Array, style: Array) -> Array:

@@ -25,7 +25,7 @@ from ..rig.figure import (
 from ..rig.pose import Pose
 from ..shot import POLES
 from .aim import aim_path
-from .collision import above_ground, lift_fingers, spread_knees, steady_knees
+from .collision import above_ground, lift_fingers, part_knees, spread_knees, steady_knees
 from .contacts import MIDDLES, PALMS
 from .draft import Draft
 from .elbows import Circles, clear_elbows
@@ -118,6 +118,7 @@ def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Ci
     arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
     knees = np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways
     knees = spread_knees(goals.volumes, joints, trunk.rotations, legs, knees, fps)
+    knees = part_knees(goals.volumes, trunk.rotations, legs, knees, goals.feet.ankles, fps)
     knees = steady_knees(legs, knees, goals.contacts.lowest[:, MIDDLES][:, LEGS], goals.feet.planted, fps)
     elbows = clear_elbows(goals.volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
     return np.concatenate([elbows, knees], axis=1)

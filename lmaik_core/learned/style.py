@@ -30,7 +30,7 @@ _WIDEST_FLOURISH = 0.65, 0.3  # radians, and a margin: now and then all the wave
 _SEED_FLOURISH, _SEED_SLOWNESS = 0.17, 0.6
 _UPRIGHT = 0.1, 0.7  # the cosine of the chest's tilt: a body that is bent over or lying has no room for a style
 _STANDING_SECONDS = 0.3
-_STEEPEST_LEAN, _LEAN_MARGIN = np.radians(42), np.radians(12)
+_STEEPEST_LEAN, _LEAST_SPARE_LEAN = np.radians(40), np.radians(3)
 
 
 class Stylist(Network):
@@ -104,10 +104,11 @@ def restyle(
 
 def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
     """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
-    limit = np.maximum(lean(plain.rotations) + _LEAN_MARGIN, max(manner_lean + _LEAN_MARGIN / 4, _STEEPEST_LEAN))
-    leans, back = lean(pose.rotations), np.zeros((len(pose.root), CHANGES, 3))
+    asked = lean(plain.rotations)
+    spare = np.maximum(max(manner_lean + _LEAST_SPARE_LEAN, _STEEPEST_LEAN) - asked, _LEAST_SPARE_LEAN)
+    added, back = lean(pose.rotations) - asked, np.zeros((len(pose.root), CHANGES, 3))
     axes = unit(cross(forward_kinematics(pose.rotations)[:, NECK], Y))
-    back[:, :ROOT] = ((leans - soft_limit(leans, limit, _LEAN_MARGIN))[:, None] * axes)[:, None]
+    back[:, :ROOT] = ((added - soft_limit(added, spare, spare / 3))[:, None] * axes)[:, None]
     back[:, THIGHS] = back[:, KNEES] = back[:, FEET] = 0
     return changed(pose, back)
 
