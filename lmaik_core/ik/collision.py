@@ -83,10 +83,10 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
 
-def part_knees(volumes: Volumes, rotations: Array, legs: Circles, poles: Array, ankles: Array, fps: float) -> Array:
+def part_knees(plan: Plan, volumes: Volumes, legs: Circles, poles: Array, ankles: Array) -> Array:
     """The legs' poles (frames, 2, 3), turned outwards where the knees would knock. Crossed legs are left so."""
-    left, knees = rotations[:, HIPS, :, 0], legs.centres + legs.radii * poles
-    across, blur = knees[:, 0] - knees[:, 1], _SWIVEL_SECONDS * fps
+    left, knees = from_yaw(plan.yaws)[..., 0], legs.centres + legs.radii * poles
+    across, blur = knees[:, 0] - knees[:, 1], _SWIVEL_SECONDS * plan.timeline.fps
     lacking = np.maximum(_apart(volumes) - dot(across, left), 0) * fade(norm(reject(across, left)), *_KNEES_PASSING)
     if not (lacking := lacking * fade(dot(ankles[:, 0] - ankles[:, 1], left), *_UNCROSSED)).any():
         return poles

@@ -53,7 +53,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     thighs = curve(plain[:, THIGHS] + fit[:, None])
     shift = _stance_height(thighs, legs, feet, plan.timeline.fps)[:, None] * Y
     shift -= descent_dip(body, plan, feet, thighs + shift[:, None])[:, None] * Y
-    feet = unlock_knees(plan, feet, thighs + shift[:, None], legs)
+    feet = unlock_knees(plan, feet, joints[:, THIGHS] + shift[:, None], legs)
     if plan.weights[:, HIPS_PATH].any():
         points = joints[:, PATHS] + shift[:, None]
         shift = shift + (_pinned(plan, points, style) - points)[:, HIPS_PATH]

@@ -118,7 +118,7 @@ def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Ci
     arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
     knees = np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways
     knees = spread_knees(goals.volumes, joints, trunk.rotations, legs, knees, fps)
-    knees = part_knees(goals.volumes, trunk.rotations, legs, knees, goals.feet.ankles, fps)
+    knees = part_knees(plan, goals.volumes, legs, knees, goals.feet.ankles)
     knees = steady_knees(legs, knees, goals.contacts.lowest[:, MIDDLES][:, LEGS], goals.feet.planted, fps)
     elbows = clear_elbows(goals.volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
     return np.concatenate([elbows, knees], axis=1)

@@ -23,6 +23,7 @@ _TINIEST_STEP, _SHORT_WALK = 0.3, 6  # natural steps
 _FIRST_EFFORT = 0.15  # steps: a body that is led must have begun to move before a foot does
 _ON_THE_SPOT = 0.2  # m: a shorter course hardly has a direction
 _NARROWEST = 0.085  # m between the feet, across the heading
+_SHARP_TURN, _TURNING_HALF_WIDTH = np.radians(40), 0.085  # a step, and m: on a narrow track the feet would meet
 _TURNING_ON_THE_SPOT = 0.6, 0.2  # m/s
 # What makes one way to step worse than another.
 _LONG_STEPS, _SHORT_STEPS, _EACH_STEP, _HURRY, _CROSSING, _WRONG_TURN, _OTHER_FOOT = 3, 0.7, 0.07, 6, 12, 0.4, 0.1
@@ -158,7 +159,8 @@ def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
     sides = MIRROR[feet]
     aside = abs((slope(centres) / np.exp(1j * yaws)).imag)
     opened = yaws + sides * abs(slope(yaws)) / 2 * fade(speeds, *_TURNING_ON_THE_SPOT)
-    return centres + 1j * sides * (np.exp(1j * opened) * gait.half_width(speeds) + np.exp(1j * yaws) * aside / 2)
+    widths = np.maximum(gait.half_width(speeds), _TURNING_HALF_WIDTH * fade(abs(slope(yaws)), 0, _SHARP_TURN))
+    return centres + 1j * sides * (np.exp(1j * opened) * widths + np.exp(1j * yaws) * aside / 2)
 
 
 def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds: float, gait: Gait) -> Array:
