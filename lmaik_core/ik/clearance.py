@@ -24,6 +24,7 @@ _SIDE_SECONDS = 0.3
 _PUSH_SECONDS = 0.09, 0.06, 0.06  # the blur of a first push, and of those for what is left
 _DEEP, _KEYED_SECONDS = 0.2, 1.0  # m: a key so far inside the body gives up the clearance for so long around it
 _USUAL_SIDE = 0.3  # how much the way out favours a hand's own side and the front
+_OWN_SIDES, _UNDECIDED = unit(MIRROR[:, None] * X + (0, 0, 0.3)), (0.8, 0.2)
 _OWN_SIDE, _ACROSS_FROM = 0.04, 0.11  # m: a hand keeps so far to its side, and reaches the middle from so far ahead
 _TIGHTEST_ARM = 0.42  # of its length: a hand that came nearer to its shoulder would whip the elbow round
 _LOOSEST_ARM = 0.9, 0.03  # of its length, and a margin in m: a push straightens an arm no further, and swings it
@@ -108,7 +109,9 @@ def _way_out(away: Array, depths: Array, rotations: Array, fps: float) -> Array:
     nearness = np.exp(np.minimum(depths, _MARGIN) / (2 * _MARGIN))
     outwards = (away * nearness[..., None]).sum(axis=2) / (nearness.sum(axis=2)[..., None] + 1e-12)
     # Blurred as the body sees it, which may be turning.
-    seen = smooth(outwards @ spine[:, 0], _SIDE_SECONDS * fps) + _USUAL_SIDE * unit(MIRROR[:, None] * X + (0, 0, 0.3))
+    seen = smooth(outwards @ spine[:, 0], _SIDE_SECONDS * fps)
+    # Where front and back cancel, the way is round the hand's own side, and not over its shoulder.
+    seen += (_USUAL_SIDE + fade(norm(seen), *_UNDECIDED))[..., None] * _OWN_SIDES
     return unit(seen @ inverse(spine[:, 0]))
 
 
