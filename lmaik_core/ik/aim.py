@@ -5,7 +5,6 @@ import numpy as np
 from ..maths.rotations import (
     Array,
     Y,
-    between,
     continuous,
     cross,
     from_axes,
@@ -18,25 +17,20 @@ from ..maths.rotations import (
     to_rotvec,
     unit,
 )
-from ..maths.signals import fade, lerp, mix, shortened, smooth, smoothstep
+from ..maths.signals import lerp, shortened, smooth, smoothstep
 from ..plan.plan import Aim, Plan, Turn
 from ..rig.body import Body
 from ..rig.figure import (
     CHEST,
-    CHEST_PATH,
     CLAVICLES,
     ELBOWS,
     HANDS,
     HEAD,
-    HEAD_PATH,
     HIPS,
-    HIPS_PATH,
     KNEES,
-    PATHS,
     SEGMENTS,
     SHOULDERS,
     THIGHS,
-    TRUNK,
 )
 from ..rig.pose import Pose
 
@@ -46,8 +40,6 @@ _STEEPEST_GAZE = np.radians(70)
 _GAZE_SECONDS = 0.12  # a head takes a few times this to turn
 _GAZE_LAG = np.radians(3)
 _STOOP_KEPT = 0.65  # in a manner, the neck and the chest leave this much more of looking up or down to the head
-_LYING = 0.9, 0.35  # the cosine of the trunk's tilt
-_TIP_SECONDS = 0.1
 _SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
 
 
@@ -61,7 +53,6 @@ def _shares(**shares: float) -> Array:
 
 
 _WHOLE_BODY = _shares(hips=1, spine=1, chest=1, neck=1, head=1)
-_TRUNK_ALONE = (np.arange(SEGMENTS) < TRUNK.stop)[:, None]  # the limbs go on hanging
 _PELVIS_ALONE = _shares(spine=0.5, chest=1, neck=1, head=1)  # what is taken back above a pelvis that tilts
 _WITH_CHEST = _shares(spine=0.6, chest=1, neck=0.9, head=0.8)
 _WITH_HEAD = _shares(chest=0.15, neck=0.55, head=1)
@@ -107,27 +98,6 @@ def turn_trunk(plan: Plan, pose: Pose) -> Pose:
         if turn := plan.turns.get(segment):
             rotations = from_rotvec(_correction(rotations[:, segment], turn)[:, None] * shares) @ rotations
     return Pose(rotations, pose.root)
-
-
-def aim_trunk(plan: Plan, pose: Pose, joints: Array, targets: Array) -> Pose | None:
-    """Tip the trunk about keyed hips towards a keyed chest or head, if there are both. `targets` are for the `PATHS`.
-
-    Near the floor a sketch may be far off, and the trunk's solver would make that up only on and beside the keys.
-    So down there, the keys also say how the trunk lies between them.
-    """
-    path = CHEST_PATH if plan.weights[:, CHEST_PATH].any() else HEAD_PATH
-    weights = plan.weights[:, HIPS_PATH] * plan.weights[:, path]
-    for segment in plan.turns.keys() & {HIPS, CHEST}:
-        weights = weights * (1 - plan.turns[segment].weights)
-    if not weights.any():
-        return None
-    lines = plan.gaps.line(plan.keys.positions)
-    keyed = smooth(lines[:, path] - lines[:, HIPS_PATH], _TIP_SECONDS * plan.timeline.fps)
-    lying = fade(unit(keyed)[:, 1], *_LYING) * plan.slack[:, path]
-    wanted = mix(targets[:, path] - targets[:, HIPS_PATH], keyed, lying)
-    tips = weights[:, None] * to_rotvec(between(unit(joints[:, PATHS[path]] - joints[:, HIPS]), unit(wanted)))
-    root = joints[:, HIPS] + rotate(from_rotvec(tips), pose.root - joints[:, HIPS])
-    return Pose(from_rotvec(tips[:, None] * _TRUNK_ALONE) @ pose.rotations, root)
 
 
 def _gaze(body: Body, plan: Plan, pose: Pose, aim: Aim) -> Array:

@@ -15,10 +15,11 @@ from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
-from .aim import aim_trunk, look_with_body, turn_trunk
+from .aim import look_with_body, turn_trunk
 from .feet import Feet, unlock_knees
 from .low_feet import lay_feet
 from .slopes import descent_dip
+from .spine import aim_trunk
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
 _OVERBENT, _MOST_OVERBENT = 0.27, np.radians(6)
@@ -59,7 +60,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         shift = shift + (_pinned(plan, points, style) - points)[:, HIPS_PATH]
     pose, joints = Pose(pose.rotations, pose.root + shift), joints + shift[:, None]
     targets = _pinned(plan, joints[:, PATHS], style)
-    if aimed := aim_trunk(plan, pose, joints, targets):
+    if aimed := aim_trunk(body, plan, pose, joints, targets):
         pose, joints = aimed, aimed.joints(body)
         targets = _pinned(plan, joints[:, PATHS], style)
     targets[:, LEGS] = feet.ankles

@@ -18,6 +18,7 @@ from ..maths.rotations import (
     from_rotvec,
     from_yaw,
     norm,
+    on_ground,
     reject,
     rotate,
     to_yaw,
@@ -43,6 +44,7 @@ _STRAIGHTEST = 0.995  # of a leg's length, before its heel rises
 _STEEPEST_HEEL = radians(65)
 _HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
 _KNEE_MARGIN = 0.008  # m
+_LEAVING_SECONDS = 0.1
 _FAST_FOOT = 1.5, 3.5  # m/s: it can be drawn in until just before it lands, and nobody will see
 _ON_ITS_SIDE = 0.55, 0.2  # the sine of a foot's roll
 _TOES_BEND_WITHIN = 0.08  # m of the ground
@@ -98,7 +100,10 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
     aim = unit(toes - ankles)
     rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)[..., None]
-    rotations = between(to_toes / length[:, None], unit(aim * LEVEL) * np.sqrt(1 - rise**2) + rise * Y) @ rotations
+    # Round first and then up, or a flat foot would be rolled onto its edge.
+    swivels = from_yaw(np.angle(on_ground(aim) * on_ground(to_toes).conj()) * flat)
+    wanted = unit(aim * LEVEL) * np.sqrt(1 - rise**2) + rise * Y
+    rotations = between(rotate(swivels, to_toes) / length[:, None], wanted) @ swivels @ rotations
 
     for side, segment in enumerate(range(FEET.start, FEET.stop)):
         if turn := plan.turns.get(segment):
@@ -140,8 +145,11 @@ def unlock_knees(plan: Plan, feet: Feet, thighs: Array, lengths: Array) -> Feet:
     """A swinging leg is hardly longer than the sketch's `lengths`. Its foot is drawn in, or its knee would snap."""
     legs = feet.ankles - thighs
     drawn_in = shortened(legs, lengths + _KNEE_MARGIN / 2, _KNEE_MARGIN) - legs
-    fast = fade(norm(slope(feet.ankles)) * plan.timeline.fps, *_FAST_FOOT)
+    fps = plan.timeline.fps
+    fast = fade(norm(slope(feet.ankles)) * fps, *_FAST_FOOT)
     free = np.maximum(swinging(plan, feet, _UNLOCK_SECONDS), fast * swinging(plan, feet, _GIVE_SECONDS))
+    # A foot that pushes off is drawn in gradually, and its heel rises meanwhile.
+    free *= saturate(1 + slope(smooth(feet.toes_planted, _GIVE_SECONDS * fps)) * _LEAVING_SECONDS * fps)
     return replace(feet, ankles=feet.ankles + free[..., None] * drawn_in)
 
 

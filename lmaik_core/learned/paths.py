@@ -4,26 +4,42 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array, Y, norm, on_ground
-from ..maths.signals import fade, integrate, mix, saturate, shortened, smoothstep, soft_limit
+from ..maths.rotations import LEVEL, Array, Y, from_yaw, inverse, norm, on_ground
+from ..maths.signals import fade, integrate, mix, saturate, shortened, slope, smooth, smoothstep, soft_limit, widen
 from ..plan.keys import Keys, pin
 from ..plan.plan import Plan, stillness
 from ..rig import figure
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST_PATH, HANDS, HEAD_PATH, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, SHOULDERS
+from ..rig.figure import (
+    ARMS,
+    AT_EASE,
+    CHEST_PATH,
+    HANDS,
+    HEAD_PATH,
+    HIPS,
+    HIPS_PATH,
+    LEG_LENGTH,
+    LEGS,
+    PATHS,
+    SHOULDERS,
+    TRUNK_PATHS,
+)
 from . import arrays
 from .features import key_features
 from .networks import LATENT, Interpolator
 from .ticks import Ticks
 
 # How many units of V, H and log P the low and the high end of a slider ask for.
-_STYLE = np.array([[0.7, 1.5, 1.5], [1.5, 1.5, 3.2]])
+_STYLE = np.array([[0.7, 1.5, 1.5], [1.5, 1.5, 2.9]])
 _LATENT_HERTZ, _LATENT_SIZE = (0.15, 0.5), 0.8
 
 _STANDING = figure.LEVERS.sum(axis=0).T + LEG_LENGTH * Y  # the figure's joints in a T-pose
 _FIGURE_SHOULDER, _FIGURE_SPAN = _STANDING[SHOULDERS.start, 1], _STANDING[HANDS.start, 0]
 _FIGURE_ARM = _FIGURE_SPAN - _STANDING[SHOULDERS.start, 0]
 _FARTHEST_HAND, _HAND_HEIGHTS = (1.05, 0.2), (-0.1, 2.6)  # m: the networks have never seen a hand far out of reach
+
+_SQUAT, _HALF_PELVIS = (0.05, 0.1), 0.05  # m under standing, and m
+_STAYING, _CROUCH_SECONDS = (0.6, 0.3), 0.35  # m/s
 
 _RESTING_LOGITS = -1.8, 0.2
 _CREEP = 0.35, 0.125  # m: a short step looks like a rest to the network, so its middle always counts as swing
@@ -53,6 +69,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sli
     points = mix(drawn, pin(drawn, keys, plan.gaps, fps), plan.weights)
     ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
     points[:, LEGS] = ankles
+    points[:, ARMS] = _standing_hands(plan, points)
     return Paths(points, stillness(ankles, fps))
 
 
@@ -115,6 +132,28 @@ def _rested(plan: Plan, ankles: Array, logits: Array) -> Array:
     steps = (ankles[1:] - ankles[:-1]) * moving
     give = moving * (norm(steps)[..., None] * fps + _LEAST_SWING) + 1e-4
     return np.where(open_[..., None], integrate(steps, 1 / give, ankles, ~open_[..., None] * 1e10), ankles)
+
+
+def _standing_hands(plan: Plan, points: Array) -> Array:
+    """The hands' paths, with free ones at the sides of an upright body where it would squat unasked.
+
+    In capture, those who hold their feet far apart are mostly squatting or kneeling. An animator would key that.
+    """
+    blur, ankles = _CROUCH_SECONDS * plan.timeline.fps, points[:, LEGS]
+    centre = smooth(ankles.mean(axis=1), blur / 2) * LEVEL
+    spans = norm(ankles * LEVEL - centre[:, None]) - _HALF_PELVIS
+    tallest = (ankles[..., 1] + np.sqrt(np.maximum(LEG_LENGTH**2 - np.maximum(spans, 0) ** 2, 0))).min(axis=1)
+    staying = fade(norm(slope(centre)) * plan.timeline.fps, *_STAYING)
+    # A crouch that is over in a moment belongs to a jump.
+    squatting = -widen(-staying * fade(tallest - points[:, HIPS_PATH, 1], *_SQUAT), blur)
+    if not squatting.any():
+        return points[:, ARMS]
+    under = centre + (smooth(tallest, blur / 2) - LEG_LENGTH)[:, None] * Y
+    hanging = under[:, None] + AT_EASE[ARMS] @ inverse(from_yaw(plan.yaws))
+    low_keys = plan.weights[:, ARMS] * fade((hanging - points[:, ARMS])[..., 1], *_SQUAT)
+    asked = np.maximum(smooth(widen(low_keys.max(axis=1), blur), blur / 2), plan.weights[:, TRUNK_PATHS].max(axis=1))
+    unasked = (1 - asked) * smooth(widen(squatting, 2 * blur), blur / 2)
+    return mix(points[:, ARMS], hanging, unasked[:, None] * (1 - plan.weights[:, ARMS]))
 
 
 def _lifted(plan: Plan, ankles: Array) -> Array:

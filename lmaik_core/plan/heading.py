@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
-from ..maths.signals import fade, integrate, mix, slope, smooth, unwrap
+from ..maths.signals import fade, integrate, mix, slope, smooth, unwrap, widen
 from ..rig.body import Body
 from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES
 from .keys import PathKeys
@@ -56,6 +56,7 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
     # In a walk that is keyed step by step, the two ankles may never rest at once.
     stepping = (surer_foot == 0) & (feet_unsure < _HALF_SWING_SECONDS) & _walks_along(across, velocity, fps)
+    stepping &= widen(feet_unsure, _SUSTAINED_SECONDS * fps) < 2 * _HALF_SWING_SECONDS  # no long gap starts here
     striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)

@@ -41,12 +41,12 @@ from .symmetry import symmetric
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.095, -0.85], [np.radians(7), 0.18, 1.5]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.5], [np.radians(7), 0.18, 1.5]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
 # for a carriage, in metres: the head's height and nod, and then, with the square of the slider, the hips' height.
-_HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0.01], [0.05, 0.02, -0.07]])
+_HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0.01], [0.05, 0.02, -0.085]])
 _NODS = np.array([[0.14, 0.045, 0.015], [-0.02, -0.015, 0]])
-_HIPS_HEIGHTS = np.array([[-0.09, 0, 0], [0.008, 0, -0.04]])
+_HIPS_HEIGHTS = np.array([[-0.09, 0, 0], [0.008, 0, -0.05]])
 _CLOSING = 0.6  # of the distance between the wrists
 PACE_AS_HABIT = 1.2  # on the change of posture and steps that goes with P in capture
 _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do, and a step cannot grow without end

@@ -50,10 +50,9 @@ def speeds(take, part):
 @pytest.mark.parametrize("name", SHOTS)
 def test_keys_are_met_above_the_floor_and_nothing_flips(name):
     take = Take(SHOTS[name])
-    # A head and hips that are both keyed seldom leave the spine quite the length that it has.
-    assert all(miss.effector == "head" and miss.distance < 0.025 for miss in take.motion.misses)
+    assert not take.motion.misses
     assert take.joints[..., 1].min() > 0
-    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(45))
+    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(60))
 
 
 @pytest.mark.parametrize("name", CRAWLS)

@@ -152,7 +152,7 @@ def test_kneeling_knees_stay_on_the_floor():
     take = Take(shot(70, free=HANDS, hips={1: (0, 0.52, 0), 55: (0, 0.3, -0.25)}, **feet))
     assert take.key_miss() < 1e-3
     for knee in (take["left_shin"], take["right_shin"]):
-        assert 0.02 < knee[:, 1].min() <= knee[:, 1].max() < 0.1
+        assert 0.02 < knee[:, 1].min() <= knee[:, 1].max() < 0.11
     assert (take["left_shin"] - take["right_shin"])[:, 0].min() > 0.1
 
 

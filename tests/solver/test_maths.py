@@ -104,9 +104,10 @@ def test_a_bake_keeps_every_bone_on_its_parent():
 def test_a_t_pose_rig_and_an_a_pose_rig_move_alike():
     heads = SKELETON.heads.copy()
     for side, sign in (("left", 1), ("right", -1)):
-        shoulder, *arm = (
-            SKELETON.names.index(BODY.bone_map[f"{side}_{part}"]) for part in ("upper_arm", "forearm", "hand")
-        )
+        shoulder = SKELETON.names.index(BODY.bone_map[f"{side}_upper_arm"])
+        arm = [shoulder]
+        for bone, parent in enumerate(SKELETON.parents):
+            arm += [bone] * (parent in arm)
         heads[arm] = heads[shoulder] + Rotation.from_euler("z", 50 * sign, degrees=True).apply(
             heads[arm] - heads[shoulder]
         )
