@@ -26,7 +26,7 @@ from .scene.fingerprint import fingerprint
 from .scene.quiet import put
 from .scene.ranges import follow_keys
 from .scene.rigs import CLIPS, empties_of, require_editable, settings_of
-from .scene.shots import frame_range, read_shot
+from .scene.shots import frame_range, frame_rate, read_shot
 from .scene.skin import fit_shape
 from .scene.snapshots import REST, remember
 from .scene.targets import carries_its_keys
@@ -35,12 +35,13 @@ from .take import control_rig, direct, losses
 from .take.base import base_curves, over_base, unheeded_over_base
 from .take.channels import Series, channel_values, dense_curves
 from .take.curves import Curve, digest
+from .take.extras import bent_to_poses
 from .take.fingers import share_fingers, store_fingers, unheeded_grips
 from .take.local_pose import Layout, LocalPose
 from .take.misses import describe_misses, find_misses
 from .take.nla import lifted
 from .take.ownership import adopt_take, is_playing_take, keep_earlier, replace_curves, store_curves
-from .take.polish import Edits, polished, read_edits
+from .take.polish import Edits, polished, read_edits, seam_warnings
 from .take.record import Polish, Sources, StoredMiss, Trace, baked_digest, write_record, write_sources
 from .take.reduction import allowed_errors, reduced_curves
 from .upkeep import is_set_up, tidy
@@ -128,7 +129,8 @@ class _Job:
     def over_base(self) -> list[str]:
         """The take is first made the clip itself, so that its roots and its object are where the clip has them."""
         rig, settings = self.rig, settings_of(self.rig)
-        curves = base_curves(rig, self.layout, frame_range(settings.frame_start, settings.frame_end))
+        frames = frame_range(settings.frame_start, settings.frame_end)
+        curves = bent_to_poses(rig, self.layout, base_curves(rig, self.layout, frames), frames, frame_rate(self.scene))
         self._store(curves)
         timeline, shot = self._read_shot()
         base = read_base(rig, self.character, timeline, digest(curves.values()), live=self.live)
@@ -190,7 +192,8 @@ class _Job:
             take.use_frame_range, take.frame_range, take.use_cyclic = True, span, is_loop
         show_changes(take)
         measures.remember(baked_digest(take), self.character.body, shot, self._model_path)
-        return describe_groundless(motion) + describe_misses(self.scene, misses)[:1]
+        seam = seam_warnings(self._polish, *span) if is_loop else []
+        return seam + describe_groundless(motion) + describe_misses(self.scene, misses)[:1]
 
 
 def _quieten(rig: Object, layout: Layout, pose: LocalPose) -> None:

@@ -1,5 +1,6 @@
 """Checksums of everything that a bake reads, so that Live can tell a real change from a new frame or a selection."""
 
+import json
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -103,6 +104,8 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
             continue
         if fcurve := curves.get((f"lmaik.{name}", 0)):
             parts.append((name, _curve(fcurve)))
+        elif name == "base_pose":  # without its bones' names
+            parts += [value for _, _, value in json.loads(settings.base_pose or "[]")]
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):
             parts.append((name, _content(value, rig, scene)))
     return parts

@@ -56,6 +56,11 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
             if keys := active_action(empty):
                 copies[keys] = active_action(copy)
             _hand_over(copy, original, rig)
+    for route in {holder.route for holder in (settings, *(take.stored for take in settings.takes))} - {None}:
+        if route.parent == original and is_present(route):  # a cycle's, which the character carries
+            copies[route] = copy = own_copy(scene, rig, route)
+            copy.data = route.data.copy()
+            _hand_over(copy, original, rig)
     for holder, name in _pointers(rig):
         value = getattr(holder, name)
         if isinstance(value, Action) and value in theirs and value not in copies and not value.library:
@@ -84,10 +89,10 @@ def _hand_over(empty: Object, original: Object, rig: Object) -> None:
 
 
 def _pointers(rig: Object) -> list[tuple[Any, str]]:
-    """Every place where the rig's settings point at an empty, its parent or an action of its own."""
+    """Every place where the rig's settings point at an empty, its parent, a route or an action of its own."""
     settings = settings_of(rig)
-    found = [(settings, name) for name in ("action", *TARGETS)]
+    found = [(settings, name) for name in ("action", "route", *TARGETS)]
     for take in settings.takes:
-        found += [(take, "action"), (take, "draft"), *((take.stored, target) for target in TARGETS)]
+        found += [(take, "action"), (take, "draft"), *((take.stored, name) for name in ("route", *TARGETS))]
         found += [(getattr(take.targets, target), name) for target in TARGETS for name in ("action", "parent")]
     return found

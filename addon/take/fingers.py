@@ -25,7 +25,7 @@ from .curves import Curve, digest, read_curve, write_curves
 from .local_pose import LocalPose
 from .ownership import is_hold, replace_curves
 
-_KEY = "lmaik_fingers"  # in the action: the checksum of each digit's curves as they were written
+GRIPPED = "lmaik_fingers"  # in the action: the checksum of each digit's curves as they were written
 _SAME_JOINT = 0.002  # m
 # The most that a rotation matrix's entries may be off the rest pose, and off the nearest of these grips.
 _AT_REST, _AS_GRIPPED, _GRIPS = 1e-3, 0.025, np.linspace(0, 1, 101)
@@ -50,7 +50,7 @@ def share_fingers(rig: Object, character: Character, keyed: list[str], *, was_pl
     found = Fingers([], [], {})
     if not (digits := _digits(rig, character)):
         return found
-    curves, written = _by_bone(curve_bag(rig).fcurves), rig.animation_data.action.get(_KEY, "").split()
+    curves, written = _by_bone(curve_bag(rig).fcurves), rig.animation_data.action.get(GRIPPED, "").split()
     layers = [_by_bone(bound_curves(strip)).keys() for strip in playing_strips(rig)]
     layered = {path for layer in layers if layer.isdisjoint(map(bone_path, keyed)) for path in layer}
     bases = read_matrices(rig.pose.bones, "matrix_basis")[[*map(rig.pose.bones.find, character.names)], :3, :3]
@@ -92,9 +92,9 @@ def store_fingers(rig: Object, character: Character, fingers: Fingers, motion: M
             if channel not in curves or is_hold(curve):
                 curve_bag(rig).fcurves.remove(existing.pop(channel))
         write_curves(curve_bag(rig), existing, fresh)
-    undo.callback(action.__setitem__, _KEY, action.get(_KEY, ""))
+    undo.callback(action.__setitem__, GRIPPED, action.get(GRIPPED, ""))
     checksums = [digest(one for one in curves.values() if one.group in digit.controls) for digit in fingers.ours]
-    action[_KEY] = " ".join(checksums)
+    action[GRIPPED] = " ".join(checksums)
     return set(curves)
 
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
-from bpy.types import Object
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Quaternion
 
 from ..scene.actions import assign, bound_curves, by_channel, layered_strip, layers_over, playing_strips
+from ..scene.playback import play
 from ..scene.quiet import put
 from ..scene.rigs import settings_of
-from ..scene.snapshots import remember
+from ..scene.snapshots import REST, remember
+from ..scene.transforms import rotation_property
 from .ownership import put_at_rest
 
 
@@ -39,6 +44,39 @@ def lifted(rig: Object) -> Iterator[bool]:
             strip.action_frame_end, strip.action_frame_start, strip.action_frame_end = max(end, span[1]), start, end
             strip.frame_start_ui = place
         data.use_tweak_mode = was_tweaking
+
+
+def pose_under_layers(rig: Object, scene: Scene) -> dict[tuple[str, str], list[float]]:
+    """By bone and property: what the take must have on this frame for the rig, with its layers, to be as it is now."""
+    names = [(bone.name, name) for bone in rig.pose.bones for name in ("location", rotation_property(bone), "scale")]
+
+    def read(obj: Object) -> list[float]:
+        return [value for bone, name in names for value in getattr(obj.pose.bones[bone], name)]
+
+    def played() -> list[float]:
+        return play(scene, np.array([scene.frame_current]), [rig], read)[0][0].tolist()
+
+    poses = [read(rig)]
+    if layered_strip(rig):
+        restore = remember(rig)
+        poses.append(played())
+        with lifted(rig):
+            poses.append(played())
+        restore()
+    rows, found = zip(*poses, strict=True), {}
+    for bone, name in names:
+        shown, *others = zip(*islice(rows, len(REST[name])), strict=True)
+        found[bone, name] = _without_layers(name, shown, *others) if others else list(shown)
+    return found
+
+
+def _without_layers(name: str, shown: Any, layered: Any, alone: Any) -> list[float]:
+    """The animator's change to what was playing, made to the take alone."""
+    if name == "rotation_quaternion":
+        return list((Quaternion(shown) @ Quaternion(layered).normalized().conjugated() @ Quaternion(alone))[:])
+    if name == "scale" and all(layered):
+        return (np.divide(shown, layered) * alone).tolist()
+    return (np.subtract(shown, layered) + alone).tolist()
 
 
 def stop_tweaking(rig: Object) -> None:

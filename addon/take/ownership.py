@@ -47,6 +47,12 @@ def is_playing_take(rig: Object) -> bool:
     return take is not None and (take == active_action(rig) or layered_strip(rig) is not None)
 
 
+def can_edit_take(rig: Object) -> bool:
+    """Whether the rig plays its take, and a change to that action's curves would change nothing else."""
+    is_layered = layered_strip(rig) is not None
+    return is_playing_take(rig) and not _is_shared(rig, settings_of(rig).action, is_layered=is_layered)
+
+
 def set_action(rig: Object, action: Action | None) -> None:
     put(settings_of(rig), "action", action)
     put(active_take(rig), "action", action)

@@ -1,12 +1,13 @@
 """Polish: the animator's edits to baked curves, which every later bake carries as offsets."""
 
 from collections.abc import Container
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...lmaik_core.edit.spread import spread
+from ...lmaik_core.edit.spread import REACH_SECONDS, spread
 from ...lmaik_core.maths.rotations import Array
 from ..scene.actions import Channel, by_channel, curve_bag
 from ..scene.rigs import settings_of
@@ -15,7 +16,7 @@ from . import offsets
 from .curves import Curve, digest, is_same, read_curve, sampling
 from .record import Polish, baked_channels, baked_curves, baked_digest, baked_span, stored_polish
 
-_NOTHING = 1e-5  # of a channel
+_NOTHING, _SEAM = 1e-5, 0.005  # of a channel
 
 
 class Edits(NamedTuple):
@@ -54,15 +55,22 @@ def polished(rig: Object, polish: Polish, path: str, frames: Array, values: Arra
     return offsets.applied(rig, path, values, _on(found, frames)) if found else values
 
 
-def cleared_around(polish: Polish, owners: Container[str], frame: int, frames: Array, fps: float) -> Polish:
+def seam_warnings(polish: Polish, first: int, last: int) -> list[str]:
+    """For a loop over those frames."""
+    if any(np.ptp(_on(found, np.array([first, last])), axis=0).max() > _SEAM for found in polish.values()):
+        return [f"Your polish differs on frames {first} and {last}, so the loop jumps; edit both alike"]
+    return []
+
+
+def cleared_around(polish: Polish, owners: Container[str], frame: int, fps: float) -> Polish:
     """Without the polish of some bones on a frame, where a pose key has taken it in."""
-    left = 1 - spread(np.ones(len(frames)), frames == frame, fps)[:, None]
-    return _trimmed(
-        {
-            kind: (int(frames[0]), _on(found, frames) * left) if kind.rpartition(".")[0] + "." in owners else found
-            for kind, found in polish.items()
-        }
-    )
+    cleared, reach = dict(polish), ceil(REACH_SECONDS * fps)
+    for kind, (start, values) in polish.items():
+        if kind.rpartition(".")[0] + "." in owners:
+            frames = np.arange(min(start, frame - reach), max(start + len(values), frame + reach + 1))
+            left = 1 - spread(np.ones(len(frames)), frames == frame, fps)[:, None]
+            cleared[kind] = int(frames[0]), _on(polish[kind], frames) * left
+    return _trimmed(cleared)
 
 
 def _keyed_values(fcurve: FCurve, frames: Array) -> Array:

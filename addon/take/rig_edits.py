@@ -1,10 +1,12 @@
 """Following edits to the armature that Blender makes up for only in what is playing, and not in the other takes."""
 
 import json
+from itertools import product
 from typing import Any
 
+import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Action, Object
 from mathutils import Matrix, Vector
 
 from ...lmaik_core.maths.rotations import Array, norm
@@ -16,6 +18,7 @@ from ..scene.quiet import put
 from ..scene.rigs import CLIPS, active_take, settings_of
 from ..scene.transforms import still_world
 from . import stored_keys
+from .extras import rename_extras
 from .record import rename_paths
 
 _SAME_PLACE = 1e-4  # of the armature's size
@@ -87,11 +90,26 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
     tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
     done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
     holders = [settings, *(take.stored for take in settings.takes)]
+    _own_clips(rig, holders, done_by_blender)
+    for holder in (holder for holder in holders if holder.base_pose):
+        put(holder, "base_pose", json.dumps([(new_path(path), *rest) for path, *rest in json.loads(holder.base_pose)]))
     actions = {take.action for take in settings.takes} | {getattr(one, name) for one in holders for name in CLIPS}
     for action in (action for action in actions if action and not action.library):
         rename_paths(action, new_path)
+        rename_extras(action, new_path)
         for fcurve in () if action in done_by_blender else all_curves(action):
             if (path := new_path(fcurve.data_path)) != fcurve.data_path:
                 fcurve.data_path = path
                 if fcurve.group and fcurve.group.name in renamed:
                     fcurve.group.name = renamed[fcurve.group.name]
+
+
+def _own_clips(rig: Object, holders: list[Any], spared: set[Action | None]) -> None:
+    """A base or pose keys that another character has too, or that are linked, must keep the old names."""
+    clips = {getattr(holder, name) for holder in holders for name in CLIPS} - {None} - spared
+    for clip, users in bpy.data.user_map(subset=clips).items() if clips else ():
+        if clip.library or users - {rig}:
+            copy = clip.copy()
+            for holder, name in product(holders, CLIPS):
+                if getattr(holder, name) == clip:
+                    put(holder, name, copy)

@@ -21,12 +21,13 @@ from ..scene.quiet import put
 from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import frame_rate
 from ..take import pose_keys
+from ..take.extras import key_extras
 from ..take.local_pose import Layout
 from ..take.nla import lifted
-from ..take.ownership import is_playing_take
+from ..take.ownership import can_edit_take
 from ..take.polish import cleared_around
 from ..upkeep import is_set_up, set_up, tidy
-from .operator_base import RigOperator
+from .operator_base import BvhFileOperator, RigOperator
 from .operators import bake_and_report, bake_what_is_made
 
 _NO_MOOD = "Restyled"
@@ -84,25 +85,16 @@ class LMAIK_OT_restyle(RigOperator):
         _start(self, context, lambda rig: layers.start_over(context, rig, clip, _NO_MOOD))
 
 
-class LMAIK_OT_restyle_file(RigOperator):
+class LMAIK_OT_restyle_file(BvhFileOperator):
     """Make a take over the clip in a BVH file, with its fingers. Several files all get the active take's style"""
 
     bl_idname = "lmaik.restyle_file"
     bl_label = "Restyle BVH File"
-    bl_options = {"UNDO"}
 
-    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
-    filter_glob: StringProperty(default="*.bvh", options={"HIDDEN"})
-
-    def invoke(self, context: Context, _event: Any) -> set[Any]:
-        if self.filepath:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def run(self, context: Context) -> None:
-        path = Path(bpy.path.abspath(self.filepath))
+        path = self.chosen_file()
         if len(self.files) > 1:
             _restyle_each(self, context, [path.parent / file.name for file in self.files])
         else:
@@ -153,25 +145,26 @@ class LMAIK_OT_key_pose(RigOperator):
 
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
-        scene, settings, frame = context.scene, settings_of(rig), context.scene.frame_current
-        layout = _layout(rig)
+        scene = context.scene
         with live.suspended():
             if not is_set_up(rig):
                 set_up(context, rig)
+            _layout(rig)  # a rig that cannot be read is refused before anything changes
             tidy(rig, scene)
-            pose_keys.key_pose(rig, frame)
+            pose_keys.key_pose(rig, scene)
             tidy(rig, scene)
-        owners, frames = {*map(bone_path, layout.keyed)}, np.arange(settings.frame_start, settings.frame_end + 1)
-        _perform(self, context, rig, lambda polish: cleared_around(polish, owners, frame, frames, frame_rate(scene)))
+        bones = {bone_path(bone.name) for bone in rig.pose.bones}
+        take_in = partial(cleared_around, owners=bones, frame=scene.frame_current, fps=frame_rate(scene))
+        _perform(self, context, rig, take_in if settings_of(rig).use_polish else None)
 
 
 def _perform(operator: RigOperator, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
     """Bake the pose keys. The bones that are no part of the body need a take to be keyed in."""
-    if not is_playing_take(rig):
+    if not can_edit_take(rig):
         bake_what_is_made(operator, context, rig)
-    if is_playing_take(rig):
+    if can_edit_take(rig):
         with live.suspended(), lifted(rig):
-            pose_keys.key_other_bones(rig, _layout(rig), frame_rate(context.scene))
+            key_extras(rig, _layout(rig), frame_rate(context.scene), context.scene.frame_current)
         bake_what_is_made(operator, context, rig, repolish)
 
 
@@ -182,8 +175,10 @@ class LMAIK_OT_remove_pose(RigOperator):
     bl_label = "Remove Pose"
 
     def run(self, context: Context) -> None:
-        require_editable(require_rig(context))
-        _start(self, context, lambda rig: pose_keys.remove_pose(rig, context.scene.frame_current))
+        require_editable(rig := require_rig(context))
+        with live.suspended():
+            pose_keys.remove_pose(rig, context.scene.frame_current)
+        _perform(self, context, rig)
 
 
 class LMAIK_OT_poses_from_action(RigOperator):

@@ -16,7 +16,7 @@ from ..scene.manners import manner_of_action, manner_of_file
 from ..scene.quiet import put
 from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import FROM_CLIP, NO_MANNER
-from .operator_base import RigOperator
+from .operator_base import BvhFileOperator, RigOperator
 
 _PICTURES = Path(__file__).with_name("manner_pictures")
 
@@ -58,7 +58,8 @@ def pictured_number(settings: Any) -> int:
 
 
 def choose_pictured(settings: Any, chosen: int) -> None:
-    settings.manner = next(name for name, _, _, number in MANNER_ITEMS if number == chosen)
+    if chosen != pictured_number(settings):  # Blender sets it again on opening an override, which is no choice
+        settings.manner = next(name for name, _, _, number in MANNER_ITEMS if number == chosen)
 
 
 def follow_preset(settings: Any, manner: str | None, strength: float) -> None:
@@ -113,25 +114,15 @@ class LMAIK_OT_read_manner(RigOperator):
         _read_clip(settings_of(rig), context)
 
 
-class LMAIK_OT_manner_from_file(RigOperator):
+class LMAIK_OT_manner_from_file(BvhFileOperator):
     """Move like the clip in a BVH file. Nothing is added to the scene"""
 
     bl_idname = "lmaik.manner_from_file"
     bl_label = "From BVH File"
-    bl_options = {"UNDO"}
-
-    filepath: bpy.props.StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
-    filter_glob: bpy.props.StringProperty(default="*.bvh", options={"HIDDEN"})  # type: ignore[valid-type]
-
-    def invoke(self, context: Context, _event: Any) -> set[Any]:
-        if self.filepath:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
-        path = Path(bpy.path.abspath(self.filepath))
+        path = self.chosen_file()
         with live.suspended():
             manner = manner_of_file(context, path)
         put(settings_of(rig), "manner_clip", None)

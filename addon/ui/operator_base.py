@@ -1,8 +1,10 @@
 """What every LMA-IK operator shares: one undo step, and bad input reported as a sentence."""
 
+from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 
 from ...lmaik_core.errors import LmaikError
 from ..scene.rigs import NO_RIG, active_rig
@@ -32,3 +34,21 @@ class RigOperator(ReportingOperator):
     def poll(cls, context: bpy.types.Context) -> bool:
         cls.poll_message_set(NO_RIG)
         return active_rig(context) is not None
+
+
+class BvhFileOperator(RigOperator):
+    """One that asks for a BVH file, unless it is given a `filepath`."""
+
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.bvh", options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def invoke(self, context: bpy.types.Context, _event: Any) -> set[Any]:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def chosen_file(self) -> Path:
+        return Path(bpy.path.abspath(self.filepath))

@@ -178,3 +178,21 @@ def test_a_clip_of_no_body_is_refused_and_a_deleted_base_loses_nothing(baked, dr
     baked.lmaik.vertical = 0.1
     update()
     assert contents(baked.lmaik.action) == kept and "Base' is missing" in drawn("LMAIK_PT_main")
+
+
+def test_a_bone_that_is_renamed_keeps_its_unkeyed_pose_and_spares_the_base_of_a_duplicate():
+    rig = make_rig()
+    key(rig.pose.bones["RightArm"], "rotation_quaternion", {1: (1, -0.5, 0, 0), 50: (1, 0.4, 0, 0)})
+    rig.pose.bones["LeftArm"].rotation_quaternion = (0.8, -0.6, 0, 0)
+    bpy.ops.lmaik.restyle()
+    before = matrices(rig, frames=FRAMES)
+    bpy.ops.object.duplicate()
+    copy = bpy.context.object
+    update()
+    for name in ("LeftArm", "RightArm"):
+        copy.data.bones[name].name = f"My {name}"
+    update()
+    for each in (copy, rig):
+        activate(each)
+        bpy.ops.lmaik.bake()
+        assert abs(matrices(each, frames=FRAMES) - before).max() < 1e-4

@@ -6,6 +6,7 @@ import pytest
 from scenes import (
     MM,
     activate,
+    bring_in,
     contents,
     heads,
     key,
@@ -14,6 +15,7 @@ from scenes import (
     module,
     play_action,
     reopen,
+    reset,
     scene_state,
     set_keys,
     update,
@@ -132,3 +134,13 @@ def test_a_preset_brings_its_manner_and_never_replaces_the_animators(walking):
     for preset in ("fear", "neutral"):
         settings.preset = preset
         assert (settings.manner, settings.manner_strength) == ("elderly", 1)
+
+
+def test_a_presets_manner_keeps_its_strength_on_an_override_that_is_reopened(walking, tmp_path):
+    reopen(tmp_path)
+    reset()
+    settings = bring_in(tmp_path / "saved.blend", "Cast", "override").lmaik
+    settings.preset = "sadness"
+    strength = settings.manner_strength
+    (tmp_path / "shot").mkdir()
+    assert reopen(tmp_path / "shot").lmaik.manner_strength == strength < 1

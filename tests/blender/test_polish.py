@@ -176,3 +176,60 @@ def test_blocked_poses_become_pose_keys(rig):
     assert abs(matrices(rig, posed, [1, 15, 40]) - wanted).max() < 1e-3
     assert gap(heads(rig, frames=[28]), between) > 0.02
     assert (rig.lmaik.frame_start, rig.lmaik.frame_end) == (1, 40) and contents(blocked) == kept
+
+
+@pytest.mark.parametrize("over_base", [False, True])
+def test_a_removed_pose_takes_its_fingers_along_and_leaves_those_of_other_poses(walking, over_base):
+    if over_base:
+        bpy.ops.lmaik.restyle()
+    before = matrices(walking, frames=FRAMES)
+    for name, frame in (("LeftHandIndex1", 8), ("RightHandIndex1", 43)):
+        turn(walking, name, frame, (0.6, 0, 0))
+        bpy.ops.lmaik.key_pose()
+    second = matrices(walking, frames=[43])
+    bpy.ops.lmaik.clear_polish()
+    bpy.context.scene.frame_set(8)
+    bpy.ops.lmaik.remove_pose()
+    assert abs(matrices(walking, frames=[43]) - second).max() < 1e-3
+    walking.data.bones["RightHandIndex1"].name = "Index"
+    update()
+    bpy.ops.lmaik.remove_pose()
+    assert abs(matrices(walking, frames=FRAMES) - before).max() < 1e-3
+    if not over_base:
+        walking.lmaik.right_grip = 1
+        finger = walking.pose.bones.find("Index")
+        assert abs(matrices(walking, frames=FRAMES) - before)[:, finger].max() > 0.1
+
+
+def test_a_pose_that_is_keyed_under_layers_looks_as_it_was_posed(walking):
+    data = walking.animation_data
+    data.nla_tracks.new().strips.new("Take", 1, walking.lmaik.action)
+    play_action(walking, None)
+    for name in ("Head", "LeftHandIndex1"):
+        key(walking.pose.bones[name], "rotation_quaternion", {1: Quaternion((0, 1, 0), 0.5)})
+    key(walking.pose.bones["Hips"], "location", {1: (0, -0.03, 0)})
+    data.action_blend_type = "COMBINE"
+    turn(walking, "Head", 25, (0.4, 0, 0))
+    wanted = [walking.matrix_world @ bone.matrix for bone in walking.pose.bones]
+    bpy.ops.lmaik.key_pose()
+    assert abs(matrices(walking, frames=[25])[0] - wanted).max() < 1e-3
+
+
+@pytest.mark.parametrize(("setting", "value", "frame"), [("frame_end", 30, 5), ("use_polish", False, 45)])
+def test_a_pose_key_leaves_the_polish_that_it_does_not_show(walking, setting, value, frame):
+    turn(walking, "RightHand", 45, (0.5, 0, 0)).keyframe_insert("rotation_quaternion")
+    polished, before = turns(walking, ["right_hand"], [45]), getattr(walking.lmaik, setting)
+    setattr(walking.lmaik, setting, value)
+    bpy.context.scene.frame_set(frame)
+    bpy.ops.lmaik.key_pose()
+    setattr(walking.lmaik, setting, before)
+    assert degrees(turns(walking, ["right_hand"], [45]), polished).max() < 3
+
+
+def test_polish_that_breaks_a_loop_is_reported(walking):
+    walking.lmaik.loop = True
+    for frame, jumps in ((50, True), (1, False)):
+        turn(walking, "RightHand", frame, (0.5, 0, 0)).keyframe_insert("rotation_quaternion")
+        with module("addon.live").suspended():
+            warnings = module("addon.baking").bake(bpy.context.scene, walking)
+        assert any("the loop jumps" in warning for warning in warnings) == jumps

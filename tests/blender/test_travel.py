@@ -77,3 +77,14 @@ def test_a_foot_that_follows_something_is_not_keyed(walking):
     with pytest.raises(RuntimeError, match="cannot take steps"):
         bpy.ops.lmaik.key_footsteps()
     assert scene_state() == state
+
+
+def test_a_duplicated_character_walks_its_cycle_where_it_is_put(mannequin):
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    before = heads(mannequin, FEET, [1, 9])
+    bpy.ops.object.duplicate()
+    copy = activate(next(obj for obj in bpy.data.objects if obj.type == "ARMATURE" and obj != mannequin))
+    copy.location.x += 3
+    update()
+    bpy.ops.lmaik.bake()
+    assert gap(heads(copy, FEET, [1, 9]), before + np.array([3, 0, 0])) < 1e-3

@@ -1,0 +1,130 @@
+"""What pose keys do to the extras: fingers, props, tails and all other bones that are no part of the body.
+
+Those that a base has curves for are bent to the poses on each bake. The others get ordinary keys in the take, which
+remembers them, so that they can go again with their pose.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from math import ceil
+
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ...lmaik_core.edit.spread import REACH_SECONDS, spread
+from ...lmaik_core.maths.rotations import Array
+from ..scene.actions import Channel, by_channel, clip_curves, curve_bag, new_curve, read_keys
+from ..scene.character import bone_path
+from ..scene.ranges import pose_frames
+from ..scene.rigs import settings_of
+from ..scene.transforms import sample
+from .curves import Curve, sampling
+from .fingers import GRIPPED
+from .local_pose import Layout
+from .offsets import as_curves, by_path
+from .ownership import put_at_rest
+from .record import baked_channels
+
+_KEY = "lmaik_extras"  # in the action: each key that the poses changed, and which fingers the grip had before
+_SAME = 1e-4  # of a channel
+
+
+def bent_to_poses(
+    rig: Object, layout: Layout, curves: dict[Channel, Curve], frames: Array, fps: float
+) -> dict[Channel, Curve]:
+    """A base's curves on the take's frames, with those of the extras passing through the poses."""
+    if not len(posed := np.array(pose_frames(rig))):
+        return curves
+    bent = dict(curves)
+    with sampling() as evaluate:
+        for channel, _, changes in _changes(
+            rig, layout, lambda one: evaluate(curves[one], posed) if one in curves else None
+        ):
+            values = evaluate(curves[channel], frames) + _eased(changes, posed, frames, fps)
+            bent[channel] = as_curves("", curves[channel].group, frames, values[:, None])["", 0]
+    return bent
+
+
+def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
+    """Take back the keys of earlier poses, and key the present ones. The rig must be playing its take, on `frame`."""
+    take, bag = settings_of(rig).action, curve_bag(rig)
+    _take_back(rig, take, frame)
+    if not len(posed := np.array(pose_frames(rig))):
+        return
+    own, baked, changed = by_channel(bag.fcurves), set(baked_channels(take)), []
+
+    def now(channel: Channel) -> Array | None:
+        if channel in own:
+            return None if channel in baked else sample(own[channel], posed)
+        return np.full(len(posed), rig.path_resolve(channel[0])[channel[1]])  # type: ignore[index]
+
+    for channel, bone, changes in _changes(rig, layout, now):
+        values, fcurve = changes + now(channel), own.get(channel) or new_curve(bag, channel, bone)
+        before = _keys(fcurve)
+        # The keys nearby go part of the way along, or a curve with one on every frame would jump for a single frame.
+        shifts = _eased(changes, posed, read_keys(fcurve)[:, 0], fps)
+        for point, shift in zip(fcurve.keyframe_points, shifts.tolist(), strict=True):
+            point.co_ui.y += shift
+        for time, value in zip(posed.tolist(), values.tolist(), strict=True):
+            fcurve.keyframe_points.insert(time, value)
+        keys = [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
+        changed.append((*channel, keys))
+    take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, "")})
+
+
+def rename_extras(take: Action, new_path: Callable[[str], str]) -> None:
+    if record := json.loads(take.get(_KEY, "{}")):
+        take[_KEY] = json.dumps(record | {"curves": [(new_path(path), *rest) for path, *rest in record["curves"]]})
+
+
+def _take_back(rig: Object, take: Action, frame: int) -> None:
+    """A key that the animator has changed since is theirs, and stays."""
+    if not (record := json.loads(take.pop(_KEY, "{}"))):
+        return
+    own = by_channel(curve_bag(rig).fcurves)
+    for path, index, keys in record["curves"]:
+        if (fcurve := own.get((path, index))) is None or not put_at_rest(rig, (path, index)):
+            continue
+        earlier = {(time, new): old for time, old, new in keys}
+        for number in reversed(range(len(points := fcurve.keyframe_points))):
+            if (old := earlier.get(points[number].co[:], points[number].co.y)) is None:
+                points.remove(points[number])
+            else:
+                points[number].co_ui.y = old
+        if len(points):
+            fcurve.update()
+            rig.path_resolve(path)[index] = fcurve.evaluate(frame)  # type: ignore[index]
+        else:
+            curve_bag(rig).fcurves.remove(fcurve)
+    take[GRIPPED] = " ".join(sorted({*take.get(GRIPPED, "").split(), *record["gripped"].split()}))
+
+
+def _changes(
+    rig: Object, layout: Layout, now: Callable[[Channel], Array | None]
+) -> Iterator[tuple[Channel, str, Array]]:
+    """Each channel that the poses have otherwise than it is `now`, with its bone and its change on their frames."""
+    frames, posed = np.array(pose_frames(rig)), by_channel(clip_curves(rig, settings_of(rig).poses))
+    bones = {bone_path(name): name for name in {*rig.pose.bones.keys()} - {*layout.keyed, *layout.quiet}}
+    for path, indices in by_path(posed).items():
+        if (bone := bones.get(path.rpartition(".")[0] + ".")) is None:
+            continue
+        if not (known := {index: values for index in indices if (values := now((path, index))) is not None}):
+            continue
+        old, new = np.array([*known.values()]), np.array([sample(posed[path, index], frames) for index in known])
+        if path.endswith("quaternion") and len(known) == 4:  # the short way round
+            new *= np.copysign(1, (new * old).sum(axis=0))
+        if abs(new - old).max() > _SAME:
+            yield from (((path, index), bone, change) for index, change in zip(known, new - old, strict=True))
+
+
+def _eased(changes: Array, posed: Array, times: Array, fps: float) -> Array:
+    """Changes on the posed frames, as they show at other times."""
+    reach = ceil(REACH_SECONDS * fps)
+    around = np.arange(posed[0] - reach, posed[-1] + reach + 1)
+    is_posed, values = np.isin(around, posed), np.zeros(len(around))
+    values[is_posed] = changes
+    return np.interp(times, around, spread(values, is_posed, fps), left=0, right=0)
+
+
+def _keys(fcurve: FCurve) -> dict[float, float]:
+    return dict(read_keys(fcurve).tolist())
