@@ -30,7 +30,7 @@ from .networks import LATENT, Interpolator
 from .ticks import Ticks
 
 # How many units of V, H and log P the low and the high end of a slider ask for.
-_STYLE = np.array([[0.7, 1.5, 1.5], [1.5, 1.5, 2.9]])
+_STYLE = np.array([[0.7, 1.5, 3.5], [1.5, 1.5, 2.9]])
 _LATENT_HERTZ, _LATENT_SIZE = (0.15, 0.5), 0.8
 
 _STANDING = figure.LEVERS.sum(axis=0).T + LEG_LENGTH * Y  # the figure's joints in a T-pose

@@ -15,7 +15,7 @@ from .networks import Synthesizer
 from .paths import Paths, style_units
 from .ticks import Ticks
 
-_STYLE = np.array([[0.0, 0.5, 0.5], [0.5, 0.5, 1.0]])  # as for the paths
+_STYLE = np.array([[0.0, 0.5, 1.5], [0.5, 0.5, 1.0]])  # as for the paths
 _WEIGHT_SHIFT = 0.025  # m: an ankle that is less far off the ground would be read as a heel that bears no weight
 _TOE_LOGITS = -1.85, 1.0
 _LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)

@@ -25,6 +25,7 @@ _ON_BELT = 0.03  # m over the lowest that a sole gets
 _HEADING_SECONDS, _LEVEL_SECONDS = 0.5, 0.4
 _ON_ITS_FEET = 0.3 * LEG_LENGTH  # the hips over the ankles
 _UPRIGHT = 0.1  # the cosine of the chest's tilt
+_TRAVELLING, _AT_REST = (0.3, 0.8), 0.03  # m/s, and how much slower ticks count
 _FEWEST_STEPS = 1.5
 _PACE_SHARES = 0.4, 0.65  # of the clip's top speed: slower stretches are its starts and stops
 _ASKEW = np.radians(85), np.radians(55)  # between the heading and the way
@@ -66,8 +67,10 @@ def manner_from_motion(body: Body, motion: Motion) -> Manner:
     phase = stride_phase(ankles, view)
     beats = abs(np.angle(phase[1:] * phase[:-1].conj())) / np.pi * np.minimum(weights[1:], weights[:-1])
     if beats.sum() < _FEWEST_STEPS:
-        cycle, left = _fit(rotations, ankles, view, 0 * phase, standing * 1.0)
-        return Manner(0, Gait(), *cycle, *_drifts(left, standing * 1.0))
+        # A clip that goes sideways or hops has no stride to take, but its manner is still in how it travels.
+        weights = standing * (_AT_REST + fade(norm(travel(view) * LEVEL), *_TRAVELLING))
+        cycle, left = _fit(rotations, ankles, view, 0 * phase, weights)
+        return Manner(0, Gait(), *cycle, *_drifts(left, weights / weights.max()))
 
     # A body may face a little aside of the way that it goes, and that is part of its manner.
     way = on_ground(travel(view))

@@ -13,8 +13,8 @@ from tqdm import trange
 from .. import descriptors
 from ..learned.features import RATE, Viewpoint
 from ..learned.model import weight_shapes
-from ..learned.networks import Sizes
-from ..learned.style import ROOT, Stylist, room, slider_ends, style_features
+from ..learned.networks import STYLES, Sizes
+from ..learned.style import CHANGES, ROOT, Stylist, room, slider_ends, style_features
 from ..maths.rotations import Array, from_axes, inverse
 from ..rig.figure import (
     CHEST,
@@ -41,11 +41,11 @@ from .symmetry import symmetric
 from .weights import random_weights
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.095, -0.5], [np.radians(7), 0.18, 1.5]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.6], [np.radians(7), 0.18, 1.5]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
 # for a carriage, in metres: the head's height and nod, and then, with the square of the slider, the hips' height.
-_HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0.01], [0.05, 0.02, -0.085]])
-_NODS = np.array([[0.14, 0.045, 0.015], [-0.02, -0.015, 0]])
+_HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0], [0.05, 0.02, -0.085]])
+_NODS = np.array([[0.14, 0.045, 0], [-0.02, -0.015, 0]])
 _HIPS_HEIGHTS = np.array([[-0.09, 0, 0], [0.008, 0, -0.05]])
 _CLOSING = 0.6  # of the distance between the wrists
 PACE_AS_HABIT = 1.2  # on the change of posture and steps that goes with P in capture
@@ -76,7 +76,7 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
             np.eye(3)[random.integers(3, size=_BATCH)], random.random((_BATCH, 1)) < 0.3
         )
         amounts = torch.from_numpy(slider_ends(sliders)).float()[:, None] * rooms[..., None]
-        stylist = Stylist(Sizes(), {name: symmetric(name, values) for name, values in weights.items()})
+        stylist = Stylist(Sizes(), {name: _constrained(name, values) for name, values in weights.items()})
         change = stylist.change(postures, swings, amounts)
         plain, styled = (_joints(rotations, root, ankles, by) for by in (0 * change.detach(), change))
         asked, usual = _asked(amounts.mean(dim=1).numpy(), habits)
@@ -87,7 +87,16 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(weights.values(), 5)
         optimizer.step()
-    return {name: symmetric(name, values.detach()) for name, values in weights.items()}
+    return {name: _constrained(name, values.detach()) for name, values in weights.items()}
+
+
+def _constrained(name: str, weights: Tensor) -> Tensor:
+    """A low Pace only evens out the swing. A walk's P is near its floor, and any change of posture would raise it."""
+    if name.startswith("stylist.out"):
+        kept = torch.ones(2, 2, STYLES, CHANGES, 4)
+        kept[:, 0, 2, :, :3] = 0
+        weights = weights * kept.reshape(-1, *[1] * (weights.ndim - 1))
+    return symmetric(name, weights)
 
 
 def gait_of_sliders(habits: Habits) -> Array:
@@ -101,7 +110,7 @@ def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
     asked = (ends * ASKED).sum(axis=1)
     asked[:, 2] = np.log1p(ends[..., 2] @ np.expm1(ASKED[:, 2]))  # so that P itself follows the slider evenly
     carriage = np.sum([ends * _HEAD_HEIGHTS, ends * _NODS, squares * _HIPS_HEIGHTS], axis=(2, 3))
-    usual = np.stack([*carriage, asked[:, 1], PACE_AS_HABIT * asked[:, 2]], axis=1) @ habits.postures
+    usual = np.stack([*carriage, asked[:, 1], PACE_AS_HABIT * asked[:, 2].clip(0)], axis=1) @ habits.postures
     return torch.from_numpy(asked).float(), torch.from_numpy(usual).float().reshape(len(asked), -1, 3)
 
 
