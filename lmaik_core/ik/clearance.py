@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, norm, unit
-from ..maths.signals import fade, saturate, shortened, smooth, soft_limit, widen
+from ..maths.signals import fade, mix, saturate, shortened, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import ARMS, ELBOWS, HANDS, SHOULDERS, SPINE
@@ -96,11 +96,16 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
         needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
         pushed = pushed + may_move * smooth(needed[..., None] * side, blur * fps)
         pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
+    if side is None:
+        return pushes
     # A hand that is keyed inside the body cannot be kept out of it, and is not thrown about in the attempt.
     inside = smooth(
         widen(fade(deepest * (plan.slack[:, ARMS] == 0), 0, _DEEP), _KEYED_SECONDS * fps), _KEYED_SECONDS * fps / 2
     )
-    return pushes * (1 - inside * plan.weights[:, ARMS])[..., None]
+    # It still keeps off its shoulder.
+    unfolding = np.maximum(_TIGHTEST_ARM * arm - norm(hands - shoulders), 0)[..., None] * unit(hands - shoulders)
+    unfolding = may_move * smooth(unfolding, _PUSH_SECONDS[0] * fps)
+    return mix(pushes, unfolding, inside * plan.weights[:, ARMS])
 
 
 def _way_out(away: Array, depths: Array, rotations: Array, fps: float) -> Array:

@@ -94,7 +94,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
         saturate(plan.gaps.away[:, :, LEGS].min(axis=0) / (_GIVE_SECONDS * fps))
         * plan.gaps.freedom[:, LEGS]
         * (1 - planted)
-        * toes_planted
+        * smooth(toes_planted, _GIVE_SECONDS * fps) ** 2
     )
     ankles = ankles + yielding[..., None] * shortened(reach - length[:, None] * unit(reach), *_MOST_GIVE)
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
