@@ -10,7 +10,7 @@ from ...lmaik_core.maths.rotations import Array, continuous
 from ...lmaik_core.shot import RELAXED_GRIP, Shot
 from ..scene.actions import Channel, by_channel, clip_curves
 from ..scene.character import Character, bone_path
-from ..scene.rigs import settings_of
+from ..scene.rigs import CLIPS, settings_of
 from ..scene.snapshots import REST
 from ..scene.transforms import TRANSFORM_PATHS, is_constant, rotation_property, sample
 from . import offsets
@@ -40,6 +40,20 @@ def unheeded_over_base(shot: Shot) -> list[str]:
         "The route does nothing over a base, whose travel is kept": shot.route is not None,
     }
     return [warning for warning, applies in unheeded.items() if applies]
+
+
+def unheeded_rotations(rig: Object, layout: Layout) -> list[str]:
+    """A warning for a base, or pose keys, with curves that a bone's present rotation mode does not read."""
+    warnings = []
+    for clip in filter(None, (getattr(settings_of(rig), name) for name in CLIPS)):
+        paths = {fcurve.data_path for fcurve in clip_curves(rig, clip) if not fcurve.is_empty}
+        kinds = set(map(offsets.kind_of, paths))
+        for name in layout.keyed:
+            path = bone_path(name) + rotation_property(rig.pose.bones[name])
+            if path not in paths and offsets.kind_of(path) in kinds:
+                warnings.append(f"'{clip.name}' turns '{name}' in another rotation mode; set the bone's mode back")
+                break
+    return warnings
 
 
 def unkeyed_pose(rig: Object, clip: Action) -> str:

@@ -40,7 +40,11 @@ def bent_to_poses(
         for channel, _, changes in _changes(
             rig, layout, lambda one: evaluate(curves[one], posed) if one in curves else None
         ):
-            values = evaluate(curves[channel], frames) + _eased(changes, posed, frames, fps)
+            values = evaluate(curves[channel], frames)
+            is_cycle = settings_of(rig).loop and len(frames) > 1
+            values = values + _eased(
+                *_round_loop(changes, posed, frames) if is_cycle else (changes, posed), frames, fps
+            )
             bent[channel] = as_curves("", curves[channel].group, frames, values[:, None])["", 0]
     return bent
 
@@ -67,6 +71,8 @@ def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
             point.co_ui.y += shift
         for time, value in zip(posed.tolist(), values.tolist(), strict=True):
             fcurve.keyframe_points.insert(time, value)
+        if settings_of(rig).loop:
+            _close(fcurve, posed, settings_of(rig).frame_start, settings_of(rig).frame_end)
         keys = [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
         changed.append((*channel, keys))
     take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, "")})
@@ -87,7 +93,8 @@ def _take_back(rig: Object, take: Action, frame: int) -> None:
             continue
         earlier = {(time, new): old for time, old, new in keys}
         for number in reversed(range(len(points := fcurve.keyframe_points))):
-            if (old := earlier.get(points[number].co[:], points[number].co.y)) is None:
+            time, value = points[number].co[:]
+            if (old := earlier.get((time, value), value)) is None:
                 points.remove(points[number])
             else:
                 points[number].co_ui.y = old
@@ -115,6 +122,21 @@ def _changes(
             new *= np.copysign(1, (new * old).sum(axis=0))
         if abs(new - old).max() > _SAME:
             yield from (((path, index), bone, change) for index, change in zip(known, new - old, strict=True))
+
+
+def _close(fcurve: FCurve, posed: Array, first: int, last: int) -> None:
+    """A loop ends as it begins, and a pose on one end stands for the other."""
+    value = fcurve.evaluate(last if last in posed and first not in posed else first)
+    for end in {first, last} - {*posed.tolist()}:
+        fcurve.keyframe_points.insert(end, value)
+
+
+def _round_loop(changes: Array, posed: Array, frames: Array) -> tuple[Array, Array]:
+    """With the changes inside a loop's frames on the turns before and after it too."""
+    inside, period = np.isin(posed, frames), len(frames) - 1
+    times = np.concatenate([posed[inside] + turn * period for turn in (0, -1, 1)])
+    times, picks = np.unique(times, return_index=True)
+    return (np.tile(changes[inside], 3)[picks], times) if inside.any() else (changes, posed)
 
 
 def _eased(changes: Array, posed: Array, times: Array, fps: float) -> Array:

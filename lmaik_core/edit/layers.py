@@ -40,7 +40,12 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
     if not shot.fill:
         clip = _restyled(model, body, shot, clip)
     if known.any():
+        travel = loop_travel(body, clip) if shot.loop or not shot.fill else None
+        if travel is not None and known[0] != known[-1]:
+            poses, known = _on_both_ends(poses, known, travel)
         clip = pass_through(body, clip, poses, known)
+        if travel is not None and loop_travel(body, clip) is None:  # a pose near one end has moved that end
+            clip = _closed(body, clip, known)
     if shot.fill:  # keys inside the range do not reach out of it
         outside = (frames < shot.fill[0]) | (frames > shot.fill[1])
         keyed = outside & np.isin(frames, [frame for track in shot.tracks.values() for frame in track.frames])
@@ -58,10 +63,8 @@ def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
     poses, known = _with_pose_keys(whole, played(blank, frames, None), np.zeros(len(frames), bool))
     if not known.any():
         return generate(shot)
-    if shot.loop and known[0] != known[-1]:  # the pose on one end stands for the other
-        travel = np.diff(body.joints(generate(shot))[[0, -1], HIPS], axis=0)[0]
-        given, other, way = (0, -1, 1) if known[0] else (-1, 0, -1)
-        poses.turns[other], poses.heads[other], known[other] = poses.turns[given], poses.heads[given] + way * travel, 1
+    if shot.loop and known[0] != known[-1]:
+        poses, known = _on_both_ends(poses, known, np.diff(body.joints(generate(shot))[[0, -1], HIPS], axis=0)[0])
     take = perform_between(body, whole, poses, known, generate)
     if shot.loop:
         take = _closed(body, take, known)
@@ -79,6 +82,14 @@ def _with_pose_keys(shot: Shot, clip: Motion, known: Array) -> tuple[Motion, Arr
         inside, pose = (rows >= 0) & (rows < len(known)), with_bones(pose, clip.bones).only(clip.bones)
         turns[rows[inside]], heads[rows[inside]], known[rows[inside]] = pose.turns[inside], pose.heads[inside], True
     return replace(clip, turns=turns, heads=heads), known
+
+
+def _on_both_ends(poses: Motion, known: Array, travel: Array) -> tuple[Motion, Array]:
+    """In a loop, the pose on one end stands for the other."""
+    given, other, way = (0, -1, 1) if known[0] else (-1, 0, -1)
+    poses, known = rows_of(poses, np.arange(len(known))), known.copy()
+    poses.turns[other], poses.heads[other], known[other] = poses.turns[given], poses.heads[given] + way * travel, True
+    return poses, known
 
 
 def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:

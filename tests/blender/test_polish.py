@@ -233,3 +233,26 @@ def test_polish_that_breaks_a_loop_is_reported(walking):
         with module("addon.live").suspended():
             warnings = module("addon.baking").bake(bpy.context.scene, walking)
         assert any("the loop jumps" in warning for warning in warnings) == jumps
+
+
+@pytest.mark.parametrize("over_base", [False, True])
+@pytest.mark.parametrize("frame", [4, 50])
+def test_a_pose_near_one_end_of_a_loop_leaves_it_a_loop(walking, over_base, frame):
+    walking.lmaik.loop = True
+    if over_base:
+        bpy.ops.lmaik.restyle()
+        walking.lmaik.loop = True
+    names = ["Head", "LeftHandIndex1"]
+    plain = turns(walking, names, [frame])
+    turn(walking, names[0], frame, (0.5, 0, 0))
+    walking.pose.bones[names[1]].rotation_quaternion = (0.8, 0.6, 0, 0)
+    bpy.ops.lmaik.key_pose()
+    assert degrees(*turns(walking, names, [1, 50])).max() < 0.5
+    assert degrees(turns(walking, names, [frame]), plain).min() > 20
+
+
+def test_pose_keys_in_another_rotation_mode_are_reported(walking):
+    bpy.ops.lmaik.key_pose()
+    with module("addon.live").suspended():
+        walking.pose.bones["Head"].rotation_mode = "XYZ"
+        assert "'Head' in another rotation mode" in module("addon.baking").bake(bpy.context.scene, walking)[0]
