@@ -95,6 +95,11 @@ def controls_of(character: Character) -> Any:
     return control_rig if character.wiring else direct
 
 
+def layout_of(rig: Object) -> Layout:
+    character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
+    return controls_of(character).layout(rig, character)
+
+
 @dataclass
 class _Job:
     """The part of a bake in which the rig plays its take."""

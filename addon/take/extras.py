@@ -5,8 +5,10 @@ remembers them, so that they can go again with their pose.
 """
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from math import ceil
+from typing import Any
 
 import numpy as np
 from bpy.types import Action, FCurve, Object
@@ -25,7 +27,7 @@ from .offsets import as_curves, by_path
 from .ownership import put_at_rest
 from .record import baked_channels
 
-_KEY = "lmaik_extras"  # in the action: each key that the poses changed, and which fingers the grip had before
+_KEY = "lmaik_extras"  # in the action: the poses, each key that they changed, and which fingers the grip had before
 _SAME = 1e-4  # of a channel
 
 
@@ -38,7 +40,7 @@ def bent_to_poses(
     bent = dict(curves)
     with sampling() as evaluate:
         for channel, _, changes in _changes(
-            rig, layout, lambda one: evaluate(curves[one], posed) if one in curves else None
+            rig, layout, lambda one: evaluate(curves[one], posed) if one in curves else None, {}
         ):
             values = evaluate(curves[channel], frames)
             is_cycle = settings_of(rig).loop and len(frames) > 1
@@ -51,9 +53,13 @@ def bent_to_poses(
 
 def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
     """Take back the keys of earlier poses, and key the present ones. The rig must be playing its take, on `frame`."""
-    take, bag = settings_of(rig).action, curve_bag(rig)
+    take, bag, posed, checksums = settings_of(rig).action, curve_bag(rig), np.array(pose_frames(rig)), _checksums(rig)
+    # On the frame of a pose that has not changed, the take may have been worked on since, and stays as it is.
+    is_old = np.array([one in _record(take).get("poses", ()) for one in checksums], bool)
+    curves = by_channel(bag.fcurves).items() if is_old.any() else ()
+    settled = {channel: np.where(is_old, sample(fcurve, posed), np.nan) for channel, fcurve in curves}
     _take_back(rig, take, frame)
-    if not len(posed := np.array(pose_frames(rig))):
+    if not len(posed):
         return
     own, baked, changed = by_channel(bag.fcurves), set(baked_channels(take)), []
 
@@ -62,7 +68,7 @@ def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
             return None if channel in baked else sample(own[channel], posed)
         return np.full(len(posed), rig.path_resolve(channel[0])[channel[1]])  # type: ignore[index]
 
-    for channel, bone, changes in _changes(rig, layout, now):
+    for channel, bone, changes in _changes(rig, layout, now, settled):
         values, fcurve = changes + now(channel), own.get(channel) or new_curve(bag, channel, bone)
         before = _keys(fcurve)
         # The keys nearby go part of the way along, or a curve with one on every frame would jump for a single frame.
@@ -70,23 +76,42 @@ def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
         for point, shift in zip(fcurve.keyframe_points, shifts.tolist(), strict=True):
             point.co_ui.y += shift
         for time, value in zip(posed.tolist(), values.tolist(), strict=True):
-            fcurve.keyframe_points.insert(time, value)
+            if not np.isclose(before.get(time, np.nan), value):
+                fcurve.keyframe_points.insert(time, value)
         if settings_of(rig).loop:
             _close(fcurve, posed, settings_of(rig).frame_start, settings_of(rig).frame_end)
         keys = [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
         changed.append((*channel, keys))
-    take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, "")})
+    take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, ""), "poses": checksums})
+
+
+def has_stale_extras(rig: Object) -> bool:
+    """Whether the poses were retimed or edited as an action, since the extras were keyed."""
+    return _checksums(rig) != _record(settings_of(rig).action).get("poses", [])
 
 
 def rename_extras(take: Action, new_path: Callable[[str], str]) -> None:
-    if record := json.loads(take.get(_KEY, "{}")):
+    if record := _record(take):
         take[_KEY] = json.dumps(record | {"curves": [(new_path(path), *rest) for path, *rest in record["curves"]]})
+
+
+def _record(take: Action) -> dict[str, Any]:
+    return json.loads(take.get(_KEY, "{}"))
+
+
+def _checksums(rig: Object) -> list[str]:
+    """One for each pose, with its frame."""
+    if not (frames := pose_frames(rig)):
+        return []
+    values = np.array([sample(fcurve, np.array(frames)) for fcurve in clip_curves(rig, settings_of(rig).poses)])
+    return [f"{frame} {zlib.crc32(pose.tobytes())}" for frame, pose in zip(frames, values.T, strict=True)]
 
 
 def _take_back(rig: Object, take: Action, frame: int) -> None:
     """A key that the animator has changed since is theirs, and stays."""
-    if not (record := json.loads(take.pop(_KEY, "{}"))):
+    if not (record := _record(take)):
         return
+    del take[_KEY]
     own = by_channel(curve_bag(rig).fcurves)
     for path, index, keys in record["curves"]:
         if (fcurve := own.get((path, index))) is None or not put_at_rest(rig, (path, index)):
@@ -107,9 +132,12 @@ def _take_back(rig: Object, take: Action, frame: int) -> None:
 
 
 def _changes(
-    rig: Object, layout: Layout, now: Callable[[Channel], Array | None]
+    rig: Object, layout: Layout, now: Callable[[Channel], Array | None], settled: dict[Channel, Array]
 ) -> Iterator[tuple[Channel, str, Array]]:
-    """Each channel that the poses have otherwise than it is `now`, with its bone and its change on their frames."""
+    """Each channel that the poses have otherwise than it is `now`, with its bone and its change on their frames.
+
+    A `settled` value, which is not NaN, stands in for the pose's.
+    """
     frames, posed = np.array(pose_frames(rig)), by_channel(clip_curves(rig, settings_of(rig).poses))
     bones = {bone_path(name): name for name in {*rig.pose.bones.keys()} - {*layout.keyed, *layout.quiet}}
     for path, indices in by_path(posed).items():
@@ -118,6 +146,8 @@ def _changes(
         if not (known := {index: values for index in indices if (values := now((path, index))) is not None}):
             continue
         old, new = np.array([*known.values()]), np.array([sample(posed[path, index], frames) for index in known])
+        kept = np.array([settled.get((path, index), np.full(len(frames), np.nan)) for index in known])
+        new = np.where(np.isnan(kept), new, kept)
         if path.endswith("quaternion") and len(known) == 4:  # the short way round
             new *= np.copysign(1, (new * old).sum(axis=0))
         if abs(new - old).max() > _SAME:

@@ -7,35 +7,25 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from .. import layers, live
-from ..baking import Repolish, controls_of
+from ..baking import layout_of
 from ..restyle import STYLE_SETTINGS, clip_of, playing_clip
-from ..scene.character import bone_path, read_character, stored_map
+from ..scene.character import bone_path
 from ..scene.quiet import put
 from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import frame_rate
 from ..take import pose_keys
-from ..take.extras import key_extras
-from ..take.local_pose import Layout
-from ..take.nla import lifted
-from ..take.ownership import can_edit_take
 from ..take.polish import cleared_around
 from ..upkeep import is_set_up, set_up, tidy
 from .operator_base import BvhFileOperator, RigOperator
-from .operators import bake_and_report, bake_what_is_made
+from .operators import bake_and_report, bake_poses, bake_what_is_made
 
 _NO_MOOD = "Restyled"
-
-
-def _layout(rig: Object) -> Layout:
-    character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
-    return controls_of(character).layout(rig, character)
 
 
 def _chosen_clip(rig: Object) -> Action:
@@ -149,23 +139,13 @@ class LMAIK_OT_key_pose(RigOperator):
         with live.suspended():
             if not is_set_up(rig):
                 set_up(context, rig)
-            _layout(rig)  # a rig that cannot be read is refused before anything changes
+            layout_of(rig)  # a rig that cannot be read is refused before anything changes
             tidy(rig, scene)
             pose_keys.key_pose(rig, scene)
             tidy(rig, scene)
         bones = {bone_path(bone.name) for bone in rig.pose.bones}
         take_in = partial(cleared_around, owners=bones, frame=scene.frame_current, fps=frame_rate(scene))
-        _perform(self, context, rig, take_in if settings_of(rig).use_polish else None)
-
-
-def _perform(operator: RigOperator, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
-    """Bake the pose keys. The bones that are no part of the body need a take to be keyed in."""
-    if not can_edit_take(rig):
-        bake_what_is_made(operator, context, rig)
-    if can_edit_take(rig):
-        with live.suspended(), lifted(rig):
-            key_extras(rig, _layout(rig), frame_rate(context.scene), context.scene.frame_current)
-        bake_what_is_made(operator, context, rig, repolish)
+        bake_poses(self, context, rig, take_in if settings_of(rig).use_polish else None)
 
 
 class LMAIK_OT_remove_pose(RigOperator):
@@ -178,7 +158,7 @@ class LMAIK_OT_remove_pose(RigOperator):
         require_editable(rig := require_rig(context))
         with live.suspended():
             pose_keys.remove_pose(rig, context.scene.frame_current)
-        _perform(self, context, rig)
+        bake_poses(self, context, rig)
 
 
 class LMAIK_OT_poses_from_action(RigOperator):
@@ -191,7 +171,7 @@ class LMAIK_OT_poses_from_action(RigOperator):
         rig = require_rig(context)
         with live.suspended():
             layers.start_from_poses(context, rig, _chosen_clip(rig))
-        _perform(self, context, rig)
+        bake_poses(self, context, rig)
 
 
 class LMAIK_OT_clear_polish(RigOperator):

@@ -8,15 +8,18 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from ...lmaik_core.shot import TARGETS
 from .. import live
-from ..baking import Repolish, bake
+from ..baking import Repolish, bake, layout_of
 from ..restyle import key_empties_from_clip, style_of_clip
 from ..scene.character import stored_map
 from ..scene.empties import add_empty, map_rig
 from ..scene.rigs import empties_of, require_rig, select_only, settings_of
+from ..scene.shots import frame_rate
 from ..scene.skin import fit_shape
 from ..scene.targets import label
+from ..take.extras import has_stale_extras, key_extras
 from ..take.losses import describe_losses, lost_targets
-from ..take.ownership import set_aside
+from ..take.nla import lifted
+from ..take.ownership import can_edit_take, set_aside
 from ..upkeep import restore_empties, set_up, tidy
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
@@ -39,6 +42,16 @@ def bake_what_is_made(
         bake_and_report(operator, context, rig, repolish)
     except LmaikError as error:  # cancelling would leave what was made without an undo step
         operator.report({"WARNING"}, f"The take is not baked. {error}")
+
+
+def bake_poses(operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
+    """After a change to the pose keys. The bones that are no part of the body need a take to be keyed in."""
+    if not can_edit_take(rig):
+        bake_what_is_made(operator, context, rig)
+    if can_edit_take(rig):
+        with live.suspended(), lifted(rig):
+            key_extras(rig, layout_of(rig), frame_rate(context.scene), context.scene.frame_current)
+        bake_what_is_made(operator, context, rig, repolish)
 
 
 def _restore(context: Context, rig: Object) -> None:
@@ -79,7 +92,9 @@ class LMAIK_OT_bake(RigOperator):
     bl_label = "Bake"
 
     def run(self, context: Context) -> None:
-        bake_and_report(self, context, require_rig(context))
+        bake_and_report(self, context, rig := require_rig(context))
+        if has_stale_extras(rig):
+            bake_poses(self, context, rig)
 
 
 class LMAIK_OT_remap(RigOperator):

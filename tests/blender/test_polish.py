@@ -256,3 +256,26 @@ def test_pose_keys_in_another_rotation_mode_are_reported(walking):
     with module("addon.live").suspended():
         walking.pose.bones["Head"].rotation_mode = "XYZ"
         assert "'Head' in another rotation mode" in module("addon.baking").bake(bpy.context.scene, walking)[0]
+
+
+def test_fingers_keyed_on_a_poses_frame_outlive_other_poses(walking):
+    bpy.context.scene.frame_set(8)
+    bpy.ops.lmaik.key_pose()
+    turn(walking, "LeftHandIndex1", 8, (0.6, 0, 0)).keyframe_insert("rotation_quaternion")
+    keyed = turns(walking, ["LeftHandIndex1"], [8])
+    turn(walking, "LeftHandIndex1", 16, (-0.3, 0, 0))
+    for operator in (bpy.ops.lmaik.key_pose, bpy.ops.lmaik.remove_pose):
+        bpy.context.scene.frame_current = 16
+        operator()
+        assert degrees(turns(walking, ["LeftHandIndex1"], [8]), keyed).max() < 0.1
+
+
+def test_fingers_are_retimed_with_their_pose(walking):
+    turn(walking, "LeftHandIndex1", 20, (0.6, 0, 0))
+    bpy.ops.lmaik.key_pose()
+    play_action(walking, walking.lmaik.poses)
+    for curve in curves(walking).values():
+        curve.keyframe_points[0].co_ui.x = 40
+    bpy.ops.lmaik.bake()
+    keys = contents(walking.lmaik.action)['pose.bones["LeftHandIndex1"].rotation_quaternion', 1]
+    assert [frame for frame, _ in keys] == [1, 40]
