@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, norm, unit
+from ..maths.rotations import MIRROR, Array, X, Y, chunks, dot, inverse, norm, unit
 from ..maths.signals import fade, mix, saturate, shortened, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
@@ -80,24 +80,34 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     forearms = (joints[:, ELBOWS] - hands)[:, :, None] / 2
     probes = hands[:, :, None] + np.concatenate([_probes(body) @ inverse(rotations[:, HANDS]), forearms], axis=2)
     thickness = np.append(volumes.hand_radius * _PROBE_THICKNESS, volumes.forearm_radius / 2)
+    longest = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm)
     radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
-    longest, side = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm), None
-    deepest = np.zeros(hands.shape[:2])
+
+    def from_shapes(frames: Array | slice) -> Array:
+        """(frames, 2, shapes, 3): to each probe from each capsule, and to the wrist from its shoulder."""
+        moved = probes[frames] + _PROBE_TRAVEL * pushes[frames, :, None]
+        away = penetration(volumes, capsules[frames], moved.reshape(len(moved), -1, 3))[0]
+        wrists = (hands[frames] + pushes[frames] - shoulders[frames])[:, :, None]
+        return np.concatenate([away.reshape(len(moved), 2, -1, 3), wrists], axis=2)
+
+    deepest, outwards = np.empty(hands.shape[:2]), np.empty(hands.shape)
+    for part in chunks(len(hands)):
+        deepest[part], outwards[part] = _nearest(from_shapes(part), radii)
+    if not (near := (deepest > -margin) & (may_move[..., 0] > 0)).any():
+        return pushes
+    side = _way_out(outwards, rotations, fps)
     pushed = hands  # before the arm's length has its say, which it must have only once
     for blur in _PUSH_SECONDS:
-        moved = (probes + _PROBE_TRAVEL * pushes[:, :, None]).reshape(len(hands), -1, 3)
-        away = penetration(volumes, capsules, moved)[0].reshape(*hands.shape[:2], -1, 3)
-        away = np.concatenate([away, (hands + pushes - shoulders)[:, :, None]], axis=2)
-        depths = radii - norm(away)
-        deepest = depths.max(axis=2) if side is None else deepest
-        if not (urgency := fade(depths, -margin, _MARGIN / 2) * may_move).any():
+        # Only a hand that was near the body, or has been pushed, can be in it.
+        frames, needed = np.flatnonzero((near | pushes.any(axis=2)).any(axis=1)), np.zeros(near.shape)
+        for part in (frames[chunk] for chunk in chunks(len(frames))):
+            away = from_shapes(part)
+            urgency = fade(radii - norm(away), -margin, _MARGIN / 2) * may_move[part]
+            needed[part] = (_to_exit(away, radii, side[part]) * urgency).max(axis=2)
+        if not needed.any():
             break
-        side = _way_out(away / radii[:, None], depths, rotations, fps) if side is None else side
-        needed = widen((_to_exit(away, radii, side) * urgency).max(axis=2), blur * fps)
-        pushed = pushed + may_move * smooth(needed[..., None] * side, blur * fps)
+        pushed = pushed + may_move * smooth(widen(needed, blur * fps)[..., None] * side, blur * fps)
         pushes, margin = shoulders + shortened(pushed - shoulders, longest, _LOOSEST_ARM[1]) - hands, 0
-    if side is None:
-        return pushes
     # A hand that is keyed inside the body cannot be kept out of it, and is not thrown about in the attempt.
     inside = smooth(
         widen(fade(deepest * (plan.slack[:, ARMS] == 0), 0, _DEEP), _KEYED_SECONDS * fps), _KEYED_SECONDS * fps / 2
@@ -108,11 +118,17 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     return mix(pushes, unfolding, inside * plan.weights[:, ARMS])
 
 
-def _way_out(away: Array, depths: Array, rotations: Array, fps: float) -> Array:
+def _nearest(away: Array, radii: Array) -> tuple[Array, Array]:
+    """How deep each hand is (frames, 2), and the way out of the shapes that it is nearest to."""
+    depths = radii - norm(away)
+    nearness = np.exp(np.minimum(depths, _MARGIN) / (2 * _MARGIN))
+    outwards = ((nearness / radii)[:, :, None] @ away)[:, :, 0]
+    return depths.max(axis=2), outwards / (nearness.sum(axis=2)[..., None] + 1e-12)
+
+
+def _way_out(outwards: Array, rotations: Array, fps: float) -> Array:
     """The side that a hand has been on and is going to. The nearest side would flip as it passed the middle."""
     spine = rotations[:, None, SPINE]
-    nearness = np.exp(np.minimum(depths, _MARGIN) / (2 * _MARGIN))
-    outwards = (away * nearness[..., None]).sum(axis=2) / (nearness.sum(axis=2)[..., None] + 1e-12)
     # Blurred as the body sees it, which may be turning.
     seen = smooth(outwards @ spine[:, 0], _SIDE_SECONDS * fps)
     # Where front and back cancel, the way is round the hand's own side, and not over its shoulder.

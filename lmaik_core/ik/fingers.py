@@ -47,8 +47,10 @@ def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], 
             bones, turns, heads = bones + joints.bones, [*turns, finger_turns], [*heads, finger_heads]
     if len(turns) == 1:
         return motion
-    order = np.argsort(bones)
-    all_turns, all_heads = (np.concatenate(values, axis=1).take(order, axis=1) for values in (turns, heads))
+    places = np.split(np.argsort(bones).argsort(), np.cumsum([part.shape[1] for part in turns[:-1]]))
+    all_turns, all_heads = np.empty((len(bearing), len(bones), 3, 3)), np.empty((len(bearing), len(bones), 3))
+    for columns, own_turns, own_heads in zip(places, turns, heads, strict=True):
+        all_turns[:, columns], all_heads[:, columns] = own_turns, own_heads
     return replace(motion, bones=tuple(sorted(bones)), turns=all_turns, heads=all_heads)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, cross, dot, from_rotvec, inverse
+from ..maths.rotations import IDENTITY, Array, chunks, cross, dot, from_rotvec, inverse
 from ..maths.signals import saturate, smooth
 from ..rig.body import Body
 from ..rig.figure import CHEST, CLAVICLES, FEET, HIPS, JOINT_PARENTS, JOINTS, KNEES, NECK, SEGMENTS, SPINE, THIGHS
@@ -62,8 +62,15 @@ def solve_trunk(
         errors, directions = goals.pull(trunk, everywhere)
         if (errors * goals.weights).max() < _NEAR_ENOUGH:
             break
-        step = trunk.step(goals, everywhere, errors, directions, goals.weights, _LIMITS)
-        trunk.move(everywhere, np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)]))
+        frames, step = (
+            np.flatnonzero((errors * goals.weights > 0).any(axis=1)),
+            np.zeros((len(joints), 1 + len(_PIVOTS), 3)),
+        )
+        for part in (frames[chunk] for chunk in chunks(len(frames))):
+            step[part] = trunk.step(goals, part, errors[part], directions[part], goals.weights[part], _LIMITS)
+        step = np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)])
+        for chunk in chunks(len(step)):
+            trunk.move(chunk, step[chunk])
 
     goals, trunk = _Conditions(musts), _Trunk(body, Pose(trunk.rotations, trunk.root), trunk.joints)
     frames = np.arange(len(joints))

@@ -73,11 +73,12 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     steps = plan_steps(flat, standing_firm(feet, descents), yaws, passing, gaits)
     timeline = through_a_squat(timeline, descents)
     stepping, yaws = on_terrain(body, timeline, flat, steps.feet, steps.yaws), steps.yaws
+    planned = steps.planned
     if loop := timeline.loop:
         stepping = [loop.repeat(foot, timeline.frames).spanning(last) for foot in stepping]
         turns, phases = np.divmod(frames - loop.start, loop.period)
         laps = np.round((yaws[loop.start + loop.period] - yaws[loop.start]) / (2 * np.pi))
-        yaws = yaws[loop.start + phases] + 2 * np.pi * laps * turns
+        yaws, planned = yaws[loop.start + phases] + 2 * np.pi * laps * turns, planned[loop.start + phases]
     yaws = smooth(yaws, _TURN_SECONDS * fps)
 
     ankles = np.stack([foot.at(frames) for foot in stepping], axis=1)
@@ -96,7 +97,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
         weights=weights,
         slack=1 - weights * (1 - slack(gaps, fps)),
         held=weights * (1 - gaps.freedom) * stillness(gaps.line(keys.positions), fps),
-        planned=steps.planned,
+        planned=planned,
         heel_slack=_own_slack(timeline, feet),
         yaws=yaws,
         level=level,

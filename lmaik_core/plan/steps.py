@@ -41,6 +41,11 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     def gait(gap: Gap) -> Gait:
         return Gait(*gaits[int(gap.start) : int(gap.end) + 1].mean(axis=0).tolist())
 
+    def in_one_turn(gaps: list[Gap]) -> list[Gap]:
+        """A loop's other turns will be copies of the baked one."""
+        return [gap for gap in gaps if not timeline.loop or (gap.end > baked.start and gap.start < baked.stop - 1)]
+
+    baked = timeline.baked
     if any(track.path == "unplanned" for track in timeline.tracks.values()):
         return Footsteps(feet, yaws, np.zeros((timeline.frames, 2), bool), [])
     if course := cycle_course(timeline):
@@ -48,7 +53,7 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
         return Footsteps(feet, yaws, np.ones((timeline.frames, 2), bool), [])
     fps, frames = timeline.fps, np.arange(timeline.frames)
     standing, landings = aligned(Standing.of(feet, fps))
-    feet, shared = standing.feet, walks(standing)
+    feet, shared = standing.feet, in_one_turn(walks(standing))
     yaws, planned = yaws.copy(), np.zeros((timeline.frames, 2), bool)
     added: list[list[PathKeys]] = [[], []]
     for gap in shared:
@@ -63,7 +68,9 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     feet = [_with(foot, holds) for foot, holds in zip(feet, added, strict=True)]
 
     for foot in (0, 1):
-        lone = [gap for gap in open_gaps(standing.feet[foot], fps) if not planned[ceil(gap.start + 1), foot]]
+        lone = [
+            gap for gap in in_one_turn(open_gaps(standing.feet[foot], fps)) if not planned[ceil(gap.start + 1), foot]
+        ]
         swings = {gap: step_alone(gap, foot, feet[1 - foot], standing, planned[:, 1 - foot], gait(gap)) for gap in lone}
         feet[foot] = _with(feet[foot], [holds for holds in swings.values() if holds])
         for gap, holds in swings.items():
