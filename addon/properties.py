@@ -43,7 +43,7 @@ _RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else s
 
 
 def _slider(name: str, description: str, default: float, update: Callback = on_change) -> Any:
-    """A keyable setting from 0 to 1, which `scene.shots.read_slider` reads."""
+    """A keyable setting from 0 to 1, which `scene.shots` reads."""
     return FloatProperty(
         name=name,
         description=description,

@@ -1,6 +1,7 @@
 """Reading the empties and the sliders as a shot."""
 
-from functools import lru_cache
+from collections.abc import Container
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.manners.manner import Manner
 from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
-from .actions import driven_paths, playing_curves
+from .actions import Curves, driven_paths, playing_curves
 from .ground import read_ground
 from .playback import play
 from .rigs import settings_of
@@ -44,22 +45,23 @@ def frame_range(start: int, end: int) -> Array:
 def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Shot:
     settings, scene, start = settings_of(rig), timeline.scene, int(timeline.frames[0])
     tracks = {target: _track(rig, target, empty, timeline) for target, empty in directing(rig, empties).items()}
+    read = partial(_read_slider, rig, timeline, playing_curves(rig), driven_paths(rig))
     return Shot(
         tracks,
         settings.frame_start,
         settings.frame_end,
         frame_rate(timeline.scene),
-        Style(**{slider: read_slider(rig, slider, timeline) for slider in SLIDERS}),
+        Style(**{slider: read(slider) for slider in SLIDERS}),
         settings.floor if settings.use_floor else None,
         settings.seed,
         settings.loop,
-        influence={target: read_slider(rig, f"{target}_influence", timeline) for target in tracks},
+        influence={target: read(f"{target}_influence") for target in tracks},
         route=read_route(scene, route, start) if (route := route_of(rig)) else None,
         ground=read_ground(scene, settings.ground, start) if settings.ground else None,
-        grip={hand: read_slider(rig, grip, timeline) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
+        grip={hand: read(grip) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
         volumes=stored_volumes(rig),
         manner=_manner(settings),
-        manner_strength=read_slider(rig, "manner_strength", timeline),
+        manner_strength=read("manner_strength"),
     )
 
 
@@ -80,12 +82,12 @@ def describe(rig: Object, target: str, empty: Object | None) -> str:
     return "Holds its place"
 
 
-def read_slider(rig: Object, name: str, timeline: Timeline) -> Any:
+def _read_slider(rig: Object, timeline: Timeline, curves: Curves, driven: Container[str], name: str) -> Any:
     """A keyable setting from 0 to 1: one value, or one for every frame if it is keyed or driven."""
     path = f"lmaik.{name}"
-    if path in driven_paths(rig):
+    if path in driven:
         return play(timeline.scene, timeline.frames, [rig], attrgetter(path))[0]
-    if fcurve := playing_curves(rig).get((path, 0)):
+    if fcurve := curves.get((path, 0)):
         return sample(fcurve, timeline.frames).clip(0, 1)  # Bezier keys overshoot
     return getattr(settings_of(rig), name)
 
