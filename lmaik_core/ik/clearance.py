@@ -100,10 +100,10 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     for blur in _PUSH_SECONDS:
         # Only a hand that was near the body, or has been pushed, can be in it.
         frames, needed = np.flatnonzero((near | pushes.any(axis=2)).any(axis=1)), np.zeros(near.shape)
-        for part in (frames[chunk] for chunk in chunks(len(frames))):
-            away = from_shapes(part)
-            urgency = fade(radii - norm(away), -margin, _MARGIN / 2) * may_move[part]
-            needed[part] = (_to_exit(away, radii, side[part]) * urgency).max(axis=2)
+        for rows in (frames[part] for part in chunks(len(frames))):
+            away = from_shapes(rows)
+            urgency = fade(radii - norm(away), -margin, _MARGIN / 2) * may_move[rows]
+            needed[rows] = (_to_exit(away, radii, side[rows]) * urgency).max(axis=2)
         if not needed.any():
             break
         pushed = pushed + may_move * smooth(widen(needed, blur * fps)[..., None] * side, blur * fps)

@@ -8,7 +8,7 @@ from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..learned.ticks import Ticks
 from ..maths.rotations import Array, Y, from_axes, norm
-from ..maths.signals import fade, mix, saturate, smooth, soft_limit
+from ..maths.signals import fade, mix, saturate, smooth, soft_limit, unrippled
 from ..plan.keys import pin
 from ..plan.plan import Plan
 from ..rig import figure
@@ -24,7 +24,7 @@ from .spine import aim_trunk
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
 _OVERBENT, _MOST_OVERBENT = 0.27, np.radians(6)
 _LEAST_BEND, _DEEP_BEND = np.radians(5), np.radians([90, 40])
-_HEIGHT_SECONDS, _HAND_SECONDS = 0.07, 0.04
+_HEIGHT_SECONDS, _HAND_SECONDS = 0.07, 0.058
 _SAY_OF_THE_AIR = 0.02  # against 1 for a leg that bears weight: in a long flight the sketch's own height stands
 _STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
 
@@ -87,7 +87,7 @@ def _pinned(plan: Plan, points: Array, style: Array) -> Array:
     plain = points - style
     # A spline through the ticks turns mostly on them, which shows in a quick hand.
     hips = plain[:, HIPS_PATH, None]
-    plain[:, ARMS] = hips + smooth(plain[:, ARMS] - hips, _HAND_SECONDS * plan.timeline.fps)
+    plain[:, ARMS] = hips + unrippled(plain[:, ARMS] - hips, _HAND_SECONDS * plan.timeline.fps)
     return mix(plain, pin(plain, plan.keys, plan.gaps, plan.timeline.fps), plan.weights) + plan.slack[..., None] * style
 
 

@@ -30,7 +30,8 @@ from .networks import LATENT, Interpolator
 from .ticks import Ticks
 
 # How many units of V, H and log P the low and the high end of a slider ask for.
-_STYLE = np.array([[0.7, 1.5, 3.5], [1.5, 1.5, 2.9]])
+_STYLE = np.array([[0.7, 1.5, 3.9], [1.5, 1.5, 3.1]])
+_LIVELIER = np.array([0, 0, 0.45])  # the likeliest path moves less than any performer does
 _LATENT_HERTZ, _LATENT_SIZE = (0.15, 0.5), 0.8
 
 _STANDING = figure.LEVERS.sum(axis=0).T + LEG_LENGTH * Y  # the figure's joints in a T-pose
@@ -60,7 +61,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sli
     keys, fps = _on_figure(body, plan), plan.timeline.fps
     level, yaws = ticks.sample(plan.level), ticks.sample(plan.yaws)
     features, guide, view = key_features(keys, ticks.sample(plan.weights), ticks.inside, level, yaws)
-    told = style_units(sliders, _STYLE), _latent(plan.timeline.seed, ticks)
+    told = style_units(sliders, _STYLE) + _LIVELIER, _latent(plan.timeline.seed, ticks)
     with arrays.inference():
         outputs = network.decode(network.read(arrays.from_numpy(features)), *map(arrays.from_numpy, told))
     offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)

@@ -106,6 +106,12 @@ def smooth(values: Array, sigma: float) -> Array:
     return (kernel @ windows(values, len(kernel) // 2)).reshape(values.shape)
 
 
+def unrippled(values: Array, sigma: float) -> Array:
+    """A blur that gives back what it takes from slower changes."""
+    blurred = smooth(values, sigma)
+    return blurred + smooth(values - blurred, sigma)
+
+
 def trend(values: Array, sigma: float) -> Array:
     """A blur that keeps a signal's value and pace at its ends, by mirroring it through them."""
     margin = len(_gaussian(sigma)) // 2

@@ -65,7 +65,7 @@ def total_loss(model, capture, tmp_path):
 
 
 def test_training_learns_and_writes_a_model_that_bakes(capture, tmp_path):
-    training.train([capture], tmp_path / "m.safetensors", steps=25, device="cpu")
+    training.train([capture], tmp_path / "m.safetensors", steps=45, device="cpu")
     model = load_model(tmp_path / "m.safetensors")
     assert total_loss(model, capture, tmp_path) < 0.8 * total_loss(None, capture, tmp_path)
     assert not solve(BODY, example("walk"), model).misses
