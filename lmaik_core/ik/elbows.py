@@ -9,7 +9,7 @@ from ..maths.signals import fade, smooth, widen
 from ..rig.figure import CHEST
 from ..rig.volumes import Volumes, penetration, place_capsules
 
-_SWIVEL_SECONDS = 0.11
+_SWIVEL_SECONDS = 0.125
 _PULLS = np.array([0, 0.15, 0.35, 0.6, 0.9, 1.3, 2, 3])  # outwards, against 1 for the drafted side
 _BLOCKED_FROM = 0.03  # m further inside than an elbow has to be
 _ESCAPE_ROUNDS = 2

@@ -52,7 +52,7 @@ def test_keys_are_met_above_the_floor_and_nothing_flips(name):
     take = Take(SHOTS[name])
     assert not take.motion.misses
     assert take.joints[..., 1].min() > 0
-    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(60))
+    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(45))
 
 
 @pytest.mark.parametrize("name", CRAWLS)

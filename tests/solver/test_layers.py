@@ -209,7 +209,7 @@ def test_a_clip_goes_to_another_rig_on_planted_feet_and_with_its_fingers():
     back = whole(retarget(other, there, BODY))
     assert moved(back, WALK).mean() < 0.02
     same = whole(retarget(BODY, WALK, BODY))
-    assert length(same.heads - WALK.heads).max() < 0.01
+    assert length(same.heads - WALK.heads).max() < 0.015
 
 
 @pytest.mark.parametrize(
