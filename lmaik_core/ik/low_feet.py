@@ -28,7 +28,7 @@ from .feet import Feet
 from .slopes import keyed_turns, stand_feet
 
 _LOW_HIPS = 0.62, 0.5  # m over a standing ankle
-_CROUCHED_RUN = 2.0, 1.4  # m/s: feet that go faster are running, however low the hips
+_CROUCHED_RUN = 2.4, 1.8  # m/s: feet that go faster are running, however low the hips
 _ON_ITS_SIDE = 0.8, 0.5  # the sine of a shin's roll
 _LEAD_SECONDS, _BLUR_SECONDS = 0.5, 0.15
 _KNEELING, _POINTED = np.radians([52, 88]), np.radians(140)  # a shin's tilt forwards, and then its foot's
@@ -41,7 +41,8 @@ def lay_feet(body: Body, plan: Plan, pose: Pose, ankles: Array, sketched: Array,
     if not (low := fade(pose.root[:, 1] - plan.level, *_LOW_HIPS)).any():
         return stand_feet(body, plan, ankles, sketched, planted, rest)
     fps, shins = plan.timeline.fps, pose.rotations[:, KNEES]
-    low = low * fade(norm(slope(smooth(ankles.mean(axis=1) * LEVEL, _BLUR_SECONDS * fps))) * fps, *_CROUCHED_RUN)
+    speeds = norm(slope(smooth(ankles.mean(axis=1) * LEVEL, _BLUR_SECONDS * fps))) * fps
+    low = low * fade(widen(speeds, _LEAD_SECONDS * fps), *_CROUCHED_RUN)
     low = smooth(
         widen(low, _LEAD_SECONDS * fps)[:, None] * fade(abs(shins[..., 1, 0]), *_ON_ITS_SIDE), _BLUR_SECONDS * fps
     )

@@ -53,6 +53,10 @@ def test_a_run_flies_and_leans_forwards_and_a_walk_does_not_fly():
     assert np.ptp(run["left_foot"][40:-40, 1]) > 1.5 * np.ptp(walk["left_foot"][:, 1])
 
 
+def test_a_crouched_sprint_keeps_its_toes_above_the_floor():
+    assert Take(travel((0, 0, 17), 82, free=HANDS, style=Style(0.1, 0.1, 1, 0.6))).joints[..., 1].min() > 0
+
+
 def test_a_wrist_and_the_chest_move_in_a_walk():
     take = Take(travel((0, 0, 6), 121, free=HANDS))
     for part, parent in (("left_hand", "left_forearm"), ("chest", "hips")):
