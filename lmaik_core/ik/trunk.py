@@ -57,15 +57,13 @@ def solve_trunk(
 ) -> Pose:
     """`joints` are those of `pose`."""
     trunk = _Trunk(body, pose, joints)
-    everywhere, goals = slice(None), _Conditions(wishes)
+    goals = _Conditions(wishes)
     for blur in _BLURS:
-        errors, directions = goals.pull(trunk, everywhere)
+        errors, directions = goals.pull(trunk, slice(None))
         if (errors * goals.weights).max() < _NEAR_ENOUGH:
             break
-        frames, step = (
-            np.flatnonzero((errors * goals.weights > 0).any(axis=1)),
-            np.zeros((len(joints), 1 + len(_PIVOTS), 3)),
-        )
+        frames = np.flatnonzero((errors * goals.weights > 0).any(axis=1))
+        step = np.zeros((len(joints), 1 + len(_PIVOTS), 3))
         for part in (frames[chunk] for chunk in chunks(len(frames))):
             step[part] = trunk.step(goals, part, errors[part], directions[part], goals.weights[part], _LIMITS)
         step = np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)])

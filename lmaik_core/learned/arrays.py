@@ -12,6 +12,8 @@ from ..maths.rotations import Array
 
 __all__ = ["Tensor"]
 
+_LONG_SHOT = 120  # ticks
+
 silu = functional.silu
 linear = functional.linear
 arcsin = torch.asin
@@ -67,11 +69,11 @@ def full_precision(hidden: Tensor) -> Iterator[Tensor]:
 
 
 @contextmanager
-def inference() -> Iterator[None]:
-    """Threads and oneDNN only slow networks this small. Other add-ons share torch, so both settings are put back."""
+def inference(ticks: int) -> Iterator[None]:
+    """Threads gain little here, and oneDNN only on a long shot. Other add-ons share torch, so both are put back."""
     threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
     torch.set_num_threads(1)
-    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    torch.backends.mkldnn.enabled = one_dnn and ticks > _LONG_SHOT  # type: ignore[assignment]
     try:
         with torch.inference_mode():
             yield

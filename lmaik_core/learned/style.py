@@ -92,7 +92,7 @@ def restyle(
     """The change that the sliders and the seed make to a pose."""
     change = np.zeros((len(sliders), CHANGES, 3))
     if (amounts := slider_ends(sliders)).any():
-        with arrays.inference():
+        with arrays.inference(len(amounts)):
             change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
     if seed or sliders[:, STYLES].any():
         own, of_seed = np.random.default_rng([seed, 1]).uniform(0, 2 * np.pi, (2, FLOURISHES))
