@@ -51,7 +51,10 @@ def test_a_keyed_slider_slumps_and_recovers():
 
 
 def test_presets_differ_from_each_other_and_fade_to_neutral():
-    takes = {name: Take(replace(SHOTS["walk"], style=preset_style(name))) for name in PRESETS}
+    takes = {
+        name: Take(replace(SHOTS["walk"], style=one.style, manner=one.manner, manner_strength=one.manner_strength))
+        for name, one in PRESETS.items()
+    }
     for a, b in combinations(takes, 2):
         assert apart(takes[a], takes[b]).mean() > 0.025, (a, b)
     assert vars(preset_style("fear", 0)) == vars(Style())
