@@ -17,7 +17,7 @@ from .clips import Clip
 from .joints import Joints
 from .options import Options, unique_name
 from .rest import Piece, Rest, unscaled
-from .stage import new_scene
+from .stage import new_scene, working_on
 
 _ROUNDING = 2e-5  # of a scale, or of the skeleton's size: Blender's own noise
 _SHEAR = 1e-3
@@ -137,19 +137,10 @@ def stand_in_scene(context: Context, model: Model) -> Scene:
     scene = new_scene(context.scene, [])
     scene.render.fps = max(round(model.tracks[0].fps), 1)
     scene.render.fps_base = scene.render.fps / model.tracks[0].fps
-    layer, frames = scene.view_layers[0], model.rest.frames
-    layer.update()
+    frames = model.rest.frames
     tails = frames[:, :3, 3] + frames[:, :3, 1] * model.rest.lengths[:, None]
     skeleton = Skeleton(tuple(model.bones), tuple(model.parents), frames[:, :3, 3], tails)
-    nothing_active: dict[str, Any] = {
-        "object": None,
-        "active_object": None,
-        "edit_object": None,
-        "selected_objects": [],
-    }
-    with context.temp_override(
-        scene=scene, view_layer=layer, collection=scene.collection, mode="OBJECT", **nothing_active
-    ):
+    with working_on(context, scene, mode="OBJECT"):
         armature = add_armature(context, model.stand_in_name(-1), skeleton, frames[:, :3, 2])
     for place, piece in enumerate(model.rest.pieces):
         scene.collection.objects.link(_stand_in(model, armature, piece, model.stand_in_name(place)))

@@ -34,6 +34,14 @@ def new_scene(like: Scene, objects: Iterable[Any]) -> Scene:
     return scene
 
 
+def working_on(context: Context, scene: Scene, **more: Any) -> Any:
+    """A context for operators in that scene, with nothing active or selected."""
+    layer = scene.view_layers[0]
+    layer.update()
+    nothing: dict[str, Any] = {"object": None, "active_object": None, "edit_object": None, "selected_objects": []}
+    return context.temp_override(scene=scene, view_layer=layer, collection=scene.collection, **nothing, **more)
+
+
 @contextmanager
 def exporting(context: Context, scene: Scene, exporter: str) -> Iterator[None]:
     """Operators work on this scene, and the exporter's add-on is on."""
@@ -43,17 +51,9 @@ def exporting(context: Context, scene: Scene, exporter: str) -> Iterator[None]:
         addon_utils.enable(exporter, default_set=True)
     if not addon_utils.check(exporter)[1]:
         raise LmaikError(f"This Blender lacks its exporter '{exporter}'; choose another format")
-    layer = scene.view_layers[0]
-    layer.update()
-    nothing_active: dict[str, Any] = {
-        "object": None,
-        "active_object": None,
-        "edit_object": None,
-        "selected_objects": [],
-    }
     try:
         # Blender 4.2 and 4.3 can crash when a script changes a window's scene, so that is left to the glTF exporter.
-        with context.temp_override(scene=scene, view_layer=layer, collection=scene.collection, **nothing_active):
+        with working_on(context, scene):
             yield
     finally:
         if window.scene != home:

@@ -12,15 +12,13 @@ from ...lmaik_core.edit.clips import rows_of
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
-from .actions import assign
 from .character import Character
 from .fingerprint import action_checksum, rest_checksum
 from .playback import play
-from .poses import posed_motion, read_pose
+from .poses import playing_alone, posed_motion, read_pose
 from .ranges import pose_frames
 from .rigs import settings_of
 from .shots import frame_rate
-from .snapshots import remember
 from .transforms import Timeline
 
 # By each rig's session_uid and what was read: what it was read from, and the bones' matrices in the armature.
@@ -46,15 +44,10 @@ def read_pose_keys(rig: Object, character: Character, timeline: Timeline, *, liv
         return ()
 
     def read() -> Array:
-        restore = remember(rig)
-        try:
-            assign(rig, action)
-            rig.animation_data.use_nla = False
+        with playing_alone(rig, action):
             for bone in rig.pose.bones:  # what the poses leave out is at rest, and not as the take last had it
                 bone.matrix_basis = Matrix()
             return _play(timeline.scene, rig, character, np.array(frames))
-        finally:
-            restore()
 
     poses, worlds = _cached(rig, character, "poses", action_checksum(action), live, read), timeline.world(rig)
     motion = posed_motion(character, worlds[(frames - timeline.frames[0]).clip(0, len(worlds) - 1)], poses)

@@ -1,5 +1,8 @@
 """Reading a rig's evaluated pose, now or throughout an action, as a motion of its body."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from bpy.types import Action, Object, Scene
 
@@ -34,6 +37,18 @@ def action_frames(action: Action) -> Array:
     return frame_range(round(action.frame_range[0]), round(action.frame_range[1]))
 
 
+@contextmanager
+def playing_alone(rig: Object, action: Action) -> Iterator[None]:
+    """Afterwards the rig is as it was."""
+    restore = remember(rig)
+    try:
+        assign(rig, action)
+        rig.animation_data.use_nla = False
+        yield
+    finally:
+        restore()
+
+
 def read_action(
     scene: Scene, rig: Object, character: Character, action: Action, frames: Array, *, fingers: bool = False
 ) -> Motion:
@@ -41,18 +56,13 @@ def read_action(
     skeleton = character.body.skeleton
     bones = tuple(sorted({*character.body.bones, *map(skeleton.names.index, character.fingers if fingers else ())}))
     columns = [rig.pose.bones.find(skeleton.names[bone]) for bone in bones]
-    restore = remember(rig)
-    try:
-        assign(rig, action)
-        rig.animation_data.use_nla = False
+    with playing_alone(rig, action):
         paths = {bone_path(name) + transform for name in character.names for transform in REST}
         if len(frames) == 1 or not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
             raise LmaikError(
                 f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
             )
         (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
-    finally:
-        restore()
     return _motion(character, bones, _as_performed(character, bones, poses), frame_rate(scene), int(frames[0]))
 
 

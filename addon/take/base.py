@@ -90,25 +90,21 @@ def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Cur
     still |= {(path, index): value for path, index, value in json.loads(settings.base_pose or "[]")}
     curves = {channel: _copied(fcurve, frames) for channel, fcurve in fcurves.items()}
     for channel in (channel for channel in still if channel not in curves):
-        curves[channel] = _keyed("", frames[:1], np.array([still[channel]]))
+        curves[channel] = offsets.as_curve("", frames[:1], np.array([still[channel]]))
     for path, indices in offsets.by_path(fcurves).items() if settings.use_fill else ():
         if not all(is_constant(fcurves[path, index]) for index in indices):
             values = np.stack([sample(fcurves[path, index], frames) for index in indices], axis=1)
             values = _bridged(path, values, (frames >= settings.fill_start) & (frames <= settings.fill_end))
             for index, column in zip(indices, values.T, strict=True):
-                curves[path, index] = _keyed(curves[path, index].group, frames, column)
+                curves[path, index] = offsets.as_curve(curves[path, index].group, frames, column)
     return curves
-
-
-def _keyed(group: str, frames: Array, values: Array) -> Curve:
-    return offsets.as_curves("", group, frames, values[:, None])["", 0]
 
 
 def _copied(fcurve: FCurve, frames: Array) -> Curve:
     """Its keys, or its value on every frame if keys and handles are not all that shape it."""
     curve, group = read_curve(fcurve), fcurve.group.name if fcurve.group else ""
     if fcurve.modifiers or fcurve.extrapolation != "CONSTANT" or not len(curve.keys) or curve.modes.max() > BEZIER:
-        return _keyed(group, frames, sample(fcurve, frames))
+        return offsets.as_curve(group, frames, sample(fcurve, frames))
     return curve._replace(group=group)
 
 

@@ -23,7 +23,7 @@ from ..scene.transforms import sample
 from .curves import Curve, sampling
 from .fingers import GRIPPED
 from .local_pose import Layout
-from .offsets import as_curves, by_path
+from .offsets import as_curve, by_path
 from .ownership import put_at_rest
 from .record import baked_channels
 
@@ -47,7 +47,7 @@ def bent_to_poses(
             values = values + _eased(
                 *_round_loop(changes, posed, frames) if is_cycle else (changes, posed), frames, fps
             )
-            bent[channel] = as_curves("", curves[channel].group, frames, values[:, None])["", 0]
+            bent[channel] = as_curve(curves[channel].group, frames, values)
     return bent
 
 

@@ -76,9 +76,11 @@ def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
 
 def as_curves(path: str, group: str, frames: Array, values: Array) -> dict[Channel, Curve]:
     """A key on each of the frames."""
-    modes = np.full(len(frames), LINEAR, np.uint8)
-    keys = (np.column_stack([frames, column]).astype(np.float32) for column in values.T)
-    return {(path, index): Curve(group, points, modes) for index, points in enumerate(keys)}
+    return {(path, index): as_curve(group, frames, column) for index, column in enumerate(values.T)}
+
+
+def as_curve(group: str, frames: Array, values: Array) -> Curve:
+    return Curve(group, np.column_stack([frames, values]).astype(np.float32), np.full(len(frames), LINEAR, np.uint8))
 
 
 def _rotations(rig: Object, path: str, values: Array) -> Array:

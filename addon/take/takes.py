@@ -24,11 +24,6 @@ from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_t
 _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
 
 
-def take_actions(rig: Object) -> list[tuple[str, Action]]:
-    """The name and the action of every take that has been baked, in the order of the list."""
-    return [(take.name, take.action) for take in settings_of(rig).takes if take.action]
-
-
 def add_first_take(rig: Object, name: str = FIRST_TAKE) -> None:
     settings = settings_of(rig)
     with quietly():

@@ -32,10 +32,15 @@ def is_divisible(shot: Shot) -> bool:
 
 
 def cut_out(take: Solved, shot: Shot, span: Span) -> Shot:
-    rows = np.arange(span[0], span[1] + 1).clip(shot.frame_start, shot.frame_end) - shot.frame_start
     tracks = {name: track for name, track in shot.tracks.items() if not _is_let_go(take, name, track, span)}
+    return replace(over_frames(shot, *span), tracks=tracks)
+
+
+def over_frames(shot: Shot, first: int, last: int) -> Shot:
+    """The shot over other frames. Whatever has a value for each frame holds its first and its last."""
+    rows = (np.arange(first, last + 1) - shot.frame_start).clip(0, shot.frame_end - shot.frame_start)
     cut = with_curves(shot, lambda value: np.asarray(value)[rows] if np.ndim(value) else value)
-    return replace(cut, tracks=tracks, frame_start=span[0], frame_end=span[1])
+    return replace(cut, frame_start=int(first), frame_end=int(last))
 
 
 def with_curves(shot: Shot, change: Callable[[Any], Any]) -> Shot:

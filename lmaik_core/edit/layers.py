@@ -15,7 +15,7 @@ from ..rig.volumes import usual_volumes
 from ..shot import SLIDERS, Shot, Style, Track
 from .between import Generate, freedom, pass_through, perform_between
 from .clips import loop_travel, played, rows_of, with_bones
-from .excerpts import with_curves
+from .excerpts import over_frames
 from .keyed import ask, meet_keys
 from .mood import in_mood
 from .spread import REACH_SECONDS
@@ -57,7 +57,7 @@ def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
     """Pose keys outside the baked frames shape them too, as other keys do."""
     first = min(shot.frame_start, *(pose.frame_start for pose in shot.poses))
     last = max(shot.frame_end, *(pose.frame_start + len(pose.heads) - 1 for pose in shot.poses))
-    whole = shot if shot.loop else _over(shot, first, last)
+    whole = shot if shot.loop else over_frames(shot, first, last)
     frames = np.arange(whole.frame_start, whole.frame_end + 1)
     blank = with_bones(shot.poses[0], body.bones, *(pose.bones for pose in shot.poses))
     poses, known = _with_pose_keys(whole, played(blank, frames, None), np.zeros(len(frames), bool))
@@ -99,7 +99,7 @@ def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
     frames = np.arange(max(first - context, shot.frame_start), min(last + context, shot.frame_end) + 1)
     gap = (frames >= first) & (frames <= last)
     inside = {name: _between(track, first, last) for name, track in shot.tracks.items()}
-    part = replace(_over(shot, frames[0], frames[-1]), loop=False, route=None)
+    part = replace(over_frames(shot, frames[0], frames[-1]), loop=False, route=None)
     part = replace(part, tracks={name: track for name, track in inside.items() if len(track.frames)})
     if shot.floor is None:  # as the whole clip has it, since the frames around the gap may be in the air
         outside = np.delete(body.joints(clip)[:, FEET, 1], frames[gap] - clip.frame_start, axis=0)
@@ -115,13 +115,6 @@ def _between(track: Track, first: int, last: int) -> Track:
     kept = (track.frames >= first) & (track.frames <= last)
     rotations = None if track.rotations is None else track.rotations[kept]
     return Track(track.frames[kept], track.positions[kept], rotations, track.path)
-
-
-def _over(shot: Shot, first: int, last: int) -> Shot:
-    """The shot over other frames. Whatever has a value for each frame holds its first and its last."""
-    rows = (np.arange(first, last + 1) - shot.frame_start).clip(0, shot.frame_end - shot.frame_start)
-    cut = with_curves(shot, lambda value: np.asarray(value)[rows] if np.ndim(value) else value)
-    return replace(cut, frame_start=int(first), frame_end=int(last))
 
 
 def _closed(body: Body, clip: Motion, known: Array | None = None) -> Motion:

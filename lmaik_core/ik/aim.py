@@ -1,4 +1,4 @@
-"""Keyed rotations, the way that a keyed trunk lies, and the gaze."""
+"""Keyed rotations and the gaze."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..maths.rotations import (
     from_rotvec,
     from_yaw,
     inverse,
+    raised,
     rotate,
     to_quaternion,
     to_rotvec,
@@ -109,9 +110,9 @@ def _gaze(body: Body, plan: Plan, pose: Pose, aim: Aim) -> Array:
     blurred = smooth(angles, _GAZE_SECONDS * plan.timeline.fps)
     yaw, pitch = (blurred + shortened(angles - blurred, _GAZE_LAG, _GAZE_LAG / 2)).T
     gaze = rotate(heading, np.stack([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)], axis=1))
-    x, y, z = rotate(inverse(chest), gaze).T
-    rise = y.clip(-np.sin(_STEEPEST_GAZE), np.sin(_STEEPEST_GAZE))
-    gaze = rotate(chest, unit(np.stack([x, 0 * x, z], axis=1)) * np.sqrt(1 - rise**2)[:, None] + rise[:, None] * Y)
+    seen = rotate(inverse(chest), gaze)
+    rise = seen[:, 1].clip(-np.sin(_STEEPEST_GAZE), np.sin(_STEEPEST_GAZE))
+    gaze = rotate(chest, raised(seen, rise))
     left = cross(chest[..., 1], gaze)
     weights = aim.weights * (1 - plan.turns[HEAD].weights if HEAD in plan.turns else 1)
     return to_rotvec(from_axes(left, cross(gaze, left)) @ inverse(pose.rotations[:, HEAD])) * weights[:, None]

@@ -15,6 +15,7 @@ from ..maths.rotations import (
     from_rotvec,
     from_yaw,
     norm,
+    raised,
     reject,
     rotate,
     unit,
@@ -24,7 +25,7 @@ from ..plan.plan import Plan
 from ..rig.figure import HANDS, HEAD, HIPS, KNEES, LEGS, SPINE, THIGHS
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
-from .elbows import Circles
+from .elbows import Circles, first_clear
 from .feet import Feet
 
 _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turned aside
@@ -77,9 +78,8 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     )[1]
     depths = depths[..., (volumes.segments >= SPINE) & (volumes.segments <= HEAD)].max(axis=-1, initial=-1)
     depths = depths.reshape(probes.shape[:-1]).max(axis=-1) + _girth(volumes, THIGHS)
-    blocked = fade(depths - np.maximum(depths.min(axis=2, keepdims=True), 0), *_SOFT)
     angles, blur = np.zeros(outwards.shape), _SWIVEL_SECONDS * fps
-    angles[near] = np.minimum.accumulate(blocked, axis=2)[..., :-1] @ np.diff(_SPREADS)
+    angles[near] = first_clear(_SPREADS, depths, _SOFT)
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
 
@@ -146,7 +146,7 @@ def lift_fingers(rotations: Array, wrists: Array, ground: Array) -> Array:
     rise = np.minimum((ground + _FINGER_CLEARANCE - wrists[..., 1]) / HAND_LENGTH, 0)
     if not (rise > fingers[..., 1]).any():
         return rotations[:, HANDS]
-    rise = np.maximum(rise, fingers[..., 1])[..., None]
+    rise = np.maximum(rise, fingers[..., 1])
     # Fingers that point straight down give way forwards.
-    ahead = unit((fingers + 2 * (rise - fingers[..., 1:2]) * rotations[:, None, HIPS, :, 2]) * LEVEL)
-    return between(fingers, ahead * np.sqrt(1 - rise**2) + rise * Y) @ rotations[:, HANDS]
+    ahead = fingers + 2 * (rise - fingers[..., 1])[..., None] * rotations[:, None, HIPS, :, 2]
+    return between(fingers, raised(ahead, rise)) @ rotations[:, HANDS]

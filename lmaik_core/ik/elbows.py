@@ -55,10 +55,15 @@ def _drawn_out(volumes: Volumes, capsules: Array, arms: Circles, poles: Array, o
     tried = unit(poles[inside, :, None] + _PULLS[:, None] * outwards[inside, :, None])
     elbows = (arms.centres[inside, :, None] + arms.radii[inside, :, None] * tried).reshape(len(inside), -1, 3)
     depths = penetration(volumes, capsules[inside], elbows)[1].max(axis=2).reshape(tried.shape[:-1])
-    blocked = fade(depths - np.maximum(depths.min(axis=2, keepdims=True), 0), 0, _BLOCKED_FROM)
     pulls = np.zeros(poles.shape[:2])
-    pulls[inside] = np.minimum.accumulate(blocked, axis=2)[..., :-1] @ np.diff(_PULLS)
+    pulls[inside] = first_clear(_PULLS, depths, (0, _BLOCKED_FROM))
     return unit(poles + smooth(widen(pulls, blur), blur)[..., None] * outwards)
+
+
+def first_clear(tries: Array, depths: Array, blocked_between: tuple[float, float]) -> Array:
+    """How far up `tries` a joint must go to be as clear as it can be, from its depth at each (..., tries)."""
+    blocked = fade(depths - np.maximum(depths.min(axis=-1, keepdims=True), 0), *blocked_between)
+    return np.minimum.accumulate(blocked, axis=-1)[..., :-1] @ np.diff(tries)
 
 
 def _escape(volumes: Volumes, capsules: Array, arms: Circles, poles: Array) -> Array:

@@ -6,7 +6,6 @@ from math import radians
 import numpy as np
 
 from ..maths.rotations import (
-    LEVEL,
     MIRROR,
     Array,
     Y,
@@ -19,6 +18,7 @@ from ..maths.rotations import (
     from_yaw,
     norm,
     on_ground,
+    raised,
     reject,
     rotate,
     to_yaw,
@@ -99,11 +99,10 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     ankles = ankles + yielding[..., None] * shortened(reach - length[:, None] * unit(reach), *_MOST_GIVE)
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
     aim = unit(toes - ankles)
-    rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)[..., None]
+    rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)
     # Round first and then up, or a flat foot would be rolled onto its edge.
     swivels = from_yaw(np.angle(on_ground(aim) * on_ground(to_toes).conj()) * flat)
-    wanted = unit(aim * LEVEL) * np.sqrt(1 - rise**2) + rise * Y
-    rotations = between(rotate(swivels, to_toes) / length[:, None], wanted) @ swivels @ rotations
+    rotations = between(rotate(swivels, to_toes) / length[:, None], raised(aim, rise)) @ swivels @ rotations
 
     for side, segment in enumerate(range(FEET.start, FEET.stop)):
         if turn := plan.turns.get(segment):

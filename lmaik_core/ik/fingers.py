@@ -11,6 +11,7 @@ from ..errors import LmaikError
 from ..maths.rotations import IDENTITY, Array, X, between, each_times, from_rotvec, norm, rotate, to_rotvec, unit
 from ..maths.signals import lerp
 from ..motion import Motion
+from ..plan.checks import check_slider
 from ..rig.body import Body
 from ..rig.figure import HANDS
 from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
@@ -80,12 +81,8 @@ def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]
     if strangers := sorted(grip.keys() - set(GRIPPING)):
         raise LmaikError(f"'{strangers[0]}' has no grip; choose from {', '.join(GRIPPING)}")
     for hand, weights in zip(GRIPPING, bearing.T, strict=True):
-        values = np.asarray(grip.get(hand, RELAXED_GRIP), float)
-        if values.shape not in ((), weights.shape):
-            raise LmaikError(f"The grip of {hand} needs one value, or one for each of the {len(weights)} frames")
-        if not 0 <= values.min() <= values.max() <= 1:
-            raise LmaikError(f"The grip of {hand} must stay between 0 and 1")
-        values = values * (1 - weights)
+        check_slider(f"The grip of {hand}", asked := grip.get(hand, RELAXED_GRIP), len(weights))
+        values = np.asarray(asked, float) * (1 - weights)
         yield values if np.ptp(values) else values[:1]
 
 

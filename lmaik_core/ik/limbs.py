@@ -114,9 +114,9 @@ def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Ci
     """Turn each pole round its circle: to keep knees over their feet, and elbows out of the body."""
     fps, sideways = plan.timeline.fps, cross(circles.aim[:, LEGS], poles[:, LEGS])
     planted = smooth(goals.feet.planted * fade(goals.feet.rotations[..., 1, 1], *_SOLE_DOWN), _SWIVEL_SECONDS * fps)
-    angles = (_KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways))[..., None]
+    angles = _KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways)
     arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
-    knees = np.cos(angles) * poles[:, LEGS] + np.sin(angles) * sideways
+    knees = legs.swivel(poles[:, LEGS], angles)
     knees = spread_knees(goals.volumes, joints, trunk.rotations, legs, knees, fps)
     knees = part_knees(plan, goals.volumes, legs, knees, goals.feet.ankles)
     knees = steady_knees(legs, knees, goals.contacts.lowest[:, MIDDLES][:, LEGS], goals.feet.planted, fps)

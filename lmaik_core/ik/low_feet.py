@@ -9,12 +9,12 @@ from ..maths.rotations import (
     MIRROR,
     Array,
     X,
-    Y,
     between,
     blend,
     from_rotvec,
     from_yaw,
     norm,
+    raised,
     rotate,
     to_yaw,
     unit,
@@ -62,5 +62,5 @@ def _toes_clear(offsets: Array, turns: Array, feet: Feet, levels: Array) -> Arra
     length, toes = norm(offsets) + 1e-12, unit(rotate(turns, offsets))
     lowest = np.maximum((offsets[:, 1] - np.maximum(feet.ankles[..., 1] - levels, 0)) / length, -1)
     rise = np.maximum(toes[..., 1], lowest)
-    level = unit(toes * LEVEL + (MIRROR * _ASIDE * (rise - toes[..., 1]))[..., None] * X)
-    return between(toes, level * np.sqrt(1 - rise**2)[..., None] + rise[..., None] * Y) @ turns
+    aside = (MIRROR * _ASIDE * (rise - toes[..., 1]))[..., None] * X
+    return between(toes, raised(toes + aside, rise)) @ turns

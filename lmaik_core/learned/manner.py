@@ -40,7 +40,7 @@ from .features import RATE, Viewpoint
 from .model import Model
 from .paths import Paths
 from .plain_walk import plain_walks
-from .style import changed, lean, room
+from .style import changed, lean, room, trunk_of
 from .ticks import Ticks
 
 _RUNNING = 1.9, 2.6  # m/s
@@ -112,7 +112,7 @@ def mannered(
 
 
 def own_lean(manner: Manner | None) -> float:
-    return float(lean(from_rotvec(manner.posture[None, TURNS]))[0]) if manner else 0.0
+    return float(lean(trunk_of(from_rotvec(manner.posture[None, TURNS])))[0]) if manner else 0.0
 
 
 def _between(least: float, shares: Array) -> Array:

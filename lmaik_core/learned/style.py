@@ -1,4 +1,4 @@
-"""What the sliders, the seed and mere standing add to a pose. All of it was trained on capture.
+"""What the sliders, the seed and mere standing add to a pose. That was trained on capture; the bounds are ours.
 
 A change of pose is (ticks, CHANGES, 3) as the viewpoint sees it: a rotation vector for each segment, and last a shift
 of the root. The legs only swivel, since the IK keeps the feet where they are.
@@ -104,17 +104,20 @@ def restyle(
 
 def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
     """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
-    asked = lean(plain.rotations)
+    asked, trunk = lean(trunk_of(plain.rotations)), trunk_of(pose.rotations)
     spare = np.maximum(max(manner_lean + _LEAST_SPARE_LEAN, _STEEPEST_LEAN) - asked, _LEAST_SPARE_LEAN)
-    added, back = lean(pose.rotations) - asked, np.zeros((len(pose.root), CHANGES, 3))
-    axes = unit(cross(forward_kinematics(pose.rotations)[:, NECK], Y))
+    added, axes, back = lean(trunk) - asked, unit(cross(trunk, Y)), np.zeros((len(pose.root), CHANGES, 3))
     back[:, :ROOT] = ((added - soft_limit(added, spare, spare / 3))[:, None] * axes)[:, None]
     back[:, THIGHS] = back[:, KNEES] = back[:, FEET] = 0
     return changed(pose, back)
 
 
-def lean(rotations: Array) -> Array:
-    return np.arccos(unit(forward_kinematics(rotations)[:, NECK])[:, 1].clip(-1, 1))
+def trunk_of(rotations: Array) -> Array:
+    return unit(forward_kinematics(rotations)[:, NECK])
+
+
+def lean(trunk: Array) -> Array:
+    return np.arccos(trunk[:, 1].clip(-1, 1))
 
 
 def room(pose: Pose) -> Array:

@@ -49,6 +49,11 @@ def off_ground(places: Array) -> Array:
     return places.imag[..., None] * X + places.real[..., None] * Z
 
 
+def raised(ways: Array, rise: Array) -> Array:
+    """Unit vectors that head as `ways` do over the ground, and have `rise` for their Y."""
+    return unit(ways * LEVEL) * np.sqrt(1 - rise**2)[..., None] + rise[..., None] * Y
+
+
 def cross(a: Array, b: Array) -> Array:
     """`np.cross`, without the set-up that dominates its time on a short shot."""
     return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)

@@ -67,7 +67,7 @@ def test_editing_one_take_leaves_the_other(two_takes):
     key(two_takes.lmaik.right_hand, "location", {25: (-0.3, -1.3, 1.3)})
     after = take_contents(two_takes)
     assert after["Take"] != before["Take"] and after["Reach"] == before["Reach"]
-    assert module("addon.take.takes").take_actions(two_takes) == [
+    assert [(take.name, take.action) for take in two_takes.lmaik.takes] == [
         ("Take", bpy.data.actions["Hero LMA-IK"]),
         ("Reach", bpy.data.actions["Reach"]),
     ]
