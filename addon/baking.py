@@ -32,7 +32,7 @@ from .scene.snapshots import REST, remember
 from .scene.targets import carries_its_keys
 from .scene.transforms import Timeline, to_blender
 from .take import control_rig, direct, losses
-from .take.base import base_curves, over_base, unheeded_over_base, unheeded_rotations
+from .take.base import base_curves, over_base, unheeded_over_base
 from .take.channels import Series, channel_values, dense_curves
 from .take.curves import Curve, digest
 from .take.extras import bent_to_poses
@@ -60,7 +60,6 @@ def bake(scene: Scene, rig: Object, *, live: bool = False, repolish: Repolish | 
         raise LmaikError(f"{lost}; press Restore first")
     character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
     warnings, layout = check_overrides(rig, character), controls_of(character).layout(rig, character)
-    warnings += unheeded_rotations(rig, layout)
 
     with lifted(rig) as is_layered, ExitStack() as undo:
         undo.callback(remember(rig))

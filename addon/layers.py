@@ -1,6 +1,5 @@
 """Starting a take over existing animation: a clip to restyle, two clips to join, or an action of blocked poses."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ from .scene.shots import frame_range, frame_rate
 from .scene.snapshots import REST, remember
 from .scene.targets import directing
 from .scene.transforms import Timeline, sample
-from .take.base import check_clip, moves_any, unkeyed_pose
+from .take.base import MADE, check_clip, moves_any, still_values, unkeyed_pose
 from .take.channels import channel_values, dense_curves
 from .take.curves import write_curves
 from .take.offsets import as_curves, by_path, filled_out
@@ -44,7 +43,6 @@ from .take.takes import new_take, rename_take
 from .upkeep import is_set_up, set_up, tidy
 
 _JOIN_SECONDS = 0.5
-_MADE = "lmaik_base"  # in an action that was made to be a base
 
 
 def start_over(context: Context, rig: Object, clip: Action | Path, mood: str) -> None:
@@ -97,12 +95,12 @@ def start_from_poses(context: Context, rig: Object, clip: Action) -> None:
     check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
     if baked_digest(clip):
         raise LmaikError(f"'{clip.name}' is a baked take; choose an action of blocked poses as the Clip")
-    still = json.loads(unkeyed_pose(rig, clip)) if clip == active_action(rig) else []
+    still = still_values(unkeyed_pose(rig, clip)) if clip == active_action(rig) else {}
     _start_take(context, rig, f"{clip.name} Performed")
     poses = clip.copy()
     poses.name, poses.use_fake_user = f"{active_take(rig).name} Poses", False
-    for path, index, value in still:
-        new_curve(action_bag(rig, poses), (path, index), "").keyframe_points.insert(clip_range(clip)[0], value)
+    for channel, value in still.items():
+        new_curve(action_bag(rig, poses), channel, "").keyframe_points.insert(clip_range(clip)[0], value)
     put(settings_of(rig), "poses", poses)
 
 
@@ -116,7 +114,7 @@ def library(rig: Object, text: str) -> list[Action]:
     poses = {settings_of(rig).poses, *(take.stored.poses for take in settings_of(rig).takes)}
     own, others = [], []
     for clip in bpy.data.actions:
-        if text.casefold() in clip.name.casefold() and not (baked_digest(clip) or clip in poses or clip.get(_MADE)):
+        if text.casefold() in clip.name.casefold() and not (baked_digest(clip) or clip in poses or clip.get(MADE)):
             with suppress(LmaikError):  # it moves no bones
                 if _performer(rig, clip) != rig:
                     others.append(clip)
@@ -157,7 +155,7 @@ def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Acti
         bpy.data.actions.remove(action)
         raise
     restore()
-    action[_MADE] = True
+    action[MADE] = True
     write_curves(action_bag(rig, action), {}, dense_curves(pose.names, channel_values(rig, character, pose), frames))
     return action
 
@@ -170,7 +168,7 @@ def _own_clip(context: Context, rig: Object, character: Character, clip: Action)
     if not baked_digest(clip):
         return clip
     frozen = clip.copy()
-    frozen.name, frozen[_MADE] = f"{clip.name} Base", True
+    frozen.name, frozen[MADE] = f"{clip.name} Base", True
     set_aside(frozen)
     return frozen
 

@@ -280,6 +280,7 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
     bones: PointerProperty(type=Bones, **_STORED)
     volumes: StringProperty(description="Capsules fitted to the character's meshes, as JSON", **_HIDDEN)
     last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
+    last_rest: StringProperty(description="Its bones' matrices at that time", **_HIDDEN)
     identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
     waits_to_hang: BoolProperty(description="On an empty: its rig was animated when it was added", **_HIDDEN)
     put_at: FloatVectorProperty(

@@ -123,6 +123,13 @@ def read_matrices(bones: Any, name: str) -> Array:
     return values.swapaxes(1, 2)  # Blender stores columns
 
 
+def mode_numbers(rig: Object) -> list[int]:
+    """Blender's number for the rotation mode of each pose bone."""
+    modes = np.empty(len(rig.pose.bones), np.int32)
+    rig.pose.bones.foreach_get("rotation_mode", modes)
+    return modes.tolist()
+
+
 def stored_map(rig: Object) -> BoneMap:
     """The mapping in the panel: empty before Set Up, and with "" for a role that has no bone."""
     bones = settings_of(rig).bones

@@ -10,7 +10,7 @@ from bpy.types import Action, Collection, FCurve, Object, Scene
 
 from ...lmaik_core.shot import TARGETS
 from .actions import all_curves, driven_paths, playing_curves, playing_strips, read_interpolations, read_keys
-from .character import bone_path, read_matrices, stored_map
+from .character import bone_path, mode_numbers, read_matrices, stored_map
 from .ground import ground_objects, ground_shapes
 from .rigs import empties_of, is_present, settings_of, take_settings
 from .route import route_shape
@@ -48,11 +48,9 @@ def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
         *((target, _placement(empty, {rig})) for target, empty in directing(rig, empties).items()),
     ]
     bones, pose = rig.data.bones, rig.pose.bones
-    modes = np.empty(len(pose), np.int32)
-    pose.foreach_get("rotation_mode", modes)
     character = [
         rest_checksum(rig),
-        modes.tolist(),
+        mode_numbers(rig),
         [bones.find(name) for name in stored_map(rig).values()],
         _standing(rig),
         [_root_pose(rig, root) for root in roots if root < len(pose)],

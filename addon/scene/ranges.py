@@ -34,7 +34,10 @@ def followed_range(rig: Object, scene: Scene) -> tuple[int, int]:
 
 
 def pose_frames(rig: Object) -> list[int]:
-    poses = settings_of(rig).poses
+    return posed_frames(rig, settings_of(rig).poses)
+
+
+def posed_frames(rig: Object, poses: Action | None) -> list[int]:
     bones = (fcurve for fcurve in clip_curves(rig, poses) if fcurve.data_path.startswith("pose.")) if poses else ()
     return sorted({floor(time + 0.5) for fcurve in bones for time in read_keys(fcurve)[:, 0].tolist()})
 

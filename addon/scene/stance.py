@@ -44,6 +44,13 @@ def adopt_stance(rig: Object, skeleton: Skeleton, placed: Array, overrides: Bone
     return stored_stance(rig)
 
 
+def move_stance(rig: Object, change: Array, old_heads: Array) -> None:
+    """Object > Apply has changed the armature's space by `change`, which is no edit to the rest pose."""
+    if (stored := rig.data.get(_KEY)) and np.isclose(stored["rest"], _outline_of(old_heads)):
+        moves = change @ np.reshape(stored["moves"], (-1, 4, 4)) @ np.linalg.inv(change)
+        rig.data[_KEY] = {"moves": moves.reshape(-1).tolist(), "rest": _outline(rig)}
+
+
 def in_stance(skeleton: Skeleton, names: tuple[str, ...], stance: bytes, placed: Array) -> tuple[Skeleton, Array]:
     """The skeleton standing, and the turn of each of the armature's bones that makes it so."""
     moves = placed @ np.frombuffer(stance).reshape(-1, 4, 4) @ np.linalg.inv(placed)
@@ -54,4 +61,8 @@ def in_stance(skeleton: Skeleton, names: tuple[str, ...], stance: bytes, placed:
 
 def _outline(rig: Object) -> float:
     """Changes when the rest pose is edited, which makes the stance stale."""
-    return float((np.array([bone.head_local for bone in rig.data.bones]) @ (1, 2, 3)).sum())
+    return _outline_of(np.array([bone.head_local for bone in rig.data.bones]))
+
+
+def _outline_of(heads: Array) -> float:
+    return float((heads @ (1, 2, 3)).sum())

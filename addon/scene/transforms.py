@@ -29,8 +29,11 @@ def to_blender(points: Array) -> Array:
 
 
 def rotation_property(holder: Any) -> str:
-    modes = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
-    return modes.get(holder.rotation_mode, "rotation_euler")
+    return mode_property(holder.rotation_mode)
+
+
+def mode_property(mode: str) -> str:
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(mode, "rotation_euler")
 
 
 def sample(fcurve: FCurve, frames: Array) -> Array:

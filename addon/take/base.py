@@ -10,7 +10,7 @@ from ...lmaik_core.maths.rotations import Array, continuous
 from ...lmaik_core.shot import RELAXED_GRIP, Shot
 from ..scene.actions import Channel, by_channel, clip_curves
 from ..scene.character import Character, bone_path
-from ..scene.rigs import CLIPS, settings_of
+from ..scene.rigs import settings_of
 from ..scene.snapshots import REST
 from ..scene.transforms import TRANSFORM_PATHS, is_constant, rotation_property, sample
 from . import offsets
@@ -20,6 +20,7 @@ from .local_pose import Layout, LocalPose
 from .polish import polished
 from .record import Polish
 
+MADE = "lmaik_base"  # in an action that was made to be a base
 _UNCHANGED = 1e-5  # of a channel
 
 
@@ -42,20 +43,6 @@ def unheeded_over_base(shot: Shot) -> list[str]:
     return [warning for warning, applies in unheeded.items() if applies]
 
 
-def unheeded_rotations(rig: Object, layout: Layout) -> list[str]:
-    """A warning for a base, or pose keys, with curves that a bone's present rotation mode does not read."""
-    warnings = []
-    for clip in filter(None, (getattr(settings_of(rig), name) for name in CLIPS)):
-        paths = {fcurve.data_path for fcurve in clip_curves(rig, clip) if not fcurve.is_empty}
-        kinds = set(map(offsets.kind_of, paths))
-        for name in layout.keyed:
-            path = bone_path(name) + rotation_property(rig.pose.bones[name])
-            if path not in paths and offsets.kind_of(path) in kinds:
-                warnings.append(f"'{clip.name}' turns '{name}' in another rotation mode; set the bone's mode back")
-                break
-    return warnings
-
-
 def unkeyed_pose(rig: Object, clip: Action) -> str:
     """As JSON, what the bones are posed in and the clip has no curve for. It is part of how the clip looks."""
     keyed = by_channel(clip_curves(rig, clip))
@@ -68,6 +55,11 @@ def unkeyed_pose(rig: Object, clip: Action) -> str:
             if value != REST[name][index] and (channel := (bone_path(bone.name) + name, index)) not in keyed
         ]
     )
+
+
+def still_values(pose: str) -> dict[Channel, float]:
+    """Those of an `unkeyed_pose`."""
+    return {(path, index): value for path, index, value in json.loads(pose or "[]")}
 
 
 def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Curve]:
@@ -87,7 +79,7 @@ def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Cur
         for transform in ("location", rotation_property(rig.pose.bones[name]), "scale")
         for index, value in enumerate(REST[transform])
     }
-    still |= {(path, index): value for path, index, value in json.loads(settings.base_pose or "[]")}
+    still |= still_values(settings.base_pose)
     curves = {channel: _copied(fcurve, frames) for channel, fcurve in fcurves.items()}
     for channel in (channel for channel in still if channel not in curves):
         curves[channel] = offsets.as_curve("", frames[:1], np.array([still[channel]]))

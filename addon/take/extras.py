@@ -15,9 +15,9 @@ from bpy.types import Action, FCurve, Object
 
 from ...lmaik_core.edit.spread import REACH_SECONDS, spread
 from ...lmaik_core.maths.rotations import Array
-from ..scene.actions import Channel, by_channel, clip_curves, curve_bag, new_curve, read_keys
+from ..scene.actions import Channel, action_bag, by_channel, clip_curves, curve_bag, new_curve, read_keys
 from ..scene.character import bone_path
-from ..scene.ranges import pose_frames
+from ..scene.ranges import pose_frames, posed_frames
 from ..scene.rigs import settings_of
 from ..scene.transforms import sample
 from .curves import Curve, sampling
@@ -53,7 +53,8 @@ def bent_to_poses(
 
 def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
     """Take back the keys of earlier poses, and key the present ones. The rig must be playing its take, on `frame`."""
-    take, bag, posed, checksums = settings_of(rig).action, curve_bag(rig), np.array(pose_frames(rig)), _checksums(rig)
+    take, bag, posed = settings_of(rig).action, curve_bag(rig), np.array(pose_frames(rig))
+    checksums = pose_checksums(rig, settings_of(rig).poses)
     # On the frame of a pose that has not changed, the take may have been worked on since, and stays as it is.
     is_old = np.array([one in _record(take).get("poses", ()) for one in checksums], bool)
     curves = by_channel(bag.fcurves).items() if is_old.any() else ()
@@ -80,14 +81,13 @@ def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
                 fcurve.keyframe_points.insert(time, value)
         if settings_of(rig).loop:
             _close(fcurve, posed, settings_of(rig).frame_start, settings_of(rig).frame_end)
-        keys = [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
-        changed.append((*channel, keys))
+        changed.append((*channel, _changed_keys(before, fcurve)))
     take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, ""), "poses": checksums})
 
 
 def has_stale_extras(rig: Object) -> bool:
     """Whether the poses were retimed or edited as an action, since the extras were keyed."""
-    return _checksums(rig) != _record(settings_of(rig).action).get("poses", [])
+    return pose_checksums(rig, settings_of(rig).poses) != _record(settings_of(rig).action).get("poses", [])
 
 
 def rename_extras(take: Action, new_path: Callable[[str], str]) -> None:
@@ -95,27 +95,41 @@ def rename_extras(take: Action, new_path: Callable[[str], str]) -> None:
         take[_KEY] = json.dumps(record | {"curves": [(new_path(path), *rest) for path, *rest in record["curves"]]})
 
 
-def _record(take: Action) -> dict[str, Any]:
-    return json.loads(take.get(_KEY, "{}"))
+def posed_paths(take: Action) -> set[str]:
+    return {path for path, *_ in _record(take).get("curves", ())}
 
 
-def _checksums(rig: Object) -> list[str]:
+def rewrite_extras(rig: Object, take: Action, unposed: Action, paths: set[str], checksums: dict[str, str]) -> None:
+    """After the take's curves were converted. `unposed` is the take without the keys that poses gave those `paths`."""
+
+    def followed(old: list[str]) -> list[str]:
+        return [checksums.get(one, one) for one in old]
+
+    take[GRIPPED] = " ".join(followed(take.get(GRIPPED, "").split()))
+    if record := _record(take):
+        before = {channel: _keys(one) for channel, one in by_channel(clip_curves(rig, unposed)).items()}
+        posed = [(channel, one) for channel, one in by_channel(clip_curves(rig, take)).items() if channel[0] in paths]
+        changed = [(*channel, _changed_keys(before.get(channel, {}), fcurve)) for channel, fcurve in posed]
+        gripped = " ".join(followed(record["gripped"].split()))
+        take[_KEY] = json.dumps({"curves": changed, "gripped": gripped, "poses": followed(record["poses"])})
+
+
+def pose_checksums(rig: Object, poses: Action | None) -> list[str]:
     """One for each pose, with its frame."""
-    if not (frames := pose_frames(rig)):
+    if not (frames := posed_frames(rig, poses)):
         return []
-    values = np.array([sample(fcurve, np.array(frames)) for fcurve in clip_curves(rig, settings_of(rig).poses)])
+    values = np.array([sample(fcurve, np.array(frames)) for fcurve in clip_curves(rig, poses)])
     return [f"{frame} {zlib.crc32(pose.tobytes())}" for frame, pose in zip(frames, values.T, strict=True)]
 
 
-def _take_back(rig: Object, take: Action, frame: int) -> None:
-    """A key that the animator has changed since is theirs, and stays."""
-    if not (record := _record(take)):
-        return
-    del take[_KEY]
-    own = by_channel(curve_bag(rig).fcurves)
-    for path, index, keys in record["curves"]:
-        if (fcurve := own.get((path, index))) is None or not put_at_rest(rig, (path, index)):
+def take_back_keys(rig: Object, take: Action) -> list[Channel]:
+    """Those of the poses. A key that the animator has changed since is theirs, and stays. Returns their channels."""
+    bag = action_bag(rig, take)
+    own, channels = by_channel(bag.fcurves), []
+    for path, index, keys in _record(take).get("curves", ()):
+        if (fcurve := own.get((path, index))) is None:
             continue
+        channels.append((path, index))
         earlier = {(time, new): old for time, old, new in keys}
         for number in reversed(range(len(points := fcurve.keyframe_points))):
             time, value = points[number].co[:]
@@ -125,9 +139,25 @@ def _take_back(rig: Object, take: Action, frame: int) -> None:
                 points[number].co_ui.y = old
         if len(points):
             fcurve.update()
-            rig.path_resolve(path)[index] = fcurve.evaluate(frame)  # type: ignore[index]
         else:
-            curve_bag(rig).fcurves.remove(fcurve)
+            bag.fcurves.remove(fcurve)
+    return channels
+
+
+def _record(take: Action) -> dict[str, Any]:
+    return json.loads(take.get(_KEY, "{}"))
+
+
+def _take_back(rig: Object, take: Action, frame: int) -> None:
+    """The poses' keys, and what those left on the bones."""
+    if not (record := _record(take)):
+        return
+    channels = take_back_keys(rig, take)
+    left = by_channel(curve_bag(rig).fcurves)
+    for path, index in channels:
+        if put_at_rest(rig, (path, index)) and (path, index) in left:
+            rig.path_resolve(path)[index] = left[path, index].evaluate(frame)  # type: ignore[index]
+    del take[_KEY]
     take[GRIPPED] = " ".join(sorted({*take.get(GRIPPED, "").split(), *record["gripped"].split()}))
 
 
@@ -176,6 +206,10 @@ def _eased(changes: Array, posed: Array, times: Array, fps: float) -> Array:
     is_posed, values = np.isin(around, posed), np.zeros(len(around))
     values[is_posed] = changes
     return np.interp(times, around, spread(values, is_posed, fps), left=0, right=0)
+
+
+def _changed_keys(before: dict[float, float], fcurve: FCurve) -> list[tuple[float, float | None, float]]:
+    return [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
 
 
 def _keys(fcurve: FCurve) -> dict[float, float]:

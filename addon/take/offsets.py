@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object
-from mathutils import Quaternion
+from mathutils import Euler, Quaternion
 
 from ...lmaik_core.maths.euler import from_euler
 from ...lmaik_core.maths.rotations import (
     Array,
     continuous,
-    dot,
     from_quaternion,
     from_rotvec,
     inverse,
@@ -29,8 +28,8 @@ _ROTATIONS = tuple(name for name in REST if name.startswith("rotation"))
 
 def kind_of(path: str) -> str:
     """A name for what a data path moves, which is the same for all modes of a rotation."""
-    owner, dot_, name = path.rpartition(".")
-    return f"{owner}{dot_}rotation" if name in _ROTATIONS else path
+    owner, dot, name = path.rpartition(".")
+    return f"{owner}{dot}rotation" if name in _ROTATIONS else path
 
 
 def by_path(channels: Iterable[Channel]) -> dict[str, list[int]]:
@@ -50,7 +49,8 @@ def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
     """From values (frames, channels) to others. For a rotation, it is a rotation vector in the bone's own axes."""
     if kind_of(path) == path:
         return new - old
-    return to_rotvec(inverse(_rotations(rig, path, old)) @ _rotations(rig, path, new))
+    mode = _mode(rig, path)
+    return to_rotvec(inverse(to_rotations(mode, old)) @ to_rotations(mode, new))
 
 
 def added(kind: str, first: Array, second: Array) -> Array:
@@ -62,15 +62,29 @@ def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
     """Values with a `difference`, as near to their own numbers as the same rotations can be."""
     if kind_of(path) == path:
         return values + offsets
-    quaternions = continuous(to_quaternion(_rotations(rig, path, values) @ from_rotvec(offsets)))
-    if path.endswith("quaternion"):
-        return quaternions * np.copysign(1, dot(quaternions[0], values[0]))
-    if path.endswith("axis_angle"):
+    mode = _mode(rig, path)
+    return in_mode(mode, to_rotations(mode, values) @ from_rotvec(offsets), near=values[0])
+
+
+def to_rotations(mode: str, values: Array) -> Array:
+    if mode == "QUATERNION":
+        return from_quaternion(values + np.array([1e-9, 0, 0, 0]))
+    if mode == "AXIS_ANGLE":
+        return from_rotvec(values[:, :1] * unit(values[:, 1:]))
+    order = euler_order(mode)
+    return from_euler(values[:, order], order)
+
+
+def in_mode(mode: Any, rotations: Array, near: Any) -> Array:
+    """The values (frames, channels) of rotations, which begin as `near` to some others as they can."""
+    quaternions = continuous(to_quaternion(rotations))
+    if mode == "QUATERNION":
+        return quaternions * np.copysign(1, quaternions[0] @ near)
+    if mode == "AXIS_ANGLE":
         return np.array([(turn.angle, *turn.axis[:]) for turn in map(Quaternion, quaternions)])
-    order, eulers = _order(rig, path), [Quaternion(quaternions[0]).to_euler()]
-    eulers[0][:] = values[0]
+    eulers = [Euler(near)]
     for quaternion in quaternions:
-        eulers.append(Quaternion(quaternion).to_euler(order, eulers[-1]))
+        eulers.append(Quaternion(quaternion).to_euler(mode, eulers[-1]))
     return np.array(eulers[1:])
 
 
@@ -83,17 +97,11 @@ def as_curve(group: str, frames: Array, values: Array) -> Curve:
     return Curve(group, np.column_stack([frames, values]).astype(np.float32), np.full(len(frames), LINEAR, np.uint8))
 
 
-def _rotations(rig: Object, path: str, values: Array) -> Array:
-    if path.endswith("quaternion"):
-        return from_quaternion(values + np.array([1e-9, 0, 0, 0]))
-    if path.endswith("axis_angle"):
-        return from_rotvec(values[:, :1] * unit(values[:, 1:]))
-    order = euler_order(_order(rig, path))
-    return from_euler(values[:, order], order)
-
-
-def _order(rig: Object, path: str) -> Any:
-    owner = path.rpartition(".")[0]
+def _mode(rig: Object, path: str) -> str:
+    """The rotation mode that a data path's values are in."""
+    owner, _, name = path.rpartition(".")
+    if name != "rotation_euler":
+        return name.removeprefix("rotation_").upper()
     try:
         mode = (rig.path_resolve(owner) if owner else rig).rotation_mode
     except ValueError:  # a bone that is gone

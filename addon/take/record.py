@@ -47,8 +47,8 @@ def _stored(action: Action | None) -> Any:
     return action.get(_KEY, {}) if action else {}
 
 
-def write_record(action: Action, curves: dict[Channel, Curve], polish: Polish, trace: Trace) -> None:
-    action[_KEY] = {
+def _curve_fields(curves: dict[Channel, Curve], polish: Polish) -> dict[str, Any]:
+    return {
         "channels": json.dumps(list(curves)),
         "digest": digest(curves.values()),
         "counts": [len(curve.keys) for curve in curves.values()],
@@ -56,12 +56,22 @@ def write_record(action: Action, curves: dict[Channel, Curve], polish: Polish, t
         "modes": b"".join(curve.modes.tobytes() for curve in curves.values()),
         "handles": b"".join(curve.handles.tobytes() for curve in curves.values() if curve.handles is not None),
         "polish": json.dumps({kind: (start, values.round(6).tolist()) for kind, (start, values) in polish.items()}),
+    }
+
+
+def write_record(action: Action, curves: dict[Channel, Curve], polish: Polish, trace: Trace) -> None:
+    action[_KEY] = {
+        **_curve_fields(curves, polish),
         "frame_start": trace.frame_start,
         "paths": trace.paths.astype(np.float32).reshape(-1),
         "contacts": trace.contacts.astype(np.int32).reshape(-1),
         "misses": json.dumps(trace.misses),
         "rig_world": json.dumps(None if trace.rig_world is None else trace.rig_world.tolist()),
     }
+
+
+def rewrite_curves(action: Action, curves: dict[Channel, Curve], polish: Polish) -> None:
+    action[_KEY] = _stored(action).to_dict() | _curve_fields(curves, polish)
 
 
 def write_sources(action: Action, sources: Sources) -> None:

@@ -1,47 +1,84 @@
 """Following edits to the armature that Blender makes up for only in what is playing, and not in the other takes."""
 
 import json
-from itertools import product
+import zlib
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
-from mathutils import Matrix, Vector
+from bpy.types import Object
+from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import TARGETS
 from ..scene.actions import active_action, all_curves, playing_curves
-from ..scene.character import bone_path, read_matrices
+from ..scene.character import bone_path, mode_numbers, read_matrices
 from ..scene.quiet import put
 from ..scene.rigs import CLIPS, active_take, settings_of
+from ..scene.stance import move_stance
 from ..scene.transforms import still_world
 from . import stored_keys
+from .conversion import BoneChanges
 from .extras import rename_extras
 from .record import rename_paths
+from .refit import holders_of, own_clips, refit_takes
 
 _SAME_PLACE = 1e-4  # of the armature's size
+_MODE: Any = bpy.types.PoseBone.bl_rna.properties["rotation_mode"]
+_MODE_NAMES = {item.value: item.identifier for item in _MODE.enum_items}
 
 
 def follow_rig_edits(rig: Object) -> None:
-    """Renamed bones, and Object > Apply."""
+    """Renamed bones, new rotation modes, and Object > Apply."""
     settings, bones, world = settings_of(rig), rig.data.bones, still_world(rig)
-    heads = read_matrices(bones, "matrix_local")[:, :3, 3].astype(float)
-    now: dict[str, Any] = {"names": bones.keys(), "heads": heads.tobytes().hex()}
-    now["world"] = world and np.array(world).tolist()
-    if (seen := json.dumps(now)) == settings.last_seen:
+    rest = read_matrices(bones, "matrix_local").tobytes()
+    now: dict[str, Any] = {"names": bones.keys(), "rest": zlib.crc32(rest), "world": world and np.array(world).tolist()}
+    now["modes"] = rig.pose.bones.keys(), mode_numbers(rig)
+    now["clips"] = _clip_names(settings)  # a new one may have been keyed in other modes
+    if json.dumps(now) == settings.last_seen:
         return
-    if settings.last_seen and len(heads):
-        before = json.loads(settings.last_seen)
-        old_heads = np.frombuffer(bytes.fromhex(before["heads"])).reshape(-1, 3)
-        if renamed := _pair(before["names"], old_heads, now["names"], heads):
-            _rename(rig, renamed)
-        if world and before["world"] and before["heads"] != now["heads"] and len(old_heads) == len(heads):
-            change = world.inverted_safe() @ Matrix(before["world"])
-            if _are_same(np.array([change @ Vector(head) for head in old_heads.tolist()]), heads):
-                _keep_keys_in_place(rig, change)
-    settings.last_seen = seen
+    before = json.loads(settings.last_seen) if settings.last_rest else now | {"clips": []}
+    if rest:
+        _follow(rig, before, now, _matrices(bytes.fromhex(settings.last_rest) or rest), _matrices(rest))
+    settings.last_seen = json.dumps(now | {"clips": _clip_names(settings)})
+    put(settings, "last_rest", rest.hex())
+
+
+def _follow(rig: Object, before: dict[str, Any], now: dict[str, Any], old_rest: Array, rest: Array) -> None:
+    old_heads, heads = old_rest[:, :3, 3], rest[:, :3, 3]
+    if renamed := _pair(before["names"], old_heads, now["names"], heads):
+        _rename(rig, renamed)
+    changes = BoneChanges(_modes(now, {}), _modes(before, renamed))
+    if (change := _applied(before["world"], now["world"], old_heads, heads)) is not None:
+        _keep_keys_in_place(rig, Matrix(change.tolist()))
+        move_stance(rig, change, old_heads)
+        changes = changes.with_applied(rig, change, old_rest)
+    if changes.locations or changes.modes != changes.old_modes or now["clips"] != before["clips"]:
+        refit_takes(rig, changes)
+
+
+def _matrices(packed: bytes) -> Array:
+    return np.frombuffer(packed, np.float32).reshape(-1, 4, 4).astype(float)
+
+
+def _clip_names(settings: Any) -> list[str]:
+    return [clip.name for name in CLIPS if (clip := getattr(settings, name))]
+
+
+def _modes(seen: dict[str, Any], renamed: dict[str, str]) -> dict[str, str]:
+    return {bone_path(renamed.get(name, name)): _MODE_NAMES[mode] for name, mode in zip(*seen["modes"], strict=True)}
+
+
+def _applied(old_world: Any, world: Any, old_heads: Array, heads: Array) -> Array | None:
+    """How Object > Apply has changed the armature's own space (4, 4), if it has."""
+    if old_heads.shape != heads.shape or np.array_equal(old_heads, heads):
+        return None
+    points = np.column_stack([old_heads, np.ones(len(heads))])
+    guesses = [np.linalg.pinv(world) @ old_world] if old_world and world else []
+    if np.linalg.matrix_rank(points) == 4:  # the bones can tell, if the object is animated or was moved unseen
+        guesses.append(np.vstack([np.linalg.lstsq(points, heads, rcond=None)[0].T, (0, 0, 0, 1)]))
+    return next((one for one in guesses if _are_same(points @ one[:3].T, heads) and np.linalg.det(one)), None)
 
 
 def _are_same(old_heads: Array, heads: Array) -> bool:
@@ -89,8 +126,8 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
 
     tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
     done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
-    holders = [settings, *(take.stored for take in settings.takes)]
-    _own_clips(rig, holders, done_by_blender)
+    holders = holders_of(rig)
+    own_clips(rig, CLIPS, {getattr(one, name) for one in holders for name in CLIPS} - {None} - done_by_blender)
     for holder in (holder for holder in holders if holder.base_pose):
         put(holder, "base_pose", json.dumps([(new_path(path), *rest) for path, *rest in json.loads(holder.base_pose)]))
     actions = {take.action for take in settings.takes} | {getattr(one, name) for one in holders for name in CLIPS}
@@ -102,14 +139,3 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
                 fcurve.data_path = path
                 if fcurve.group and fcurve.group.name in renamed:
                     fcurve.group.name = renamed[fcurve.group.name]
-
-
-def _own_clips(rig: Object, holders: list[Any], spared: set[Action | None]) -> None:
-    """A base or pose keys that another character has too, or that are linked, must keep the old names."""
-    clips = {getattr(holder, name) for holder in holders for name in CLIPS} - {None} - spared
-    for clip, users in bpy.data.user_map(subset=clips).items() if clips else ():
-        if clip.library or users - {rig}:
-            copy = clip.copy()
-            for holder, name in product(holders, CLIPS):
-                if getattr(holder, name) == clip:
-                    put(holder, name, copy)

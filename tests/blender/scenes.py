@@ -216,6 +216,21 @@ def add_clip(rig, name, amount=0.4):
     return rig.animation_data.action
 
 
+def walk_clip(rig, name="Walk", distance=2.0):
+    """An ordinary action, with keyed fingers and a stretching head, on a rig that keeps no take."""
+    activate(rig)
+    bpy.ops.lmaik.setup()
+    set_keys(rig, walk_keys(distance))
+    bpy.ops.lmaik.bake()
+    clip = rig.lmaik.action
+    bpy.ops.lmaik.remove_take()
+    clip.name = name
+    play_action(rig, clip)
+    key(rig.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 50: (1, 0.7, 0, 0)})
+    key(rig.pose.bones["Head"], "scale", {1: (1, 1, 1), 25: (1, 1.3, 1), 50: (1, 1, 1)})
+    return clip
+
+
 def reopen(folder):
     """Save and open the file again. Returns the active object, as every earlier reference is now stale."""
     path = str(folder / "saved.blend")

@@ -251,13 +251,6 @@ def test_a_pose_near_one_end_of_a_loop_leaves_it_a_loop(walking, over_base, fram
     assert degrees(turns(walking, names, [frame]), plain).min() > 20
 
 
-def test_pose_keys_in_another_rotation_mode_are_reported(walking):
-    bpy.ops.lmaik.key_pose()
-    with module("addon.live").suspended():
-        walking.pose.bones["Head"].rotation_mode = "XYZ"
-        assert "'Head' in another rotation mode" in module("addon.baking").bake(bpy.context.scene, walking)[0]
-
-
 def test_fingers_keyed_on_a_poses_frame_outlive_other_poses(walking):
     bpy.context.scene.frame_set(8)
     bpy.ops.lmaik.key_pose()

@@ -97,3 +97,13 @@ def test_another_fault_is_not_taken_for_a_wrong_rest_pose(tmp_path):
     with pytest.raises(RuntimeError, match="map"):
         bpy.ops.lmaik.setup()
     assert not rig.data.keys()
+
+
+def test_its_stance_outlives_an_applied_transform(tmp_path):
+    rig = import_clip(tmp_path, along_x, drop=lambda frame: frame / 10)
+    bpy.ops.lmaik.restyle()
+    rig.lmaik.vertical, rig.rotation_euler.z, rig.scale = 0.2, 1, (2, 2, 2)
+    before = heads(rig, BODY, [6])
+    bpy.ops.object.transform_apply()
+    bpy.ops.lmaik.bake()
+    assert gap(heads(rig, BODY, [6]), before) < MM
