@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -28,10 +27,9 @@ from .scene.performers import imported_bvh, performer_of
 from .scene.poses import read_action
 from .scene.quiet import put
 from .scene.ranges import clip_range
-from .scene.rigs import active_take, empties_of, require_editable, settings_of
+from .scene.rigs import active_take, require_editable, settings_of
 from .scene.shots import frame_range, frame_rate
 from .scene.snapshots import REST, remember
-from .scene.targets import directing
 from .scene.transforms import Timeline, sample
 from .take.base import MADE, check_clip, moves_any, still_values, unkeyed_pose
 from .take.channels import channel_values, dense_curves
@@ -39,7 +37,7 @@ from .take.curves import write_curves
 from .take.offsets import as_curves, by_path, filled_out
 from .take.ownership import put_at_rest, set_aside
 from .take.record import baked_digest
-from .take.takes import new_take, rename_take
+from .take.takes import is_untouched, new_take, rename_take
 from .upkeep import is_set_up, set_up, tidy
 
 _JOIN_SECONDS = 0.5
@@ -184,12 +182,10 @@ def _character(rig: Object) -> Character:
 
 def _start_take(context: Context, rig: Object, name: str) -> None:
     """The first take is used if nothing was made of it yet."""
-    settings: Any = settings_of(rig)
     if not is_set_up(rig):
         set_up(context, rig)
     tidy(rig, context.scene)
-    is_begun = settings.action or settings.base or settings.poses or settings.route
-    if is_begun or directing(rig, empties_of(rig, context.scene)) or len(settings.takes) > 1:
+    if not is_untouched(context.scene, rig) or len(settings_of(rig).takes) > 1:
         new_take(context, rig, name, copy=False)
         return
     rename_take(rig, active_take(rig), name)

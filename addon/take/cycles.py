@@ -14,11 +14,10 @@ from ..scene.character import stored_map
 from ..scene.empties import hang, link_beside, map_rig
 from ..scene.quiet import put
 from ..scene.ranges import FIRST
-from ..scene.rigs import active_take, empties_of, settings_of
+from ..scene.rigs import active_take, settings_of
 from ..scene.shots import frame_rate
-from ..scene.targets import directing
 from ..scene.transforms import to_blender
-from .takes import new_take, rename_take
+from .takes import is_untouched, new_take, rename_take
 
 USUAL_SPEEDS = {"IDLE": 0.0, "WALK": 1.25, "RUN": 3.5}  # m/s of the figure
 _SLOWEST, _FASTEST = 0.3, 9.0
@@ -33,7 +32,7 @@ def start_cycle(context: Context, rig: Object, gait: str, speed: float) -> None:
     if pace and not _SLOWEST <= pace <= _FASTEST:
         slowest, fastest = _SLOWEST * body.scale, _FASTEST * body.scale
         raise LmaikError(f"A character of this size goes at {slowest:.3g} to {fastest:.3g} units a second")
-    if _is_untouched(context.scene, rig):
+    if is_untouched(context.scene, rig) and not active_action(rig):  # which a bake would replace
         rename_take(rig, active_take(rig), gait.title())
     else:
         new_take(context, rig, gait.title(), copy=False)
@@ -47,11 +46,6 @@ def start_cycle(context: Context, rig: Object, gait: str, speed: float) -> None:
     chosen = {"route": route, "loop": True, "frame_start": FIRST, "frame_end": FIRST + frames}
     for name, value in (chosen | {"start_follows": False, "end_follows": False}).items():
         put(settings_of(rig), name, value)
-
-
-def _is_untouched(scene: Scene, rig: Object) -> bool:
-    settings = settings_of(rig)
-    return not (settings.action or settings.route or active_action(rig) or directing(rig, empties_of(rig, scene)))
 
 
 def _line(scene: Scene, rig: Object, ends: Array) -> Object:

@@ -15,13 +15,21 @@ from ..scene.actions import active_action, assign, bound_curves, by_channel, sur
 from ..scene.character import stored_map
 from ..scene.empties import add_empty, make_editable, map_rig, start_afresh
 from ..scene.quiet import put, quietly
-from ..scene.rigs import active_take, is_present, require_editable, settings_of, take_settings
+from ..scene.rigs import active_take, empties_of, is_present, require_editable, settings_of, take_settings
+from ..scene.targets import directing
 from ..scene.transforms import still_world
 from . import nla, stored_keys
 from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, put_at_rest, set_aside
 
 # What describes the set or the output, and not the performance, carries over to a new take.
 _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
+
+
+def is_untouched(scene: Scene, rig: Object) -> bool:
+    """Whether the active take has no bake, and nothing to make one from."""
+    settings = settings_of(rig)
+    is_begun = settings.action or settings.base or settings.poses or settings.route
+    return not (is_begun or directing(rig, empties_of(rig, scene)))
 
 
 def add_first_take(rig: Object, name: str = FIRST_TAKE) -> None:

@@ -3,7 +3,19 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import activate, contents, curves, gap, heads, key_miss, scene_state, update
+from scenes import (
+    activate,
+    add_clip,
+    contents,
+    curves,
+    gap,
+    heads,
+    key_miss,
+    make_rig,
+    play_action,
+    scene_state,
+    update,
+)
 
 FEET = ["left_foot", "right_foot"]
 
@@ -88,3 +100,13 @@ def test_a_duplicated_character_walks_its_cycle_where_it_is_put(mannequin):
     update()
     bpy.ops.lmaik.bake()
     assert gap(heads(copy, FEET, [1, 9]), before + np.array([3, 0, 0])) < 1e-3
+
+
+@pytest.mark.parametrize("setting", ["base", "poses"])
+def test_a_new_cycle_leaves_a_take_that_has_a_clip_and_no_bake(setting):
+    clip = add_clip(rig := make_rig(), "Wave")
+    bpy.ops.lmaik.setup()
+    play_action(rig, None)
+    setattr(rig.lmaik, setting, clip)
+    bpy.ops.lmaik.new_cycle()
+    assert [getattr(take.stored, setting) for take in rig.lmaik.takes] == [clip, None]
