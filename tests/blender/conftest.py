@@ -126,7 +126,7 @@ def drawn():
     """The labels, properties and operators that a panel draws, as one string. test_gui.py draws the real thing."""
 
     def draw(name):
-        panel = getattr(module("addon.ui.panels"), name)
+        panel = next(panel for panel in module("addon.ui.panels").CLASSES if panel.__name__ == name)
         methods = {
             key: value for base in reversed(panel.__mro__[:2]) for key, value in vars(base).items() if "draw" in key
         }

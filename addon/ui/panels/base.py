@@ -1,0 +1,42 @@
+"""What the panels share: their place in the sidebar, and wrapped text."""
+
+import textwrap
+from typing import Any
+
+import bpy
+from bpy.types import Context
+
+from ...scene.rigs import active_rig, settings_of
+from ...upkeep import is_set_up
+
+
+def paragraph(layout: Any, context: Context, text: str, icon: str = "INFO") -> None:
+    """Labels do not wrap, and a cut sentence loses the part that says what to do."""
+    pixels = context.region.width / (context.preferences.system.ui_scale or 1)
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(textwrap.wrap(text, max(16, int((pixels - 75) / 6)))):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "LMA-IK"
+
+
+class SubPanel(SidebarPanel):
+    bl_parent_id = "LMAIK_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return (rig := active_rig(context)) is not None and is_set_up(rig)
+
+    def draw(self, context: Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        rig = active_rig(context)
+        self.draw_rig(context, self.layout, rig, settings_of(rig))
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        raise NotImplementedError

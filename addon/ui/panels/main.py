@@ -1,0 +1,84 @@
+"""The first view: four sliders, Bake, and what the animator needs to know now."""
+
+from typing import Any
+
+from bpy.types import Context, Object
+
+from ... import engine, live
+from ...scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, settings_of
+from ...take.losses import describe_losses
+from ...take.misses import describe_misses
+from ...take.ownership import is_playing_take
+from ...take.record import baked_misses
+from ...take.takes import is_untouched
+from ...upkeep import is_set_up
+from .base import SidebarPanel, paragraph
+
+_SLIDER_ENDS = {
+    "vertical": ("Sinking", "Rising"),
+    "horizontal": ("Enclosing", "Spreading"),
+    "pace": ("Sustained", "Sudden"),
+    "regularity": ("Typical", "Unusual"),
+}
+
+
+class LMAIK_PT_main(SidebarPanel):
+    bl_label = "LMA-IK"
+
+    def draw(self, context: Context) -> None:
+        layout, rig = self.layout, active_rig(context)
+        if engine.failure:
+            paragraph(layout.box(), context, engine.failure, "ERROR")
+        if rig is None:
+            paragraph(layout, context, "Pick a character, or add one")
+            for armature in [obj for obj in armatures() if in_scene(obj, context.scene)][:8]:
+                layout.operator(
+                    "lmaik.select_rig", text=armature.name, translate=False, icon="ARMATURE_DATA"
+                ).name = armature.name
+            layout.operator("lmaik.add_mannequin", icon="ADD")
+            return
+        title = f"{rig.name}: {active_take(rig).name}" if len(settings_of(rig).takes) > 1 else rig.name
+        layout.label(text=title, icon="ARMATURE_DATA", translate=False)
+        if is_set_up(rig):
+            self._draw_sliders(rig)
+            self._draw_notes(context, rig)
+            return
+        paragraph(layout, context, "Set Up finds the bones and adds an empty at each wrist and ankle")
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("lmaik.setup", icon="CON_KINEMATIC")
+
+    def _draw_sliders(self, rig: Object) -> None:
+        settings = settings_of(rig)
+        for slider, ends in _SLIDER_ENDS.items():
+            column = self.layout.column(align=True)
+            column.prop(settings, slider, slider=True)
+            row = column.split()
+            row.scale_y = 0.8
+            for text, alignment in zip(ends, ("LEFT", "RIGHT"), strict=True):
+                end: Any = row.row()
+                end.alignment = alignment
+                end.label(text=text)
+            column.separator(factor=0.6)
+        row = self.layout.split(factor=0.7 if settings.action else 1, align=True)
+        row.scale_y = 1.5
+        row.operator("lmaik.bake", icon="ACTION")
+        if settings.action:
+            row.prop(settings, "live", toggle=True)
+
+    def _draw_notes(self, context: Context, rig: Object) -> None:
+        settings, layout = settings_of(rig), self.layout
+        if lost := describe_losses(rig, context.scene):
+            box = layout.box()
+            way_on = ". To do without, press Bake" if empties_of(rig, context.scene) else ""
+            paragraph(box, context, f"{lost}, so the take stays as it is{way_on}", "ERROR")
+            box.operator("lmaik.restore", icon="LOOP_BACK")
+        elif is_untouched(context.scene, rig):
+            paragraph(layout, context, "Move the empties and key them with I, then press Bake")
+        elif settings.action and not is_playing_take(rig):
+            paragraph(layout, context, "Another action is playing. Bake returns to the take")
+        elif settings.live and (problem := live.problem(rig)) not in {"", engine.failure}:
+            paragraph(layout.box(), context, problem, "ERROR")
+        else:
+            for sentence in describe_misses(context.scene, baked_misses(settings.action)):
+                paragraph(layout, context, sentence, "ERROR")

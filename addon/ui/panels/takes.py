@@ -1,0 +1,74 @@
+"""The list of takes, and the active one's range, surroundings and result."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ....lmaik_core.errors import LmaikError
+from ....lmaik_core.shot import SLIDERS
+from ... import measures
+from ...scene.rigs import is_editable
+from ...scene.targets import label
+from ...take.record import baked_digest
+from .base import SubPanel, paragraph
+
+
+class LMAIK_PT_takes(SubPanel):
+    bl_label = "Takes"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        layout.enabled = is_editable(rig)
+        layout.template_list("LMAIK_UL_takes", "", settings, "takes", settings, "take_index", rows=3)
+        buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        buttons.operator("lmaik.new_take", text="New", icon="ADD").copy = False
+        buttons.operator("lmaik.new_take", text="Duplicate", icon="DUPLICATE").copy = True
+        buttons.operator("lmaik.rename_take", text="Rename", icon="GREASEPENCIL")
+        buttons.operator("lmaik.remove_take", text="Remove", icon="REMOVE")
+        layout.operator("lmaik.new_cycle", icon="FILE_REFRESH")
+
+
+class LMAIK_PT_take(SubPanel):
+    bl_label = "Take"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        column = layout.column(align=True)
+        for end, text in (("start", "Frame Start"), ("end", "End")):
+            row = column.row(align=True)
+            row.prop(settings, f"frame_{end}", text=text)
+            row.prop(settings, f"{end}_follows", text="", icon="AUTO")
+        layout.prop(settings, "loop")
+        layout.prop(settings, "seed")
+        layout.prop(settings, "route", icon="CURVE_DATA")
+        layout.prop(settings, "ground")
+        layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
+        for heading, switch, value in (("Floor", "use_floor", "floor"), ("Reduce Keys", "use_reduce", "tolerance")):
+            row = layout.row(heading=heading, align=True)
+            row.prop(settings, switch, text="")
+            field = row.row()
+            field.active = getattr(settings, switch)
+            field.prop(settings, value, text="" if value == "floor" else "mm")
+        row = layout.row()
+        row.enabled = settings.action is not None
+        row.operator("lmaik.keep_take", icon="DUPLICATE")
+        row.operator("lmaik.export", icon="EXPORT")
+
+
+class LMAIK_PT_result(SubPanel):
+    bl_label = "Result"
+
+    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        layout.prop(settings, "show_paths")
+        try:
+            found = measures.measured(baked_digest(settings.action))
+        except LmaikError as error:
+            paragraph(layout, context, str(error), "ERROR")
+            return
+        if found is None:
+            paragraph(layout, context, "Bake to measure the take")
+            return
+        column = layout.column(align=True)
+        for slider, unit in zip(SLIDERS, ("°", " cm", " cm/s", "°"), strict=True):
+            row = column.split(factor=0.4)
+            row.alignment = "RIGHT"
+            row.label(text=label(slider))
+            row.row().label(text=f"{getattr(found, slider):.1f}{unit}")
