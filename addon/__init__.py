@@ -3,7 +3,7 @@
 import bpy
 
 from . import live, properties
-from .ui import export, layers, mannequin, manners, operators, overlay, panels, presets, takes, travel
+from .ui import export, layers, long_operator, mannequin, manners, operators, overlay, panels, presets, takes, travel
 
 _MODULES = (properties, presets, manners, operators, layers, takes, travel, mannequin, export, panels)
 
@@ -18,6 +18,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    long_operator.stop()
     overlay.stop()
     live.stop()
     properties.detach()

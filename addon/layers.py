@@ -31,6 +31,7 @@ from .scene.rigs import active_take, require_editable, settings_of
 from .scene.shots import frame_range, frame_rate
 from .scene.snapshots import REST, remember
 from .scene.transforms import Timeline, sample
+from .scene.work import finish
 from .take.base import MADE, check_clip, moves_any, still_values, unkeyed_pose
 from .take.channels import channel_values, dense_curves
 from .take.curves import write_curves
@@ -63,7 +64,7 @@ def start_joined(context: Context, rig: Object, first: Action, second: Action) -
     scene, character, name = context.scene, _character(rig), f"{first.name} to {second.name}"
     clips = [_own_clip(context, rig, character, clip) for clip in (first, second)]
     frames = [frame_range(*clip_range(clip)) for clip in clips]
-    motions = [read_action(scene, rig, character, *pair) for pair in zip(clips, frames, strict=True)]
+    motions = [finish(read_action(scene, rig, character, *pair)) for pair in zip(clips, frames, strict=True)]
     gap = max(round(_JOIN_SECONDS * frame_rate(scene)), 1)
     both = engine.core("edit.retarget").join(character.body, *motions, gap)
     joined = _as_action(context, rig, both, f"{name} Base")
@@ -131,7 +132,8 @@ def _performer(rig: Object, clip: Action) -> Object:
 def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Motion:
     """A clip of another armature, as a motion of this one."""
     theirs, frames = _read(performer), frame_range(*clip_range(clip))
-    motion = read_action(context.scene, performer, theirs, clip, frames.repeat(1 + (len(frames) == 1)), fingers=True)
+    frames = frames.repeat(1 + (len(frames) == 1))
+    motion = finish(read_action(context.scene, performer, theirs, clip, frames, fingers=True))
     return engine.core("edit.retarget").retarget(theirs.body, motion, _character(rig).body)
 
 

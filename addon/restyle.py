@@ -20,6 +20,7 @@ from .scene.quiet import put
 from .scene.rigs import empties_of, require_editable, settings_of
 from .scene.shots import STEERED, frame_rate
 from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
+from .scene.work import Work
 from .take.curves import BEZIER, Curve, write_curves
 from .take.ownership import is_playing_take
 from .take.takes import new_take
@@ -46,20 +47,21 @@ def clip_of(rig: Object) -> Action:
     return clip
 
 
-def style_of_clip(context: Context, rig: Object) -> Style:
+def style_of_clip(context: Context, rig: Object) -> Work[Style]:
     restyle, frames = engine.core("restyle"), action_frames(clip_of(rig))
-    character, motion = _read_clip(context, rig, frames[restyle.matched_part(len(frames), frame_rate(context.scene))])
+    frames = frames[restyle.matched_part(len(frames), frame_rate(context.scene))]
+    character, motion = yield from _read_clip(context, rig, frames)
     model = engine.core("model").load_model(bpy.path.abspath(settings_of(rig).model_path))
     return restyle.match_style(character.body, motion, model)
 
 
-def key_empties_from_clip(context: Context, rig: Object) -> None:
+def key_empties_from_clip(context: Context, rig: Object) -> Work[None]:
     """The empties get new actions, and the ones that they had are kept. A take that was baked stays in the list."""
     settings, scene, clip = settings_of(rig), context.scene, clip_of(rig)
     for target, empty in empties_of(rig, scene).items():
         if target in STEERED and not is_plain(empty) and not settings.action:
             raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
-    character, motion = _read_clip(context, rig, action_frames(clip))
+    character, motion = yield from _read_clip(context, rig, action_frames(clip))
     tracks = engine.core("restyle").keys_from_motion(character.body, motion)
 
     set_up(context, rig)
@@ -81,10 +83,10 @@ def key_empties_from_clip(context: Context, rig: Object) -> None:
     settings.frame_start, settings.frame_end = motion.frame_start, motion.frame_start + len(motion.heads) - 1
 
 
-def _read_clip(context: Context, rig: Object, frames: Array) -> tuple[Character, Motion]:
+def _read_clip(context: Context, rig: Object, frames: Array) -> Work[tuple[Character, Motion]]:
     require_editable(rig)
     character = read_character(rig, np.array(rig.matrix_world), stored_map(rig))
-    return character, read_action(context.scene, rig, character, clip_of(rig), frames)
+    return character, (yield from read_action(context.scene, rig, character, clip_of(rig), frames))
 
 
 def _key_empty(empty: Object, track: Track, carrier: Array) -> None:

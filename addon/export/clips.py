@@ -1,6 +1,5 @@
 """Takes as Blender plays them: with their constraints, NLA layers, drivers and any edits."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from math import ceil, floor
@@ -19,6 +18,7 @@ from ..scene.playback import stepping
 from ..scene.rigs import active_take, settings_of
 from ..scene.shots import frame_range, frame_rate
 from ..scene.snapshots import remember
+from ..scene.work import Work, finish
 from ..take.ownership import FIRST_TAKE, is_playing_take
 from ..take.record import baked_span
 from ..take.takes import choose_take
@@ -28,7 +28,6 @@ from .rest import Rest
 
 FEET = ("left_foot", "right_foot", "left_toe", "right_toe")
 
-_PROGRESS_FRAMES = 25
 _SNAPSHOTS, _SNAPSHOT_VERTICES = 3, 1000  # of each mesh in each take, to compare with the file's
 
 
@@ -52,11 +51,11 @@ def snapshot_rows(count: int) -> slice:
     return slice(None, None, 1 + count // _SNAPSHOT_VERTICES)
 
 
-def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list[Clip]:
+def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> Work[list[Clip]]:
     rig, settings = cast.rig, settings_of(cast.rig)
     baked = [index for index, take in enumerate(settings.takes) if take.action]
     if which != "ALL" or not baked:
-        return [_play(context, cast, joints, _active_name(rig))]
+        return [(yield from _play(context, cast, joints, _active_name(rig)))]
     clips = []
     with ExitStack() as undo:
         undo.callback(context.view_layer.update)
@@ -66,7 +65,7 @@ def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> list
             choose_take(context, rig, index)
             if not is_playing_take(rig):
                 assign(rig, settings.action)
-            clips.append(_play(context, cast, joints, settings.takes[index].name))
+            clips.append((yield from _play(context, cast, joints, settings.takes[index].name)))
     return clips
 
 
@@ -112,7 +111,7 @@ def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
     return (start, end) == baked_span(action) or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
 
 
-def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Clip:
+def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]:
     scene, (start, end) = context.scene, _span(cast.rig)
     frames = frame_range(floor(start + 0.01), max(ceil(end - 0.01), floor(start + 0.01)))
     shown = [obj for obj in cast.meshes if obj.type == "MESH" and not obj.hide_viewport]
@@ -122,23 +121,22 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Clip:
     feet = _Reader(cast.rig, _foot_bones(cast.character.body.bone_map) if cast.character else [])
 
     values: dict[Object, list[Array]] = {obj: [] for obj in morphing}
-    for depsgraph in _with_progress(
-        context, len(frames), stepping(scene, frames, list({cast.rig, *owners, *morphing}))
-    ):
+
+    def read(depsgraph: Depsgraph) -> None:
         for reader in (*owners.values(), feet):
             reader.read(depsgraph)
         for obj, found in values.items():
             blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
             found.append(np.array([block.value * (not block.mute) for block in blocks]))
+
+    yield from stepping(scene, frames, list({cast.rig, *owners, *morphing}), read, name)
     poses = np.tile(np.eye(4), (len(frames), len(joints.items), 1, 1))
     for obj, reader in owners.items():
         poses[:, [joints.index[obj, bone] for bone in reader.bones]] = reader.poses()
 
     rows = np.unique(np.linspace(0, len(frames) - 1, 2 * _SNAPSHOTS + 1)[1::2].round().astype(int))
-    steps = stepping(scene, frames[rows], shown) if shown else ()
-    snapshots = {
-        int(row): {obj: _snapshot(obj, depsgraph) for obj in shown} for depsgraph, row in zip(steps, rows, strict=False)
-    }
+    seen = stepping(scene, frames[rows], shown, lambda depsgraph: {obj: _snapshot(obj, depsgraph) for obj in shown})
+    snapshots = dict(zip(rows.tolist(), finish(seen), strict=True)) if shown else {}
     shapes = {
         obj: dict(zip(obj.data.shape_keys.key_blocks.keys(), np.array(found).T, strict=True))
         for obj, found in values.items()
@@ -146,17 +144,6 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Clip:
     action = _main_action(cast.rig)
     fps = frame_rate(scene) * scene.render.frame_map_old / scene.render.frame_map_new
     return Clip(name, fps, bool(action and action.use_cyclic), poses, feet.bones, feet.poses(), shapes, snapshots)
-
-
-def _with_progress(context: Context, count: int, steps: Iterator[Depsgraph]) -> Iterator[Depsgraph]:
-    context.window_manager.progress_begin(0, count)
-    try:
-        for done, step in enumerate(steps):
-            if done % _PROGRESS_FRAMES == 0:
-                context.window_manager.progress_update(done)
-            yield step
-    finally:
-        context.window_manager.progress_end()
 
 
 def _foot_bones(bone_map: BoneMap) -> list[str]:

@@ -11,6 +11,7 @@ from .character import read_character, stored_map
 from .performers import imported_bvh, performer_of
 from .poses import action_frames, read_action
 from .shots import frame_rate
+from .work import finish
 
 
 def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
@@ -18,7 +19,7 @@ def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
     frames = frames[measured_part(len(frames), frame_rate(scene))]
     character = read_character(performer, np.array(performer.matrix_world), stored_map(performer))
     # An action of one frame is a pose, and gives its posture.
-    motion = read_action(scene, performer, character, action, frames.repeat(1 + (len(frames) == 1)))
+    motion = finish(read_action(scene, performer, character, action, frames.repeat(1 + (len(frames) == 1))))
     return manner_from_motion(character.body, motion)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import perf_counter
 from typing import Any
 
 import bpy
@@ -10,6 +11,9 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
+from .work import T, Work, finish
+
+_PROGRESS_SECONDS = 0.15
 
 _is_updating = False
 
@@ -49,21 +53,51 @@ def require_enabled(obj: Object) -> None:
 
 def play(scene: Scene, frames: Array, objects: list[Object], read: Callable[[Any], Any]) -> list[Array]:
     """For each object, what `read` returns for its evaluated copy on each frame."""
-    if not objects:
-        return []
+    return finish(playing(scene, frames, objects, read)) if objects else []
+
+
+def playing(scene: Scene, frames: Array, objects: list[Object], read: Callable[[Any], Any]) -> Work[list[Array]]:
     for obj in objects:
         require_enabled(obj)
-    rows = [[np.array(read(obj.evaluated_get(graph))) for obj in objects] for graph in stepping(scene, frames, objects)]
+    rows = yield from stepping(
+        scene, frames, objects, lambda graph: [np.array(read(obj.evaluated_get(graph))) for obj in objects]
+    )
     return [np.array(column, float) for column in zip(*rows, strict=True)]
 
 
-def stepping(scene: Scene, frames: Array, objects: list[Object]) -> Iterator[Depsgraph]:
-    """These objects, evaluated on each frame in turn."""
+def stepping(
+    scene: Scene, frames: Array, objects: list[Object], read: Callable[[Depsgraph], T], name: str = ""
+) -> Work[list[T]]:
+    """What `read` returns with these objects evaluated on each frame in turn. `name` is that of what they play."""
     require_evaluation()
-    with _stage(scene, objects) as stage:
-        for frame in frames.tolist():
+    rows, of_what = [], f" in '{name}'" * bool(name)
+    with _stage(scene, objects) as stage, _progress_on_pointer() as show:
+        for done, frame in enumerate(frames.tolist(), 1):
             stage.frame_set(int(frame))
-            yield stage.view_layers[0].depsgraph
+            rows.append(read(stage.view_layers[0].depsgraph))
+            show(done / len(frames))
+            yield f"frame {done:,} of {len(frames):,}{of_what}"
+    return rows
+
+
+@contextmanager
+def _progress_on_pointer() -> Iterator[Callable[[float], None]]:
+    """The pointer is all that Blender redraws during an operator. Work that is soon over leaves it alone."""
+    manager, due, is_shown = bpy.context.window_manager, perf_counter() + _PROGRESS_SECONDS, False
+
+    def show(share: float) -> None:
+        nonlocal due, is_shown
+        if perf_counter() > due:
+            if not is_shown:
+                manager.progress_begin(0, 1)
+            due, is_shown = perf_counter() + _PROGRESS_SECONDS, True
+            manager.progress_update(share)
+
+    try:
+        yield show
+    finally:
+        if is_shown:
+            manager.progress_end()
 
 
 @contextmanager

@@ -13,10 +13,11 @@ from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_ca
 from ...lmaik_core.rig.mapping.stance import standing_turn
 from .actions import assign, bound_curves
 from .character import Character, bone_path, read_matrices
-from .playback import play
+from .playback import playing
 from .shots import frame_range, frame_rate
 from .snapshots import REST, remember
 from .transforms import TO_CORE
+from .work import Work
 
 
 def current_motion(rig: Object, character: Character) -> Motion:
@@ -51,7 +52,7 @@ def playing_alone(rig: Object, action: Action) -> Iterator[None]:
 
 def read_action(
     scene: Scene, rig: Object, character: Character, action: Action, frames: Array, *, fingers: bool = False
-) -> Motion:
+) -> Work[Motion]:
     """Play the action alone on the rig, then put the rig back as it was."""
     skeleton = character.body.skeleton
     bones = tuple(sorted({*character.body.bones, *map(skeleton.names.index, character.fingers if fingers else ())}))
@@ -62,7 +63,7 @@ def read_action(
             raise LmaikError(
                 f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
             )
-        (poses,) = play(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
+        (poses,) = yield from playing(scene, frames, [rig], lambda evaluated: _world_pose(evaluated, columns))
     return _motion(character, bones, _as_performed(character, bones, poses), frame_rate(scene), int(frames[0]))
 
 

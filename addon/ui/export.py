@@ -12,10 +12,11 @@ from ..export import export_takes
 from ..export.options import ENGINES, SUFFIXES, Options
 from ..scene.actions import active_action
 from ..scene.rigs import require_rig
-from .operator_base import RigOperator
+from ..scene.work import Work
+from .long_operator import LongOperator
 
 
-class LMAIK_OT_export(RigOperator):
+class LMAIK_OT_export(LongOperator):
     """Save this character and its takes for a game engine or another program"""
 
     bl_idname = "lmaik.export"
@@ -89,10 +90,10 @@ class LMAIK_OT_export(RigOperator):
         self.shown_format = self.file_format
         return self.filepath != path
 
-    def run(self, context: Context) -> None:
+    def work(self, context: Context) -> Work[None]:
         path = Path(bpy.path.abspath(self.filepath))
         options = Options(path, self.takes, self.root_motion, self.engine, self.separate_files)
-        files, warnings = export_takes(context, require_rig(context), options)
+        files, warnings = yield from export_takes(context, require_rig(context), options)
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"Exported {', '.join(files)}", *warnings]))
 
 

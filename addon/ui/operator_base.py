@@ -22,9 +22,12 @@ class ReportingOperator(bpy.types.Operator):
         try:
             self.run(context)
         except LmaikError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+            return self.refuse(error)
         return {"FINISHED"}
+
+    def refuse(self, error: LmaikError) -> set[Any]:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
 
 
 class RigOperator(ReportingOperator):

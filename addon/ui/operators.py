@@ -16,11 +16,13 @@ from ..scene.rigs import empties_of, require_rig, select_only, settings_of
 from ..scene.shots import frame_rate
 from ..scene.skin import fit_shape
 from ..scene.targets import label
+from ..scene.work import Work
 from ..take.extras import has_stale_extras, key_extras
 from ..take.losses import describe_losses, lost_targets
 from ..take.nla import lifted
 from ..take.ownership import can_edit_take, set_aside
 from ..upkeep import restore_empties, set_up, tidy
+from .long_operator import LongOperator
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
 
@@ -173,32 +175,32 @@ class LMAIK_OT_keep_take(RigOperator):
         self.report({"INFO"}, f"Kept as the action '{kept.name}'")
 
 
-class LMAIK_OT_keys_from_action(RigOperator):
+class LMAIK_OT_keys_from_action(LongOperator):
     """Put sparse keys on the empties from the clip, keeping its foot contacts, and bake them"""
 
     bl_idname = "lmaik.keys_from_action"
     bl_label = "Keys From Action"
 
-    def run(self, context: Context) -> None:
+    def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
         with live.suspended():
-            key_empties_from_clip(context, rig)
+            yield from key_empties_from_clip(context, rig)
         try:
             bake_and_report(self, context, rig)
         except LmaikError as error:  # cancelling would leave the new keys without an undo step
             self.report({"WARNING"}, f"The empties are keyed, but not baked. {error}")
 
 
-class LMAIK_OT_match_style(RigOperator):
+class LMAIK_OT_match_style(LongOperator):
     """Set the four sliders to the style of the clip"""
 
     bl_idname = "lmaik.match_style"
     bl_label = "Match Style"
 
-    def run(self, context: Context) -> None:
+    def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
         with live.suspended():
-            style = style_of_clip(context, rig)
+            style = yield from style_of_clip(context, rig)
         apply_style(settings_of(rig), style, context)
 
 

@@ -8,7 +8,7 @@ import bpy
 HERE = Path(__file__).parent
 sys.path += [str(HERE), str(HERE.parents[1])]
 
-from scenes import MM, contents, gap, key, key_shot, make_rig, module  # noqa: E402
+from scenes import MM, contents, gap, key, key_shot, make_rig, module, scene_state  # noqa: E402
 
 from tools.in_blender import gui_driver as gui  # noqa: E402
 
@@ -38,6 +38,66 @@ def drag_on_a_long_take(x, y):
     for shift, expected in ((False, before), (True, baked)):
         yield from gui.press_in_viewport("Z", ctrl=True, shift=shift)
         assert state() == expected, f"a long take is wrong after {'redo' if shift else 'undo'}"
+
+
+def is_working():
+    return any(operator.bl_idname.startswith("LMAIK") for operator in gui.window().modal_operators)
+
+
+def start(operator, **options):
+    """As a button does. An export asks for its file first."""
+    with gui.in_viewport():
+        assert operator("INVOKE_DEFAULT", True, **options) == {"RUNNING_MODAL"}
+    if "filepath" in options:
+        yield from gui.wait(10)
+        browser = bpy.context.window_manager.windows[-1]
+        with bpy.context.temp_override(window=browser, area=browser.screen.areas[0]):
+            bpy.ops.file.execute()
+    yield from gui.wait(2)
+    assert is_working()
+
+
+def wait_for_work():
+    while is_working():
+        yield
+    yield from gui.wait()
+
+
+def cancel_and_finish_long_work(folder):
+    def everything():
+        files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        return scene_state(), bpy.data.scenes.keys(), rig().lmaik.take_index, state(), files
+
+    module("addon.ui.long_operator")._SLICE_SECONDS = 0.002  # so that short takes are long work
+    folder.mkdir()
+    (path := folder / "hero.fbx").write_text("an earlier export")
+    export = bpy.ops.lmaik.export, {"filepath": str(path), "takes": "ALL"}
+    before = everything()
+    for operator, options in (export, (bpy.ops.lmaik.keys_from_action, {}), (bpy.ops.lmaik.match_style, {})):
+        yield from start(operator, **options)
+        yield from gui.press_in_viewport("Z", ctrl=True)  # is held back
+        assert is_working()
+        yield from gui.press_in_viewport("ESC")
+        assert not is_working() and everything() == before, f"wrong after cancelling {operator.idname()}"
+
+    yield from start(bpy.ops.lmaik.match_style)
+    with gui.in_viewport():
+        bpy.ops.wm.save_mainfile()  # as from another window
+    yield from gui.wait()
+    assert not is_working() and everything() == before
+
+    module("addon.ui.long_operator")._SLICE_SECONDS = 0.005
+    yield from start(export[0], **export[1])
+    yield from wait_for_work()
+    assert path.read_bytes().startswith(b"Kaydara") and everything()[:-1] == before[:-1]
+    path.unlink()
+    with gui.in_viewport():
+        assert export[0](**export[1]) == {"FINISHED"} and path.exists(), "a script must not have to wait"
+    yield from start(bpy.ops.lmaik.keys_from_action)
+    yield from wait_for_work()
+    assert rig().lmaik.take_index == 2 and rig().lmaik.action
+    yield from gui.press_in_viewport("Z", ctrl=True)
+    assert len(rig().lmaik.takes) == 2 and state() == before[3]
 
 
 def steps():
@@ -99,6 +159,8 @@ def steps():
     ((x, y),) = yield from gui.find_properties("take_index")
     yield from gui.press("LEFTMOUSE", x, y - 4)
     assert rig().lmaik.take_index == 0 and state() == first
+
+    yield from cancel_and_finish_long_work(Path(sys.argv[-1], "exports"))
 
     # Any fault in drawing prints a traceback, which the test looks for.
     key(rig().lmaik.left_hand, "location", {25: (2, 0, 1.4)})  # out of reach, for the overlay to draw
