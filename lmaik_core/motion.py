@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from .maths.rotations import IDENTITY, Array, chunks, inverse, rotate
+from .maths.layout import chunks
+from .maths.rotations import IDENTITY, Array, compose, inverse, rotate
 from .rig.skeleton import Skeleton
 
 OUT_OF_REACH, OFF_THE_LOOP = "out of reach", "off the loop's first pose"
@@ -60,7 +61,7 @@ class Motion:
         undo = inverse(parent_turns)
         shifts = rotate(undo, self.heads - carried_heads)
         for part in chunks(len(undo)):
-            parent_turns[part] = undo[part] @ self.turns[part]
+            parent_turns[part] = compose(undo[part], self.turns[part])
         return parent_turns, shifts
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from ..maths.layout import copy
 from ..maths.rotations import (
     Array,
     Y,
+    compose,
     continuous,
     cross,
     from_axes,
@@ -84,7 +86,7 @@ def _correction(rotations: Array, turn: Turn, clock: Array | None = None) -> Arr
 
 
 def turned(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
-    return from_rotvec(_correction(rotations, turn, clock)) @ rotations
+    return compose(from_rotvec(_correction(rotations, turn, clock)), rotations)
 
 
 def turn_trunk(plan: Plan, pose: Pose) -> Pose:
@@ -94,10 +96,10 @@ def turn_trunk(plan: Plan, pose: Pose) -> Pose:
         correction = _correction(rotations[:, HIPS], turn)[:, None]
         # A small tilt of the pelvis curves the spine, and a large one lays the whole trunk over.
         curve = shortened(correction * (1 - Y), *_SPINE_BEND)
-        rotations = from_rotvec(correction * _WHOLE_BODY - curve * _PELVIS_ALONE) @ rotations
+        rotations = compose(from_rotvec(correction * _WHOLE_BODY - curve * _PELVIS_ALONE), rotations)
     for segment, shares in ((CHEST, _WITH_CHEST), (HEAD, _WITH_HEAD - _WITH_HEAD[CHEST] * _shares(chest=1))):
         if turn := plan.turns.get(segment):
-            rotations = from_rotvec(_correction(rotations[:, segment], turn)[:, None] * shares) @ rotations
+            rotations = compose(from_rotvec(_correction(rotations[:, segment], turn)[:, None] * shares), rotations)
     return Pose(rotations, pose.root)
 
 
@@ -126,12 +128,12 @@ def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:
     gaze = _gaze(body, plan, pose, aim)
     if plan.timeline.manner:
         gaze *= 1 - _STOOP_KEPT * plan.timeline.manner_strength[:, None] * (1 - Y)
-    return Pose(from_rotvec(gaze[:, None] * shares) @ pose.rotations, pose.root)
+    return Pose(compose(from_rotvec(gaze[:, None] * shares), pose.rotations), pose.root)
 
 
 def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:
     """The head and the hands carry nothing else, so they are turned last, and exactly."""
-    rotations = pose.rotations.copy()
+    rotations = copy(pose.rotations)
     if turn := plan.turns.get(HEAD):
         rotations[:, HEAD] = turned(rotations[:, HEAD], turn)
     if aim := plan.aims.get("look_at"):

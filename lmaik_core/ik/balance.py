@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.layout import Frames, combine, copy, outer, pick
 from ..maths.rotations import LEVEL, Array, Y, dot, norm, unit
 from ..maths.signals import fade, mix, runs, saturate, slope, smooth
 from ..plan.gaps import GRAVITY
@@ -12,7 +13,7 @@ from ..rig.figure import ENDS, FEET, HIPS_PATH, KNEES, LEGS, LOWER, MASS_SHARES,
 from ..rig.volumes import from_axis
 from .contacts import HEELS, PALMS, TOE_TIPS, Contacts
 from .draft import Draft
-from .goals import Frames, Priority, Pull, along_axes
+from .goals import Priority, Pull, along_axes
 
 _SOLE_HALF_LENGTH, _SOLE_HALF_WIDTH = 0.045, 0.03  # m: the part of a sole that the weight may be over
 _STAIR = 0.34, 0.22  # m over the other foot: a foot that is held higher is in the air
@@ -27,14 +28,14 @@ _HIGHEST_TUCK, _LONGEST_DANGLE = 0.45, 0.1  # m by which the body may rise less 
 _MOVED_MASS = MASS_SHARES.copy()
 _MOVED_MASS[FEET] = _MOVED_MASS[TOES] = 0
 _MOVED_MASS[KNEES] /= 2
+_MASS_OF_ENDS = MASS_SHARES[ENDS] + MASS_SHARES[LOWER] / 2
+_MASS_OF_ENDS[LEGS] += MASS_SHARES[TOES]
 
 
 def centre_of_mass(joints: Array, ends: Array, carried: Array) -> Array:
     """Of a pose whose limbs are yet to go to their `ends`, but for the share (frames, 4) that is `carried` along."""
     to_go = (ends - joints[:, ENDS]) * (1 - carried[..., None])
-    shares = MASS_SHARES[ENDS] + MASS_SHARES[LOWER] / 2
-    shares[LEGS] += MASS_SHARES[TOES]
-    return MASS_SHARES @ joints + shares @ to_go
+    return combine(MASS_SHARES, joints) + combine(_MASS_OF_ENDS, to_go)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class _Weighed:
     turned = None
 
     def centre(self, joints: Array, frames: Frames) -> Array:
-        return centre_of_mass(joints, self.ends[frames], self.carried[frames])
+        return centre_of_mass(joints, pick(self.ends, frames), pick(self.carried, frames))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,9 @@ class Balance(_Weighed):
     points = _MOVED_MASS[None]
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        outside = _outside(self.centre(joints, frames), self.soles[frames], self.forward[frames])
-        return Pull((norm(outside) - self.allowed[frames])[:, None], -unit(outside)[:, None])
+        outside = _outside(self.centre(joints, frames), pick(self.soles, frames), pick(self.forward, frames))
+        distances = norm(outside)[:, None]
+        return Pull(distances - self.allowed[frames, None], (outside / (-1e-12 - distances))[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ class Flight(_Weighed):
     points = _MOVED_MASS[None].repeat(3, axis=0)
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        return along_axes(self.path[frames] - self.centre(joints, frames))
+        return along_axes(pick(self.path, frames) - self.centre(joints, frames))
 
 
 def _outside(centre: Array, soles: Array, forward: Array) -> Array:
@@ -102,11 +104,11 @@ def balance(plan: Plan, draft: Draft, contacts: Contacts, ends: Array, carried: 
 def flight(plan: Plan, draft: Draft, ends: Array, carried: Array) -> Flight | None:
     """Each time that the feet are keyed into the air together, with the crouch before it and the landing after."""
     fps, frames = plan.timeline.fps, np.arange(len(ends))
-    lifts = plan.gaps.line(plan.keys.positions)[:, LEGS, 1].min(axis=1)
+    lifts = plan.lines[:, LEGS, 1].min(axis=1)
     if np.ptp(lifts) < _JUMP[0]:
         return None
     centre = centre_of_mass(draft.joints, ends, carried)
-    path, weights, grounded = centre.copy(), np.zeros(len(ends)), draft.feet.planted.max(axis=1) > 0.5
+    path, weights, grounded = copy(centre), np.zeros(len(ends)), draft.feet.planted.max(axis=1) > 0.5
     # A shot that stands before its first key and after its last is on the ground there too.
     grounded |= abs(lifts - plan.level) < 1e-3
     for start, stop in runs(~grounded):
@@ -127,4 +129,4 @@ def flight(plan: Plan, draft: Draft, ends: Array, carried: Array) -> Flight | No
             path -= weight * (_CROUCH_SECONDS * fps * near * (1 - near) ** 2)[:, None] * inwards
         outside = np.maximum(first - frames, frames - last) / (_CROUCH_SECONDS * fps)
         weights = np.maximum(weights, weight * fade(outside, 1.5, 1))
-    return Flight(ends, carried, weights[:, None].repeat(3, axis=1), path) if weights.any() else None
+    return Flight(ends, carried, outer(weights, np.ones(3)), path) if weights.any() else None

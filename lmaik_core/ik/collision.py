@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..maths.layout import outer, pick, zeros
 from ..maths.rotations import (
     LEVEL,
     MIRROR,
     Array,
     Y,
     between,
+    compose,
     cross,
     dot,
     from_rotvec,
@@ -54,12 +56,7 @@ def clear_feet(plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
     lacking = -soft_limit(-width, -apart, _PASSING_MARGIN * apart) - width
     lacking *= fade(norm(reject(across, left)), *_PASSING)
     free = saturate(plan.slack[:, LEGS] / _FULL_SLACK) * plan.planned * (1 - feet.toes_planted)
-    pushes = (
-        free
-        / np.maximum(free.sum(axis=1, keepdims=True), 1)
-        * smooth(lacking, _SWIVEL_SECONDS * fps / 2)[:, None]
-        * MIRROR
-    )
+    pushes = free * outer(smooth(lacking, _SWIVEL_SECONDS * fps / 2) / np.maximum(free.sum(axis=1), 1), MIRROR)
     return replace(feet, ankles=feet.ankles + pushes[..., None] * left[:, None])
 
 
@@ -70,15 +67,15 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     if not len(near := np.flatnonzero((dot(thighs, rotations[:, None, SPINE, :, 1]) > _RAISED_THIGH).any(axis=1))):
         return poles
     outwards = MIRROR * dot(cross(legs.aim, poles), rotations[:, None, HIPS, :, 0])
-    own = Circles(*(values[near] for values in legs))
-    knees = own.centres + own.radii * own.swivel(poles[near], _SPREADS[:, None, None] * outwards[near])
-    probes = hips[near, :, None, None] + _THIGH_PROBES * np.moveaxis(knees - hips[near], 0, 2)[..., None, :]
-    depths = penetration(
-        volumes, place_capsules(volumes, joints[near], rotations[near]), probes.reshape(len(near), -1, 3)
-    )[1]
-    depths = depths[..., (volumes.segments >= SPINE) & (volumes.segments <= HEAD)].max(axis=-1, initial=-1)
-    depths = depths.reshape(probes.shape[:-1]).max(axis=-1) + _girth(volumes, THIGHS)
-    angles, blur = np.zeros(outwards.shape), _SWIVEL_SECONDS * fps
+    own, hips = Circles(*(pick(values, near)[:, :, None] for values in legs)), pick(hips, near)[:, :, None]
+    knees = own.centres + own.radii * own.swivel(pick(poles, near)[:, :, None], outer(outwards[near], _SPREADS))
+    probes = hips[..., None, :] + _THIGH_PROBES * (knees - hips)[..., None, :]
+    trunk = volumes.on(slice(SPINE, HEAD + 1))
+    depths = penetration(trunk, place_capsules(trunk, pick(joints, near), pick(rotations, near)), probes)[1]
+    depths = depths.max(axis=(-2, -1), initial=-1) + _girth(volumes, THIGHS)
+    if depths[..., 0].max() <= _SOFT[0]:
+        return poles
+    angles, blur = zeros(*outwards.shape), _SWIVEL_SECONDS * fps
     angles[near] = first_clear(_SPREADS, depths, _SOFT)
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
@@ -103,7 +100,7 @@ def _apart(volumes: Volumes) -> float:
 
 def _girth(volumes: Volumes, pair: slice) -> float:
     """The radius of the thighs or the shins."""
-    return float(volumes.radii[(volumes.segments >= pair.start) & (volumes.segments < pair.stop)].max(initial=0))
+    return float(volumes.on(pair).radii.max(initial=0))
 
 
 def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps: float) -> Array:
@@ -113,7 +110,7 @@ def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps
         return poles
     free = 1 - np.minimum(bearing[1:], bearing[:-1])[..., None]
     stiffness = (_SWIVEL_SECONDS * fps) ** 2 / (free**2 + 1e-5)
-    locked = integrate(np.diff(knees, axis=0) * free, stiffness, knees, np.ones((*bearing.shape, 1)))
+    locked = integrate(np.diff(knees, axis=0) * free, stiffness, knees, np.ones_like(bearing)[..., None])
     return unit(legs.radii * poles + reject((locked - knees) * LEVEL, legs.aim))
 
 
@@ -126,7 +123,7 @@ def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outward
         return poles
     down = unit(reject(-Y, aim))
     across = cross(aim, down)
-    angles, sides = np.arctan2(dot(poles, across), dot(poles, down)), np.zeros(depths.shape)
+    angles, sides = np.arctan2(dot(poles, across), dot(poles, down)), np.zeros_like(depths)
     # One side for as long as a joint is down, or it would pass through the ground: that by which it comes and goes.
     for limb in range(depths.shape[1]):
         for start, stop in runs(depths[:, limb] < 0):
@@ -149,4 +146,4 @@ def lift_fingers(rotations: Array, wrists: Array, ground: Array) -> Array:
     rise = np.maximum(rise, fingers[..., 1])
     # Fingers that point straight down give way forwards.
     ahead = fingers + 2 * (rise - fingers[..., 1])[..., None] * rotations[:, None, HIPS, :, 2]
-    return between(fingers, raised(ahead, rise)) @ rotations[:, HANDS]
+    return compose(between(fingers, raised(ahead, rise)), rotations[:, HANDS])

@@ -1,10 +1,12 @@
 """The places at which a body can touch the ground, and how firmly each does."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import copy, outer
 from ..maths.rotations import LEVEL, Array, Y, norm, rotate
 from ..maths.signals import fade, mix
 from ..plan.plan import Plan
@@ -54,7 +56,7 @@ class Contacts:
     weights: Array  # 1 where it bears weight
     points: Array  # the ground under it
 
-    @property
+    @cached_property
     def lowest(self) -> Array:
         """(frames, sites): the height that each site's joint must keep."""
         return self.points[..., 1] + CLEARANCES
@@ -66,7 +68,7 @@ class Contacts:
 
 def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
     """The feet's are those of the plan and the networks. Any other site bears weight when it is near the ground."""
-    terrain, feet, joints = plan.timeline.terrain, draft.feet, draft.joints.copy()
+    terrain, feet, joints = plan.timeline.terrain, draft.feet, copy(draft.joints)
     joints[:, ENDS] = draft.targets[:, LIMB_PATHS]
     joints[:, TOES] = feet.ankles + rotate(feet.rotations, body.toe_offsets / body.scale)
     sites, soles = joints[:, SITE_JOINTS], plan.level[:, None] - terrain.ankle_height
@@ -76,12 +78,12 @@ def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
         heights = _surfaces(terrain, sites, soles)
     weights = fade(sites[..., 1] - heights - CLEARANCES, *_TOUCHING)
     weights[:, HEELS], weights[:, TOE_TIPS] = feet.planted, feet.toes_planted
-    return Contacts(weights, sites * LEVEL + heights[..., None] * Y)
+    return Contacts(weights, sites * LEVEL + outer(heights, Y))
 
 
 def _surfaces(terrain: Terrain, sites: Array, soles: Array) -> Array:
     """The height of a mesh under each site but the feet's. What is well over a site, like a table, is passed over."""
-    heights = np.broadcast_to(soles, sites.shape[:-1]).copy()
+    heights = copy(np.broadcast_to(soles, sites.shape[:-1]))
     asked = sites[..., 1] - soles < _HIGHEST_SURFACE
     asked[:, : PALMS.start] = False
     headroom = np.broadcast_to(_HEADROOM, heights.shape)[asked]

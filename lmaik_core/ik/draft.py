@@ -7,6 +7,7 @@ import numpy as np
 from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..learned.ticks import Ticks
+from ..maths.layout import outer
 from ..maths.rotations import Array, Y, from_axes, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, unrippled
 from ..plan.keys import pin
@@ -52,8 +53,8 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         body, plan, pose, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
     )
     thighs = curve(plain[:, THIGHS] + fit[:, None])
-    shift = _stance_height(thighs, legs, feet, plan.timeline.fps)[:, None] * Y
-    shift -= descent_dip(body, plan, feet, thighs + shift[:, None])[:, None] * Y
+    shift = outer(_stance_height(thighs, legs, feet, plan.timeline.fps), Y)
+    shift -= outer(descent_dip(body, plan, feet, thighs + shift[:, None]), Y)
     feet = unlock_knees(plan, feet, joints[:, THIGHS] + shift[:, None], legs)
     if plan.weights[:, HIPS_PATH].any():
         points = joints[:, PATHS] + shift[:, None]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import pick, zeros
 from ..maths.rotations import MIRROR, Array, cross, dot, reject, unit
 from ..maths.signals import fade, smooth, widen
 from ..rig.figure import CHEST
@@ -43,7 +44,7 @@ def clear_elbows(volumes: Volumes, joints: Array, rotations: Array, arms: Circle
 def _spread(arms: Circles, poles: Array, blur: float) -> Array:
     """Any sudden swivel takes a moment, so that an elbow swings round and never flips."""
     swivels = np.arctan2(dot(poles[1:], cross(arms.aim, poles)[:-1]), dot(poles[1:], poles[:-1]))
-    so_far = np.concatenate([np.zeros((1, 2)), swivels.cumsum(axis=0)])
+    so_far = np.concatenate([0 * swivels[:1], swivels]).cumsum(axis=0)
     return arms.swivel(poles, smooth(so_far, blur) - so_far)
 
 
@@ -52,11 +53,10 @@ def _drawn_out(volumes: Volumes, capsules: Array, arms: Circles, poles: Array, o
     depths = penetration(volumes, capsules, arms.centres + arms.radii * poles)[1]
     if not len(inside := np.flatnonzero(depths.max(axis=(1, 2)) > 0)):
         return poles
-    tried = unit(poles[inside, :, None] + _PULLS[:, None] * outwards[inside, :, None])
-    elbows = (arms.centres[inside, :, None] + arms.radii[inside, :, None] * tried).reshape(len(inside), -1, 3)
-    depths = penetration(volumes, capsules[inside], elbows)[1].max(axis=2).reshape(tried.shape[:-1])
-    pulls = np.zeros(poles.shape[:2])
-    pulls[inside] = first_clear(_PULLS, depths, (0, _BLOCKED_FROM))
+    drafted, out, centres, radii = (pick(values, inside)[:, :, None] for values in (poles, outwards, *arms[:2]))
+    depths = penetration(volumes, pick(capsules, inside), centres + radii * unit(drafted + _PULLS[:, None] * out))[1]
+    pulls = zeros(*poles.shape[:2])
+    pulls[inside] = first_clear(_PULLS, depths.max(axis=-1), (0, _BLOCKED_FROM))
     return unit(poles + smooth(widen(pulls, blur), blur)[..., None] * outwards)
 
 

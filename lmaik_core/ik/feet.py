@@ -5,12 +5,15 @@ from math import radians
 
 import numpy as np
 
+from ..maths.layout import outer
 from ..maths.rotations import (
+    LEVEL,
     MIRROR,
     Array,
     Y,
     between,
     blend,
+    compose,
     cross,
     dot,
     from_axes,
@@ -19,7 +22,6 @@ from ..maths.rotations import (
     norm,
     on_ground,
     raised,
-    reject,
     rotate,
     to_yaw,
     unit,
@@ -91,7 +93,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     # The rig's foot is not the figure's, so an unkeyed ankle gives way to keep the toe in its place.
     length, reach = norm(offsets) + 1e-12, toes - ankles
     yielding = (
-        saturate(plan.gaps.away[:, :, LEGS].min(axis=0) / (_GIVE_SECONDS * fps))
+        saturate(plan.gaps.nearest[:, LEGS] / (_GIVE_SECONDS * fps))
         * plan.gaps.freedom[:, LEGS]
         * (1 - planted)
         * smooth(toes_planted, _GIVE_SECONDS * fps) ** 2
@@ -102,7 +104,9 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)
     # Round first and then up, or a flat foot would be rolled onto its edge.
     swivels = from_yaw(np.angle(on_ground(aim) * on_ground(to_toes).conj()) * flat)
-    rotations = between(rotate(swivels, to_toes) / length[:, None], raised(aim, rise)) @ swivels @ rotations
+    rotations = compose(
+        between(rotate(swivels, to_toes) / length[:, None], raised(aim, rise)), compose(swivels, rotations)
+    )
 
     for side, segment in enumerate(range(FEET.start, FEET.stop)):
         if turn := plan.turns.get(segment):
@@ -131,12 +135,12 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
     # Nor do two planted feet point at each other, as a turn would leave them.
     toed_in = wrap(yaws[:, 1] - yaws[:, 0])
     awkward = (both * fade(toed_in, *_TOED_IN) * fade(toed_in, *_NO_LONGER_TOED_IN))[:, None]
-    return yaws - _SQUARING * standing * off_square + awkward * toed_in[:, None] * _PARTING, standing + awkward
+    return yaws - _SQUARING * standing * off_square + outer(awkward[:, 0] * toed_in, _PARTING), standing + awkward
 
 
 def swinging(plan: Plan, feet: Feet, seconds: float) -> Array:
     """(frames, 2): 1 where a foot is in the air, and at least so long from any key or footfall."""
-    from_a_key = plan.gaps.away[:, :, LEGS].min(axis=0) / plan.timeline.fps
+    from_a_key = plan.gaps.nearest[:, LEGS] / plan.timeline.fps
     return fade(from_a_key, 0, seconds) * plan.gaps.freedom[:, LEGS] * (1 - feet.toes_planted)
 
 
@@ -159,7 +163,7 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
     """
     fps = plan.timeline.fps
     to_ankles = -rotate(feet.rotations, body.toe_offsets / body.scale)
-    back = unit(reject(-feet.rotations[..., 2] + feet.rotations[..., 1] * feet.rotations[..., 1:2, 2], Y))
+    back = unit((feet.rotations[..., 1] * feet.rotations[..., 1:2, 2] - feet.rotations[..., 2]) * LEVEL)
     to_thighs = thighs - feet.ankles + to_ankles
 
     def steepness(vectors: Array) -> Array:
@@ -185,7 +189,9 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
     )
     angles *= saturate(plan.heel_slack / _FULL_HEEL_SLACK) * np.maximum(under_keyed_hips, 1 - feet.planted)
     turns = from_rotvec(angles[..., None] * cross(back, Y))
-    return replace(feet, ankles=feet.ankles + rotate(turns, to_ankles) - to_ankles, rotations=turns @ feet.rotations)
+    return replace(
+        feet, ankles=feet.ankles + rotate(turns, to_ankles) - to_ankles, rotations=compose(turns, feet.rotations)
+    )
 
 
 def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import LmaikError
-from ..maths.rotations import IDENTITY, Array, X, between, each_times, from_rotvec, norm, rotate, to_rotvec, unit
+from ..maths.layout import empty
+from ..maths.rotations import IDENTITY, Array, X, between, compose, from_rotvec, norm, rotate, to_rotvec, unit
 from ..maths.signals import lerp
 from ..motion import Motion
 from ..plan.checks import check_slider
@@ -49,7 +50,7 @@ def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], 
     if len(turns) == 1:
         return motion
     places = np.split(np.argsort(bones).argsort(), np.cumsum([part.shape[1] for part in turns[:-1]]))
-    all_turns, all_heads = np.empty((len(bearing), len(bones), 3, 3)), np.empty((len(bearing), len(bones), 3))
+    all_turns, all_heads = empty(len(bearing), len(bones), 3, 3), empty(len(bearing), len(bones), 3)
     for columns, own_turns, own_heads in zip(places, turns, heads, strict=True):
         all_turns[:, columns], all_heads[:, columns] = own_turns, own_heads
     return replace(motion, bones=tuple(sorted(bones)), turns=all_turns, heads=all_heads)
@@ -97,7 +98,7 @@ def _pose(motion: Motion, joints: _Joints, grips: Array) -> tuple[Array, Array]:
             offsets[:, place] = offsets[:, above] + turns[:, above] @ (rest[place] - rest[above])
             turns[:, place] = turns[:, above] @ turns[:, place]
     palm, starts = motion.carry(joints.bones, rest[knuckles])
-    return each_times(palm, turns[0]) if len(turns) == 1 else palm @ turns, starts + rotate(palm, offsets)
+    return compose(palm, turns), starts + rotate(palm, offsets)
 
 
 @lru_cache(maxsize=32)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.layout import outer, zeros
 from ..maths.rotations import Array, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
@@ -46,7 +47,7 @@ def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volum
     feet = clear_feet(plan, draft.feet, volumes)
     feet = clear_steps(body, plan, raise_heels(body, plan, feet, draft.joints[:, THIGHS]))
     hands = clear_hands(body, plan, draft, volumes, contacts.lowest[:, PALMS])
-    ends, carried = np.concatenate([hands, feet.ankles], axis=1), np.zeros((len(hands), 4))
+    ends, carried = np.concatenate([hands, feet.ankles], axis=1), zeros(len(hands), 4)
     carried[:, ARMS] = plan.slack[:, ARMS] * (1 - contacts.weights[:, PALMS])
 
     trunk = _trunk_goals(plan, draft)
@@ -59,14 +60,14 @@ def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volum
     wishes = [eased, *trunk, *filter(None, weight)]
     if contacts.weights[:, TRUNK_SITES].any():
         lowest = contacts.lowest[:, TRUNK_SITES]
-        wishes.append(Above(SITE_JOINTS[TRUNK_SITES], lowest, np.ones(lowest.shape)))
+        wishes.append(Above(SITE_JOINTS[TRUNK_SITES], lowest, np.ones_like(lowest)))
     return Goals(wishes, [exact, *trunk], ends, carried, feet, contacts, volumes)
 
 
 def _trunk_goals(plan: Plan, draft: Draft) -> list[Goal]:
     """Between its keys, a joint of the trunk gives way to the limbs."""
     goals: list[Goal] = []
-    firmness = (1 - saturate(2 * plan.slack))[..., None].repeat(3, axis=-1)
+    firmness = outer(1 - saturate(2 * plan.slack), np.ones(3))
     for path in range(TRUNK_PATHS.start, TRUNK_PATHS.stop):
         joint, priority = PATHS[path], Priority.HOLD if path == HIPS_PATH else Priority.HEAD
         firm = np.maximum(firmness[:, path], (plan.weights[:, path] * (1 - plan.slack[:, path]))[:, None] / 4)

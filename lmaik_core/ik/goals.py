@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, inverse, norm, to_rotvec, unit
+from ..maths.layout import Frames, outer, pick
+from ..maths.rotations import IDENTITY, Array, compose, inverse, norm, to_rotvec
 from ..rig.figure import JOINTS, UPPER
 
-Frames = Array | slice
 EACH_JOINT = np.eye(len(JOINTS))
 TIGHTEST_FOLD = 0.22  # of a limb's length
 
@@ -54,7 +54,7 @@ class Goal(Protocol):
 
 
 def along_axes(errors: Array) -> Pull:
-    return Pull(abs(errors), np.where(errors < 0, -1.0, 1.0)[..., None] * IDENTITY)
+    return Pull(abs(errors), outer(np.where(errors < 0, -1.0, 1.0), IDENTITY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Place:
         return EACH_JOINT[[self.joint] * 3]
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        return along_axes(self.targets[frames] - joints[:, self.joint])
+        return along_axes(pick(self.targets, frames) - joints[:, self.joint])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Facing:
     points = np.zeros((3, len(JOINTS)))
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        return along_axes(to_rotvec(self.targets[frames] @ inverse(rotations[:, self.turned])))
+        return along_axes(to_rotvec(compose(pick(self.targets, frames), inverse(rotations[:, self.turned]))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +102,10 @@ class Reach:
     turned = None
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        limbs = self.targets[frames] - joints[:, UPPER]
-        far, near = norm(limbs) - self.longest[frames], self.shortest - norm(limbs)
-        return Pull(np.maximum(far, near), unit(limbs) * np.where(far > near, 1.0, -1.0)[..., None])
+        limbs = pick(self.targets, frames) - joints[:, UPPER]
+        lengths = norm(limbs)
+        far, near = lengths - pick(self.longest, frames), self.shortest - lengths
+        return Pull(np.maximum(far, near), limbs / np.copysign(lengths + 1e-12, far - near)[..., None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,5 +123,5 @@ class Above:
         return EACH_JOINT[self.joints]
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
-        errors = self.lowest[frames] - joints[:, self.joints, 1]
+        errors = pick(self.lowest, frames) - joints[:, self.joints, 1]
         return Pull(errors, np.broadcast_to(IDENTITY[1], (*errors.shape, 3)))

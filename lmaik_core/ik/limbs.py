@@ -2,7 +2,21 @@
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, MIRROR, Array, cross, dot, from_axes, inverse, norm, reject, rotate, unit
+from ..maths.layout import copy
+from ..maths.rotations import (
+    IDENTITY,
+    MIRROR,
+    Array,
+    compose,
+    cross,
+    dot,
+    from_axes,
+    inverse,
+    norm,
+    reject,
+    rotate,
+    unit,
+)
 from ..maths.signals import fade, mix, smooth, soft_limit
 from ..plan.plan import Plan
 from ..rig.body import Body
@@ -42,7 +56,7 @@ _GIVE, _GIVES_FROM_SLACK = np.array([0.015, 0.015, 0.004, 0.004]), 0.125
 _CLOSEST_FOLD = 0.1  # of the shorter bone
 _STEADY_WRIST = 0.3 * IDENTITY  # settles a wrist that the sketch is unsure of
 # How much the drafted elbow and the drafted hinge say of an arm's bend: when it is straight, and when it is folded.
-_ELBOW_SAYS, _HINGE_SAYS = (0.6, 2.1), (1.0, 0.3)
+_SAYS = (0.6, 1.0), (2.1, 0.3)
 _SIDES = np.tile(MIRROR, 2)[:, None]
 
 
@@ -64,11 +78,11 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals)
     poles = _towards_keys(plan, starts, aim, above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps))
 
     middles, ends = circles.centres + circles.radii * poles, starts + distance[..., None] * aim
-    rotations, hinges = trunk.rotations.copy(), cross(poles, aim)
-    wrists = smooth(inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS], _WRIST_SECONDS * fps) + _STEADY_WRIST
+    rotations, hinges = copy(trunk.rotations), cross(poles, aim)
+    wrists = smooth(compose(inverse(rotations[:, ELBOWS]), rotations[:, HANDS]), _WRIST_SECONDS * fps) + _STEADY_WRIST
     rotations[:, UPPER] = limb_rotations((middles - starts) / upper[:, None], hinges)
     rotations[:, LOWER] = limb_rotations((ends - middles) / lower[:, None], hinges)
-    rotations[:, HANDS] = rotations[:, ELBOWS] @ from_axes(wrists[..., 0], wrists[..., 1])
+    rotations[:, HANDS] = compose(rotations[:, ELBOWS], from_axes(wrists[..., 0], wrists[..., 1]))
     rotations[:, HANDS] = lift_fingers(rotations, ends[:, ARMS], goals.contacts.points[:, PALMS, 1])
     rotations[:, FEET] = goals.feet.rotations
     return Pose(rotations, trunk.root)
@@ -77,12 +91,13 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals)
 def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:
     """The limbs as they were in the draft, turned half as far as the chest has turned since: a free arm also hangs."""
     limbs = ends - draft.joints[:, UPPER]
-    return (limbs + limbs @ draft.pose.rotations[:, CHEST] @ inverse(trunk.rotations[:, CHEST])) / 2
+    turn = compose(trunk.rotations[:, CHEST], inverse(draft.pose.rotations[:, CHEST]))
+    return (limbs + rotate(turn[:, None], limbs)) / 2
 
 
 def _towards_keys(plan: Plan, starts: Array, aim: Array, poles: Array) -> Array:
     """The poles, turned towards their targets as far as those count."""
-    poles = poles.copy()
+    poles = copy(poles)
     for limb, name in enumerate(POLES):
         if pole := plan.aims.get(name):
             own, sideways = poles[:, limb], cross(aim[:, limb], poles[:, limb])
@@ -99,11 +114,9 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
     hinges, halfway = rotate(rotations[:, UPPER], HINGES), old_aim + aim
     poles = cross(aim, hinges - (dot(hinges, halfway) / (dot(aim, halfway) + 1e-12))[..., None] * old_aim)
     # A folded arm's aim swings wildly as the hand passes the shoulder, but its elbow stays put, and mostly down.
-    folded = fade(extension[:, ARMS], *_FOLDED)[..., None]
-    elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + _ELBOWS_AT_EASE @ inverse(rotations[:, CHEST])
-    poles[:, ARMS] = (
-        np.interp(folded, (0, 1), _ELBOW_SAYS) * elbows + np.interp(folded, (0, 1), _HINGE_SAYS) * poles[:, ARMS]
-    )
+    elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + rotate(rotations[:, None, CHEST], _ELBOWS_AT_EASE)
+    straight, bent = (elbow * elbows + hinge * poles[:, ARMS] for elbow, hinge in _SAYS)
+    poles[:, ARMS] = mix(straight, bent, fade(extension[:, ARMS], *_FOLDED))
     # A hint that lies along the arm would flip the elbow as it went by, and that must not be through the body.
     vague = fade(abs(dot(unit(poles[:, ARMS]), aim[:, ARMS])), *_VAGUE) * norm(poles[:, ARMS])
     poles[:, ARMS] += (MIRROR * vague / 2)[..., None] * rotations[:, None, CHEST, :, 0]
@@ -127,11 +140,11 @@ def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Ci
 def share_twist(pose: Pose) -> Pose:
     """Roll each forearm half way towards its hand, so that the wrist does not collapse."""
     forearms = pose.rotations[:, ELBOWS]
-    wrists = inverse(forearms) @ pose.rotations[:, HANDS]
+    wrists = compose(inverse(forearms), pose.rotations[:, HANDS])
     twist = np.arctan2(wrists[..., 2, 1] - wrists[..., 1, 2], wrists[..., 1, 1] + wrists[..., 2, 2])
     # The share returns to nothing at half a turn, where the twist changes sign.
     share = (0.5 * twist * (1 - (twist / np.pi) ** 6))[..., None]
-    rotations = pose.rotations.copy()
+    rotations = copy(pose.rotations)
     rotations[:, ELBOWS] = from_axes(
         forearms[..., 0], np.cos(share) * forearms[..., 1] + np.sin(share) * forearms[..., 2]
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import Array, chunks
+from ..maths.layout import chunks, copy, empty
 from ..maths.signals import fade
 from ..motion import Motion
 from ..plan.plan import Plan
@@ -32,7 +32,7 @@ def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
     pose = solve_limbs(body, plan, draft, trunk, goals)
     # The hands were cleared of the drafted body, which has moved since.
     if (pushes := hand_pushes(body, plan, goals.volumes, pose.joints(body), pose.rotations)).any():
-        ends = goals.ends + np.concatenate([pushes, np.zeros(pushes.shape)], axis=1)
+        ends = goals.ends + np.concatenate([pushes, np.zeros_like(pushes)], axis=1)
         pose = solve_limbs(body, plan, draft, trunk, replace(goals, ends=ends))
     return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, pose)))
 
@@ -41,13 +41,13 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
     """The baked frames, on the rig's own bones and in its world."""
     timeline, baked, weights = plan.timeline, plan.timeline.baked, goals.contacts.weights[plan.timeline.baked]
     toes = rest_toes(body, plan, goals.feet)
-    rotations, root = np.concatenate([pose.rotations[baked], toes[baked]], axis=1), pose.root[baked].copy()
+    rotations, root = np.concatenate([pose.rotations[baked], toes[baked]], axis=1), copy(pose.root[baked])
     if loop := timeline.loop:
         rotations[-1], root[-1] = rotations[0], root[0] + loop.travel
         root -= np.arange(len(root))[:, None] * loop.belt
     root = timeline.terrain.to_world(root)
-    turns = np.empty((len(root), len(body.bones), 3, 3))
-    heads: Array = np.empty(turns.shape[:-1])
+    turns = empty(len(root), len(body.bones), 3, 3)
+    heads = empty(*turns.shape[:-1])
     for part in chunks(len(root)):
         turns[part], heads[part] = body.pose_bones(rotations[part], root[part])
     motion = Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, weights[:, TOE_TIPS] > _FIRM)

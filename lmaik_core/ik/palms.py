@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import copy
 from ..maths.rotations import (
     LEVEL,
     MIRROR,
@@ -56,7 +57,7 @@ def plant_palms(body: Body, plan: Plan, draft: Draft) -> tuple[Plan, Draft]:
     if not (low & (draft.joints[:, SHOULDERS, 1].min(axis=1) - plan.level < _NEARLY * arms.max())).any():
         return plan, draft
     fps, frames, places = plan.timeline.fps, np.arange(len(low)), _natural_places(plan, draft)
-    targets, slack, held = draft.targets.copy(), plan.slack.copy(), plan.held.copy()
+    targets, slack, held = copy(draft.targets), copy(plan.slack), copy(plan.held)
     reaches = np.where(low[:, None], norm(places - draft.joints[:, SHOULDERS]) / arms, np.inf)
     for side in (0, 1):
         for start, stop, keyed, within in (*_free(plan, side, reaches[:, side]), *_crawled(plan, draft, side, low)):
@@ -153,7 +154,7 @@ def lay_palms(plan: Plan, contacts: Contacts, pose: Pose) -> Pose:
     """A hand that bears weight lies flat, and does not turn while it does."""
     if not (bearing := contacts.bearing(plan)).any():
         return pose
-    terrain, heading, rotations = plan.timeline.terrain, from_yaw(plan.yaws), pose.rotations.copy()
+    terrain, heading, rotations = plan.timeline.terrain, from_yaw(plan.yaws), copy(pose.rotations)
     blur = _FLATTEN_SECONDS * plan.timeline.fps
     weights = np.maximum(bearing, np.minimum(1.1 * smooth(widen(bearing, 1.3 * blur), blur), 1))
     for side, sign in enumerate(MIRROR):

@@ -1,9 +1,11 @@
 """Feet on a mesh. They roll as on a level floor, which is then carried from each foothold to the next."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ..maths.layout import outer, stack
 from ..maths.rotations import (
     IDENTITY,
     LEVEL,
@@ -13,6 +15,7 @@ from ..maths.rotations import (
     Z,
     between,
     blend,
+    compose,
     dot,
     from_rotvec,
     from_yaw,
@@ -66,17 +69,17 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
     """`roll_feet`, on any ground."""
     if plan.timeline.terrain.is_level:
         return roll_feet(body, plan, ankles, sketched, planted, toes_rest)
-    holds, ends, share = _footholds(body, plan), plan.gaps.ends[:, :, LEGS], plan.gaps.share[:, LEGS]
-    keys, lifts = plan.keys.positions[ends], np.nan_to_num(plan.keys.positions[:, 1] - holds.levels)[ends]
+    holds, share, at_ends = _footholds(body, plan), plan.gaps.share[:, LEGS], partial(plan.gaps.at_ends, paths=LEGS)
+    keys, lifts = at_ends(plan.keys.positions), at_ends(np.nan_to_num(plan.keys.positions[:, 1] - holds.levels))
     lifts *= fade(lifts, ON_FLOOR / 2, ON_FLOOR)  # a key that is a little off the ground, or in it, stands there
-    tilts = between(np.broadcast_to(Y, holds.normals.shape), holds.normals)[ends]
+    tilts = at_ends(between(Y, holds.normals))
     levels, way = keys[..., 1] - lifts, (keys[1] - keys[0]) * LEVEL
     progress = saturate((dot(ankles - keys[0], way) + 1e-4 * share) / (dot(way, way) + 1e-4))
     arc = _LEAST_LIFT * np.sin(np.pi * progress) * plan.planned * saturate(3 * plan.slack[:, LEGS])
     heights = np.maximum(ankles[..., 1] - mix(levels[0], levels[1], progress), lifts.min(axis=0) + arc)
     level = replace(plan, level=np.zeros(len(ankles)))
     sketched = _pitched_within(sketched, heights)
-    feet = roll_feet(body, level, ankles * LEVEL + heights[..., None] * Y, sketched, planted, toes_rest)
+    feet = roll_feet(body, level, ankles * LEVEL + outer(heights, Y), sketched, planted, toes_rest)
 
     carried = fade(progress, *_CARRIED)
     from_keys = keys + rotate(tilts, feet.ankles - keys + levels[..., None] * Y)
@@ -84,7 +87,7 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
     return replace(
         feet,
         ankles=mix(from_keys[0], from_keys[1], carried),
-        rotations=blend(tilt, IDENTITY, keyed_turns(plan)) @ feet.rotations,
+        rotations=compose(blend(tilt, IDENTITY, keyed_turns(plan)), feet.rotations),
         footing=(mix(levels[0], levels[1], carried), tilt),
     )
 
@@ -93,13 +96,13 @@ def _pitched_within(feet: Array, heights: Array) -> Array:
     """On the way down, a sketch points a foot that is still on its tread. Past upright, its toes would flip back."""
     pitches = np.arctan2(-feet[..., 1, 2], feet[..., 1, 1])
     kept = soft_limit(pitches, np.interp(heights, *_STEEPEST_FOOT), _PITCH_MARGIN)
-    return feet @ from_rotvec((kept - pitches)[..., None] * X)
+    return compose(feet, from_rotvec(outer(kept - pitches, X)))
 
 
 def keyed_turns(plan: Plan) -> Array:
     """(frames, 2): how far each foot's rotation is keyed, and so is meant as it is."""
     turns = map(plan.turns.get, range(FEET.start, FEET.stop))
-    return np.stack([turn.weights if turn else np.zeros(len(plan.level)) for turn in turns], axis=1)
+    return stack([turn.weights if turn else np.zeros(len(plan.level)) for turn in turns])
 
 
 def descent_dip(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Array:
@@ -117,7 +120,7 @@ def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
     terrain, fps = plan.timeline.terrain, plan.timeline.fps
     if terrain.is_level:
         return feet
-    from_a_key = plan.gaps.away[:, :, LEGS].min(axis=0) / fps
+    from_a_key = plan.gaps.nearest[:, LEGS] / fps
     free = saturate(from_a_key * fps) * plan.gaps.freedom[:, LEGS] * (1 - feet.planted)
     moving, toes = free > 0, rotate(feet.rotations, body.toe_offsets / body.scale)
     # The toes' joint, and their tips and the heel, each as high as it is over the ground when it stands.
@@ -132,7 +135,7 @@ def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
     room = _EDGE_CLEARANCE * fade(from_a_key, _LIFT_OFF_SECONDS, 2 * _LIFT_OFF_SECONDS) * airborne
     lifts = np.maximum(depths + room - _GRAZE, 0)
     eased = smooth(widen(lifts, _LIFT_SECONDS * fps), _LIFT_SECONDS * fps) * fade(from_a_key, 0, _LIFT_OFF_SECONDS)
-    return replace(feet, ankles=feet.ankles + (free * np.maximum(lifts, eased))[..., None] * Y)
+    return replace(feet, ankles=feet.ankles + outer(free * np.maximum(lifts, eased), Y))
 
 
 def rest_toes(body: Body, plan: Plan, feet: Feet) -> Array:
@@ -140,5 +143,5 @@ def rest_toes(body: Body, plan: Plan, feet: Feet) -> Array:
     if feet.footing is None:
         return toe_rotations(body, feet.rotations, feet.ankles, plan.level)
     levels, tilts = feet.footing
-    ankles = feet.ankles - levels[..., None] * Y
-    return tilts @ toe_rotations(body, inverse(tilts) @ feet.rotations, ankles, np.zeros(len(ankles)))
+    ankles = feet.ankles - outer(levels, Y)
+    return compose(tilts, toe_rotations(body, compose(inverse(tilts), feet.rotations), ankles, np.zeros(len(ankles))))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..maths.rotations import Array, between, cross, dot, from_rotvec, norm, to_rotvec, unit
+from ..maths.layout import zeros
+from ..maths.rotations import Array, between, compose, cross, dot, from_rotvec, norm, to_rotvec, unit
 from ..maths.signals import fade, mix, shortened, smooth
 from ..plan.plan import Plan
 from ..rig.body import Body
@@ -28,16 +29,15 @@ def aim_trunk(body: Body, plan: Plan, pose: Pose, joints: Array, targets: Array)
         weights = weights * (1 - plan.turns[segment].weights)
     if not weights.any():
         return None
-    lines = plan.gaps.line(plan.keys.positions)
-    keyed = smooth(lines[:, path] - lines[:, HIPS_PATH], _TIP_SECONDS * plan.timeline.fps)
+    keyed = smooth(plan.lines[:, path] - plan.lines[:, HIPS_PATH], _TIP_SECONDS * plan.timeline.fps)
     lying = fade(unit(keyed)[:, 1], *_LYING) * plan.slack[:, path]
     wanted = mix(targets[:, path] - targets[:, HIPS_PATH], keyed, lying)
     curls = _curls(joints[:, : PATHS[path] + 1], pose.rotations[:, HIPS, :, 0], norm(wanted))
     curls = smooth(curls * weights[:, None, None], _CURL_SECONDS * plan.timeline.fps)
-    rotations = from_rotvec(curls) @ pose.rotations
+    rotations = compose(from_rotvec(curls), pose.rotations)
     spine = np.diff(body.pose_joints(rotations)[:, [HIPS, PATHS[path]]], axis=1)[:, 0]
     tips = weights[:, None] * to_rotvec(between(unit(spine), unit(wanted)))
-    rotations = from_rotvec(tips[:, None] * _TRUNK_ALONE) @ rotations
+    rotations = compose(from_rotvec(tips[:, None] * _TRUNK_ALONE), rotations)
     return Pose(rotations, joints[:, HIPS] - body.pose_joints(rotations)[:, HIPS])
 
 
@@ -53,7 +53,7 @@ def _curls(spine: Array, left: Array, span: Array) -> Array:
     rounder = angles + _ROUNDING * np.linspace(-1, 1, bones.shape[1])[:, None] * left[:, None]
     lacking = np.maximum(lengths.sum(axis=1) - span, 0)
     scales = np.sqrt(2 * lacking / ((lengths * dot(rounder, rounder)).sum(axis=1) + 1e-9))
-    curls = np.zeros((len(spine), SEGMENTS, 3))
+    curls = zeros(len(spine), SEGMENTS, 3)
     curls[:, : bones.shape[1]] = shortened(scales[:, None, None] * rounder - angles, *_DEEPEST_CURL)
     curls[:, CLAVICLES] = curls[:, CHEST, None]
     return curls

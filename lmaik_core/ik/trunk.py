@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, chunks, cross, dot, from_rotvec, inverse
+from ..maths.layout import Frames, chunks, combine, copy, pick, zeros
+from ..maths.rotations import Array, compose, cross, dot, from_rotvec, inverse
 from ..maths.signals import saturate, smooth
 from ..rig.body import Body
 from ..rig.figure import CHEST, CLAVICLES, FEET, HIPS, JOINT_PARENTS, JOINTS, KNEES, NECK, SEGMENTS, SPINE, THIGHS
 from ..rig.pose import Pose
-from .goals import Frames, Goal, Priority
+from .goals import Goal, Priority
 
 # The joints that bend: how readily, in square radians against 1 for a square metre of shift, and how far at most.
 _PIVOTS, _MOBILITIES, _LIMITS = (
@@ -48,7 +49,8 @@ def _carriers() -> Array:
 _CARRIES = _carriers()
 _TURNS = _CARRIES[:, :SEGMENTS].T.copy()
 _TURNS[THIGHS] = _TURNS[KNEES] = _TURNS[FEET] = 0
-# The nearest pivot above each segment. Past the last pivot stands no turn at all, for the legs.
+# Each pivot turns by its own step and those below it. Past the last pivot stands no turn at all, for the legs.
+_SUMS = np.vstack([_CARRIES[:, _PIVOTS].T, np.zeros(len(_PIVOTS))])
 _LAST_PIVOT = np.array([np.flatnonzero(pivots)[-1] if pivots.any() else len(_PIVOTS) for pivots in _TURNS])
 
 
@@ -63,7 +65,7 @@ def solve_trunk(
         if (errors * goals.weights).max() < _NEAR_ENOUGH:
             break
         frames = np.flatnonzero((errors * goals.weights > 0).any(axis=1))
-        step = np.zeros((len(joints), 1 + len(_PIVOTS), 3))
+        step = zeros(len(joints), 1 + len(_PIVOTS), 3)
         for part in (frames[chunk] for chunk in chunks(len(frames))):
             step[part] = trunk.step(goals, part, errors[part], directions[part], goals.weights[part], _LIMITS)
         step = np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)])
@@ -112,7 +114,7 @@ class _Conditions:
         )
 
     def pull(self, trunk: "_Trunk", frames: Frames) -> tuple[Array, Array]:
-        joints, rotations = trunk.joints[frames], trunk.rotations[frames]
+        joints, rotations = pick(trunk.joints, frames), pick(trunk.rotations, frames)
         errors, directions = zip(*(goal.pull(joints, rotations, frames) for goal in self.goals), strict=True)
         return np.concatenate(errors, axis=1), np.concatenate(directions, axis=1)
 
@@ -121,8 +123,8 @@ class _Trunk:
     """A copy of a pose, being moved."""
 
     def __init__(self, body: Body, pose: Pose, joints: Array) -> None:
-        self.body, self.rotations, self.root, self.joints = body, pose.rotations.copy(), pose.root.copy(), joints.copy()
-        self.bent = np.zeros((len(joints), len(_PIVOTS), 3))
+        self.body, self.rotations, self.root, self.joints = body, copy(pose.rotations), copy(pose.root), copy(joints)
+        self.bent = zeros(len(joints), len(_PIVOTS), 3)
         self.mobilities = _MOBILITIES * [JOINTS[pivot] in body.bone_map for pivot in _PIVOTS]
 
     def step(
@@ -147,9 +149,8 @@ class _Trunk:
 
     def move(self, frames: Frames, step: Array) -> None:
         self.bent[frames] += step[:, 1:]
-        turns = from_rotvec(_CARRIES[:, _PIVOTS].T @ step[:, 1:])
-        turns = np.concatenate([turns, np.broadcast_to(IDENTITY, turns[:, :1].shape)], axis=1)
-        self.rotations[frames] = rotations = turns[:, _LAST_PIVOT] @ self.rotations[frames]
+        turns = from_rotvec(combine(_SUMS, step[:, 1:]))
+        self.rotations[frames] = rotations = compose(turns[:, _LAST_PIVOT], pick(self.rotations, frames))
         joints = self.body.pose_joints(rotations)
         self.root[frames] = root = self.joints[frames, HIPS] + step[:, 0] - joints[:, HIPS]
         self.joints[frames] = joints + root[:, None]

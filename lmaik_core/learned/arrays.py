@@ -23,11 +23,11 @@ unrounded = torch.from_numpy  # in double precision, where `from_numpy` gives th
 
 
 def from_numpy(values: Array) -> Tensor:
-    return torch.from_numpy(values.astype(np.float32))
+    return torch.from_numpy(values.astype(np.float32, order="C"))
 
 
 def to_numpy(values: Tensor) -> Array:
-    return values.detach().cpu().numpy().astype(float)
+    return values.detach().cpu().numpy().astype(float, order="F")
 
 
 def side_by_side(parts: Sequence[Tensor], axis: int = -1) -> Tensor:

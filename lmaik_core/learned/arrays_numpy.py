@@ -19,11 +19,11 @@ full_precision = inference = nullcontext
 
 
 def from_numpy(values: Array) -> Tensor:
-    return values.astype(np.float32)
+    return values.astype(np.float32, order="C")
 
 
 def to_numpy(values: Tensor) -> Array:
-    return values.astype(float)
+    return values.astype(float, order="F")
 
 
 def side_by_side(parts: Sequence[Tensor], axis: int = -1) -> Tensor:

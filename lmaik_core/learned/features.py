@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..maths.layout import outer
 from ..maths.rotations import Array, from_yaw, inverse, rotate
 from ..maths.signals import lerp, mix, saturate, slope, smooth
 from ..plan.keys import Keys
@@ -37,11 +38,15 @@ class Viewpoint:
         origins[:, 1] = ground
         return Viewpoint(origins, yaws, from_yaw(yaws))
 
+    def facing(self, vectors: Array) -> Array:
+        """World vectors (ticks, n, 3) in its axes."""
+        return rotate(inverse(self.axes)[:, None], vectors)
+
     def to_local(self, points: Array) -> Array:
-        return (points - self.origins[:, None]) @ self.axes
+        return self.facing(points - self.origins[:, None])
 
     def to_world(self, points: Array) -> Array:
-        return points @ inverse(self.axes) + self.origins[:, None]
+        return rotate(self.axes[:, None], points) + self.origins[:, None]
 
     def movement(self) -> tuple[Array, Array]:
         """Its velocity (ticks, 3) and how fast it turns (ticks, 1)."""
@@ -61,8 +66,8 @@ def key_features(
 
     # Feet go over the ground from key to key, and so does a hold. Everything else rides with the body.
     key_ticks = np.interp(keys.times, ticks, np.arange(len(ticks)))
-    ridden = rotate(from_yaw(-lerp(yaws, key_ticks)), keys.positions - lerp(view.origins, key_ticks))[gaps.ends]
-    ridden[:, :, LEGS] = view.to_local(keys.positions[gaps.ends[:, :, LEGS]])
+    ridden = gaps.at_ends(rotate(from_yaw(-lerp(yaws, key_ticks)), keys.positions - lerp(view.origins, key_ticks)))
+    ridden[:, :, LEGS] = view.to_local(gaps.at_ends(keys.positions, LEGS))
     guide = mix(view.to_local(line), mix(ridden[0], ridden[1], gaps.share), gaps.freedom)
 
     # On a key, the keys on either side are that key. This fades in, so that nothing jumps as a footfall passes a tick.
@@ -71,13 +76,12 @@ def key_features(
     per_path = [
         (guide - AT_EASE) * 3,
         *np.tanh((ridden - guide) * (2 * between[..., None])) * 2,
-        np.tanh(slope(line) @ view.axes * (RATE / 3)) * 3,
-        *np.exp((away * between)[..., None] / (-RATE * _NEARNESS_SECONDS)),
-        np.ones((*weights.shape, 1)),
+        np.tanh(view.facing(slope(line)) * (RATE / 3)) * 3,
+        *(np.exp(outer(side * between, -1 / (RATE * _NEARNESS_SECONDS))) for side in away),
+        np.ones_like(weights)[..., None],
     ]
     features = (np.concatenate(per_path, axis=-1) * weights[..., None]).reshape(len(ticks), -1)
-    at_ease = np.broadcast_to(AT_EASE, guide.shape)
-    return np.concatenate([features, *view.movement()], axis=1), mix(at_ease, guide, weights), view
+    return np.concatenate([features, *view.movement()], axis=1), mix(AT_EASE, guide, weights), view
 
 
 def path_features(paths: Array, trunk_weights: Array, ground: Array, yaws: Array) -> tuple[Array, Viewpoint]:
@@ -85,7 +89,7 @@ def path_features(paths: Array, trunk_weights: Array, ground: Array, yaws: Array
     view = Viewpoint.follow(paths[:, LEGS], ground, yaws)
     local = (view.to_local(paths) - AT_EASE) * 3
     velocity = slope(paths[:, LIMB_PATHS])
-    changes = np.concatenate([velocity * (RATE / 3), slope(velocity) * (RATE / 2)], axis=1) @ view.axes
+    changes = view.facing(np.concatenate([velocity * (RATE / 3), slope(velocity) * (RATE / 2)], axis=1))
     trunk = np.concatenate([local[:, TRUNK_PATHS] * trunk_weights[..., None], trunk_weights[..., None]], axis=-1)
     parts = (local[:, LIMB_PATHS], np.tanh(changes) * 3, trunk, *view.movement())
     return np.concatenate([part.reshape(len(paths), -1) for part in parts], axis=1), view

@@ -6,11 +6,13 @@ import numpy as np
 
 from ..manners.cycle import Cycle, harmonics, stride_phase, travel
 from ..manners.manner import ANKLES, DRIFTS, PARTS, ROOT, TURNS, Manner, posture_difference
+from ..maths.layout import copy, zeros
 from ..maths.rotations import (
     LEVEL,
     MIRROR,
     Array,
     Y,
+    compose,
     from_rotvec,
     inverse,
     norm,
@@ -100,12 +102,12 @@ def mannered(
 
     rotations, shifts = plain.rotations, np.sum(layers, axis=0)
     for layer in layers:
-        rotations = from_rotvec(layer[:, TURNS]) @ rotations
+        rotations = compose(from_rotvec(layer[:, TURNS]), rotations)
     # Turned on its own, a hand that takes part of a manner could go round the other way from its forearm.
     bends = from_rotvec(ticks.closed(shares[:, HANDS, None] * _wrist_bends(manner, own)))
-    rotations[:, HANDS] = rotations[:, ELBOWS] @ bends @ _wrists(plain.rotations)
+    rotations[:, HANDS] = compose(compose(rotations[:, ELBOWS], bends), _wrists(plain.rotations))
     shifts[:, ROOT, 1] = -soft_limit(-soft_limit(shifts[:, ROOT, 1], *_HIGHEST), *_LOWEST)
-    toed = np.zeros((len(speeds), ROOT + 1, 3))
+    toed = zeros(len(speeds), ROOT + 1, 3)
     toed[:, FEET, 1] = ticks.closed(strength[:, None] * _toed(manner, own))
     lifts = rotate(view.axes[:, None], shifts[:, ANKLES] * ticks.closed(stepping)[:, None, None])
     return Pose(rotations, plain.root + shifts[:, ROOT]), toed, ticks.curve(lifts)
@@ -140,7 +142,7 @@ def _drift(manner: Manner, ticks: Ticks, seed: int, stepping: Array) -> Array:
 
 
 def _wrists(rotations: Array) -> Array:
-    return inverse(rotations[..., ELBOWS, :, :]) @ rotations[..., HANDS, :, :]
+    return compose(inverse(rotations[..., ELBOWS, :, :]), rotations[..., HANDS, :, :])
 
 
 def _wrist_bends(manner: Manner, plain: Cycle) -> Array:
@@ -191,12 +193,12 @@ def _toed(manner: Manner, plain: Cycle) -> Array:
 def _with_steps(plan: Plan, paths: Paths, shifts: Array) -> Paths:
     """Each planned swing, moved by `shifts` (frames, 2, 3). A shuffle is lower than a plain step, but still clears."""
     gaps, ankles = plan.gaps, paths.points[:, LEGS]
-    start, end = plan.keys.positions[gaps.ends[:, :, LEGS]]
+    start, end = gaps.at_ends(plan.keys.positions, LEGS)
     near, far = fade(gaps.away[:, :, LEGS], 0, _LIFT_SECONDS * plan.timeline.fps)
     level = fade(abs(end - start)[..., 1], 2 * ON_FLOOR, ON_FLOOR / 2)  # a step up or down must clear its edge
     shifts = shifts * (near * far * plan.planned * level * fade(norm(end - start), 0, _FULL_STEP))[..., None]
     spare = (1 - _LOWEST_SWING) * np.maximum(ankles[..., 1] - np.maximum(start, end)[..., 1], 0) + 1e-9
     shifts[..., 1] = -soft_limit(-shifts[..., 1], spare, spare)
-    points = paths.points.copy()
+    points = copy(paths.points)
     points[:, LEGS] += shifts
     return replace(paths, points=points)

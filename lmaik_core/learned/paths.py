@@ -4,8 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array, Y, from_yaw, inverse, norm, on_ground
-from ..maths.signals import fade, integrate, mix, saturate, shortened, slope, smooth, smoothstep, soft_limit, widen
+from ..maths.layout import outer
+from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground, rotate
+from ..maths.signals import (
+    fade,
+    integrate,
+    lerp,
+    mix,
+    saturate,
+    shortened,
+    slope,
+    smooth,
+    smoothstep,
+    soft_limit,
+    widen,
+)
 from ..plan.keys import Keys, pin
 from ..plan.plan import Plan, stillness
 from ..rig import figure
@@ -91,10 +104,9 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     """The keys, moved to where the figure's joints would be: it has its own trunk and its own arms."""
     keys = plan.keys
     rest = (body.rest - body.root) / body.scale + LEG_LENGTH * Y
-    lines = plan.gaps.line(keys.positions)
-    under = lines[:, LEGS].mean(axis=1) * LEVEL + plan.level[:, None] * Y
-    hips = mix(under + rest[HIPS, 1] * Y, lines[:, HIPS_PATH], plan.weights[:, HIPS_PATH])
-    under, hips = (keys.sample(np.broadcast_to(points[:, None], lines.shape)) for points in (under, hips))
+    under = plan.lines[:, LEGS].mean(axis=1) * LEVEL + outer(plan.level, Y)
+    hips = mix(under + rest[HIPS, 1] * Y, plan.lines[:, HIPS_PATH], plan.weights[:, HIPS_PATH])
+    under, hips = lerp(under, keys.times), lerp(hips, keys.times)
     pelvis = (rest[HIPS, 1] - LEG_LENGTH) * Y
 
     positions = keys.positions.copy()
@@ -121,10 +133,10 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
 def _rested(plan: Plan, ankles: Array, logits: Array) -> Array:
     """In gaps that the plan left open, stop each ankle where the network says that it rests, and make up the way."""
     gaps, fps = plan.gaps, plan.timeline.fps
-    open_ = ~plan.planned & (gaps.away[:, :, LEGS].min(axis=0) * gaps.freedom[:, LEGS] > 0)
+    open_ = ~plan.planned & (gaps.nearest[:, LEGS] * gaps.freedom[:, LEGS] > 0)
     if not open_.any():
         return ankles
-    start, end = plan.keys.positions[gaps.ends[:, :, LEGS]]
+    start, end = gaps.at_ends(plan.keys.positions, LEGS)
     # Whichever foot is the likelier to bear the weight gets the benefit of the doubt.
     resting = fade(logits + np.tanh(logits - logits[:, ::-1]), *_RESTING_LOGITS)
     middle = np.minimum(2 * np.sin(np.pi * gaps.share[:, LEGS]) ** 2, 1.0)
@@ -149,8 +161,8 @@ def _standing_hands(plan: Plan, points: Array) -> Array:
     squatting = -widen(-staying * fade(tallest - points[:, HIPS_PATH, 1], *_SQUAT), blur)
     if not squatting.any():
         return points[:, ARMS]
-    under = centre + (smooth(tallest, blur / 2) - LEG_LENGTH)[:, None] * Y
-    hanging = under[:, None] + AT_EASE[ARMS] @ inverse(from_yaw(plan.yaws))
+    under = centre + outer(smooth(tallest, blur / 2) - LEG_LENGTH, Y)
+    hanging = under[:, None] + rotate(from_yaw(plan.yaws)[:, None], AT_EASE[ARMS])
     low_keys = plan.weights[:, ARMS] * fade((hanging - points[:, ARMS])[..., 1], *_SQUAT)
     asked = np.maximum(smooth(widen(low_keys.max(axis=1), blur), blur / 2), plan.weights[:, TRUNK_PATHS].max(axis=1))
     unasked = (1 - asked) * smooth(widen(squatting, 2 * blur), blur / 2)
@@ -159,7 +171,7 @@ def _standing_hands(plan: Plan, points: Array) -> Array:
 
 def _lifted(plan: Plan, ankles: Array) -> Array:
     """A step clears the ground, and is no higher than its length calls for, however much time it has."""
-    start, end = plan.keys.positions[plan.gaps.ends[:, :, LEGS]]
+    start, end = plan.gaps.at_ends(plan.keys.positions, LEGS)
     way, rise = on_ground(end - start), end[..., 1] - start[..., 1]
     length, highest = abs(way), np.maximum(start[..., 1], end[..., 1])
     progress = saturate((on_ground(ankles - start) * way.conj()).real / (length**2 + 1e-9))
@@ -168,4 +180,4 @@ def _lifted(plan: Plan, ankles: Array) -> Array:
     allowance = np.interp(length, _STEP_LENGTHS, _STEP_HEIGHTS) + abs(rise) / 2
     over = np.maximum(ankles[..., 1], lowest) - highest
     heights = highest + soft_limit(np.maximum(over, _PEAK_GAIN * over), allowance, allowance / 2)
-    return ankles * LEVEL + heights[..., None] * Y
+    return ankles * LEVEL + outer(heights, Y)

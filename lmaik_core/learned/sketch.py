@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, from_unit_axes, norm, reject, rotate
+from ..maths.rotations import IDENTITY, Array, compose, from_unit_axes, norm, reject, rotate
 from ..maths.signals import fade
 from ..plan.plan import Plan
 from ..rig.figure import AT_EASE, ELBOWS, HANDS, HIPS_PATH, LEGS, SEGMENTS, SHOULDERS, TRUNK_PATHS
@@ -51,7 +51,7 @@ def synthesize(
 
 
 def in_world(pose: Pose, view: Viewpoint) -> Pose:
-    return Pose(view.axes[:, None] @ pose.rotations, rotate(view.axes, pose.root) + view.origins)
+    return Pose(compose(view.axes[:, None], pose.rotations), rotate(view.axes, pose.root) + view.origins)
 
 
 def square_axes(x: Array, y: Array) -> Array:

@@ -6,9 +6,10 @@ of the root. The legs only swivel, since the IK keeps the feet where they are.
 
 import numpy as np
 
-from ..maths.rotations import Array, Y, cross, from_rotvec, inverse, norm, rotate, to_rotvec, unit
+from ..maths.layout import zeros
+from ..maths.rotations import Array, Y, compose, cross, from_rotvec, inverse, norm, rotate, to_rotvec, unit
 from ..maths.signals import fade, shortened, smooth, soft_limit, trend
-from ..rig.figure import AT_EASE, CHEST, FEET, HIPS_PATH, KNEES, NECK, SEGMENTS, THIGHS, forward_kinematics
+from ..rig.figure import AT_EASE, CHEST, FEET, HIPS_PATH, KNEES, LEVERS, NECK, SEGMENTS, THIGHS, forward_kinematics
 from ..rig.pose import Pose
 from . import arrays
 from .arrays import Tensor
@@ -61,7 +62,7 @@ def style_features(pose: Pose, view: Viewpoint) -> tuple[Array, Array]:
     """A pose that `view` sees, split into its slow postures (ticks, features) and its swings, which are a change."""
     slow, root = smooth(pose.rotations, _POSTURE_SECONDS * RATE), rotate(view.axes, pose.root) + view.origins
     path = trend(root, _POSTURE_SECONDS * RATE)
-    turns = shortened(to_rotvec(pose.rotations @ inverse(slow)), _WIDEST_SWING, _WIDEST_SWING / 2)
+    turns = shortened(to_rotvec(compose(pose.rotations, inverse(slow))), _WIDEST_SWING, _WIDEST_SWING / 2)
     bounce = shortened(rotate(inverse(view.axes), root - path), _WIDEST_BOUNCE, _WIDEST_BOUNCE / 2)
     speed = np.tanh(norm(smooth(view.movement()[0], _POSTURE_SECONDS * RATE)))[:, None]
     held = smooth(pose.root, _POSTURE_SECONDS * RATE) - AT_EASE[HIPS_PATH]
@@ -76,7 +77,7 @@ def slider_ends(sliders: Array) -> Array:
 
 
 def changed(pose: Pose, change: Array) -> Pose:
-    return Pose(from_rotvec(change[:, :ROOT]) @ pose.rotations, pose.root + change[:, ROOT])
+    return Pose(compose(from_rotvec(change[:, :ROOT]), pose.rotations), pose.root + change[:, ROOT])
 
 
 def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array, seed: int) -> Array:
@@ -90,7 +91,7 @@ def restyle(
     stylist: Stylist, flourishes: Array, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array, seed: int
 ) -> Array:
     """The change that the sliders and the seed make to a pose."""
-    change = np.zeros((len(sliders), CHANGES, 3))
+    change = zeros(len(sliders), CHANGES, 3)
     if (amounts := slider_ends(sliders)).any():
         with arrays.inference(len(amounts)):
             change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
@@ -106,14 +107,16 @@ def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
     """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
     asked, trunk = lean(trunk_of(plain.rotations)), trunk_of(pose.rotations)
     spare = np.maximum(max(manner_lean + _LEAST_SPARE_LEAN, _STEEPEST_LEAN) - asked, _LEAST_SPARE_LEAN)
-    added, axes, back = lean(trunk) - asked, unit(cross(trunk, Y)), np.zeros((len(pose.root), CHANGES, 3))
-    back[:, :ROOT] = ((added - soft_limit(added, spare, spare / 3))[:, None] * axes)[:, None]
+    added, back = lean(trunk) - asked, zeros(len(pose.root), CHANGES, 3)
+    if not (excess := added - soft_limit(added, spare, spare / 3)).any():
+        return pose
+    back[:, :ROOT] = (excess[:, None] * unit(cross(trunk, Y)))[:, None]
     back[:, THIGHS] = back[:, KNEES] = back[:, FEET] = 0
     return changed(pose, back)
 
 
 def trunk_of(rotations: Array) -> Array:
-    return unit(forward_kinematics(rotations)[:, NECK])
+    return unit(forward_kinematics(rotations[:, :NECK], LEVERS[:NECK, :, NECK, None])[:, 0])
 
 
 def lean(trunk: Array) -> Array:
@@ -125,4 +128,4 @@ def room(pose: Pose) -> Array:
 
 
 def _mixed(amounts: Array, changes: Array) -> Array:
-    return (amounts @ changes.reshape(len(changes), -1)).reshape(-1, CHANGES, 3)
+    return (changes.T @ amounts.T).T

@@ -5,8 +5,9 @@ from math import ceil
 
 import numpy as np
 
+from ..maths.layout import pick
 from ..maths.rotations import Array
-from ..maths.signals import along_time, lerp, spline
+from ..maths.signals import along_time, lerp, spline, spread
 from ..plan.timeline import Timeline
 from .features import RATE
 
@@ -48,8 +49,8 @@ class Ticks:
         if not self.turn:
             return per_tick
         turn = per_tick[self.turn]
-        turn = turn - along_time(np.linspace(-0.5, 0.5, len(turn)), turn) * (turn[-1] - turn[0])
-        return turn[(np.arange(len(per_tick)) - self.turn.start) % (len(turn) - 1)]
+        turn = turn - along_time(spread(2, len(turn)) - 0.5, turn) * (turn[-1] - turn[0])
+        return pick(turn, (np.arange(len(per_tick)) - self.turn.start) % (len(turn) - 1))
 
     def waves(self, hertz: Array, phases: Array) -> Array:
         """Sines (ticks, n). In a loop each has a whole number of cycles, and one that is too slow for that fades."""

@@ -3,31 +3,22 @@
 These stay out of torch so that reading a scene or a file needs no torch import.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from .layout import Array, chunks, empty, outer, zeros
+
+__all__ = ["Array"]
 
 X, Y, Z = IDENTITY = np.eye(3)
 LEVEL = X + Z  # multiplied in, it drops a vector's height
 MIRROR = np.array([1.0, -1.0])  # the sign of X for the left and the right side
 _TINY = 1e-12
+_CHUNK = 4096  # rotations whose products of quaternions fit the cache
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
-def chunks(count: int, size: int = 1024) -> list[slice]:
-    """Stretches of a long array, so that a step's temporaries stay small."""
-    return [slice(start, start + size) for start in range(0, count, size)]
-
-
-def _dot(a: Array, b: Array) -> Array:
+def dot(a: Array, b: Array) -> Array:
     return np.einsum("...i,...i->...", a, b)
-
-
-dot: Callable[[Array, Array], Array] = getattr(np, "vecdot", _dot)  # faster, but older Blenders have numpy 1
 
 
 def norm(vectors: Array) -> Array:
@@ -46,17 +37,18 @@ def on_ground(vectors: Array) -> Array:
 
 def off_ground(places: Array) -> Array:
     """The level vectors of `on_ground` places."""
-    return places.imag[..., None] * X + places.real[..., None] * Z
+    return outer(places.imag, X) + outer(places.real, Z)
 
 
 def raised(ways: Array, rise: Array) -> Array:
     """Unit vectors that head as `ways` do over the ground, and have `rise` for their Y."""
-    return unit(ways * LEVEL) * np.sqrt(1 - rise**2)[..., None] + rise[..., None] * Y
+    return unit(ways * LEVEL) * np.sqrt(1 - rise**2)[..., None] + outer(rise, Y)
 
 
 def cross(a: Array, b: Array) -> Array:
     """`np.cross`, without the set-up that dominates its time on a short shot."""
-    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+    a, b = a.T, b.T
+    return a.take(_NEXT, 0).T * b.take(_LAST, 0).T - a.take(_LAST, 0).T * b.take(_NEXT, 0).T
 
 
 def reject(vectors: Array, axis: Array) -> Array:
@@ -68,10 +60,9 @@ def rotate(rotations: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", rotations, vectors)
 
 
-def each_times(rotations: Array, fixed: Array) -> Array:
-    """`rotations @ fixed` for (frames, n, 3, 3) and (n, 3, 3), as n products and not one for each pair."""
-    stacked = rotations.swapaxes(0, 1).reshape(len(fixed), -1, 3)
-    return (stacked @ fixed).reshape(len(fixed), -1, 3, 3).swapaxes(0, 1)
+def compose(first: Array, second: Array) -> Array:
+    """`first @ second`, along time and not one small matrix after another."""
+    return np.einsum("...ij,...jk->...ik", first, second, order="F")
 
 
 def inverse(rotations: Array) -> Array:
@@ -87,7 +78,7 @@ def from_axes(x: Array, y: Array) -> Array:
 def from_unit_axes(x: Array, y: Array) -> Array:
     """The rotation whose first two columns are `x` and `y`, which must already be of length one and square."""
     z = cross(x, y)
-    result = np.empty((*z.shape, 3))
+    result = empty(*z.shape, 3)
     result[..., 0], result[..., 1], result[..., 2] = x, y, z
     return result
 
@@ -100,14 +91,14 @@ def blend(a: Array, b: Array, weight: Array) -> Array:
 
 def from_rotvec(rotvecs: Array) -> Array:
     """Rotations about each vector, by its length in radians."""
-    angles = norm(rotvecs)[..., None] + _TINY
+    angles = norm(rotvecs) + _TINY
     half = angles / 2
-    return _from_unit_quaternion(np.concatenate([np.cos(half), rotvecs * (np.sin(half) / angles)], axis=-1))
+    return _from_unit_quaternion(_quaternion(np.cos(half), rotvecs * (np.sin(half) / angles)[..., None]))
 
 
 def from_yaw(angles: Array) -> Array:
     """Rotations about Y, in radians: a quarter turn takes +Z to +X."""
-    result, sin = np.zeros((*angles.shape, 3, 3)), np.sin(angles)
+    result, sin = zeros(*angles.shape, 3, 3), np.sin(angles)
     result[..., 0, 0] = result[..., 2, 2] = np.cos(angles)
     result[..., 0, 2], result[..., 2, 0] = sin, -sin
     result[..., 1, 1] = 1
@@ -121,31 +112,36 @@ def to_yaw(left: Array) -> Array:
 
 def between(source: Array, target: Array) -> Array:
     """The shortest rotation from one unit vector to another; undefined for opposite ones."""
-    return from_quaternion(np.concatenate([1 + dot(source, target)[..., None], cross(source, target)], axis=-1))
+    return from_quaternion(_quaternion(1 + dot(source, target), cross(source, target)))
 
 
 def from_quaternion(quaternions: Array) -> Array:
     return _from_unit_quaternion(unit(quaternions))
 
 
+def _quaternion(w: Array, axis: Array) -> Array:
+    result = empty(*axis.shape[:-1], 4)
+    result[..., 0], result[..., 1:] = w, axis
+    return result
+
+
 def _from_unit_quaternion(quaternions: Array) -> Array:
-    flat = quaternions.reshape(-1, 4)
-    rotations = np.empty((len(flat), 9))
-    for part in chunks(len(flat), 8192):
-        outer = (flat[part, :, None] * flat[part, None]).reshape(-1, 16)
-        np.matmul(outer, _OUTER_PRODUCT.T, out=rotations[part])
-    return rotations.reshape(*quaternions.shape[:-1], 3, 3)
+    flat = quaternions.T.reshape(4, -1)
+    rotations = np.empty((9, flat.shape[1]))
+    for part in chunks(flat.shape[1], _CHUNK):
+        np.matmul(_OUTER_PRODUCT, (flat[:, None, part] * flat[:, part]).reshape(16, -1), out=rotations[:, part])
+    return rotations.reshape(3, 3, *quaternions.T.shape[1:]).T
 
 
 def _outer_product_map() -> Array:
-    """The linear map from a flattened rotation to 4 q q^T - I, for its quaternion q. Its transpose maps q q^T back."""
+    """The linear map from q q^T to the columns of that quaternion's rotation. Its transpose gives 4 q q^T - I back."""
     table = np.zeros((3, 3, 4, 4))
     for i, j in np.ndindex(3, 3):
         table[i, j, 1 + i, 1 + j] += 1
         table[i, j, 1 + j, 1 + i] += 1
         table[i, j, 0, 1:] = table[i, j, 1:, 0] = np.cross(IDENTITY[j], IDENTITY[i])
         table[i, j] += (i == j) * np.diag([1, -1, -1, -1])
-    return table.reshape(9, 16)
+    return table.swapaxes(0, 1).reshape(9, 16)
 
 
 _OUTER_PRODUCT = _outer_product_map()
@@ -153,13 +149,18 @@ _OUTER_PRODUCT = _outer_product_map()
 
 def to_quaternion(rotations: Array) -> Array:
     """Unit quaternions of either sign; `continuous` picks the signs for a curve."""
-    flat = rotations.reshape(-1, 9)
-    quaternions = np.empty((len(flat), 4))
-    for part in chunks(len(flat), 8192):
-        outer = flat[part] @ _OUTER_PRODUCT
-        outer[:, ::5] += 1
-        quaternions[part] = unit(outer.reshape(-1, 4, 4)[np.arange(len(outer)), outer[:, ::5].argmax(axis=1)])
-    return quaternions.reshape(*rotations.shape[:-2], 4)
+    flat = rotations.T.reshape(9, -1)
+    quaternions = np.empty((4, flat.shape[1]))
+    for part in chunks(flat.shape[1], _CHUNK):
+        products = _OUTER_PRODUCT.T @ flat[:, part]
+        products[::5] += 1
+        # Each row is a multiple of the quaternion, and the one with the largest diagonal entry is the most exact.
+        rows, largest = products.reshape(4, 4, -1), products[::5].max(axis=0)
+        best = rows[0]
+        for row in (1, 2, 3) if (best[0] < largest).any() else ():
+            best = np.where(rows[row, row] == largest, rows[row], best)
+        quaternions[:, part] = best
+    return unit(quaternions.reshape(4, *rotations.T.shape[2:]).T)
 
 
 def continuous(quaternions: Array) -> Array:

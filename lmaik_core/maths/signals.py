@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .rotations import Array, chunks, norm
+from .layout import chunks, copy, empty, pick
+from .rotations import Array, norm
 
 _Angles = TypeVar("_Angles", Array, float)
 
@@ -58,7 +59,7 @@ def slope(values: Array) -> Array:
 def lerp(values: Array, times: Array) -> Array:
     """Linear samples at fractional indices, of any shape."""
     before = np.minimum(times.astype(int), len(values) - 2)
-    return mix(values[before], values[before + 1], times - before)
+    return mix(pick(values, before), pick(values, before + 1), times - before)
 
 
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
@@ -66,14 +67,14 @@ _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3
 
 def spline(values: Array, times: Array) -> Array:
     """Catmull-Rom samples at fractional indices."""
-    flat = values.reshape(len(values), -1)
+    flat = np.ascontiguousarray(values.reshape(len(values), -1, order="F"))
     padded = np.concatenate([2 * flat[:1] - flat[1:2], flat, 2 * flat[-1:] - flat[-2:-1]])
     before = np.minimum(times.astype(int), len(values) - 2)
     weights = (times - before)[:, None, None] ** np.arange(4) @ _CATMULL_ROM
-    result = np.empty((len(times), 1, flat.shape[1]))
-    for part in chunks(len(times)):
-        np.matmul(weights[part], padded[before[part, None] + np.arange(4)], out=result[part])
-    return result.reshape(len(times), *values.shape[1:])
+    result = empty(len(times), flat.shape[1])
+    for part in chunks(len(times), 256):
+        result[part] = (weights[part] @ padded[before[part, None] + np.arange(4)])[:, 0]
+    return result.reshape(len(times), *values.shape[1:], order="F")
 
 
 def hermite(values: tuple[Array, Array], slopes: tuple[Array, Array], span: Array, share: Array) -> Array:
@@ -87,23 +88,24 @@ def spread(length: int, count: int) -> Array:
     return np.arange(count) * (length - 1) / (count - 1)
 
 
-def windows(values: Array, radius: int) -> Array:
-    """A view (time, 2 * radius + 1, channels) of each sample's neighbours, with the ends repeated."""
-    flat = values.reshape(len(values), -1)
-    padded = flat.take(np.arange(-radius, len(flat) + radius), axis=0, mode="clip")
-    shape = (len(flat), 2 * radius + 1, flat.shape[1])
-    return np.ndarray(shape, padded.dtype, padded, strides=(padded.strides[0], *padded.strides))
+def _shifted(values: Array, radius: int) -> Array:
+    """A view (2 * radius + 1, ..., time) of `values.T` at each shift in time, with the ends repeated."""
+    values, count = values.T, len(values)
+    padded = np.empty((*values.shape[:-1], count + 2 * radius), values.dtype)
+    padded[..., :radius], padded[..., radius + count :] = values[..., :1], values[..., -1:]
+    padded[..., radius : radius + count] = values
+    return np.ndarray((2 * radius + 1, *values.shape), padded.dtype, padded, strides=(padded.itemsize, *padded.strides))
 
 
 def widen(values: Array, radius: float) -> Array:
     """The largest value within `radius` samples."""
-    return windows(values, round(radius)).max(axis=1).reshape(values.shape)
+    return _shifted(values, round(radius)).max(axis=0).T
 
 
 def smooth(values: Array, sigma: float) -> Array:
     """A Gaussian blur; `sigma` is in samples."""
     kernel = _gaussian(sigma)
-    return (kernel @ windows(values, len(kernel) // 2)).reshape(values.shape)
+    return np.einsum("k,k...->...", kernel, _shifted(values, len(kernel) // 2)).T
 
 
 def unrippled(values: Array, sigma: float) -> Array:
@@ -151,7 +153,7 @@ def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Ar
 
     The weights are (time - 1, n, 1) and (time, n, 1). The system is tridiagonal, and is solved by cyclic reduction.
     """
-    diagonal, right, forces = pull.copy(), pull * anchors, stiffness * steps
+    diagonal, right, forces = copy(pull), pull * anchors, stiffness * steps
     diagonal[1:] += stiffness
     diagonal[:-1] += stiffness
     right[1:] += forces

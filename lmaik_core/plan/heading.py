@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..maths.layout import zeros
 from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
 from ..maths.signals import fade, integrate, mix, slope, smooth, unwrap, widen
 from ..rig.body import Body
@@ -26,7 +27,7 @@ _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
 def rotation_left(body: Body, timeline: Timeline) -> Array:
     """(frames, 3): towards the body's left, as far as keyed rotations of the feet and the hips say."""
-    left = np.zeros((timeline.frames, 3))
+    left = zeros(timeline.frames, 3)
     for name in (*FOOT_NAMES, "hips"):
         track = timeline.tracks.get(name)
         if track and (keyed := track.rotation_keys()):
@@ -40,9 +41,10 @@ def rotation_left(body: Body, timeline: Timeline) -> Array:
 def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_left: Array) -> Array:
     """The yaw on each frame: read where both feet, both hands or a rotation have keys, and even in between."""
     frames, fps = np.arange(timeline.frames), timeline.fps
-    ankles = np.array([foot.at(frames) for foot in feet])
+    ankles = [foot.at(frames) for foot in feet]
     across, centre = on_ground(ankles[0] - ankles[1]), on_ground(ankles[0] + ankles[1]) / 2
-    surer_foot, feet_unsure = np.sort([_seconds_from_a_key(foot, frames, fps) for foot in feet], axis=0)
+    from_keys = [_seconds_from_a_key(foot, frames, fps) for foot in feet]
+    surer_foot, feet_unsure = np.minimum(*from_keys), np.maximum(*from_keys)
     hands, hands_unsure = _across_hands(timeline, across)
     unsure = np.minimum(feet_unsure, hands_unsure) * ~turned_left.any(axis=1)
     trust = np.exp(unsure / -_FOOT_KEY_SECONDS)
@@ -57,7 +59,7 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     # In a walk that is keyed step by step, the two ankles may never rest at once.
     stepping = (surer_foot == 0) & (feet_unsure < _HALF_SWING_SECONDS) & _walks_along(across, velocity, fps)
     stepping &= widen(feet_unsure, _SUSTAINED_SECONDS * fps) < 2 * _HALF_SWING_SECONDS  # no long gap starts here
-    striding = np.maximum(wide, fade(abs(ankles[0, :, 1] - ankles[1, :, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
+    striding = np.maximum(wide, fade(abs(ankles[0][:, 1] - ankles[1][:, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)
     forwards = np.tanh(((across + told) * aside.conj()).real / _CROSSED_FEET + 1)
@@ -79,7 +81,7 @@ def _seconds_from_a_key(keys: PathKeys, frames: Array, fps: float) -> Array:
     """Zero throughout a hold."""
     after = keys.times.searchsorted(frames, "right").clip(1, len(keys.times) - 1)
     away = np.minimum(abs(keys.times[after] - frames), abs(frames - keys.times[after - 1]))
-    return away / fps * fade(abs(on_ground(keys.positions[after] - keys.positions[after - 1])), 0, _CROSSED_FEET)
+    return away / fps * fade(abs(on_ground(keys.positions[1:] - keys.positions[:-1])), 0, _CROSSED_FEET)[after - 1]
 
 
 def _across_hands(timeline: Timeline, feet: Array) -> tuple[Array, Array]:

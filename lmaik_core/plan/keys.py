@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import pick
 from ..maths.rotations import Array, norm
 from ..maths.signals import fade, mix, saturate, slope, smoothstep
 
@@ -25,7 +27,7 @@ class PathKeys(NamedTuple):
 
     def at(self, times: Array | float) -> Array:
         """On the straight lines between the keys."""
-        return np.stack([np.interp(times, self.times, axis) for axis in self.positions.T], axis=-1)
+        return np.array([np.interp(times, self.times, axis) for axis in self.positions.T]).T
 
     def plus(self, times: Array | Sequence[float], positions: Array | Sequence[Array]) -> "PathKeys":
         """With more keys. Where there is one already, that stays."""
@@ -53,9 +55,18 @@ class Gaps:
     share: Array  # (times, paths) of the gap that is behind
     freedom: Array  # (times, paths) 0 in a hold and between neighbouring frames, 1 in an open gap
 
+    @cached_property
+    def nearest(self) -> Array:
+        """(times, paths): frames from the nearer key."""
+        return np.minimum(*self.away)
+
+    def at_ends(self, values: Array, paths: slice = slice(None)) -> Array:
+        """Values (keys, ...) at each of the `ends` of some paths."""
+        return pick(values, self.ends[..., paths].transpose(1, 2, 0)).swapaxes(0, 2).swapaxes(1, 2)
+
     def line(self, values: Array) -> Array:
         """Values (keys, n) on straight lines from key to key."""
-        start, end = values[self.ends]
+        start, end = self.at_ends(values)
         return mix(start, end, self.share)
 
 
@@ -82,11 +93,11 @@ class Keys:
     def around(self, times: Array) -> Gaps:
         # With each path's times moved past those of the one before, one search serves them all.
         shifts = np.arange(len(self.bounds) - 1) * (self.times[-1] + 1)
-        after = (self.times + shifts[self.paths]).searchsorted(times[:, None] + shifts, side="right")
-        after = np.minimum(after, self.bounds[1:] - 1)
+        after = (self.times + shifts[self.paths]).searchsorted(shifts[:, None] + times, side="right")
+        after = np.minimum(after, self.bounds[1:, None] - 1)
         ends = np.array([after - 1, after])
-        away = abs(self.times[ends] - times[:, None])
-        return Gaps(ends, away, away[0] / (away[0] + away[1] + 1e-12), self.freedom[ends[0]])
+        ends, away = ends.swapaxes(1, 2), abs(self.times[ends] - times).swapaxes(1, 2)
+        return Gaps(ends, away, away[0] / (away[0] + away[1] + 1e-12), pick(self.freedom, ends[0]))
 
     def sample(self, curves: Array) -> Array:
         """Curves (frames, paths, n) at the time of each key."""
@@ -102,17 +113,18 @@ def slack(gaps: Gaps, fps: float) -> Array:
 
 def pin(curves: Array, keys: Keys, gaps: Gaps, fps: float) -> Array:
     """`curves` (frames, paths, 3), changed as little as will take them through the keys and keep their holds."""
-    errors = (keys.positions - keys.sample(curves))[gaps.ends]
+    errors = gaps.at_ends(keys.positions - keys.sample(curves))
     bent = curves + mix(errors[0], errors[1], smoothstep(gaps.share))
 
     # Where a free gap meets a stiffer one, it adopts that one's velocity, so a hand eases into a hold.
-    spans = np.diff(keys.times, append=0)
-    straight = np.diff(keys.positions, axis=0, append=keys.positions[-1:]) / np.maximum(spans, 1e-9)[:, None]
-    velocity, arriving = keys.sample(slope(curves)), np.roll(keys.freedom, 1)
-    kinks = mix(straight, velocity, keys.freedom) - mix(np.roll(straight, 1, axis=0), velocity, arriving)
+    previous = np.arange(-1, len(keys.times) - 1)
+    coming = (keys.positions - keys.positions[previous]) / np.maximum(keys.times - keys.times[previous], 1e-9)[:, None]
+    going = coming.take(previous + 2, axis=0, mode="wrap")
+    velocity, arriving = keys.sample(slope(curves)), keys.freedom[previous]
+    kinks = mix(going, velocity, keys.freedom) - mix(coming, velocity, arriving)
     kinks[keys.bounds[:-1]] = kinks[keys.bounds[1:] - 1] = 0
     yields = 1 / (keys.freedom + arriving + 1e-9)
     easing = np.minimum(gaps.away[0] + gaps.away[1], EASE_SECONDS * fps)
     near = np.minimum(gaps.away / (easing + 1e-12), 1.0)
-    bends = (easing * near * (1 - near) ** 2 * yields[gaps.ends])[..., None] * kinks[gaps.ends]
+    bends = (easing * near * (1 - near) ** 2 * gaps.at_ends(yields))[..., None] * gaps.at_ends(kinks)
     return mix(gaps.line(keys.positions), bent - bends[0] - bends[1], gaps.freedom)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import copy, outer, stack
 from ..maths.rotations import LEVEL, MIRROR, Array, Y, norm
 from ..maths.signals import fade, larger_step, smooth
 from ..rig.body import Body
@@ -50,6 +51,7 @@ class Plan:
     timeline: Timeline
     keys: Keys  # the animator's, and a hold for each footstep
     gaps: Gaps  # where each frame falls among them
+    lines: Array  # straight from key to key
     weights: Array  # 1 where a path obeys its keys, and 0 where it is free
     slack: Array  # 1 where it may be restyled, and 0 on a key or in a hold
     held: Array  # 1 where it is held still
@@ -81,23 +83,25 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
         yaws, planned = yaws[loop.start + phases] + 2 * np.pi * laps * turns, planned[loop.start + phases]
     yaws = smooth(yaws, _TURN_SECONDS * fps)
 
-    ankles = np.stack([foot.at(frames) for foot in stepping], axis=1)
+    ankles = stack([foot.at(frames) for foot in stepping])
     level = level_under_feet(timeline.terrain, ankles[..., 1], stillness(ankles, fps) > 0, fps)
-    centres = smooth(ankles.mean(axis=1), _CENTRE_SECONDS * fps) * LEVEL + level[:, None] * Y
+    centres = smooth(ankles.mean(axis=1), _CENTRE_SECONDS * fps) * LEVEL + outer(level, Y)
     bearing = Bearing(centres, yaws, fps)
     paths = [_attended(body, timeline, name, bearing) for name in PATH_NAMES]
     paths[ARMS] = [hand._replace(keys=_grounded_with(hand.keys, steps)) for hand in paths[ARMS]]
     paths[LEGS] = [Attended(foot, np.ones(len(frames))) for foot in stepping]
-    keys, weights = Keys.join([path.keys for path in paths]), np.stack([path.weights for path in paths], axis=1)
+    keys, weights = Keys.join([path.keys for path in paths]), stack([path.weights for path in paths])
     gaps = keys.around(frames)
+    lines = gaps.line(keys.positions)
     return Plan(
         timeline=timeline,
         keys=keys,
         gaps=gaps,
+        lines=lines,
         weights=weights,
         slack=1 - weights * (1 - slack(gaps, fps)),
-        held=weights * (1 - gaps.freedom) * stillness(gaps.line(keys.positions), fps),
-        planned=planned,
+        held=weights * (1 - gaps.freedom) * stillness(lines, fps),
+        planned=copy(planned),
         heel_slack=_own_slack(timeline, feet),
         yaws=yaws,
         level=level,

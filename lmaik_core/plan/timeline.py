@@ -7,6 +7,7 @@ import numpy as np
 
 from ..manners.library import built_in_manner
 from ..manners.manner import Manner
+from ..maths.layout import stack
 from ..maths.rotations import Array
 from ..maths.signals import lerp
 from ..rig.body import Body
@@ -78,9 +79,9 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
     samples = since_start % loop.period if loop else since_start.clip(0, end - start)
 
     def on_timeline(value: float | Array) -> Array:
-        return np.broadcast_to(np.asarray(value, float), end - start + 1)[samples]
+        return np.asarray(value, float)[samples] if np.ndim(value) else np.full(len(samples), value, float)
 
-    sliders = np.stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS], axis=1)
+    sliders = stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS])
     manner = built_in_manner(shot.manner) if isinstance(shot.manner, str) else shot.manner
     return Timeline(
         frames=last - first + 1,

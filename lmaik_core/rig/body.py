@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import LmaikError
+from ..maths.layout import copy
 from ..maths.rotations import (
     Array,
     Y,
     between,
     blend,
+    compose,
     cross,
     dot,
-    each_times,
     from_axes,
     inverse,
     norm,
@@ -100,7 +101,7 @@ class Body:
     def figure_pose(self, motion: Motion) -> Array:
         """The figure's rotations (frames, SEGMENTS, 3, 3) that match a motion of this skeleton."""
         turns, joints = self.joint_poses(motion)
-        rotations = turns[:, :SEGMENTS] @ self._to_figure[:SEGMENTS]
+        rotations = compose(turns[:, :SEGMENTS], self._to_figure[:SEGMENTS])
         upper, lower = unit(joints[:, LOWER] - joints[:, UPPER]), unit(joints[:, ENDS] - joints[:, LOWER])
         hinges = cross(upper, lower) + 0.3 * rotate(rotations[:, UPPER], figure.HINGES)
         rotations[:, UPPER], rotations[:, LOWER] = _along_limbs(upper, hinges), _along_limbs(lower, hinges)
@@ -117,16 +118,16 @@ class Body:
 
     def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array]:
         """The turns and heads of `bones`, in a pose of the figure's segments and toes."""
-        turns = rotations.take(self._lower_segments, axis=1)
+        turns = copy(rotations[:, self._lower_segments])
         turns[:, self._blended] = self._blends(rotations)
-        turns = each_times(turns, self._from_figure)
+        turns = compose(turns, self._from_figure)
         return turns, root[:, None] + figure.forward_kinematics(turns, self._head_levers)
 
     def _blends(self, rotations: Array) -> Array:
         """The rotations of the spine bones that lie between two of the figure's segments."""
         if not len(self._blended):
             return rotations[:, :0]
-        below, above = rotations.take(self._blend_from, axis=1), rotations.take(self._blend_from + 1, axis=1)
+        below, above = rotations[:, self._blend_from], rotations[:, self._blend_from + 1]
         return blend(below, above, self._blend_shares)
 
     def _fold(self, levers: Array) -> Array:

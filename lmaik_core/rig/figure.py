@@ -6,7 +6,8 @@ each segment; all identities is a T-pose with straight limbs and flat feet.
 
 import numpy as np
 
-from ..maths.rotations import Array, X, Y, Z, from_unit_axes, inverse
+from ..maths.layout import combine
+from ..maths.rotations import Array, X, Y, Z, compose, from_unit_axes, inverse
 from .skeleton import SIDES
 
 LEG_LENGTH = 0.83
@@ -74,7 +75,7 @@ _UNDO_LIMB_AXES = inverse(from_unit_axes(LIMB_DIRECTIONS, HINGES))
 
 def limb_rotations(directions: Array, hinges: Array) -> Array:
     """The rotations (frames, 4, 3, 3) of one segment of each limb: unit vectors along it, and along its hinge."""
-    return from_unit_axes(directions, hinges) @ _UNDO_LIMB_AXES
+    return compose(from_unit_axes(directions, hinges), _UNDO_LIMB_AXES)
 
 
 def _levers() -> Array:
@@ -93,8 +94,8 @@ def forward_kinematics(rotations: Array, levers: Array = LEVERS) -> Array:
 
     `levers[s, :, p]` is the part of the way from the root to point p that lies along segment s, at rest.
     """
-    rows = rotations.transpose(0, 2, 1, 3).reshape(3 * len(rotations), -1)
-    return rows.dot(levers.reshape(rows.shape[1], -1)).reshape(len(rotations), 3, -1).swapaxes(1, 2)
+    columns = rotations.swapaxes(2, 3).reshape(len(rotations), -1, 3, order="F")
+    return combine(levers.reshape(-1, levers.shape[2], order="F").T, columns)
 
 
 def _mass_shares() -> Array:

@@ -1,7 +1,7 @@
 """The room that a character's body takes up, as a few capsules in the figure's metres."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +29,11 @@ class Volumes:
     forearm_radius: float
     sole: float  # how far a flat foot's sole is under its ankle
 
+    def on(self, segments: slice) -> "Volumes":
+        """Only the capsules that some segments carry."""
+        own = (self.segments >= segments.start) & (self.segments < segments.stop)
+        return replace(self, segments=self.segments[own], ends=self.ends[own], radii=self.radii[own])
+
 
 class Capsule(NamedTuple):
     segment: int
@@ -38,21 +43,24 @@ class Capsule(NamedTuple):
 
 def place_capsules(volumes: Volumes, joints: Array, rotations: Array) -> Array:
     """The capsules' ends (frames, capsules, 2, 3), from joints (frames, JOINTS, 3) and the figure's rotations."""
-    return joints[:, volumes.segments, None] + volumes.ends @ inverse(rotations[:, volumes.segments])
+    return joints[:, volumes.segments, None] + rotate(rotations[:, volumes.segments, None], volumes.ends)
 
 
 def penetration(volumes: Volumes, placed: Array, points: Array) -> tuple[Array, Array]:
-    """For points (frames, n, 3) and placed capsules: the vector to each point from the nearest place on each
-    capsule's axis (frames, n, capsules, 3), and its depth inside that capsule (frames, n, capsules), negative outside.
+    """For points (frames, ..., 3) and placed capsules: the vector to each point from the nearest place on each
+    capsule's axis (frames, ..., capsules, 3), and its depth inside that capsule, negative outside.
     """
-    away = from_axis(points[:, :, None], placed[:, None, :, 0], placed[:, None, :, 1])
+    placed = placed.reshape(len(placed), *[1] * (points.ndim - 2), *placed.shape[1:])
+    away = from_axis(points[..., None, :], placed[..., 0, :], placed[..., 1, :])
     return away, volumes.radii - norm(away)
 
 
 def from_axis(points: Array, start: Array, end: Array) -> Array:
     """The vector to each point from the nearest place on a line segment, which may have no length."""
-    axis, points = end - start, points - start
-    return points - saturate(dot(points, axis) / (dot(axis, axis) + 1e-12))[..., None] * axis
+    axis, away = end - start, points - start
+    shares = saturate(dot(away, axis / (dot(axis, axis) + 1e-12)[..., None]))
+    away -= shares[..., None] * axis
+    return away
 
 
 @lru_cache(maxsize=16)

@@ -50,7 +50,7 @@ def test_an_arm_axis_that_passes_through_nothing_does_not_flip():
 
 def test_products_of_many_rotations_agree_with_matmul():
     many = RANDOM.as_matrix()[:35].reshape(7, 5, 3, 3)
-    assert rotations.each_times(many, many[3]) == pytest.approx(many @ many[3])
+    assert rotations.compose(many, many[3]) == pytest.approx(many @ many[3])
 
 
 SHORT_AND_LONG = pytest.mark.parametrize("samples", [3, 40, 300])
