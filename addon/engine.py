@@ -52,5 +52,5 @@ def _this_blender() -> str:
 
 
 def solve(body: Body, shot: Shot, model_path: str) -> Motion:
-    """An empty `model_path` is the shipped model."""
-    return core("solve").solve(body, shot, core("model").load_model(model_path))
+    """An empty `model_path` is the shipped model. Fingers are left as grips, since few frames need a key for them."""
+    return core("solve").solve(body, shot, core("model").load_model(model_path), fingers=False)

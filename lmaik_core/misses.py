@@ -17,11 +17,12 @@ def find_misses(body: Body, shot: Shot, motion: Motion) -> tuple[Miss, ...]:
     reached = body.joint_poses(motion, [JOINTS.index(name) for name in names])[1]
     for column, name in enumerate(names):
         track = shot.tracks[name]
-        keys = np.flatnonzero((track.frames >= shot.frame_start) & (track.frames <= shot.frame_end))
+        keys = slice(*track.frames.searchsorted([shot.frame_start, shot.frame_end + 1]))
         frames = track.frames[keys].astype(int) - shot.frame_start
         gaps = norm(track.positions[keys] - reached[frames, column])
-        obeyed = np.broadcast_to(shot.influence.get(name, 1), count)[frames] == 1
-        for key in np.flatnonzero(obeyed & (gaps > _TOLERANCE * body.scale)):
+        for key in (gaps > _TOLERANCE * body.scale).nonzero()[0]:
+            if np.broadcast_to(shot.influence.get(name, 1), count)[frames[key]] != 1:
+                continue
             repeats_a_key = shot.loop and frames[key] == count - 1 and frames[0] == 0
             cause = OFF_THE_LOOP if repeats_a_key and gaps[key] > 2 * gaps[0] else OUT_OF_REACH
             misses.append(Miss(name, shot.frame_start + int(frames[key]), float(gaps[key]), cause))

@@ -67,7 +67,7 @@ def _read(path: Path, _modified: int) -> Model:
     sizes = Sizes(**given)
     if {name: values.shape for name, values in weights.items()} != weight_shapes(sizes):
         raise ValueError("the weights are not those of the sizes")
-    return Model(sizes, {name: arrays.from_numpy(values) for name, values in weights.items()})
+    return Model(sizes, {name: arrays.weight(values) for name, values in weights.items()})
 
 
 def _possible(size: int | Sequence[int]) -> bool:

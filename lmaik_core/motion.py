@@ -35,9 +35,12 @@ class Motion:
     contacts: Array | None = None  # (frames, 2) booleans: the left and right foot are planted
     misses: tuple[Miss, ...] = ()
     groundless: tuple[int, ...] = ()  # the frames on which a foot comes to stand where the ground has no surface
+    grips: Array | None = None  # (frames, 2): as in a shot, while the fingers are yet to be posed
 
     def only(self, bones: tuple[int, ...]) -> "Motion":
         """The same motion with just some of its posed bones."""
+        if bones == self.bones:
+            return self
         columns = np.searchsorted(self.bones, bones)
         return replace(self, bones=bones, turns=self.turns[:, columns], heads=self.heads[:, columns])
 
@@ -46,12 +49,12 @@ class Motion:
         return _carriers(self.skeleton, self.bones)[bones].tolist()
 
     def carry(self, bones: list[int], rest_points: Array) -> tuple[Array, Array]:
-        """The turns (frames, n, 3, 3) of any n bones, and where each takes its point (n, 3) of the rest pose."""
+        """The turns (frames, n, 3, 3) of any n bones, and where each takes its point (..., n, 3) of the rest pose."""
         columns = _carriers(self.skeleton, self.bones)[bones]
         turns, levers = self.turns[:, columns], rest_points - self.skeleton.heads[np.array(self.bones)[columns]]
         points = self.heads[:, columns] + rotate(turns, levers)
         if len(unposed := (columns < 0).nonzero()[0]):
-            turns[:, unposed], points[:, unposed] = IDENTITY, rest_points[unposed]
+            turns[:, unposed], points[:, unposed] = IDENTITY, rest_points[..., unposed, :]
         return turns, points
 
     def local(self) -> tuple[Array, Array]:

@@ -1,11 +1,11 @@
 """From keys and sliders to a full-body take. The networks give the performance, and geometry gives the guarantees."""
 
 from dataclasses import replace
-from functools import partial
 
 from .edit.layers import layered
 from .ik.contacts import find_contacts
 from .ik.draft import draft
+from .ik.fingers import pose_fingers
 from .ik.gather import gather_goals
 from .ik.meet import meet_goals, on_bones
 from .ik.palms import plant_palms
@@ -21,12 +21,18 @@ from .rig.volumes import usual_volumes
 from .shot import Shot
 
 
-def solve(body: Body, shot: Shot, model: Model | None = None) -> Motion:
-    """Animate a body through a shot's keys, with the shipped model unless another is given."""
+def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool = True) -> Motion:
+    """Animate a body through a shot's keys, with the shipped model unless another is given.
+
+    Without `fingers`, a take from keys alone has only their `grips`, which is half the memory.
+    """
     check_shot(body, shot)
     model = model or load_model()
-    generate = partial(_generate, model, body)
-    motion = layered(model, body, shot, generate) if shot.base or shot.poses else generate(shot)
+    if shot.base or shot.poses:
+        motion = layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
+    else:
+        motion = _generate(model, body, shot)
+        motion = pose_fingers(body, motion) if fingers else motion
     return replace(motion, misses=find_misses(body, shot, motion))
 
 

@@ -8,11 +8,13 @@ from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import read_bvh, write_bvh
 from lmaik_core.formats.shot_file import mannequin_rig
 from lmaik_core.ik import hand_shapes
-from lmaik_core.ik.fingers import pose_fingers
+from lmaik_core.ik.fingers import hand_grips, pose_fingers
 from lmaik_core.maths.rotations import from_rotvec, norm, unit
 from lmaik_core.motion import Motion
 from lmaik_core.rig.body import Body
 from lmaik_core.rig.hands import find_hands
+from lmaik_core.shot import Shot
+from lmaik_core.solve import solve
 from lmaik_core.training.hand_shapes import hand_poses, measure_shapes
 
 DIGITS = {1: [2], 2: [0, 2], 3: [0, 2, 3], 4: [0, 1, 2.5, 4], 5: [0, 1, 2, 3, 4]}
@@ -46,7 +48,8 @@ def at_rest(body, frames=1):
 
 def gripped(body, grip, bearing=0.0, motion=None):
     motion = motion or at_rest(body, np.size(grip))
-    return pose_fingers(motion, body, {"left_hand": grip, "right_hand": grip}, np.full((len(motion.heads), 2), bearing))
+    grips = hand_grips({"left_hand": grip, "right_hand": grip}, np.full((len(motion.heads), 2), bearing))
+    return pose_fingers(body, replace(motion, grips=grips))
 
 
 def tip(body, motion, side="left", digit=2):
@@ -104,7 +107,7 @@ def test_a_grip_runs_from_flat_to_a_fist_towards_the_palm_whatever_the_rest_pose
 
 def test_fingers_are_relaxed_by_default_and_flat_under_weight():
     body = Body(*handed(5))
-    relaxed = tip(body, pose_fingers(at_rest(body), body, {}, np.zeros((1, 2))))[0]
+    relaxed = tip(body, pose_fingers(body, replace(at_rest(body), grips=hand_grips({}, np.zeros((1, 2))))))[0]
     assert 20 < np.degrees(np.arcsin(-unit(relaxed)[1])) < 50
     np.testing.assert_allclose(gripped(body, 1.0, bearing=1).turns, gripped(body, 0.0).turns)
 
@@ -117,14 +120,14 @@ def test_fingers_ride_on_a_moving_hand_and_a_constant_grip_matches_a_keyed_one()
     np.testing.assert_allclose(constant.heads[:3], (keyed.heads @ turns[:, 0].swapaxes(1, 2))[:3], atol=1e-9)
     np.testing.assert_allclose(constant.turns[:3], (turns @ keyed.turns)[:3], atol=1e-9)
     np.testing.assert_array_equal(constant.only(body.bones).turns, moved.turns)
-    assert gripped(body, 0.0, motion=constant) is constant
+    assert pose_fingers(body, constant) is constant
 
 
 @pytest.mark.parametrize("grip", [{"left_foot": 1}, {"left_hand": 1.5}, {"left_hand": np.nan}, {"left_hand": [0, 1]}])
 def test_a_bad_grip_is_refused(grip):
     body = Body(*handed(0))
     with pytest.raises(LmaikError, match="grip"):
-        pose_fingers(at_rest(body, 3), body, grip, np.zeros((3, 2)))
+        solve(body, Shot({}, 1, 3, grip=grip))
 
 
 def test_measuring_a_clip_of_the_shapes_gives_them_back(tmp_path):

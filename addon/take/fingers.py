@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...lmaik_core.ik.fingers import finger_turns
-from ...lmaik_core.maths.rotations import IDENTITY, Array, inverse, norm, unit
+from ...lmaik_core.edit.clips import rows_of
+from ...lmaik_core.ik.fingers import finger_turns, pose_fingers
+from ...lmaik_core.maths.layout import pick
+from ...lmaik_core.maths.rotations import IDENTITY, Array, compose, inverse, norm, unit
+from ...lmaik_core.maths.signals import changes, larger_step
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.hands import find_hands
 from ...lmaik_core.rig.skeleton import SIDES
@@ -159,19 +162,25 @@ def _surroundings(character: Character, digit: Digit) -> tuple[list[int], list[i
 def _curves(rig: Object, character: Character, digits: list[Digit], motion: Motion) -> dict[Channel, Curve]:
     """Keys only where a hand's grip is changing, so a constant grip is one key."""
     curves: dict[Channel, Curve] = {}
+    times = motion.frame_start + np.arange(len(motion.heads))
+    if motion.grips is not None:
+        rows = _changing(motion.grips)
+        motion, times = pose_fingers(character.body, rows_of(motion, rows)), times[rows]
     for side in {digit.side for digit in digits}:
         bones = [bone for digit in digits if digit.side == side for bone in digit.bones]
         names = [name for digit in digits if digit.side == side for name in digit.controls]
         columns, above = motion.carriers(bones), motion.carriers([motion.skeleton.parents[bone] for bone in bones])
-        probe = inverse(motion.turns[:, above[-1]]) @ motion.turns[:, columns[-1]]
-        changes = abs(np.diff(probe, axis=0)).max(axis=(1, 2)) > 1e-7
-        frames = (
-            np.flatnonzero(np.append(changes, False) | np.append(False, changes)) if changes.any() else np.array([0])
-        )
-        world = motion.turns[frames]
+        rows = _changing(compose(inverse(motion.turns[:, above[-1]]), motion.turns[:, columns[-1]]))
+        world = pick(motion.turns, rows)
         # Rounded, so that what the body does leaves no trace in them.
-        turns = (inverse(world[:, above]) @ world[:, columns]).round(8) + 0.0
+        turns = compose(inverse(world[:, above]), world[:, columns]).round(8) + 0.0
         still = np.zeros(turns.shape[:-1])
         pose = LocalPose(names, turns, still, turns, still, above, names)
-        curves |= dense_curves(names, channel_values(rig, character, pose), motion.frame_start + frames)
+        curves |= dense_curves(names, channel_values(rig, character, pose), times[rows])
     return curves
+
+
+def _changing(values: Array) -> Array:
+    """The frames on either side of each change, or else the first."""
+    moves = abs(changes(values)).max(axis=tuple(range(1, values.ndim))) > 1e-7
+    return np.flatnonzero(larger_step(moves)) if moves.any() else np.array([0])

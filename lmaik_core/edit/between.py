@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import Array, from_rotvec, inverse, norm, to_rotvec
+from ..maths.rotations import Array, compose, from_rotvec, inverse, norm, to_rotvec
 from ..maths.signals import fade, runs
 from ..motion import Motion
 from ..rig.body import Body
@@ -103,16 +103,16 @@ def pass_through(body: Body, take: Motion, poses: Motion, known: Array, lasting:
         change = spread(wanted - values, pinned, fps, reach=REACH_SECONDS if lasting is None else np.inf)
         return values + change * (1 if lasting is None else lasting[:, None, None])
 
-    turns = turns @ spread_turns(inverse(turns) @ wanted_turns, pinned, fps, lasting)
+    turns = compose(turns, spread_turns(compose(inverse(turns), wanted_turns), pinned, fps, lasting))
     blended = tree.world(take, turns, moved(offsets, wanted_offsets))
 
     # Turning the bones above them has moved the hands and feet, and tipped the soles.
     (own_turns, own), (pose_turns, posed) = body.joint_poses(take), body.joint_poses(poses)
     soles, changes = slice(FEET.start, TOES.stop), unchanged(len(known))
-    needed = spread_turns((pose_turns @ inverse(own_turns))[:, soles], pinned, fps, lasting)
-    changes[:, soles] = needed @ own_turns[:, soles] @ inverse(body.joint_poses(blended)[0][:, soles])
+    needed = spread_turns(compose(pose_turns[:, soles], inverse(own_turns[:, soles])), pinned, fps, lasting)
+    changes[:, soles] = compose(compose(needed, own_turns[:, soles]), inverse(body.joint_poses(blended)[0][:, soles]))
     ends = moved(own[:, ENDS], posed[:, ENDS])
-    return reach(body, turned(body, blended, changes), ends, np.ones(ends.shape[:2]), freedom(pinned, fps))
+    return reach(body, turned(body, blended, changes), ends, np.ones_like(ends[..., 0]), freedom(pinned, fps))
 
 
 def _samples(values: Array, known: Array) -> tuple[Array, Array]:

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, inverse, norm, rotate
+from ..maths.layout import Frames, copy, pick, zeros
+from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import HIPS, TOES
@@ -25,15 +26,15 @@ class Tree:
         """Each bone's turn and head as its parent sees them."""
         undo, origins = inverse(clip.turns[:, self.parents]), clip.heads[:, self.parents]
         undo[:, self.levels[0]], origins[:, self.levels[0]] = IDENTITY, 0
-        return undo @ clip.turns, rotate(undo, clip.heads - origins)
+        return compose(undo, clip.turns), rotate(undo, clip.heads - origins)
 
     def world(self, clip: Motion, turns: Array, offsets: Array) -> Motion:
         """The clip with the pose that `local` would give these for."""
-        turns, heads = turns.copy(), offsets.copy()
+        turns, heads = copy(turns), copy(offsets)
         for level in self.levels[1:]:
             above = turns[:, self.parents[level]]
             heads[:, level] = heads[:, self.parents[level]] + rotate(above, offsets[:, level])
-            turns[:, level] = above @ turns[:, level]
+            turns[:, level] = compose(above, turns[:, level])
         return replace(clip, turns=turns, heads=heads)
 
 
@@ -65,11 +66,11 @@ def turned(body: Body, clip: Motion, changes: Array, shift: Array | float = 0.0)
 
     Bones keep their own offsets, and fingers and props their own poses.
     """
-    nowhere, tree = np.zeros((len(changes), 3)), tree_of(body, clip.bones)
-    at_rest = body.pose_bones(np.tile(IDENTITY, (1, TURNED, 1, 1)), nowhere[:1])[0]
+    nowhere, tree = zeros(len(changes), 3), tree_of(body, clip.bones)
+    at_rest = body.pose_bones(unchanged(1), nowhere[:1])[0]
     own = np.searchsorted(clip.bones, body.bones)
-    of_bones, moves = np.zeros_like(clip.turns) + IDENTITY, np.zeros_like(clip.heads)
-    of_bones[:, own] = body.pose_bones(changes, nowhere)[0] @ inverse(at_rest)
+    of_bones, moves = identities(*clip.heads.shape[:2]), zeros(*clip.heads.shape)
+    of_bones[:, own] = compose(body.pose_bones(changes, nowhere)[0], inverse(at_rest))
     pelvis = clip.bones.index(body.skeleton.names.index(body.bone_map["hips"]))
     lever = clip.heads[:, pelvis] - body.joint_poses(clip, [HIPS])[1][:, 0]
     moves[:, pelvis] = shift + rotate(of_bones[:, pelvis], lever) - lever
@@ -78,12 +79,12 @@ def turned(body: Body, clip: Motion, changes: Array, shift: Array | float = 0.0)
         of_bones[:, carried] = of_bones[:, tree.parents[carried]]
         levers = clip.heads[:, level] - clip.heads[:, above]
         moves[:, level] = moves[:, above] + rotate(of_bones[:, above], levers) - levers
-    return replace(clip, turns=of_bones @ clip.turns, heads=clip.heads + moves)
+    return replace(clip, turns=compose(of_bones, clip.turns), heads=clip.heads + moves)
 
 
 def unchanged(frames: int) -> Array:
     """Changes for `turned` that do nothing."""
-    return np.tile(IDENTITY, (frames, TURNED, 1, 1))
+    return identities(frames, TURNED)
 
 
 def loop_travel(body: Body, clip: Motion, within: float = _SAME_POSE) -> Array | None:
@@ -94,8 +95,12 @@ def loop_travel(body: Body, clip: Motion, within: float = _SAME_POSE) -> Array |
     return travel if closes else None
 
 
-def rows_of(clip: Motion, rows: Array | slice | list[int]) -> Motion:
-    return replace(clip, turns=clip.turns[rows], heads=clip.heads[rows], contacts=None, misses=())
+def rows_of(clip: Motion, rows: Frames | list[int]) -> Motion:
+    rows = np.array(rows) if isinstance(rows, list) else rows
+    grips = None if clip.grips is None else pick(clip.grips, rows)
+    return replace(
+        clip, turns=pick(clip.turns, rows), heads=pick(clip.heads, rows), grips=grips, contacts=None, misses=()
+    )
 
 
 def played(clip: Motion, frames: Array, travel: Array | None) -> Motion:

@@ -12,6 +12,7 @@ from ..plan.timeline import FOOT_NAMES
 from ..rig.body import Body
 from ..rig.figure import HIPS, JOINTS
 from ..shot import SLIDERS, Shot, Style, Track
+from .clips import rows_of
 
 Solver = Callable[[Body, Shot], Motion]
 Span = tuple[int, int]  # a first and a last frame
@@ -78,4 +79,4 @@ def _gone_since_keys(take: Solved, track: Track, span: Span, joints: list[int]) 
 def joints_on(take: Solved, joints: list[int], frames: Array) -> Array:
     motion = take.motion
     rows = (frames - motion.frame_start).clip(0, len(motion.heads) - 1)
-    return take.body.joint_poses(replace(motion, turns=motion.turns[rows], heads=motion.heads[rows]), joints)[1]
+    return take.body.joint_poses(rows_of(motion, rows), joints)[1]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import inverse
+from ..maths.rotations import compose, inverse
 from ..motion import Motion
 from ..plan.timeline import FOOT_NAMES, beginning
 from ..shot import Shot, Track
@@ -25,7 +25,7 @@ class Glimpse:
     def of(self, shot: Shot) -> Motion:
         motion, before, after = self._take.motion, self._unchanged, self._alone(shot)
         rows = self._frames - motion.frame_start
-        turns = after.turns @ inverse(before.turns) @ motion.turns[rows]
+        turns = compose(compose(after.turns, inverse(before.turns)), motion.turns[rows])
         return replace(after, turns=turns, heads=motion.heads[rows] + after.heads - before.heads)
 
     def _alone(self, shot: Shot) -> Motion:

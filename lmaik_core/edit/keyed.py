@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..ik.goals import Place, Priority
+from ..maths.layout import copy
 from ..maths.rotations import Array, Z, between, cross, dot, from_rotvec, inverse, norm, reject, to_rotvec, unit
 from ..maths.signals import along_time, fade, saturate, shortened, unwrap
 from ..motion import Motion
@@ -114,7 +115,7 @@ def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> 
     if not keys:
         return clip
     own, fps = body.joints(clip), clip.fps
-    ends, firmness = own[:, ENDS].copy(), np.ones((len(own), 4))
+    ends, firmness = copy(own[:, ENDS]), np.ones((len(own), 4), order="F")
     for limb, name in enumerate(EFFECTORS):
         if key := keys.get(name):
             errors = key.positions - ends[:, limb]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..learned.model import Model
+from ..maths.layout import copy
 from ..maths.rotations import LEVEL, Array
 from ..maths.signals import widen
 from ..motion import Motion
@@ -76,7 +77,7 @@ def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
 
 def _with_pose_keys(shot: Shot, clip: Motion, known: Array) -> tuple[Motion, Array]:
     """A copy of a clip with the pose keys put in, and which frames are then known."""
-    turns, heads, known = clip.turns.copy(), clip.heads.copy(), known.copy()
+    turns, heads, known = copy(clip.turns), copy(clip.heads), known.copy()
     for pose in shot.poses:
         rows = np.arange(len(pose.heads)) + pose.frame_start - clip.frame_start
         inside, pose = (rows >= 0) & (rows < len(known)), with_bones(pose, clip.bones).only(clip.bones)
@@ -106,7 +107,7 @@ def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
         part = replace(part, floor=float(outside.min()) - body.ankle_height)
     poses, known = _with_pose_keys(part, played(clip, frames, None), ~gap)
     made = perform_between(body, part, poses, known, generate).only(clip.bones)
-    turns, heads, rows = clip.turns.copy(), clip.heads.copy(), frames[gap] - clip.frame_start
+    turns, heads, rows = copy(clip.turns), copy(clip.heads), frames[gap] - clip.frame_start
     turns[rows], heads[rows] = made.turns[gap], made.heads[gap]
     return replace(clip, turns=turns, heads=heads)
 

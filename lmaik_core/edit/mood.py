@@ -7,7 +7,21 @@ from ..learned.manner import mannered
 from ..learned.model import Model
 from ..learned.style import changed, restyle
 from ..learned.ticks import Ticks
-from ..maths.rotations import LEVEL, Array, Y, from_axes, from_rotvec, inverse, norm, rotate, to_rotvec, to_yaw, unit
+from ..maths.layout import copy
+from ..maths.rotations import (
+    LEVEL,
+    Array,
+    Y,
+    compose,
+    from_axes,
+    from_rotvec,
+    inverse,
+    norm,
+    rotate,
+    to_rotvec,
+    to_yaw,
+    unit,
+)
 from ..maths.signals import fade, mix, smooth, soft_limit, unwrap
 from ..motion import Motion
 from ..plan.plan import stillness
@@ -62,13 +76,15 @@ def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: 
     yaws = unwrap(to_yaw(smooth(left, _HEADING_SECONDS * timeline.fps)))
     view = Viewpoint.follow(*map(ticks.sample, (ankles, level, yaws)))
     undo = inverse(view.axes)
-    seen = undo[:, None] @ ticks.sample(pose.rotations)
+    seen = compose(undo[:, None], ticks.sample(pose.rotations))
     plain = Pose(from_axes(seen[..., 0], seen[..., 1]), rotate(undo, ticks.sample(pose.root) - view.origins))
     own = mannered(model, timeline, ticks, view, ankles, plain)[0] if timeline.manner else plain
     sliders = ticks.sample(timeline.sliders)
     styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, timeline.seed))
-    turns, shift = to_rotvec(styled.rotations @ inverse(plain.rotations)), styled.root - plain.root
-    change = ticks.curve(np.concatenate([_not_doubled_up(turns, plain), shift[:, None]], axis=1) @ undo)
+    turns, shift = to_rotvec(compose(styled.rotations, inverse(plain.rotations))), styled.root - plain.root
+    change = ticks.curve(
+        rotate(view.axes[:, None], np.concatenate([_not_doubled_up(turns, plain), shift[:, None]], axis=1))
+    )
     return change[:, :SEGMENTS], change[:, SEGMENTS]
 
 
@@ -76,7 +92,7 @@ def _not_doubled_up(turns: Array, plain: Pose) -> Array:
     """A boxer or a runner is bowed already, and takes only as much more as leaves the clip what it was."""
     bows, added = np.arcsin(-plain.rotations[:, :_BACK, 1, 2].clip(-1, 1)), turns[:, :_BACK, 0]
     excess = added - soft_limit(added, np.maximum(_DEEPEST_BOWS - bows, _BOW_MARGIN), _BOW_MARGIN)
-    turns = turns.copy()
+    turns = copy(turns)
     turns[:, :_BACK, 0] -= excess
     turns[:, CLAVICLES, 0] -= excess[:, [CHEST]]
     return turns

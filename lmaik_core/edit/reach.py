@@ -8,7 +8,7 @@ import numpy as np
 from ..ik.gather import LONGEST
 from ..ik.goals import TIGHTEST_FOLD, Goal, Place, Priority, Reach
 from ..ik.trunk import solve_trunk
-from ..maths.rotations import IDENTITY, Array, between, blend, cross, inverse, norm, reject, rotate, unit
+from ..maths.rotations import IDENTITY, Array, between, blend, compose, cross, inverse, norm, reject, rotate, unit
 from ..maths.signals import mix, soft_limit
 from ..motion import Motion
 from ..rig.body import Body
@@ -51,11 +51,11 @@ def _help_with_trunk(
     )
     placed = [replace(place, targets=place.targets / body.scale + slip[:, place.joint]) for place in places]
     wishes: list[Goal] = [eased, *placed]
-    trunk = solve_trunk(body, pose, joints, wishes, [exact, *placed], clip.fps)
+    trunk, moved = solve_trunk(body, pose, joints, wishes, [exact, *placed], clip.fps)
 
     changes = unchanged(len(own))
-    changes[:, :SEGMENTS] = blend(IDENTITY, trunk.rotations @ inverse(pose.rotations), free[:, None])
-    return turned(body, clip, changes, free[:, None] * body.scale * (trunk.joints(body) - joints)[:, HIPS])
+    changes[:, :SEGMENTS] = blend(IDENTITY, compose(trunk.rotations, inverse(pose.rotations)), free[:, None])
+    return turned(body, clip, changes, free[:, None] * body.scale * (moved - joints)[:, HIPS])
 
 
 def bend_limbs(body: Body, clip: Motion, ends: Array) -> Motion:
@@ -77,7 +77,7 @@ def bend_limbs(body: Body, clip: Motion, ends: Array) -> Motion:
     middles = along[..., None] * aim + radii[..., None] * poles
 
     changes = unchanged(len(joints))
-    changes[:, UPPER] = between(unit(rotate(swing, upper)), unit(middles)) @ swing
-    changes[:, LOWER] = between(unit(rotate(swing, lower)), unit(distances[..., None] * aim - middles)) @ swing
+    changes[:, UPPER] = compose(between(unit(rotate(swing, upper)), unit(middles)), swing)
+    changes[:, LOWER] = compose(between(unit(rotate(swing, lower)), unit(distances[..., None] * aim - middles)), swing)
     changes[:, HANDS] = changes[:, LOWER][:, :2]
     return turned(body, clip, changes)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..maths.layout import copy
 from ..maths.rotations import Array, norm
-from ..maths.signals import widen
+from ..maths.signals import along_time, widen
 from ..misses import find_misses
 from ..motion import Motion
 from ..plan.checks import check_shot
@@ -110,9 +111,8 @@ def _gaps(track: Track, scale: float) -> Iterator[tuple[Array, Array, Array | bo
 
 def _spliced(before: Solved, excerpt: Motion, edit: Span, whole: Span) -> Motion | None:
     old, first, last = before.motion, excerpt.frame_start, excerpt.frame_start + len(excerpt.heads) - 1
-    assert old.contacts is not None and excerpt.contacts is not None
     frames = np.arange(max(first, old.frame_start), min(last + 1, old.frame_start + len(old.heads)))
-    theirs, ours = frames - old.frame_start, frames - first
+    theirs, ours = (slice(frames[0] - start, frames[-1] + 1 - start) for start in (old.frame_start, first))
     gaps = norm(old.heads[theirs] - excerpt.heads[ours]).max(axis=1) / before.body.scale
     turned = abs(old.turns[theirs] - excerpt.turns[ours]).max(axis=(1, 2, 3))
     gaps = widen(np.maximum(gaps, _BONE_LENGTH * turned), _SEAM_SECONDS * old.fps)
@@ -124,7 +124,9 @@ def _spliced(before: Solved, excerpt: Motion, edit: Span, whole: Span) -> Motion
             if gaps[outside].min(initial=np.inf) > _SEAM_GAP:
                 return None
             kept &= way * (frames - frames[outside][gaps[outside].argmin()]) >= 0
-    turns, heads, contacts = old.turns.copy(), old.heads.copy(), old.contacts.copy()
-    for values, new in ((turns, excerpt.turns), (heads, excerpt.heads), (contacts, excerpt.contacts)):
-        values[theirs[kept]] = new[ours[kept]]
-    return replace(old, turns=turns, heads=heads, contacts=contacts)
+    spliced: dict[str, Any] = {}
+    for name in ("turns", "heads", "contacts", "grips"):
+        if (values := getattr(old, name)) is not None:
+            spliced[name] = copy(values)
+            np.copyto(spliced[name][theirs], getattr(excerpt, name)[ours], where=along_time(kept, values))
+    return replace(old, **spliced)

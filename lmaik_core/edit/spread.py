@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..maths.layout import pick, zeros
 from ..maths.rotations import Array, continuous, from_quaternion, from_rotvec, to_quaternion, to_rotvec
 from ..maths.signals import along_time, fade
 
@@ -28,8 +29,8 @@ def spread(values: Array, known: Array, fps: float, clock: Array | None = None, 
         away, behind = way * (frames - source), (source - way).clip(0, frames[-1])
         lasting = (away > 0) * fade(abs(clock - clock[source]) / span, 1, 0)
         coasting = known[behind] * away.clip(min=0) * (1 - away / easing).clip(0, 1) ** 2
-        speeds = values[source] - values[behind]
-        result += along_time(lasting, values) * values[source] + along_time(coasting, values) * speeds
+        speeds = pick(values, source) - pick(values, behind)
+        result += along_time(lasting, values) * pick(values, source) + along_time(coasting, values) * speeds
     result[rows] = values[rows]
     return result
 
@@ -38,7 +39,7 @@ def spread_turns(turns: Array, known: Array, fps: float, lasting: Array | None =
     """`spread` for rotations (frames, ..., 3, 3). With `lasting` (frames,), they span any gap, at that strength."""
     if lasting is None:
         return from_rotvec(spread(to_rotvec(turns), known, fps))
-    quaternions = np.zeros((*turns.shape[:-2], 4))
+    quaternions = zeros(*turns.shape[:-2], 4)
     quaternions[known] = continuous(to_quaternion(turns[known]))
     vectors = to_rotvec(from_quaternion(spread(quaternions, known, fps, reach=np.inf)))
     return from_rotvec(along_time(lasting, vectors) * vectors)

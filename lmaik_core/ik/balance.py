@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths.layout import Frames, combine, copy, outer, pick
-from ..maths.rotations import LEVEL, Array, Y, dot, norm, unit
+from ..maths.rotations import LEVEL, Array, Y, dot, middle, norm, unit
 from ..maths.signals import fade, mix, runs, saturate, slope, smooth
 from ..plan.gaps import GRAVITY
 from ..plan.plan import Plan
@@ -85,7 +85,7 @@ def balance(plan: Plan, draft: Draft, contacts: Contacts, ends: Array, carried: 
     """A body needs it while it is slow, on its feet alone, and its trunk is not placed by keys."""
     fps, centre = plan.timeline.fps, centre_of_mass(draft.joints, ends, carried)
     heels, toes = contacts.points[:, HEELS] * LEVEL, contacts.points[:, TOE_TIPS] * LEVEL
-    speeds = norm(slope(smooth(heels.mean(axis=1) + centre * LEVEL, _STEP_SECONDS * fps))) * fps / 2
+    speeds = norm(slope(smooth(middle(heels) + centre * LEVEL, _STEP_SECONDS * fps))) * fps / 2
     propped = np.maximum(plan.weights[:, TRUNK_PATHS].max(axis=1), contacts.weights[:, PALMS.start :].max(axis=1))
     heights = ends[:, LEGS, 1] - ends[:, LEGS, 1].min(axis=1, keepdims=True)
     bearing = saturate(3 * smooth(contacts.weights[:, HEELS] * fade(heights, *_STAIR), _STEP_SECONDS * fps))

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..maths.layout import chunks, copy, empty, outer, pick, zeros
-from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, norm, rotate, unit
+from ..maths.rotations import MIRROR, Array, X, Y, dot, inverse, middle, norm, rotate, unit
 from ..maths.signals import fade, mix, saturate, shortened, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
@@ -49,9 +49,7 @@ def clear_hands(body: Body, plan: Plan, draft: Draft, volumes: Volumes, lowest: 
 
 def _uncrossing(hands: Array, joints: Array, spine: Array) -> Array:
     """A hand gets to the far side only round the front or the back. Through the trunk, it would come out there."""
-    x, y, z = rotate(inverse(spine)[:, None], hands - joints[:, SHOULDERS].mean(axis=1, keepdims=True)).transpose(
-        2, 0, 1
-    )
+    x, y, z = rotate(inverse(spine)[:, None], hands - middle(joints[:, SHOULDERS])[:, None]).transpose(2, 0, 1)
     beyond = -MIRROR * x + _OWN_SIDE - (z / _ACROSS_FROM) ** 2 * _OWN_SIDE
     back = (beyond - soft_limit(beyond, 0, _OWN_SIDE)) * fade(y, 0, -_OWN_SIDE)
     return (MIRROR * back)[..., None] * spine[:, None, :, 0]
@@ -87,7 +85,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     thickness = np.append(volumes.hand_radius * _PROBE_THICKNESS, volumes.forearm_radius / 2)
     arms = (hands - shoulders)[:, :, None]
     longest = np.maximum(norm(hands - shoulders) + _LOOSEST_ARM[1], _LOOSEST_ARM[0] * arm)
-    radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * arm.mean())
+    radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * body.arm_length / body.scale)
 
     def from_shapes(frames: Array) -> Iterator[tuple[Array, Array]]:
         """For each few frames, the vectors (frames, 2, shapes, 3) to each probe from each capsule, and to the wrist

@@ -8,7 +8,7 @@ from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..learned.ticks import Ticks
 from ..maths.layout import outer
-from ..maths.rotations import Array, Y, from_axes, norm
+from ..maths.rotations import Array, Y, from_axes, middle, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, unrippled
 from ..plan.keys import pin
 from ..plan.plan import Plan
@@ -44,7 +44,9 @@ class Draft:
 def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     plain, curve = sketch.plain.joints(body), sketch.ticks.curve
     # Stand where the figure stands, though the thighs and shins may divide the leg differently.
-    fit = sketch.plain.root + (figure.forward_kinematics(sketch.plain.rotations) - plain)[:, FEET].mean(axis=1)
+    fit = sketch.plain.root + middle(
+        figure.forward_kinematics(sketch.plain.rotations, figure.LEVERS[..., FEET]) - plain[:, FEET]
+    )
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
     pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
     joints, legs = pose.joints(body), _leg_lengths(body, plain, sketch.ticks)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..maths.layout import pick, zeros
 from ..maths.rotations import MIRROR, Array, cross, dot, reject, unit
-from ..maths.signals import fade, smooth, widen
+from ..maths.signals import fade, smooth, summed, widen
 from ..rig.figure import CHEST
 from ..rig.volumes import Volumes, penetration, place_capsules
 
@@ -44,7 +44,7 @@ def clear_elbows(volumes: Volumes, joints: Array, rotations: Array, arms: Circle
 def _spread(arms: Circles, poles: Array, blur: float) -> Array:
     """Any sudden swivel takes a moment, so that an elbow swings round and never flips."""
     swivels = np.arctan2(dot(poles[1:], cross(arms.aim, poles)[:-1]), dot(poles[1:], poles[:-1]))
-    so_far = np.concatenate([0 * swivels[:1], swivels]).cumsum(axis=0)
+    so_far = summed(swivels)
     return arms.swivel(poles, smooth(so_far, blur) - so_far)
 
 

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import LmaikError
-from ..maths.layout import empty
+from ..maths.layout import empty, stack, zeros
 from ..maths.rotations import IDENTITY, Array, X, between, compose, from_rotvec, norm, rotate, to_rotvec, unit
 from ..maths.signals import lerp
 from ..motion import Motion
-from ..plan.checks import check_slider
 from ..rig.body import Body
 from ..rig.figure import HANDS
 from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
@@ -36,24 +34,27 @@ class _Joints(NamedTuple):
         return from_rotvec(lerp(self.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
 
 
-def pose_fingers(motion: Motion, body: Body, grip: Mapping[str, float | Array], bearing: Array) -> Motion:
-    """The motion with its fingers posed. A hand whose fingers the motion already poses is left as it is.
+def hand_grips(grip: Mapping[str, float | Array], bearing: Array) -> Array:
+    """(frames, 2), from a shot's `grip`. `bearing` is how far each palm bears weight, which lays its fingers flat."""
+    return stack([grip.get(hand, RELAXED_GRIP) * (1 - bearing[:, side]) for side, hand in enumerate(GRIPPING)])
 
-    `grip` is a shot's. `bearing` (frames, 2) is how far each palm bears weight, which lays its fingers flat.
-    """
-    bones, turns, heads = list(motion.bones), [motion.turns], [motion.heads]
-    for side, grips in enumerate(_grips(grip, bearing)):
-        joints = _joints(body, side)
-        if joints.bones and set(joints.bones).isdisjoint(motion.bones):
-            finger_turns, finger_heads = _pose(motion, joints, grips)
-            bones, turns, heads = bones + joints.bones, [*turns, finger_turns], [*heads, finger_heads]
-    if len(turns) == 1:
+
+def pose_fingers(body: Body, motion: Motion) -> Motion:
+    """The motion with its fingers at its `grips`."""
+    if motion.grips is None:
         return motion
-    places = np.split(np.argsort(bones).argsort(), np.cumsum([part.shape[1] for part in turns[:-1]]))
-    all_turns, all_heads = empty(len(bearing), len(bones), 3, 3), empty(len(bearing), len(bones), 3)
-    for columns, own_turns, own_heads in zip(places, turns, heads, strict=True):
-        all_turns[:, columns], all_heads[:, columns] = own_turns, own_heads
-    return replace(motion, bones=tuple(sorted(bones)), turns=all_turns, heads=all_heads)
+    hands = [_joints(body, side) for side in (0, 1)]
+    bones = sorted({*motion.bones, *hands[0].bones, *hands[1].bones})
+    turns, heads = empty(len(motion.heads), len(bones), 3, 3), empty(len(motion.heads), len(bones), 3)
+    columns = np.searchsorted(bones, motion.bones)
+    turns[:, columns], heads[:, columns] = motion.turns, motion.heads
+    for side, hand in enumerate(hands):
+        if hand.bones:
+            grips, columns = motion.grips[:, side], np.searchsorted(bones, hand.bones)
+            own, points = _held_hand(body, side, grips[0]) if (grips == grips[0]).all() else _hand(body, side, grips)
+            palms, heads[:, columns] = motion.carry(hand.bones, points)
+            turns[:, columns] = compose(palms, own)
+    return replace(motion, bones=tuple(bones), turns=turns, heads=heads, grips=None)
 
 
 def finger_turns(body: Body, side: int, grips: Array) -> dict[int, Array]:
@@ -77,28 +78,21 @@ def relaxed_digits(body: Body, side: int) -> list[Array]:
     return digits
 
 
-def _grips(grip: Mapping[str, float | Array], bearing: Array) -> Iterator[Array]:
-    """Each hand's grip on every frame, or once if it does not change."""
-    if strangers := sorted(grip.keys() - set(GRIPPING)):
-        raise LmaikError(f"'{strangers[0]}' has no grip; choose from {', '.join(GRIPPING)}")
-    for hand, weights in zip(GRIPPING, bearing.T, strict=True):
-        check_slider(f"The grip of {hand}", asked := grip.get(hand, RELAXED_GRIP), len(weights))
-        values = np.asarray(asked, float) * (1 - weights)
-        yield values if np.ptp(values) else values[:1]
-
-
-def _pose(motion: Motion, joints: _Joints, grips: Array) -> tuple[Array, Array]:
-    """World turns and heads. The hand is first posed by itself, which is a single pose if the grip is constant."""
-    rest = motion.skeleton.heads[joints.bones]
-    turns = joints.turns(grips)
-    offsets, knuckles = np.zeros(turns.shape[:-1]), list(range(len(rest)))
+def _hand(body: Body, side: int, grips: Array) -> tuple[Array, Array]:
+    """The finger bones' turns and heads (grips, bones, ...) on a hand that is at rest."""
+    joints = _joints(body, side)
+    rest, turns = body.skeleton.heads[joints.bones], joints.turns(grips)
+    heads = zeros(*turns.shape[:-1]) + rest
     for place, above in enumerate(joints.above):
         if above >= 0:
-            knuckles[place] = knuckles[above]
-            offsets[:, place] = offsets[:, above] + turns[:, above] @ (rest[place] - rest[above])
-            turns[:, place] = turns[:, above] @ turns[:, place]
-    palm, starts = motion.carry(joints.bones, rest[knuckles])
-    return compose(palm, turns), starts + rotate(palm, offsets)
+            heads[:, place] = heads[:, above] + rotate(turns[:, above], rest[place] - rest[above])
+            turns[:, place] = compose(turns[:, above], turns[:, place])
+    return turns, heads
+
+
+@lru_cache(maxsize=32)
+def _held_hand(body: Body, side: int, grip: float) -> tuple[Array, Array]:
+    return _hand(body, side, np.array([grip]))
 
 
 @lru_cache(maxsize=32)

@@ -60,8 +60,9 @@ _SAYS = (0.6, 1.0), (2.1, 0.3)
 _SIDES = np.tile(MIRROR, 2)[:, None]
 
 
-def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals) -> Pose:
-    joints, fps = trunk.joints(body), plan.timeline.fps
+def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array, goals: Goals) -> tuple[Pose, Array]:
+    """From a pose and its joints to those with the limbs in place. The toes' joints are left behind."""
+    fps = plan.timeline.fps
     starts, upper, lower = joints[:, UPPER], body.upper_lengths / body.scale, body.lower_lengths / body.scale
     limbs = mix(goals.ends - starts, _carried(goals.ends, draft, trunk), goals.carried)
     aim, longest = unit(limbs), np.minimum(LONGEST * (upper + lower) + 1e-4, upper + lower - 1e-9)
@@ -85,7 +86,9 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, goals: Goals)
     rotations[:, HANDS] = compose(rotations[:, ELBOWS], from_axes(wrists[..., 0], wrists[..., 1]))
     rotations[:, HANDS] = lift_fingers(rotations, ends[:, ARMS], goals.contacts.points[:, PALMS, 1])
     rotations[:, FEET] = goals.feet.rotations
-    return Pose(rotations, trunk.root)
+    joints = copy(joints)
+    joints[:, LOWER], joints[:, ENDS] = middles, ends
+    return Pose(rotations, trunk.root), joints
 
 
 def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:

@@ -13,6 +13,7 @@ from ..maths.rotations import (
     blend,
     from_rotvec,
     from_yaw,
+    middle,
     norm,
     raised,
     rotate,
@@ -41,7 +42,7 @@ def lay_feet(body: Body, plan: Plan, pose: Pose, ankles: Array, sketched: Array,
     if not (low := fade(pose.root[:, 1] - plan.level, *_LOW_HIPS)).any():
         return stand_feet(body, plan, ankles, sketched, planted, rest)
     fps, shins = plan.timeline.fps, pose.rotations[:, KNEES]
-    speeds = norm(slope(smooth(ankles.mean(axis=1) * LEVEL, _BLUR_SECONDS * fps))) * fps
+    speeds = norm(slope(smooth(middle(ankles) * LEVEL, _BLUR_SECONDS * fps))) * fps
     low = low * fade(widen(speeds, _LEAD_SECONDS * fps), *_CROUCHED_RUN)
     low = smooth(
         widen(low, _LEAD_SECONDS * fps)[:, None] * fade(abs(shins[..., 1, 0]), *_ON_ITS_SIDE), _BLUR_SECONDS * fps

@@ -16,7 +16,7 @@ from .aim import aim_ends
 from .clearance import hand_pushes
 from .contacts import TOE_TIPS
 from .draft import Draft
-from .fingers import pose_fingers
+from .fingers import hand_grips
 from .gather import Goals
 from .limbs import share_twist, solve_limbs
 from .palms import lay_palms
@@ -28,12 +28,12 @@ _PALM_DOWN = 0.5, 0.75  # the cosine of its tilt
 
 
 def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
-    trunk = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
-    pose = solve_limbs(body, plan, draft, trunk, goals)
+    trunk, joints = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
+    pose, reached = solve_limbs(body, plan, draft, trunk, joints, goals)
     # The hands were cleared of the drafted body, which has moved since.
-    if (pushes := hand_pushes(body, plan, goals.volumes, pose.joints(body), pose.rotations)).any():
+    if (pushes := hand_pushes(body, plan, goals.volumes, reached, pose.rotations)).any():
         ends = goals.ends + np.concatenate([pushes, np.zeros_like(pushes)], axis=1)
-        pose = solve_limbs(body, plan, draft, trunk, replace(goals, ends=ends))
+        pose = solve_limbs(body, plan, draft, trunk, joints, replace(goals, ends=ends))[0]
     return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, pose)))
 
 
@@ -50,7 +50,15 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
     heads = empty(*turns.shape[:-1])
     for part in chunks(len(root)):
         turns[part], heads[part] = body.pose_bones(rotations[part], root[part])
-    motion = Motion(body.skeleton, body.bones, turns, heads, shot.fps, shot.frame_start, weights[:, TOE_TIPS] > _FIRM)
-    motion = replace(motion, groundless=tuple(shot.frame_start + frame for frame in groundless_frames(body, plan)))
     palms_down = fade(rotations[:, HANDS, 1, 1], *_PALM_DOWN)  # a keyed rotation may say otherwise
-    return pose_fingers(motion, body, shot.grip, goals.contacts.bearing(plan)[baked] * palms_down)
+    return Motion(
+        body.skeleton,
+        body.bones,
+        turns,
+        heads,
+        shot.fps,
+        shot.frame_start,
+        contacts=weights[:, TOE_TIPS] > _FIRM,
+        groundless=tuple(shot.frame_start + frame for frame in groundless_frames(body, plan)),
+        grips=hand_grips(shot.grip, goals.contacts.bearing(plan)[baked] * palms_down),
+    )

@@ -56,36 +56,36 @@ _LAST_PIVOT = np.array([np.flatnonzero(pivots)[-1] if pivots.any() else len(_PIV
 
 def solve_trunk(
     body: Body, pose: Pose, joints: Array, wishes: Sequence[Goal], musts: Sequence[Goal], fps: float
-) -> Pose:
-    """`joints` are those of `pose`."""
+) -> tuple[Pose, Array]:
+    """From a pose and its joints to those that meet the goals."""
     trunk = _Trunk(body, pose, joints)
     goals = _Conditions(wishes)
     for blur in _BLURS:
         errors, directions = goals.pull(trunk, slice(None))
-        if (errors * goals.weights).max() < _NEAR_ENOUGH:
+        if (worst := (errors * goals.weights).max(axis=1)).max() < _NEAR_ENOUGH:
             break
-        frames = np.flatnonzero((errors * goals.weights > 0).any(axis=1))
+        frames = np.flatnonzero(worst > 0)
         step = zeros(len(joints), 1 + len(_PIVOTS), 3)
         for part in (frames[chunk] for chunk in chunks(len(frames))):
             step[part] = trunk.step(goals, part, errors[part], directions[part], goals.weights[part], _LIMITS)
-        step = np.hstack([smooth(step[:, :1], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)])
+        step[:, 0], step[:, 1:] = smooth(step[:, 0], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)
         for chunk in chunks(len(step)):
             trunk.move(chunk, step[chunk])
 
-    goals, trunk = _Conditions(musts), _Trunk(body, Pose(trunk.rotations, trunk.root), trunk.joints)
-    frames = np.arange(len(joints))
+    goals, frames = _Conditions(musts), np.arange(len(joints))
+    trunk.bent[:] = 0  # the exact steps have limits of their own
     for least in list(Priority)[1:]:
-        weights = goals.weights * saturate(goals.priorities - least + 1)
+        weights = np.concatenate([goal.weights * saturate(goal.priorities + (1.0 - least)) for goal in musts], axis=1)
         if not len(frames := _settle(trunk, goals, weights, frames)):
             break
-    return Pose(trunk.rotations, trunk.root)
+    return Pose(trunk.rotations, trunk.root), trunk.joints
 
 
 def _settle(trunk: "_Trunk", goals: "_Conditions", weights: Array, frames: Array) -> Array:
     """Work on those of some frames that miss a goal, and return the ones that still do."""
     for _ in range(_EXACT_STEPS):
         errors, directions = goals.pull(trunk, frames)
-        missing = (errors * weights[frames] ** _INSISTENCE > _EXACT).any(axis=1)
+        missing = (errors * pick(weights, frames) ** _INSISTENCE > _EXACT).any(axis=1)
         if not len(frames := frames[missing]):
             break
         step = trunk.step(goals, frames, errors[missing], directions[missing], weights[frames], _EXACT_LIMITS)
@@ -99,9 +99,6 @@ class _Conditions:
     def __init__(self, goals: Sequence[Goal]) -> None:
         self.goals = goals
         self.weights = np.concatenate([goal.weights for goal in goals], axis=1)
-        self.priorities = np.concatenate(
-            [np.broadcast_to(goal.priorities, goal.weights.shape) for goal in goals], axis=1
-        )
         points = np.concatenate([goal.points for goal in goals])
         self.shifts = points.sum(axis=1)[:, None]
         # Applied to the joints, this gives the lever (conditions, pivots, 3) from each pivot to each point.
@@ -136,8 +133,8 @@ class _Trunk:
         turning = cross(levers, directions[:, :, None]) + goals.spins[..., None] * directions[:, :, None]
         jacobian = np.concatenate([goals.shifts * directions, turning.reshape(*errors.shape, -1)], axis=-1)
         # A joint stiffens as it nears its limit.
-        mobility = np.ones((count, 1 + len(_PIVOTS)))
-        mobility[:, 1:] = self.mobilities * saturate(1 - dot(self.bent[frames], self.bent[frames]) / limits**2) ** 2
+        bent, mobility = self.bent[frames], np.ones((count, 1 + len(_PIVOTS)))
+        mobility[:, 1:] = self.mobilities * np.maximum(1 - dot(bent, bent) / limits**2, 0) ** 2
         # Damping that grows with what is left converges fast where all can be met, and stays calm where it cannot.
         # A goal with room to spare drops out gradually, so that the step never jumps.
         residual = np.maximum(errors, 0) * weights

@@ -1,7 +1,7 @@
 """The few array operations that the networks and descriptors are written in, from torch. `arrays_numpy` is its twin."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -26,8 +26,13 @@ def from_numpy(values: Array) -> Tensor:
     return torch.from_numpy(values.astype(np.float32, order="C"))
 
 
+def weight(values: Array) -> Tensor:
+    """Column by column, which on a short shot multiplies half as fast again."""
+    return torch.from_numpy(values.astype(np.float32, order="F"))
+
+
 def to_numpy(values: Tensor) -> Array:
-    return values.detach().cpu().numpy().astype(float, order="F")
+    return values.numpy(force=True).astype(float, order="F")
 
 
 def side_by_side(parts: Sequence[Tensor], axis: int = -1) -> Tensor:
@@ -64,19 +69,17 @@ def bidirectional_lstm(hidden: Tensor, weights: Sequence[Tensor]) -> Tensor:
 @contextmanager
 def full_precision(hidden: Tensor) -> Iterator[Tensor]:
     """Training runs in bfloat16, which is too coarse for a position."""
-    with torch.autocast(hidden.device.type, enabled=False):
+    with nullcontext() if torch.is_inference_mode_enabled() else torch.autocast(hidden.device.type, enabled=False):
         yield hidden.float()
 
 
 @contextmanager
 def inference(ticks: int) -> Iterator[None]:
-    """Threads gain little here, and oneDNN only on a long shot. Other add-ons share torch, so both are put back."""
-    threads, one_dnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
-    torch.set_num_threads(1)
-    torch.backends.mkldnn.enabled = one_dnn and ticks > _LONG_SHOT  # type: ignore[assignment]
+    """Threads gain nothing on a short shot. Other add-ons share torch, so their number is put back."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if ticks > _LONG_SHOT else 1)
     try:
         with torch.inference_mode():
             yield
     finally:
         torch.set_num_threads(threads)
-        torch.backends.mkldnn.enabled = one_dnn

@@ -22,6 +22,9 @@ def from_numpy(values: Array) -> Tensor:
     return values.astype(np.float32, order="C")
 
 
+weight = from_numpy
+
+
 def to_numpy(values: Tensor) -> Array:
     return values.astype(float, order="F")
 

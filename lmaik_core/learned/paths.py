@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..maths.layout import outer
-from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground, rotate
+from ..maths.rotations import LEVEL, Array, Y, from_yaw, middle, norm, on_ground, rotate
 from ..maths.signals import (
     fade,
     integrate,
@@ -33,6 +33,7 @@ from ..rig.figure import (
     HIPS_PATH,
     LEG_LENGTH,
     LEGS,
+    PATH_NAMES,
     PATHS,
     SHOULDERS,
     TRUNK_PATHS,
@@ -104,20 +105,20 @@ def _on_figure(body: Body, plan: Plan) -> Keys:
     """The keys, moved to where the figure's joints would be: it has its own trunk and its own arms."""
     keys = plan.keys
     rest = (body.rest - body.root) / body.scale + LEG_LENGTH * Y
-    under = plan.lines[:, LEGS].mean(axis=1) * LEVEL + outer(plan.level, Y)
+    under = middle(plan.lines[:, LEGS]) * LEVEL + outer(plan.level, Y)
     hips = mix(under + rest[HIPS, 1] * Y, plan.lines[:, HIPS_PATH], plan.weights[:, HIPS_PATH])
     under, hips = lerp(under, keys.times), lerp(hips, keys.times)
     pelvis = (rest[HIPS, 1] - LEG_LENGTH) * Y
 
     positions = keys.positions.copy()
     positions[keys.paths == HIPS_PATH] -= pelvis
-    for path in (CHEST_PATH, HEAD_PATH):
+    for path in (path for path in (CHEST_PATH, HEAD_PATH) if PATH_NAMES[path] in plan.timeline.tracks):
         own, joint = keys.paths == path, PATHS[path]
         stretch = (_STANDING[joint, 1] - LEG_LENGTH) / max(rest[joint, 1] - rest[HIPS, 1], 0.1)
         positions[own] = hips[own] - pelvis + stretch * (positions[own] - hips[own])
 
     own = keys.paths < ARMS.stop
-    arm, shoulder = body.limb_lengths[ARMS].mean() / body.scale, rest[SHOULDERS, 1].mean()
+    arm, shoulder = body.arm_length / body.scale, (body.shoulder_height - body.root[1]) / body.scale + LEG_LENGTH
     hands = positions[own] - under[own]
     # The ground, a hanging hand and the shoulder on the rig, and on the figure; past those, heights go on in step.
     ours = (-9, 0, max(shoulder - arm, 0.2 * shoulder), shoulder, shoulder + 9 * arm)
@@ -153,7 +154,7 @@ def _standing_hands(plan: Plan, points: Array) -> Array:
     In capture, those who hold their feet far apart are mostly squatting or kneeling. An animator would key that.
     """
     blur, ankles = _CROUCH_SECONDS * plan.timeline.fps, points[:, LEGS]
-    centre = smooth(ankles.mean(axis=1), blur / 2) * LEVEL
+    centre = smooth(middle(ankles), blur / 2) * LEVEL
     spans = norm(ankles * LEVEL - centre[:, None]) - _HALF_PELVIS
     tallest = (ankles[..., 1] + np.sqrt(np.maximum(LEG_LENGTH**2 - np.maximum(spans, 0) ** 2, 0))).min(axis=1)
     staying = fade(norm(slope(centre)) * plan.timeline.fps, *_STAYING)

@@ -4,6 +4,8 @@ A change of pose is (ticks, CHANGES, 3) as the viewpoint sees it: a rotation vec
 of the root. The legs only swivel, since the IK keeps the feet where they are.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..maths.layout import zeros
@@ -83,7 +85,7 @@ def changed(pose: Pose, change: Array) -> Pose:
 def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array, seed: int) -> Array:
     """Breath and small shifts of weight, while both feet rest. A network that guesses one pose gives a statue."""
     standing = smooth(ticks.sample(planted.min(axis=1)), _STANDING_SECONDS * RATE) ** 2
-    phases = np.random.default_rng([seed, 2]).uniform(0, 2 * np.pi, len(hertz))
+    phases = _phases(seed, 2, len(hertz))
     return _mixed(ticks.waves(hertz, phases) * standing[:, None], fidgets)
 
 
@@ -96,7 +98,7 @@ def restyle(
         with arrays.inference(len(amounts)):
             change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
     if seed or sliders[:, STYLES].any():
-        own, of_seed = np.random.default_rng([seed, 1]).uniform(0, 2 * np.pi, (2, FLOURISHES))
+        own, of_seed = _phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)
         waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
         waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
         change += shortened(_mixed(waves, flourishes), *_WIDEST_FLOURISH)
@@ -125,6 +127,11 @@ def lean(trunk: Array) -> Array:
 
 def room(pose: Pose) -> Array:
     return smooth(fade(pose.rotations[:, CHEST, 1, 1], *_UPRIGHT), _STANDING_SECONDS * RATE)
+
+
+@lru_cache(maxsize=16)
+def _phases(seed: int, stream: int, count: int) -> Array:
+    return np.random.default_rng([seed, stream]).uniform(0, 2 * np.pi, count)
 
 
 def _mixed(amounts: Array, changes: Array) -> Array:

@@ -1,13 +1,14 @@
 """The times at which the networks run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
 
 from ..maths.layout import pick
 from ..maths.rotations import Array
-from ..maths.signals import along_time, lerp, spline, spread
+from ..maths.signals import Spline, along_time, lerp, spread
 from ..plan.timeline import Timeline
 from .features import RATE
 
@@ -33,16 +34,17 @@ class Ticks:
         numbers = np.arange(-ceil(anchor / spacing), max(ceil((timeline.frames - 1 - anchor) / spacing), 2) + 1)
         return Ticks(anchor + spacing * numbers, timeline.frames, timeline.fps, turn, timeline.elapsed)
 
-    @property
+    @cached_property
     def inside(self) -> Array:
         return self.times.clip(0, self.frames - 1)
 
     def sample(self, per_frame: Array) -> Array:
         return lerp(per_frame, self.inside)
 
-    def curve(self, per_tick: Array) -> Array:
-        """On every frame, with no corners."""
-        return spline(per_tick, (np.arange(self.frames) - self.times[0]) / (self.times[1] - self.times[0]))
+    @cached_property
+    def curve(self) -> Spline:
+        """Takes values at the ticks to every frame, with no corners."""
+        return Spline(len(self.times), (np.arange(self.frames) - self.times[0]) / (self.times[1] - self.times[0]))
 
     def closed(self, per_tick: Array) -> Array:
         """In a loop, the baked turn's values on every turn, with what little they drift over it taken out."""

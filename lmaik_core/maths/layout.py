@@ -28,7 +28,11 @@ def copy(values: Array) -> Array:
 
 def pick(values: Array, rows: Frames) -> Array:
     """`values[rows]`, for a slice or for indices of any shape."""
-    return values[rows] if isinstance(rows, slice) else values.T.take(rows.T, axis=-1).T
+    if isinstance(rows, slice):
+        return values[rows]
+    # `take` first copies all of an array that is in another order, which is a waste for a few rows.
+    is_few = not values.flags.f_contiguous and 8 * rows.size < len(values)
+    return copy(values[rows]) if is_few else values.T.take(rows.T, axis=-1).T
 
 
 def stack(parts: list[Array]) -> Array:

@@ -5,7 +5,7 @@ These stay out of torch so that reading a scene or a file needs no torch import.
 
 import numpy as np
 
-from .layout import Array, chunks, empty, outer, zeros
+from .layout import Array, chunks, copy, empty, outer, zeros
 
 __all__ = ["Array"]
 
@@ -28,6 +28,11 @@ def norm(vectors: Array) -> Array:
 def unit(vectors: Array) -> Array:
     """Vectors of length one; zero stays zero."""
     return vectors / np.sqrt(dot(vectors, vectors) + _TINY**2)[..., None]
+
+
+def middle(pairs: Array) -> Array:
+    """Half way between the left and the right (frames, 2, ...)."""
+    return (pairs[:, 0] + pairs[:, 1]) / 2
 
 
 def on_ground(vectors: Array) -> Array:
@@ -58,6 +63,10 @@ def reject(vectors: Array, axis: Array) -> Array:
 
 def rotate(rotations: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", rotations, vectors)
+
+
+def identities(*shape: int) -> Array:
+    return copy(np.broadcast_to(IDENTITY, (*shape, 3, 3)))
 
 
 def compose(first: Array, second: Array) -> Array:

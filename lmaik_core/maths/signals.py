@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .layout import chunks, copy, empty, pick
+from .layout import chunks, copy, pick
 from .rotations import Array, norm
 
 _Angles = TypeVar("_Angles", Array, float)
@@ -48,6 +48,16 @@ def shortened(vectors: Array, limit: Array | float, margin: Array | float) -> Ar
     return vectors * (soft_limit(lengths, limit, margin) / lengths)[..., None]
 
 
+def changes(values: Array) -> Array:
+    """From each sample to the next."""
+    return values[1:] - values[:-1]
+
+
+def summed(steps: Array) -> Array:
+    """Zero, and then the sum after each step."""
+    return np.concatenate([np.zeros_like(steps, shape=(1, *steps.shape[1:])), steps]).cumsum(axis=0)
+
+
 def slope(values: Array) -> Array:
     """Change per sample: central differences, and one-sided ones at the two ends."""
     result = np.empty_like(values)
@@ -63,18 +73,32 @@ def lerp(values: Array, times: Array) -> Array:
 
 
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+_SPLINE_BLOCK = 128  # samples
+
+
+class Spline:
+    """Catmull-Rom samples at rising fractional indices, of any values of one length."""
+
+    def __init__(self, length: int, times: Array) -> None:
+        before = np.minimum(times.astype(int), length - 2)
+        weights = (times - before)[:, None] ** np.arange(4) @ _CATMULL_ROM
+        self._blocks = []  # of the banded matrix that takes the padded values to the samples
+        for part in chunks(len(times), _SPLINE_BLOCK):
+            first = before[part.start]
+            rows = before[part, None] - first + np.arange(4)
+            block = np.zeros((rows[-1, -1] + 1, len(rows)))
+            block[rows, np.arange(len(rows))[:, None]] = weights[part]
+            self._blocks.append((slice(first, first + len(block)), block))
+
+    def __call__(self, values: Array) -> Array:
+        flat = values.T.reshape(-1, len(values))
+        padded = np.concatenate([2 * flat[:, :1] - flat[:, 1:2], flat, 2 * flat[:, -1:] - flat[:, -2:-1]], axis=1)
+        samples = np.concatenate([padded[:, rows] @ block for rows, block in self._blocks], axis=1)
+        return samples.reshape(*values.T.shape[:-1], -1).T
 
 
 def spline(values: Array, times: Array) -> Array:
-    """Catmull-Rom samples at fractional indices."""
-    flat = np.ascontiguousarray(values.reshape(len(values), -1, order="F"))
-    padded = np.concatenate([2 * flat[:1] - flat[1:2], flat, 2 * flat[-1:] - flat[-2:-1]])
-    before = np.minimum(times.astype(int), len(values) - 2)
-    weights = (times - before)[:, None, None] ** np.arange(4) @ _CATMULL_ROM
-    result = empty(len(times), flat.shape[1])
-    for part in chunks(len(times), 256):
-        result[part] = (weights[part] @ padded[before[part, None] + np.arange(4)])[:, 0]
-    return result.reshape(len(times), *values.shape[1:], order="F")
+    return Spline(len(values), times)(values)
 
 
 def hermite(values: tuple[Array, Array], slopes: tuple[Array, Array], span: Array, share: Array) -> Array:

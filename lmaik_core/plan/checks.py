@@ -6,7 +6,7 @@ from ..errors import LmaikError
 from ..limits import MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_SECONDS, MIN_FPS
 from ..maths.rotations import Array
 from ..rig.body import Body
-from ..shot import SLIDERS, TARGETS, Shot, Track
+from ..shot import GRIPPING, SLIDERS, TARGETS, Shot, Track
 
 
 def check_shot(body: Body, shot: Shot) -> None:
@@ -23,13 +23,17 @@ def check_shot(body: Body, shot: Shot) -> None:
     if shot.seed < 0:
         raise LmaikError("The seed must not be negative")
     for slider in SLIDERS:
-        check_slider(f"The {slider} slider", getattr(shot.style, slider), frames)
-    check_slider("The manner's strength", shot.manner_strength, frames)
+        _check_slider(f"The {slider} slider", getattr(shot.style, slider), frames)
+    _check_slider("The manner's strength", shot.manner_strength, frames)
     for name in (*shot.tracks, *shot.influence):
         if name not in TARGETS:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
     for name, influence in shot.influence.items():
-        check_slider(f"The influence of {name}", influence, frames)
+        _check_slider(f"The influence of {name}", influence, frames)
+    for hand, grip in shot.grip.items():
+        if hand not in GRIPPING:
+            raise LmaikError(f"'{hand}' has no grip; choose from {', '.join(GRIPPING)}")
+        _check_slider(f"The grip of {hand}", grip, frames)
     for name, track in shot.tracks.items():
         if fault := _track_fault(track):
             raise LmaikError(f"The keys of {name} {fault}")
@@ -62,7 +66,7 @@ def _check_layers(body: Body, shot: Shot) -> None:
             raise LmaikError("Fill covers the whole base; leave a frame before it or after it")
 
 
-def check_slider(name: str, value: float | Array, frames: int) -> None:
+def _check_slider(name: str, value: float | Array, frames: int) -> None:
     values = np.asarray(value)
     if values.shape not in ((), (frames,)):
         raise LmaikError(f"{name} needs one value, or one for each of the {frames} frames")

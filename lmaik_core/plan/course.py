@@ -3,13 +3,14 @@
 Places are complex numbers, as `on_ground` gives them: a heading is `exp(i yaw)`, and its left is `i` times that.
 """
 
+from cmath import rect
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.rotations import Array
-from ..maths.signals import fade, mix, slope, smoothstep, trend, unwrap, wrap
+from ..maths.signals import changes, fade, mix, slope, smoothstep, spread, summed, trend, unwrap, wrap
 from .gait import SIDE_STEP, TURN_PER_STEP, Gait
 
 _SAMPLES_PER_SECOND, _FEWEST_SAMPLES = 12, 16
@@ -18,6 +19,7 @@ _BACKS_UP_FROM = 2.45  # radians from the heading: a way that is further round i
 _METRES_PER_TURN = 0.3  # that the body goes while it turns by one step's worth
 _OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standing, and m/s^2 from there
 _ROUNDING_SECONDS = 0.25  # of a corner between waypoints
+_BACKWARD_SHARE = 0.8  # of a forward step's length
 _MID_STRIDE = 0.35  # m by which one foot leads the other
 _CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
 _ONWARDS = np.radians(139), np.radians(104)  # from the heading: a way that is further round is backed into
@@ -28,18 +30,22 @@ class Footing(NamedTuple):
     """How the body stands at one end of a walk. Pairs are (left, right)."""
 
     places: Array
-    lifts: Array  # 0 for a planted foot, and 1 for one that is clearly in the air
+    lifts: list[float]  # 0 for a planted foot, and 1 for one that is clearly in the air
     yaw: float
 
     @property
     def centre(self) -> complex:
-        return complex(self.places.mean())
+        return sum(self.places.tolist()) / 2
+
+    @property
+    def forward(self) -> complex:
+        return rect(1, self.yaw)
 
     @property
     def striding(self) -> float:
         """0 for standing, and 1 for a body that is caught on its way."""
-        split = ((self.places[0] - self.places[1]) / np.exp(1j * self.yaw)).real
-        return min(max(abs(split) / _MID_STRIDE, *self.lifts), 1)
+        left, right = self.places.tolist()
+        return min(max(abs(((left - right) / self.forward).real) / _MID_STRIDE, *self.lifts), 1)
 
 
 class Waypoints(NamedTuple):
@@ -67,10 +73,10 @@ def lay_course(
 ) -> Course:
     """From one footing to another. `yaws`, evenly over the time, are kept if given; otherwise the body may turn."""
     count = max(round(seconds * _SAMPLES_PER_SECOND), _FEWEST_SAMPLES)
-    shares = np.linspace(0, 1, count)
+    shares = spread(2, count)
     timed = via is not None and via.times is not None
     places = _bowed(start, end, seconds, shares) if via is None else _through(start, end, seconds, via, shares)
-    distances = np.concatenate([[0], abs(np.diff(places)).cumsum()])
+    distances = summed(abs(changes(places)))
     if yaws is None:
         yaws = _free_yaws(start, end, places, distances, shares, seconds)
     else:
@@ -80,32 +86,36 @@ def lay_course(
 
 
 def measure_course(places: Array, yaws: Array, speeds: Array, times: Array | None, gait: Gait) -> Course:
-    moves = np.diff(places) / np.exp(0.5j * (yaws[1:] + yaws[:-1]))
+    moves = changes(places) / np.exp(0.5j * (yaws[1:] + yaws[:-1]))
     between = (speeds[1:] + speeds[:-1]) / 2
-    lengths = gait.step_length(between, np.maximum(-moves.real, 0) / (abs(moves) + 1e-9) * fade(between, 0, _MOVING))
+    lengths = gait.step_length(between)
+    if moves.real.min() < 0:
+        backwards = np.maximum(-moves.real, 0) / (abs(moves) + 1e-9) * fade(between, 0, _MOVING)
+        lengths *= 1 - (1 - _BACKWARD_SHARE) * backwards
     # Side steps lengthen with speed as forward ones do.
-    widths = SIDE_STEP * np.sqrt(lengths / gait.step_length(np.zeros(1)))
-    steps = np.sqrt((moves.real / lengths) ** 2 + (moves.imag / widths) ** 2 + (np.diff(yaws) / TURN_PER_STEP) ** 2)
-    efforts = np.concatenate([[0], (steps + 1e-6).cumsum()])
-    own_times = np.concatenate([[0], ((steps + 1e-6) * lengths / np.maximum(between, _MOVING)).cumsum()])
-    return Course(places, yaws, speeds, efforts, own_times if times is None else times, times is not None)
+    widths = SIDE_STEP * np.sqrt(lengths / gait.step_length(0))
+    steps = np.sqrt((moves.real / lengths) ** 2 + (moves.imag / widths) ** 2 + (changes(yaws) / TURN_PER_STEP) ** 2)
+    steps += 1e-6
+    own_times = summed(steps * lengths / np.maximum(between, _MOVING)) if times is None else times
+    return Course(places, yaws, speeds, summed(steps), own_times, times is not None)
 
 
 def along_line(points: Array, shares: Array) -> Array:
     """Places at shares of the length of a line through points."""
-    distances = np.concatenate([[0], abs(np.diff(points)).cumsum()])
+    distances = summed(abs(changes(points)))
     return np.interp(shares * distances[-1], distances, points)
 
 
 def _bowed(start: Footing, end: Footing, seconds: float, shares: Array) -> Array:
     """A straight line, except that a body in mid-stride is going the way that it faces."""
     way = end.centre - start.centre
+    if abs(end.yaw - start.yaw) <= _CLEAR_TURN[0]:
+        return start.centre + shares * way
     turning = fade(np.array(abs(end.yaw - start.yaw)), *_CLEAR_TURN) * fade(np.array(abs(way)), 0, 2 * _MID_STRIDE)
 
     def veer(footing: Footing) -> complex:
-        forward = np.exp(1j * footing.yaw)
-        onwards = fade(abs(np.angle(way / forward)), *_ONWARDS)
-        return footing.striding * onwards * turning * (forward * max(abs(way), _MOVING * seconds) - way)
+        onwards = fade(abs(np.angle(way / footing.forward)), *_ONWARDS)
+        return footing.striding * onwards * turning * (footing.forward * max(abs(way), _MOVING * seconds) - way)
 
     bow = shares * (1 - shares) * ((1 - shares) * veer(start) - shares * veer(end))
     return start.centre + shares * way + bow
@@ -124,9 +134,10 @@ def _through(start: Footing, end: Footing, seconds: float, via: Waypoints, share
 def _free_yaws(start: Footing, end: Footing, places: Array, distances: Array, shares: Array, seconds: float) -> Array:
     """A short way is stepped while turning evenly. A long one is faced, or backed along, between the two turns."""
     even = start.yaw + shares * (end.yaw - start.yaw)
+    if distances[-1] < _FACES_TRAVEL_FROM:
+        return even
     velocity = slope(places) * len(places) / seconds
-    moving = abs(velocity) > _CREEPING
-    if distances[-1] < _FACES_TRAVEL_FROM or not moving.any():
+    if not (moving := abs(velocity) > _CREEPING).any():
         return even
     tangents = np.interp(shares, shares[moving], unwrap(np.angle(velocity[moving])))
     if min(abs(wrap(tangents[0] - start.yaw)), abs(wrap(tangents[-1] - end.yaw))) > _BACKS_UP_FROM:
@@ -144,7 +155,9 @@ def _free_yaws(start: Footing, end: Footing, places: Array, distances: Array, sh
 def _own_pace(start: Footing, end: Footing, distances: Array, seconds: float) -> Array:
     """An even speed, but that a run gathers it from standing and sheds it before a stop."""
     speeds = np.full(len(distances), distances[-1] / seconds + 1e-9)
+    if speeds[0] <= _OPENING_SPEED:
+        return speeds
     for footing, gone in ((start, distances), (end, distances[-1] - distances)):
         gathered = np.minimum(speeds, np.sqrt(_OPENING_SPEED**2 + 2 * _ACCELERATION * gone))
         speeds = gathered + footing.striding * (speeds - gathered)
-    return speeds * max((np.diff(distances) * 2 / (speeds[1:] + speeds[:-1])).sum() / seconds, 1)
+    return speeds * max((changes(distances) * 2 / (speeds[1:] + speeds[:-1])).sum() / seconds, 1)

@@ -17,6 +17,7 @@ from .timeline import OBEYED, Timeline
 ON_THE_FLOOR = 0.15  # m over a standing ankle: hips or hands that are lower rest there
 
 _LOW = 0.72, 0.58  # of its standing height, between which a trunk comes to crawl
+_SAMPLES = np.linspace(0, 1, 5)  # of a gap
 _CRAWLING_STEP, _CRAWLING_BREADTH = 0.2, 1.35  # m, and of a walk's
 _UPRIGHT = 0.6  # m: the least height of standing hips
 _LEAST_SECONDS = 1.2  # anything quicker is a fall or a spring
@@ -58,9 +59,10 @@ _TO_THE_FRONT = _Way((_Stage(0.34, 1, 0.1, 0.36, 92), _Stage(0.7, 0, 0.33, 0.37,
 def crawling(timeline: Timeline, gap: Gap) -> float:
     """1 if the trunk, or else both hands, are keyed low throughout a gap in the feet's keys."""
     for names in (*((name,) for name in PATH_NAMES[TRUNK_PATHS]), PATH_NAMES[ARMS]):
-        if all(name in timeline.tracks and timeline.keyed(name)[int(sum(gap) / 2)] for name in names):
-            times, standing = np.linspace(*gap, 5), AT_EASE[PATH_NAMES.index(names[0]), 1]
-            highest = max(keys.at(times)[:, 1].max() for name in names if (keys := timeline.keys(name)))
+        if all(timeline.is_keyed(name, int(sum(gap) / 2)) for name in names):
+            times, standing = gap.start + gap.frames * _SAMPLES, AT_EASE[PATH_NAMES.index(names[0]), 1]
+            tracks = map(timeline.tracks.__getitem__, names)
+            highest = max(np.interp(times, track.frames, track.positions[:, 1]).max() for track in tracks)
             return float(fade(highest / standing, *_LOW) if len(names) == 1 else highest < ON_THE_FLOOR)
     return 0.0
 
@@ -69,7 +71,7 @@ def on_all_fours(gait: Gait, share: float, speed: float) -> Gait:
     """A knee that is on the floor cannot go far from under its hip."""
     if not share:
         return gait
-    step = _CRAWLING_STEP * (1 + speed / 2) / float(gait.step_length(np.array(speed)))
+    step = _CRAWLING_STEP * (1 + speed / 2) / float(gait.step_length(speed))
     return gait._replace(stride=gait.stride * step**share, breadth=gait.breadth * _CRAWLING_BREADTH**share)
 
 

@@ -28,7 +28,6 @@ TURN_PER_STEP = np.radians(60)
 QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
 _BRISKEST_BEAT = 0.28  # seconds
 _LONGEST_WALKING_STEP, _LONGEST_SHARE = 0.82, 1.15  # m, and of the usual step
-_BACKWARD_SHARE = 0.8  # of a forward step's length
 _HIPS_OVER_THIGHS, _SHORTEST_STEP = 0.06, 0.3  # m
 _HEEL_GAIN = 0.3  # s/m: with speed the heels rise, and a step can be this much longer than straight legs allow
 
@@ -44,19 +43,18 @@ class Gait(NamedTuple):
     left_swing: float = 1.0  # on the time that the left foot takes over a step; the right takes as much less
     left_step: float = 1.0  # the same for the step's length
 
-    def step_length(self, speeds: Array, backwards: Array | float = 0.0) -> Array:
+    def step_length(self, speeds: Array | float) -> Array:
         usual = np.interp(speeds, _SPEEDS, _STEP_LENGTHS)
         # A long or a short step at a stroll is no licence for the splits, or a blur, at a run.
-        own = (usual * self.habit).clip(
-            np.minimum(usual, _BRISKEST_BEAT * speeds), np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP)
-        )
-        return own * self.stride * (1 - (1 - _BACKWARD_SHARE) * backwards)
+        if self.habit < 1:
+            return self.stride * np.maximum(usual * self.habit, np.minimum(usual, _BRISKEST_BEAT * speeds))
+        return self.stride * np.minimum(usual * self.habit, np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP))
 
     def under_hips(self, height: float, speed: float) -> "Gait":
         """Keyed hips cannot dip into a long step. `height` is of the rig's hips joint over a standing ankle."""
         straddle = 2 * sqrt(max(LEG_LENGTH**2 - (height - _HIPS_OVER_THIGHS) ** 2, 0))
         longest = max(straddle, _SHORTEST_STEP) * (1 + _HEEL_GAIN * speed)
-        return self._replace(stride=self.stride * min(longest / float(self.step_length(np.array(speed))), 1))
+        return self._replace(stride=self.stride * min(longest / float(self.step_length(speed)), 1))
 
     def half_width(self, speeds: Array) -> Array:
         return np.interp(speeds, _SPEEDS, _HALF_WIDTHS) * self.breadth + (self.pelvis - 1) * OFFSETS[THIGHS.start, 0]

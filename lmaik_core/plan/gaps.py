@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import stack
 from ..maths.rotations import LEVEL, Array, Y, norm
-from ..maths.signals import larger_step
+from ..maths.signals import changes, larger_step
 from ..rig.figure import ON_FLOOR
 from .keys import SHUFFLE, PathKeys
 
@@ -50,8 +51,8 @@ class Standing:
     @staticmethod
     def of(feet: list[PathKeys], fps: float) -> "Standing":
         times = np.union1d(feet[0].times, feet[1].times)
-        ankles = np.stack([foot.at(times) for foot in feet], axis=1)
-        held = np.stack([np.interp(times, foot.times, _in_a_hold(foot, fps)) == 1 for foot in feet], axis=1)
+        ankles = stack([foot.at(times) for foot in feet])
+        held = stack([np.interp(times, foot.times, _in_a_hold(foot, fps)) for foot in feet]) == 1
         lower = ankles[..., 1].min(axis=1)
         # The lower foot stands where it is held, low or at an end, and where it is no peak and part of no jump.
         stands = held[np.arange(len(times)), ankles[..., 1].argmin(axis=1)] | (lower < _AIRBORNE)
@@ -79,24 +80,25 @@ class Standing:
 
 
 def _in_a_hold(foot: PathKeys, fps: float) -> Array:
-    seconds = np.minimum(np.diff(foot.times) / fps, 1)
-    return larger_step(norm(np.diff(foot.positions, axis=0)) < _HOLD_SPEED * seconds)
+    seconds = np.minimum(changes(foot.times) / fps, 1)
+    return larger_step(norm(changes(foot.positions)) < _HOLD_SPEED * seconds)
 
 
 def open_gaps(foot: PathKeys, fps: float, seconds: float = _LONG_SECONDS) -> list[Gap]:
     """The gaps of at least so many seconds in which a foot goes somewhere."""
-    long = np.diff(foot.times) >= seconds * fps - 1e-6
-    moving = norm(np.diff(foot.positions, axis=0)) >= SHUFFLE
-    return [Gap(*foot.times[key : key + 2].tolist()) for key in np.flatnonzero(long & moving)]
+    long = changes(foot.times) >= seconds * fps - 1e-6
+    moving = norm(changes(foot.positions)) >= SHUFFLE
+    return [*map(Gap, foot.times[:-1][long & moving].tolist(), foot.times[1:][long & moving].tolist())]
 
 
 def walks(standing: Standing) -> list[Gap]:
     """The gaps that both feet have to cross, by steps. The feet must have been `aligned`."""
 
     def needs_steps(gap: Gap) -> bool:
-        lifts, distances = standing.lifts(gap), standing.distances(gap)
+        lifts = standing.lifts(gap)
         if gap.frames >= _LONG_SECONDS * standing.fps - 1e-6:
-            return bool(lifts.min(axis=1).max() < _AIRBORNE)
+            return max(map(min, lifts.tolist())) < _AIRBORNE
+        distances = standing.distances(gap)
         # In a short gap, only a standing pose that is taken to another place would glide.
         return bool(distances.min() > max(_LEAST_STEP, _MOSTLY * distances.max()) and lifts.max() < _FLAT)
 
@@ -167,9 +169,10 @@ def _passing(standing: Standing, foot: int, gap: Gap, time: float) -> Array:
 
 def _landing(standing: Standing, time: float, other: float) -> Landing | None:
     """If both feet are in the air at one end of a gap: when and where, towards its other end, they meet the ground."""
-    height = standing.lifts(time).min()
-    fall = (sqrt(2 * max(height, 0) / GRAVITY) + _PUSH_SECONDS) * standing.fps
-    if height < _AIRBORNE or 2 * fall > abs(other - time):
+    if (height := min(standing.lifts(time).tolist())) < _AIRBORNE:
+        return None
+    fall = (sqrt(2 * height / GRAVITY) + _PUSH_SECONDS) * standing.fps
+    if 2 * fall > abs(other - time):
         return None
     top, places = standing.ankles(time), standing.ankles(other)
     way = (places - top) * LEVEL

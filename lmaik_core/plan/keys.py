@@ -36,6 +36,8 @@ class PathKeys(NamedTuple):
 
     def spanning(self, last: int) -> "PathKeys":
         """With a key on frame 0 and on `last`, and none beyond them."""
+        if self.times[0] == 0 and self.times[-1] == last:
+            return self
         inside = (self.times > 0) & (self.times < last)
         times = np.concatenate([[0], self.times[inside], [last]])
         return PathKeys(times, self.at(times), self.loose)

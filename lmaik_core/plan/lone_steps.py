@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from ..maths.rotations import Array, Y, norm
-from ..maths.signals import fade, runs
+from ..maths.signals import changes, fade, runs
 from ..rig.figure import ON_FLOOR
 from .gait import SLOWEST_BEAT, Gait
 from .gaps import LONGEST_STRIDE, Gap, Standing
@@ -27,9 +27,7 @@ def step_alone(gap: Gap, foot: int, other: PathKeys, standing: Standing, planned
         return None  # it is being moved about in the air
     raised, distance = lifts > ON_FLOOR, float(norm(end - start))
     chances = _chances(gap, other, planned, fps)
-    stride = max(
-        _STEPS_IN_A_LONE_STRIDE * float(gait.step_length(np.array(distance * fps / gap.frames))), LONGEST_STRIDE
-    )
+    stride = max(_STEPS_IN_A_LONE_STRIDE * float(gait.step_length(distance * fps / gap.frames)), LONGEST_STRIDE)
     count = max(min(ceil(distance / stride), len(chances)), 2 if raised.all() else 1)
     if len(chances) < count:
         edges = np.linspace(*gap, count + 1)
@@ -51,9 +49,7 @@ def _chances(gap: Gap, other: PathKeys, planned: Array, fps: float) -> Array:
     """The stretches (n, 2) of a gap in which the other foot rests, or is yet to be planned."""
     inside = other.times[other.times.searchsorted(gap.start, "right") : other.times.searchsorted(gap.end)]
     times = np.array([gap.start, *inside, gap.end])
-    resting = norm(np.diff(other.at(times), axis=0)) * fps < _RESTING * np.minimum(
-        np.diff(times), _SHORTEST_CHANCE * fps
-    )
+    resting = norm(changes(other.at(times))) * fps < _RESTING * np.minimum(changes(times), _SHORTEST_CHANCE * fps)
     undecided = np.flatnonzero(~resting & ~planned[((times[1:] + times[:-1]) / 2).astype(int)])
     chances = times[np.concatenate([runs(resting), undecided[:, None] + (0, 1)])]
     chances = chances[chances[:, 1] - chances[:, 0] >= _SHORTEST_CHANCE * fps]

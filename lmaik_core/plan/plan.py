@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.layout import copy, outer, stack
-from ..maths.rotations import LEVEL, MIRROR, Array, Y, norm
+from ..maths.rotations import LEVEL, MIRROR, Array, Y, middle, norm
 from ..maths.signals import fade, larger_step, smooth
 from ..rig.body import Body
-from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, SHOULDERS, THIGHS
+from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, THIGHS
 from ..shot import POLES
 from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
@@ -85,7 +85,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
 
     ankles = stack([foot.at(frames) for foot in stepping])
     level = level_under_feet(timeline.terrain, ankles[..., 1], stillness(ankles, fps) > 0, fps)
-    centres = smooth(ankles.mean(axis=1), _CENTRE_SECONDS * fps) * LEVEL + outer(level, Y)
+    centres = smooth(middle(ankles), _CENTRE_SECONDS * fps) * LEVEL + outer(level, Y)
     bearing = Bearing(centres, yaws, fps)
     paths = [_attended(body, timeline, name, bearing) for name in PATH_NAMES]
     paths[ARMS] = [hand._replace(keys=_grounded_with(hand.keys, steps)) for hand in paths[ARMS]]
@@ -135,7 +135,7 @@ def _pelvis(body: Body) -> float:
 def _comfort(body: Body, name: str) -> Comfort:
     if name.endswith("hand"):
         side = int(name.startswith("right"))
-        height = (body.rest[SHOULDERS, 1].mean() - body.root[1]) / body.scale + LEG_LENGTH
+        height = (body.shoulder_height - body.root[1]) / body.scale + LEG_LENGTH
         shoulder = np.array([MIRROR[side] * body.half_width / body.scale, height, 0])
         return attention.hand_comfort(shoulder, body.limb_lengths[side] / body.scale)
     if name == "look_at":

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, Y, off_ground
-from ..maths.signals import fade, smooth
+from ..maths.signals import fade, smooth, summed
 from ..rig.figure import AT_EASE, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Course
 from .terrain import TRACE_SPACING
@@ -55,10 +55,6 @@ def climbing(timeline: Timeline, course: Course, frame: float) -> Course:
         np.maximum(fade(rises, *_RISERS), np.minimum(rises / _CLIMB_PER_STEP, 1)), _STAIR_BLUR / TRACE_SPACING
     )
     usual = np.diff(course.efforts)
-    steps = np.maximum(usual, np.diff(np.interp(distances, along, _summed(needed))))
-    times: Array = course.times if course.timed else _summed(np.diff(course.times) * steps / usual)
-    return replace(course, efforts=_summed(steps), times=times)
-
-
-def _summed(steps: Array) -> Array:
-    return np.append(0, steps.cumsum())
+    steps = np.maximum(usual, np.diff(np.interp(distances, along, summed(needed))))
+    times: Array = course.times if course.timed else summed(np.diff(course.times) * steps / usual)
+    return replace(course, efforts=summed(steps), times=times)

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from ..maths.rotations import Array, on_ground
-from ..maths.signals import fade, lerp, unwrap
+from ..maths.signals import fade, unwrap
 from ..rig.figure import ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Footing, Waypoints, along_line, lay_course
 from .cycles import cycle_course, cycle_steps
@@ -39,7 +39,8 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     """`passing` are the stances that other keys lead the body through."""
 
     def gait(gap: Gap) -> Gait:
-        return Gait(*gaits[int(gap.start) : int(gap.end) + 1].mean(axis=0).tolist())
+        during = gaits[int(gap.start) : int(gap.end) + 1]
+        return Gait(*(during.sum(axis=0) / len(during)).tolist())
 
     def in_one_turn(gaps: list[Gap]) -> list[Gap]:
         """A loop's other turns will be copies of the baked one."""
@@ -55,17 +56,17 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     standing, landings = aligned(Standing.of(feet, fps))
     feet, shared = standing.feet, in_one_turn(walks(standing))
     yaws, planned = yaws.copy(), np.zeros((timeline.frames, 2), bool)
-    added: list[list[PathKeys]] = [[], []]
+    added = []
     for gap in shared:
-        inside = slice(ceil(gap.start), int(gap.end) + 1)
-        steps, own = _walk(timeline, gap, standing, yaws, passing, gait(gap)), standing.ankles(gap)
-        for foot in (0, 1):
-            added[foot].append(_holds(timeline, steps, foot, gap, own))
+        inside, around = slice(ceil(gap.start), int(gap.end) + 1), slice(int(gap.start), ceil(gap.end) + 1)
+        ankles, ends = standing.ankles(gap), np.interp(gap, frames[around], yaws[around]).tolist()
+        start, end = map(Footing, on_ground(ankles), fade(standing.lifts(gap), *_LIFTS).tolist(), ends)
+        steps = _walk(timeline, gap, start, end, standing, yaws[around], passing, gait(gap))
+        added.append(_holds(timeline, steps, gap, ankles))
         times = gap.start + fps * np.array([steps.leaves[0], *steps.passes[1:-1], steps.lands[-1]])
-        ends = lerp(yaws, np.array(gap))
         turns = unwrap(np.array([ends[0], *steps.yaws[1:-1], ends[1]]))
         yaws[inside], planned[inside] = np.interp(frames[inside], times, turns), True
-    feet = [_with(foot, holds) for foot, holds in zip(feet, added, strict=True)]
+    feet = [_with(foot, [holds[side] for holds in added]) for side, foot in enumerate(feet)]
 
     for foot in (0, 1):
         lone = [
@@ -84,17 +85,25 @@ def _with(foot: PathKeys, holds: list[PathKeys]) -> PathKeys:
     return foot.plus(np.concatenate([keys.times for keys in holds]), np.concatenate([keys.positions for keys in holds]))
 
 
-def _walk(timeline: Timeline, gap: Gap, standing: Standing, yaws: Array, passing: list[Stance], gait: Gait) -> Steps:
-    seconds, inside = gap.frames / timeline.fps, slice(int(gap.start), ceil(gap.end) + 1)
-    ends = on_ground(standing.ankles(gap)), fade(standing.lifts(gap), *_LIFTS), lerp(yaws, np.array(gap)).tolist()
-    start, end = map(Footing, *ends)
+def _walk(
+    timeline: Timeline,
+    gap: Gap,
+    start: Footing,
+    end: Footing,
+    standing: Standing,
+    yaws: Array,
+    passing: list[Stance],
+    gait: Gait,
+) -> Steps:
+    """`yaws` are the heading on the gap's frames."""
+    seconds = gap.frames / timeline.fps
     via = _waypoints(timeline, gap, start, end, passing)
     if (hips := timeline.keys("hips")) and via and via.times is not None:
         first, last = standing.level(gap)
         height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(first, last, 9))
         gait = gait.under_hips(float(height), abs(end.centre - start.centre) / seconds)
     gait = on_all_fours(gait, crawling(timeline, gap), abs(end.centre - start.centre) / seconds)
-    course = lay_course(start, end, seconds, via, gait, yaws[inside] if _heading_is_keyed(timeline, gap) else None)
+    course = lay_course(start, end, seconds, via, gait, yaws if _heading_is_keyed(timeline, gap) else None)
     return walk(
         climbing(timeline, course, gap.start), start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None
     )
@@ -141,10 +150,13 @@ def _stretch_of_route(timeline: Timeline, route: Array, gap: Gap, start: Footing
     return places[first : last + 1] if last > first else places[[first, last]]
 
 
-def _holds(timeline: Timeline, steps: Steps, foot: int, gap: Gap, ends: Array) -> PathKeys:
-    """One foot's keys for a walk. `ends` (2, 2, 3) are both ankles at its start and at its end."""
-    own = steps.feet == foot
-    levels = ends[0, 1 - steps.feet[0], 1], ends[1, 1 - steps.feet[-1], 1]
-    places = timeline.terrain.ankles_at(steps.places[own][:-1], np.interp(steps.shares[own][:-1], (0, 1), levels))
-    times = gap.start + timeline.fps * np.stack([steps.leaves[own], steps.lands[own]], axis=1)
-    return holds_between(times, np.concatenate([ends[:1, foot], places, ends[1:, foot]]))
+def _holds(timeline: Timeline, steps: Steps, gap: Gap, ends: Array) -> list[PathKeys]:
+    """Each foot's keys for a walk. `ends` (2, 2, 3) are both ankles at its start and at its end."""
+    first, last = ends[0, 1 - steps.feet[0], 1], ends[1, 1 - steps.feet[-1], 1]
+    places = timeline.terrain.ankles_at(steps.places, first + (last - first) * steps.shares)
+    times = gap.start + timeline.fps * np.array([steps.leaves, steps.lands]).T
+    owns = (slice(int(foot != steps.feet[0]), None, 2) for foot in (0, 1))
+    return [
+        holds_between(times[own], np.concatenate([ends[:1, foot], places[own][:-1], ends[1:, foot]]))
+        for foot, own in enumerate(owns)
+    ]

@@ -60,6 +60,11 @@ class Timeline:
             keyed &= self.influence[name] >= OBEYED
         return keyed
 
+    def is_keyed(self, name: str, frame: int) -> bool:
+        """`keyed`, on one frame."""
+        track = self.tracks.get(name)
+        return bool(track and track.frames[0] <= frame <= track.frames[-1] and self.influence[name][frame] >= OBEYED)
+
 
 def lay_out(body: Body, shot: Shot) -> Timeline:
     start, end = shot.frame_start, shot.frame_end

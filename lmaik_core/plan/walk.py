@@ -5,13 +5,14 @@ and swing k lands on support k + 1. Times are in seconds and are never rounded t
 key makes a small change to the walk.
 """
 
+from cmath import rect
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array
-from ..maths.signals import fade, slope
+from ..maths.signals import changes, fade, slope, spread
 from .course import Course, Footing
 from .gait import QUICKEST_BEAT, SLOWEST_BEAT, TURN_PER_STEP, Gait
 
@@ -40,6 +41,7 @@ class Steps(NamedTuple):
     yaws: Array  # at those times
 
 
+Pair = tuple[float, float]  # for the start and the end
 Leads = tuple[list[float], list[float]]
 
 
@@ -48,6 +50,7 @@ class _Choice(NamedTuple):
     feet: Array  # (swings + 1,) of each support
     efforts: Array  # (swings,) at each pass
     places: Array  # (swings + 1,) of each support
+    yaws: Array  # (swings,) at each pass
 
 
 def walk(
@@ -76,24 +79,25 @@ def walk(
         placed = _placed(course, (start, end), leads, gait, first, count, cost)
         best = placed if not best or placed.cost < best.cost else best
     assert best
-    _, feet, efforts, places = best
-    lifts = start.lifts[feet[1]], end.lifts[feet[-1]]
-    calm = np.array([1 - start.striding, 1 - end.striding])
-    to_passes = np.array([efforts[0], course.efforts[-1] - efforts[-1]]) * (len(efforts) - 1) / np.ptp(efforts)
-    # Beats from each end of the walk to the nearest pass. A planted foot needs half of its swing there.
-    margins = np.maximum(
-        to_passes.clip(_LEAST_LANDING - 0.5, _LONGEST_MARGIN), (1 - np.array(lifts)) * (1 + _WEIGHT_SHIFT * calm) - 0.5
-    )
+    _, feet, efforts, places, yaws = best
+    lifts, calm = (start.lifts[feet[1]], end.lifts[feet[-1]]), (1 - start.striding, 1 - end.striding)
+    each, left = (efforts[-1] - efforts[0]) / (len(efforts) - 1), course.efforts[-1] - efforts[-1]
+    margins = _margin(efforts[0] / each, lifts[0], calm[0]), _margin(left / each, lifts[1], calm[1])
     passes = _passes(course, efforts, margins, calm, seconds, gait)
 
     swings = gait.limping(gait.swing_share(course.at(course.speeds, efforts)), feet[1:])
     if cyclic:
-        swings = np.minimum(swings, np.maximum(margins + lifts, 0.5).min())
+        swings = np.minimum(swings, max(min(margins[0] + lifts[0], margins[1] + lifts[1]), 0.5))
     leaves, lands = _swings(passes, swings, gait)
     leaves[0], lands[-1] = leaves[0] * (1 - lifts[0]), lands[-1] + lifts[1] * (seconds - lands[-1])
-    shares = np.append(efforts[1:] / course.efforts[-1], 1)
+    shares = np.concatenate([efforts[1:] / course.efforts[-1], [1]])
     times = leaves.clip(0, seconds), lands.clip(0, seconds)
-    return Steps(feet[1:], *times, places[1:], shares, passes, course.at(course.yaws, efforts))
+    return Steps(feet[1:], *times, places[1:], shares, passes, yaws)
+
+
+def _margin(to_pass: float, lift: float, calm: float) -> float:
+    """Beats from an end of the walk to the nearest pass. A planted foot needs half of its swing there."""
+    return max(min(to_pass, _LONGEST_MARGIN), _LEAST_LANDING - 0.5, (1 - lift) * (1 + _WEIGHT_SHIFT * calm) - 0.5)
 
 
 def cycle(course: Course, start: float, period: float, gait: Gait, first: int) -> Steps:
@@ -131,39 +135,44 @@ def _placed(
     course: Course, ends: tuple[Footing, Footing], leads: Leads, gait: Gait, first: int, count: int, cost: float
 ) -> _Choice:
     feet = (np.arange(count + 1) + first + 1) % 2
-    efforts = np.linspace(leads[0][feet[0]], course.efforts[-1] + leads[1][feet[-2]], count)
-    efforts[1:-1] = gait.uneven(efforts, feet[:-1])[1:-1]
-    between = _supports(course, efforts, feet[:-1], gait)[1:-1] if count > 2 else np.zeros(0)
+    opening, closing = leads[0][feet[0]], course.efforts[-1] + leads[1][feet[-2]]
+    efforts = opening + (closing - opening) * spread(2, count)
+    between = np.zeros(0)
+    if count > 2:
+        efforts[1:-1] = gait.uneven(efforts, feet[:-1])[1:-1]
+        between = _supports(course, efforts, feet[:-1], gait)[1:-1]
     places = np.concatenate([ends[0].places[feet[:1]], between, ends[1].places[feet[-2:]]])
     # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
     yaws = course.at(course.yaws, efforts)
-    headings = np.exp(0.5j * (yaws[1:] + yaws[:-1]))
-    widths = (np.diff(places[:-1]) / headings).imag * MIRROR[feet[1:-1]]
-    cost += _CROSSING * np.maximum(_NARROWEST - widths[[0, -1]], 0).sum()
-    turns = np.diff(yaws)[[0, -1]] * MIRROR[feet[[1, -2]]] / TURN_PER_STEP
-    return _Choice(cost + _WRONG_TURN * np.maximum(-turns, 0).sum(), feet, efforts, places)
+    for step in (1, count - 1):
+        side, before, after = MIRROR[feet[step]], yaws[step - 1], yaws[step]
+        width = side * ((places[step] - places[step - 1]) / rect(1, (before + after) / 2)).imag
+        cost += _CROSSING * max(_NARROWEST - width, 0) + _WRONG_TURN * max(side * (before - after), 0) / TURN_PER_STEP
+    return _Choice(cost, feet, efforts, places, yaws)
 
 
 def _leads(course: Course, footing: Footing, end: int, gait: Gait) -> list[float]:
     """How many steps' worth each foot is ahead of the body's centre, in the way that the course goes at that end."""
-    forward = np.exp(1j * footing.yaw)
+    forward, centre, longest = footing.forward, footing.centre, _LONGEST_LEAD * float(course.efforts[-1])
     move = course.places[1] - course.places[0] if end == 0 else course.places[-1] - course.places[-2]
     onwards = (move / forward).real / (abs(move) + _ON_THE_SPOT / len(course.places))
-    leads = ((footing.places - footing.centre) / forward).real * onwards / gait.step_length(course.speeds[end])
-    return leads.clip(-_LONGEST_LEAD * course.efforts[-1], _LONGEST_LEAD * course.efforts[-1]).tolist()
+    left = float(((footing.places[0] - centre) / forward).real * onwards / gait.step_length(course.speeds[end]))
+    left = min(max(left, -longest), longest)
+    return [left, -left]
 
 
 def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
     """Where each foot stands while the body passes. Aside or round, one foot opens and the other only closes to it."""
     centres, yaws, speeds = (course.at(values, efforts) for values in (course.places, course.yaws, course.speeds))
     sides = MIRROR[feet]
-    aside = abs((slope(centres) / np.exp(1j * yaws)).imag)
-    opened = yaws + sides * abs(slope(yaws)) / 2 * fade(speeds, *_TURNING_ON_THE_SPOT)
-    widths = np.maximum(gait.half_width(speeds), _TURNING_HALF_WIDTH * fade(abs(slope(yaws)), 0, _SHARP_TURN))
-    return centres + 1j * sides * (np.exp(1j * opened) * widths + np.exp(1j * yaws) * aside / 2)
+    headings, turns = np.exp(1j * yaws), abs(slope(yaws))
+    aside = abs((slope(centres) / headings).imag)
+    opened = yaws + sides * turns / 2 * fade(speeds, *_TURNING_ON_THE_SPOT)
+    widths = np.maximum(gait.half_width(speeds), _TURNING_HALF_WIDTH * fade(turns, 0, _SHARP_TURN))
+    return centres + 1j * sides * (np.exp(1j * opened) * widths + headings * aside / 2)
 
 
-def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds: float, gait: Gait) -> Array:
+def _passes(course: Course, efforts: Array, margins: Pair, calm: Pair, seconds: float, gait: Gait) -> Array:
     """When the body is over each support."""
     times, beats = course.at(course.times, efforts), len(efforts) - 1
     if course.timed:
@@ -172,15 +181,16 @@ def _passes(course: Course, efforts: Array, margins: Array, calm: Array, seconds
         least = min(QUICKEST_BEAT, seconds / (beats + 1)) * (np.arange(beats + 1) + 0.5)
         times = np.maximum.accumulate(np.maximum(times - least, 0)) + least
         return np.minimum.accumulate(np.minimum(times + least[::-1], seconds)[::-1])[::-1] - least[::-1]
-    gaps = np.diff(times)
+    gaps = changes(times)
     times = times - times[0] + margins[0] * gaps[0]
     whole = times[-1] + margins[1] * gaps[-1]
     # A walk that has time to spare keeps a natural beat, and stands before and after.
-    spare = max(seconds - SLOWEST_BEAT * gait.patience * (beats + margins.sum()), 0) * min(2 * calm.sum(), 1)
-    return times * (seconds - spare) / whole + spare * calm[0] / (calm.sum() + 1e-9)
+    spare = max(seconds - SLOWEST_BEAT * gait.patience * (beats + sum(margins)), 0) * min(2 * sum(calm), 1)
+    return times * (seconds - spare) / whole + spare * calm[0] / (sum(calm) + 1e-9)
 
 
 def _swings(passes: Array, shares: Array, gait: Gait) -> tuple[Array, Array]:
     """When each swing leaves and lands. It is centred on a pass, and takes its share of the beats on both sides."""
-    beats = np.minimum(np.diff(passes), SLOWEST_BEAT * gait.patience)
-    return passes - shares * np.append(beats[0], beats), passes + shares * np.append(beats, beats[-1])
+    beats = np.minimum(changes(passes), SLOWEST_BEAT * gait.patience)
+    beats = np.concatenate([beats[:1], beats, beats[-1:]])
+    return passes - shares * beats[:-1], passes + shares * beats[1:]

@@ -26,6 +26,7 @@ from ..motion import Motion
 from ..shot import POLES
 from . import figure
 from .figure import (
+    ARMS,
     CHEST,
     ENDS,
     FEET,
@@ -172,6 +173,7 @@ class Body:
         self.upper_lengths, self.lower_lengths = norm(rest[LOWER] - rest[UPPER]), norm(rest[ENDS] - rest[LOWER])
         self.limb_lengths = self.upper_lengths + self.lower_lengths
         self.leg_length = float(self.limb_lengths[LEGS].mean())
+        self.arm_length, self.shoulder_height = float(self.limb_lengths[ARMS].mean()), float(rest[SHOULDERS, 1].mean())
         self.scale = self.leg_length / figure.LEG_LENGTH  # this rig's units in one of the figure's metres
         for name, length in zip(JOINTS[UPPER] + JOINTS[LOWER], [*self.upper_lengths, *self.lower_lengths], strict=True):
             if not length > 0.01 * self.leg_length:
