@@ -40,9 +40,10 @@ def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     # Footsteps first, then the paths of the hands and feet, then the body that goes with them.
     timeline = lay_out(body, shot)
     plan = make_plan(body, timeline, model.gaits(timeline.sliders))
-    paths, sketch = perform(model, body, plan)
+    plan, drafted = plant_palms(body, plan, draft(body, plan, *perform(model, body, plan)))
 
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
-    plan, drafted = plant_palms(body, plan, draft(body, plan, paths, sketch))
     goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted), shot.volumes or usual_volumes(body))
-    return on_bones(body, shot, plan, meet_goals(body, plan, drafted, goals), goals)
+    pose = meet_goals(body, plan, drafted, goals)
+    del drafted  # on a long take, each pose is tens of megabytes
+    return on_bones(body, shot, plan, pose, goals)

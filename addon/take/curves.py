@@ -36,11 +36,11 @@ class Curve(NamedTuple):
     handles: Array | None = None  # (2, keys, 2) float32: left and right
 
 
-def read_curve(fcurve: FCurve) -> Curve:
-    """Without its group, which is slow to read and matters only to a curve that has to be made again."""
+def read_curve(fcurve: FCurve, group: str = "") -> Curve:
+    """Its own group is not read, as that is slow and matters only to a curve that has to be made again."""
     modes = read_interpolations(fcurve)
     handles = np.array([read_keys(fcurve, side) for side in _HANDLES]) if BEZIER in modes.tobytes() else None
-    return Curve("", read_keys(fcurve), modes, handles)
+    return Curve(group, read_keys(fcurve), modes, handles)
 
 
 def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> None:

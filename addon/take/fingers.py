@@ -5,6 +5,8 @@ These curves have a record apart from the body's, as editing one takes over that
 
 from contextlib import ExitStack
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,8 +98,10 @@ def store_fingers(rig: Object, character: Character, fingers: Fingers, motion: M
                 curve_bag(rig).fcurves.remove(existing.pop(channel))
         write_curves(curve_bag(rig), existing, fresh)
     undo.callback(action.__setitem__, GRIPPED, action.get(GRIPPED, ""))
-    checksums = [digest(one for one in curves.values() if one.group in digit.controls) for digit in fingers.ours]
-    action[GRIPPED] = " ".join(checksums)
+    by_bone = {name: [*own] for name, own in groupby(curves.values(), attrgetter("group"))}
+    action[GRIPPED] = " ".join(
+        digest(one for name in digit.controls for one in by_bone[name]) for digit in fingers.ours
+    )
     return set(curves)
 
 
@@ -120,7 +124,7 @@ def _by_bone(fcurves: Any) -> dict[str, Curves]:
 
 
 def _read(fcurve: FCurve) -> Curve:
-    return read_curve(fcurve)._replace(group=fcurve.group.name if fcurve.group else "")
+    return read_curve(fcurve, group.name if (group := fcurve.group) else "")
 
 
 def _is_same(new: Curve, old: Curve) -> bool:

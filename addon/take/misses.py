@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...lmaik_core.maths.layout import stack
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.motion import OUT_OF_REACH, Motion
 from ...lmaik_core.rig.figure import JOINTS
@@ -33,9 +34,9 @@ def find_misses(
     asked = {target: _asked(shot, target, _EQUAL * body.scale) for target in ROTATED if target in shot.tracks}
     if not asked:
         return []
-    wanted = np.stack([places for places, _ in asked.values()], axis=1)
+    wanted = stack([places for places, _ in asked.values()])
     joints = [JOINTS.index(target) for target in asked]
-    solved = np.nan_to_num(norm(body.joints(motion)[:, joints] - wanted))
+    solved = np.nan_to_num(norm(body.joint_poses(motion, joints)[1] - wanted))
     gaps = solved.copy()
     if not _plays_as_solved(rig, baked) and can_evaluate() and not rig.hide_viewport:
         rows = _rows_to_play(wanted, solved)
@@ -71,7 +72,7 @@ def _asked(shot: Shot, target: str, equal: float) -> tuple[Array, Array]:
     track, frames = shot.tracks[target], np.arange(shot.frame_start, shot.frame_end + 1)
     before = track.frames.searchsorted(frames, "right") - 1
     holding = np.append(norm(np.diff(track.positions, axis=0)) <= equal, False) & (track.path != "loose")
-    on_key = np.isin(frames, track.frames)
+    on_key = track.frames[before] == frames
     held = (before >= 0) & holding[before] & ~on_key
     obeyed = (on_key | held) & (np.asarray(shot.influence.get(target, 1)) >= 1)
     return np.where(obeyed[:, None], track.positions[before], np.nan), np.where(held, before, -1)

@@ -133,6 +133,8 @@ def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:
 
 def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:
     """The head and the hands carry nothing else, so they are turned last, and exactly."""
+    if not (plan.turns or plan.aims):
+        return pose
     rotations = copy(pose.rotations)
     if turn := plan.turns.get(HEAD):
         rotations[:, HEAD] = turned(rotations[:, HEAD], turn)

@@ -100,7 +100,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
         deepest[rows] = (radii - norm(away)).max(axis=2)
     if not (near := (deepest > -margin) & (may_move[..., 0] > 0)).any():
         return pushes
-    for rows, away in from_shapes(np.flatnonzero(widen(near.any(axis=1), _SIDE_REACH_SECONDS * fps))):
+    for rows, away in from_shapes(np.flatnonzero(widen(near.max(axis=1), _SIDE_REACH_SECONDS * fps))):
         outwards[rows] = _outwards(away, radii)
     side = _way_out(outwards, rotations, fps)
     pushed = hands  # before the arm's length has its say, which it must have only once

@@ -28,13 +28,18 @@ _PALM_DOWN = 0.5, 0.75  # the cosine of its tilt
 
 
 def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
+    return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, _reached(body, plan, draft, goals))))
+
+
+def _reached(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
     trunk, joints = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
     pose, reached = solve_limbs(body, plan, draft, trunk, joints, goals)
     # The hands were cleared of the drafted body, which has moved since.
-    if (pushes := hand_pushes(body, plan, goals.volumes, reached, pose.rotations)).any():
-        ends = goals.ends + np.concatenate([pushes, np.zeros_like(pushes)], axis=1)
-        pose = solve_limbs(body, plan, draft, trunk, joints, replace(goals, ends=ends))[0]
-    return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, pose)))
+    if not (pushes := hand_pushes(body, plan, goals.volumes, reached, pose.rotations)).any():
+        return pose
+    del pose, reached
+    ends = goals.ends + np.concatenate([pushes, np.zeros_like(pushes)], axis=1)
+    return solve_limbs(body, plan, draft, trunk, joints, replace(goals, ends=ends))[0]
 
 
 def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Motion:

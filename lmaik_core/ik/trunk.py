@@ -75,7 +75,9 @@ def solve_trunk(
     goals, frames = _Conditions(musts), np.arange(len(joints))
     trunk.bent[:] = 0  # the exact steps have limits of their own
     for least in list(Priority)[1:]:
-        weights = np.concatenate([goal.weights * saturate(goal.priorities + (1.0 - least)) for goal in musts], axis=1)
+        weights = np.concatenate(
+            [goal.weights * saturate(np.subtract(goal.priorities, least - 1)) for goal in musts], axis=1
+        )
         if not len(frames := _settle(trunk, goals, weights, frames)):
             break
     return Pose(trunk.rotations, trunk.root), trunk.joints

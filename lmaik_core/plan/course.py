@@ -3,7 +3,7 @@
 Places are complex numbers, as `on_ground` gives them: a heading is `exp(i yaw)`, and its left is `i` times that.
 """
 
-from cmath import rect
+from cmath import phase, rect
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -114,7 +114,7 @@ def _bowed(start: Footing, end: Footing, seconds: float, shares: Array) -> Array
     turning = fade(np.array(abs(end.yaw - start.yaw)), *_CLEAR_TURN) * fade(np.array(abs(way)), 0, 2 * _MID_STRIDE)
 
     def veer(footing: Footing) -> complex:
-        onwards = fade(abs(np.angle(way / footing.forward)), *_ONWARDS)
+        onwards = fade(np.array(abs(phase(way / footing.forward))), *_ONWARDS)
         return footing.striding * onwards * turning * (footing.forward * max(abs(way), _MOVING * seconds) - way)
 
     bow = shares * (1 - shares) * ((1 - shares) * veer(start) - shares * veer(end))

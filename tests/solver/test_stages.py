@@ -124,7 +124,7 @@ def test_contacts_name_what_bears_the_weight():
 
 def trunk_after(*goals):
     pose = Pose(np.tile(np.eye(3), (9, SEGMENTS, 1, 1)), np.zeros((9, 3)))
-    return solve_trunk(BODY, pose, pose.joints(BODY), goals, goals, 24)
+    return solve_trunk(BODY, pose, pose.joints(BODY), goals, goals, 24)[0]
 
 
 def place(joint, offset, priority):
