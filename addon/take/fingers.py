@@ -58,7 +58,8 @@ def share_fingers(rig: Object, character: Character, keyed: list[str], *, was_pl
     curves, written = _by_bone(curve_bag(rig).fcurves), rig.animation_data.action.get(GRIPPED, "").split()
     layers = [_by_bone(bound_curves(strip)).keys() for strip in playing_strips(rig)]
     layered = {path for layer in layers if layer.isdisjoint(map(bone_path, keyed)) for path in layer}
-    bases = read_matrices(rig.pose.bones, "matrix_basis")[[*map(rig.pose.bones.find, character.names)], :3, :3]
+    rows = {name: row for row, name in enumerate(rig.pose.bones.keys())}
+    bases = read_matrices(rig.pose.bones, "matrix_basis")[[rows[name] for name in character.names], :3, :3]
     poses = inverse(unit(inverse(bases)))
     is_turned, is_posed = (abs(matrices - IDENTITY).max(axis=(1, 2)) > _AT_REST for matrices in (poses, bases))
 

@@ -1,6 +1,7 @@
 """The keys and holds that a take misses, measured on the rig as Blender plays it."""
 
 from collections.abc import Container
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .record import StoredMiss
 _OFF_HOLD, _OVERRULED = "off its hold", "off its key as the rig plays it"
 _TOLERANCE = 0.002  # metres, on a body with 83 cm legs
 _EQUAL = 1e-5  # the same metres: keys as close as this are a hold
+_HOLD_SECONDS = 0.25  # between the frames of a hold that are played
 _MOST_PLAYED = 300  # frames; a longer take is played at its worst ones and at even steps
 
 
@@ -39,7 +41,7 @@ def find_misses(
     solved = np.nan_to_num(norm(body.joint_poses(motion, joints)[1] - wanted))
     gaps = solved.copy()
     if not _plays_as_solved(rig, baked) and can_evaluate() and not rig.hide_viewport:
-        rows = _rows_to_play(wanted, solved)
+        rows = _rows_to_play(wanted, stack([holds for _, holds in asked.values()]) >= 0, solved, shot.fps)
         (poses,) = play(timeline.scene, timeline.frames[rows], [rig], lambda evaluated: read_pose(evaluated, character))
         worlds = np.broadcast_to(timeline.world(rig), (len(wanted), 4, 4))[rows]
         gaps[rows] = np.nan_to_num(norm(body.joints(posed_motion(character, worlds, poses))[:, joints] - wanted[rows]))
@@ -78,8 +80,9 @@ def _asked(shot: Shot, target: str, equal: float) -> tuple[Array, Array]:
     return np.where(obeyed[:, None], track.positions[before], np.nan), np.where(held, before, -1)
 
 
-def _rows_to_play(wanted: Array, solved: Array) -> Array:
-    rows = np.flatnonzero(np.isfinite(wanted[..., 0]).any(axis=1))
+def _rows_to_play(wanted: Array, held: Array, solved: Array, fps: float) -> Array:
+    passed_over = held & (np.arange(len(held)) % ceil(_HOLD_SECONDS * fps) > 0)[:, None]
+    rows = np.flatnonzero((np.isfinite(wanted[..., 0]) & ~passed_over).any(axis=1))
     return np.union1d(rows[:: 1 + len(rows) // _MOST_PLAYED], solved.argmax(axis=0))
 
 
