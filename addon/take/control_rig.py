@@ -48,10 +48,12 @@ def local_pose(rig: Object, character: Character, motion: Motion, timeline: Time
     moves = body | {name: body[stand.bone] @ stand.fit for name, stand in stands.items()}
     posed, reaches = dict(moves), {}
     for limb in (limb for limb in controls.limbs if limb.end in stands):
-        moves |= _steer(rig, character, limb, posed)
+        joints = _joints(character, limb, posed, body[stands[limb.end].bone])
+        moves |= _steer(rig, character, limb, posed, joints)
         if not limb.is_seeded and limb.link.chain[0] in controls.keyed:
-            root, middle, tip = _joints(character, limb, posed)
-            reaches[limb.link.chain] = limb, norm(tip - root) / (norm(middle - root) + norm(tip - middle))
+            length = _length(joints)
+            size = length / _length(_rest_joints(character, limb))
+            reaches[limb.link.chain] = limb, norm(joints[2] - joints[0]) / length, size
     names = list(controls.keyed)
     above = {name: _control_above(wiring, controls, name) for name in names}
     moves |= _torso(controls, above, character.body.bone_map["hips"], rest, moves)
@@ -115,10 +117,15 @@ def _rest_joints(character: Character, limb: Limb) -> Array:
     return np.array([*character.heads[[character.index[chain[0]], character.index[chain[-1]]]], limb.tip])
 
 
-def _joints(character: Character, limb: Limb, moves: dict[str, Array]) -> list[Array]:
+def _joints(character: Character, limb: Limb, moves: dict[str, Array], end: Array) -> list[Array]:
+    """In a pose that was read from the rig, a limb that stretches is not as long as at rest."""
     first, last = _chain_moves(limb, moves)
     root, middle, tip = _rest_joints(character, limb)
-    return [carry(first, root), carry(last, middle), carry(last, tip)]
+    return [carry(first, root), carry(last, middle), carry(end if limb.link.stretches else last, tip)]
+
+
+def _length(joints: Any) -> Array:
+    return norm(joints[1] - joints[0]) + norm(joints[2] - joints[1])
 
 
 def _chain_moves(limb: Limb, moves: dict[str, Array]) -> tuple[Array, Array]:
@@ -134,7 +141,8 @@ def _swivel(lower: Any, character: Character, rest: Array, joints: list[Array], 
         axis = character.axes[character.index[lower.name], :, free[0]]  # which need not be square to the limb
         hinge = axis * np.copysign(1, axis @ hinge)
     flat = [reject(bone, hinge) for bone in (upper, forearm)]
-    along = dot(joints[1] - joints[0], joints[2] - joints[1]) - (upper @ hinge) * (forearm @ hinge)
+    cosine = dot(unit(joints[1] - joints[0]), unit(joints[2] - joints[1]))
+    along = cosine * norm(upper) * norm(forearm) - (upper @ hinge) * (forearm @ hinge)
     bend = np.arccos(np.clip(along / norm(flat[0]) / norm(flat[1]), -1, 1))
     fold = bend - np.arctan2(cross(*flat) @ hinge, flat[0] @ flat[1])
     folded = from_rotvec(fold[:, None] * hinge) @ forearm
@@ -145,10 +153,12 @@ def _swivel(lower: Any, character: Character, rest: Array, joints: list[Array], 
     return turn @ between(unit(upper + forearm), unit(upper + folded))
 
 
-def _steer(rig: Object, character: Character, limb: Limb, moves: dict[str, Array]) -> dict[str, Array]:
+def _steer(
+    rig: Object, character: Character, limb: Limb, moves: dict[str, Array], joints: list[Array]
+) -> dict[str, Array]:
     """The moves of an IK's first bone and its pole that put the knee or elbow on the solved side."""
     root = limb.link.chain[0]
-    rest, joints = _rest_joints(character, limb), _joints(character, limb, moves)
+    rest = _rest_joints(character, limb)
     turn = _chain_moves(limb, moves)[0][:, :3, :3]
     steered = {}
     if limb.is_seeded:

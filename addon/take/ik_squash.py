@@ -1,9 +1,10 @@
-"""An IK limb that may stretch, as Rigify's do, is shortened by Blender's solver by up to 4% as it bends.
+"""Blender's solver shortens an IK limb that may stretch, as Rigify's do, as it bends, and lengthens it to straighten.
 
 Rigify's own snapping undoes this by scaling the upper IK control, and so does a take. The squash depends only on how
-far the limb reaches, so it is measured on the rig once. No mechanism bone or setting of the rig has to change.
+far the limb reaches, so it is measured on the rig once. A take needs no change to the rig's mechanism or settings.
 """
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -16,16 +17,20 @@ from ..scene.controls import Limb
 from ..scene.playback import require_evaluation
 from ..scene.snapshots import remember
 
-# From straight to folded, as shares of the way from the rest pose's reach; the squash changes fastest near the rest.
-_FOLDS = np.linspace(0, 1, 17) ** 2
+# From folded to pulled straight, as shares of the rest pose's span. The squash changes fastest near the rest.
+_SPANS = 1 + np.concatenate([-0.9 * np.linspace(1, 0, 25) ** 3, 0.06 * np.linspace(0, 1, 9)[1:] ** 2])
+_STRAIGHT = 0.003  # the `_bend` of a knee that stands out by about 2 mm
 
 _tables: dict[str, Array] = {}
 
 
-def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array]]) -> dict[str, Array]:
-    """The scale of each limb's first bone on each frame. A reach is the limb's span over its length."""
-    reaches = [(limb, reach) for limb, reach in reaches if limb.link.stretches]
-    limbs = [limb for limb, _ in reaches]
+def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array, Array]]) -> dict[str, Array]:
+    """The scale of each limb's first bone on each frame.
+
+    Each limb comes with its span over its length, and that length over the one at rest.
+    """
+    reaches = [one for one in reaches if one[0].link.stretches]
+    limbs = [limb for limb, *_ in reaches]
     chains = [[rig.pose.bones[name] for name in limb.link.chain] for limb in limbs]
     key = repr(
         [(bone.bone.head_local[:], bone.bone.tail_local[:], bone.ik_stretch) for chain in chains for bone in chain]
@@ -34,10 +39,19 @@ def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array]]) -> dict[s
         if not limbs or rig.data.pose_position == "REST" or rig.hide_viewport:
             return {}  # Blender solves no IK then
         _tables[key] = _measure(rig, limbs, chains)
-    return {
-        limb.link.chain[0]: np.interp(reach, spans / lengths, 1 / lengths)
-        for (limb, reach), (spans, lengths) in zip(reaches, _tables[key], strict=True)
-    }
+    scales = {}
+    for (limb, reach, size), (spans, lengths) in zip(reaches, _tables[key], strict=True):
+        bends = np.maximum(_bend(spans / lengths), _STRAIGHT)
+        rows = slice(bends.argmin(), None, -1)
+        squash = np.interp(_bend(reach), bends[rows], lengths[rows])
+        # A straight limb is as long as it is pulled.
+        scales[limb.link.chain[0]] = size / np.where(_bend(reach) < _STRAIGHT, np.maximum(squash, size), squash)
+    return scales
+
+
+def _bend(reach: Array) -> Array:
+    """In proportion to how far the knee or elbow stands out."""
+    return np.sqrt(np.maximum(1 - reach, 0))
 
 
 def _measure(rig: Object, limbs: list[Limb], chains: list[list[Any]]) -> Array:
@@ -45,22 +59,23 @@ def _measure(rig: Object, limbs: list[Limb], chains: list[list[Any]]) -> Array:
     require_evaluation()
     view_layer = bpy.context.view_layer
     view_layer.update()  # or a pending change to the action would overwrite the poses below
-    restore = remember(rig)
     samples = []
-    try:
+    with ExitStack() as undo:
+        undo.callback(remember(rig))
+        for limit in (one for limb in limbs for one in rig.pose.bones[limb.link.targets[0]].constraints):
+            if limit.type == "LIMIT_DISTANCE":  # Rigify's IK Stretch, which the animator may switch at any time
+                undo.callback(setattr, limit, "enabled", limit.enabled)
+                limit.enabled = False
         for bone in rig.pose.bones:
             bone.matrix_basis = Matrix()
         view_layer.update()
-        for fold in (*_FOLDS[::-1], -0.5, -1):
+        for span in _SPANS.tolist():
             for limb, chain in zip(limbs, chains, strict=True):
                 line = chain[-1].bone.tail_local - chain[0].bone.head_local
-                room = 0.9 if fold > 0 else sum(bone.bone.length for bone in chain) / line.length - 1
                 end = rig.pose.bones[limb.end]
-                end.matrix = Matrix.Translation(-fold * room * line) @ end.bone.matrix_local
+                end.matrix = Matrix.Translation((span - 1) * line) @ end.bone.matrix_local
             view_layer.update()
             samples.append([_span_and_length(chain) for chain in chains])
-    finally:
-        restore()
     return np.array(samples).transpose(1, 2, 0)
 
 

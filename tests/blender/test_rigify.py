@@ -3,7 +3,22 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import MM, curves, degrees, gap, heads, key, key_miss, key_shot, keyed_bones, module, turns
+from mathutils import Vector
+from scenes import (
+    MM,
+    curves,
+    degrees,
+    gap,
+    heads,
+    key,
+    key_miss,
+    key_shot,
+    keyed_bones,
+    module,
+    set_keys,
+    turns,
+    walk_keys,
+)
 
 PARTS = (("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot"))
 CHAINS = [f"DEF-{part}.{side}" for parts in PARTS for side in "LR" for part in parts]
@@ -105,18 +120,42 @@ def test_the_rig_takes_the_pose_that_was_solved(rigify, monkeypatch, fk):
     motion, y_up = solved[0], np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
     names = [motion.skeleton.names[bone] for bone in motion.bones]
     played, wanted = heads(rigify, names, FRAMES), motion.heads[::7] @ y_up
-    allowed = np.full(played.shape[:2], 5 * MM)
-    for limb in np.reshape([names.index(name.replace("DEF", "ORG")) for name in CHAINS], (4, 3)):
-        # Rigify's IK stretches a limb sooner than make it straighter than it is at rest, where a knee is 3 cm forward.
-        bones = np.diff(wanted[:, limb], axis=1)
-        reach = np.linalg.norm(bones.sum(axis=1), axis=-1) / np.linalg.norm(bones, axis=-1).sum(axis=1)
-        allowed[(reach > 0.998) & (fk == 0), limb[1]] = 32 * MM
-    assert (np.linalg.norm(played - wanted, axis=-1) < allowed).all()
+    assert gap(played, wanted) < 2 * MM
     tips = [
         getattr(rigify.lmaik.bones, role) for role in ("hips", "chest", "head", "left_hand", "right_foot", "right_toe")
     ]
     wanted = y_up.T @ motion.turns[::7, [names.index(name) for name in tips]] @ y_up
     assert degrees(turns(rigify, tips, FRAMES), wanted).max() < 0.5
+
+
+def crouch_and_reach(bones):
+    bones["torso"].location.z -= 0.15
+    bones["hand_ik.R"].location += Vector((0, -0.15, 0.3))
+
+
+def twist_and_pull_the_limbs_straight(bones):
+    bones["chest"].rotation_quaternion, bones["hips"].rotation_quaternion = (1, 0.15, 0.1, 0), (1, 0, 0.05, 0.1)
+
+
+def lift_a_heel(bones):
+    bones["foot_heel_ik.L"].rotation_euler.x = 0.4
+
+
+@pytest.mark.parametrize("over_base", [False, True])
+@pytest.mark.parametrize("pose", [crouch_and_reach, twist_and_pull_the_limbs_straight, lift_a_heel])
+def test_a_pose_key_is_met_with_the_limbs_as_long_as_the_rig_showed_them(rigify, pose, over_base):
+    bpy.ops.lmaik.setup()
+    set_keys(rigify, walk_keys(1.5))
+    bpy.ops.lmaik.bake()
+    if over_base:
+        bpy.ops.lmaik.restyle()
+    bpy.context.scene.frame_set(25)
+    pose(rigify.pose.bones)
+    bpy.context.view_layer.update()
+    watched = [*CHAINS, "DEF-spine.006"]
+    wanted = [rigify.pose.bones[name].head.copy() for name in watched]
+    bpy.ops.lmaik.key_pose()
+    assert gap(heads(rigify, watched, [25])[0], wanted) < MM
 
 
 def test_keys_from_an_action_on_the_controls(rigify):
