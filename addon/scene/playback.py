@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import perf_counter
 from typing import Any
 
 import bpy
@@ -11,9 +10,7 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
-from .work import T, Work, finish
-
-_PROGRESS_SECONDS = 0.15
+from .work import T, Work, finish, progress_on_pointer
 
 _is_updating = False
 
@@ -71,33 +68,13 @@ def stepping(
     """What `read` returns with these objects evaluated on each frame in turn. `name` is that of what they play."""
     require_evaluation()
     rows, of_what = [], f" in '{name}'" * bool(name)
-    with _stage(scene, objects) as stage, _progress_on_pointer() as show:
+    with _stage(scene, objects) as stage, progress_on_pointer() as show:
         for done, frame in enumerate(frames.tolist(), 1):
             stage.frame_set(int(frame))
             rows.append(read(stage.view_layers[0].depsgraph))
             show(done / len(frames))
             yield f"frame {done:,} of {len(frames):,}{of_what}"
     return rows
-
-
-@contextmanager
-def _progress_on_pointer() -> Iterator[Callable[[float], None]]:
-    """The pointer is all that Blender redraws during an operator. Work that is soon over leaves it alone."""
-    manager, due, is_shown = bpy.context.window_manager, perf_counter() + _PROGRESS_SECONDS, False
-
-    def show(share: float) -> None:
-        nonlocal due, is_shown
-        if perf_counter() > due:
-            if not is_shown:
-                manager.progress_begin(0, 1)
-            due, is_shown = perf_counter() + _PROGRESS_SECONDS, True
-            manager.progress_update(share)
-
-    try:
-        yield show
-    finally:
-        if is_shown:
-            manager.progress_end()
 
 
 @contextmanager

@@ -1,12 +1,20 @@
 """Long work, written as a generator so that the interface can pause it, or stop it by closing it."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from time import perf_counter
 from typing import TypeVar
+
+import bpy
 
 T = TypeVar("T")
 
 Work = Generator[str, None, T]
 """Yields what it is doing, wherever it may be paused. If it is closed there, it leaves everything as it was."""
+
+_PROGRESS_SECONDS = 0.15
+
+_is_pointer_taken = False
 
 
 def finish(work: Work[T]) -> T:
@@ -16,3 +24,32 @@ def finish(work: Work[T]) -> T:
             next(work)
     except StopIteration as stop:
         return stop.value
+
+
+@contextmanager
+def progress_on_pointer() -> Iterator[Callable[[float], None]]:
+    """A function that shows the share done. The pointer is all that Blender redraws during an operator.
+
+    Work that is soon over leaves it alone, and so does a part of some larger work.
+    """
+    global _is_pointer_taken
+    if _is_pointer_taken:
+        yield lambda _: None
+        return
+    manager, due, is_shown = bpy.context.window_manager, perf_counter() + _PROGRESS_SECONDS, False
+
+    def show(share: float) -> None:
+        nonlocal due, is_shown
+        if perf_counter() > due:
+            if not is_shown:
+                manager.progress_begin(0, 1)
+            due, is_shown = perf_counter() + _PROGRESS_SECONDS, True
+            manager.progress_update(share)
+
+    _is_pointer_taken = True
+    try:
+        yield show
+    finally:
+        _is_pointer_taken = False
+        if is_shown:
+            manager.progress_end()

@@ -19,6 +19,7 @@ from ..scene.character import bone_path
 from ..scene.quiet import put
 from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import frame_rate
+from ..scene.work import progress_on_pointer
 from ..take import pose_keys
 from ..take.polish import cleared_around
 from ..upkeep import is_set_up, set_up, tidy
@@ -53,11 +54,13 @@ def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Actio
         for setting, value in style.items():
             put(settings, setting, value)
 
-    for clip in clips:
-        try:
-            _start(operator, context, partial(begin, clip))
-        except LmaikError as error:
-            faults.append(str(error))
+    with progress_on_pointer() as show:
+        for done, clip in enumerate(clips, 1):
+            try:
+                _start(operator, context, partial(begin, clip))
+            except LmaikError as error:
+                faults.append(str(error))
+            show(done / len(clips))
     if len(faults) == len(clips):
         raise LmaikError(faults[0])
     if faults:
