@@ -185,6 +185,8 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
     if history == "edited":
         next(iter(curves(rig).values())).keyframe_points[3].co.y += 0.1
     rig.lmaik.vertical, rig.lmaik.frame_end, rig.pose.bones["Neck"].rotation_mode = 0.1, 70, "XYZ"
+    rig.lmaik.bones.left_toe = ""  # so that the bake has curves to remove
+    bpy.context.view_layer.update()  # the take is converted to the new mode here, which is no part of a bake
     bpy.context.scene.frame_set(7)
     before = scene_state()
 
@@ -199,6 +201,7 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
     monkeypatch.undo()
     baking.bake(bpy.context.scene, rig)
     assert bool(module("addon.take.record").stored_polish(rig.lmaik.action)) == (history == "edited")
+    assert ('pose.bones["LeftToeBase"].rotation_quaternion', 0) not in curves(rig)
 
 
 def test_bake_is_one_undo_step(rig):
