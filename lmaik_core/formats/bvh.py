@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import LmaikError
-from ..maths.rotations import IDENTITY, Array, inverse, rotate
+from ..maths.rotations import IDENTITY, Array, compose, inverse, rotate
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.mapping import check_overrides
@@ -81,14 +81,14 @@ class Bvh:
         if first == 1 and starts_with_calibration(self.skeleton, self.bone_map, self._pose(values[:FRAMES_TO_TELL])[1]):
             rows = np.concatenate([values[1:2], rows[1:]])
         rotations, heads = self._pose(rows)
-        rotations @= inverse(self.rest.rotations)
+        rotations = compose(rotations, inverse(self.rest.rotations))
         return Motion(self.skeleton, tuple(range(len(self.skeleton.names))), rotations, heads, fps, first)
 
     def _pose(self, values: Array) -> tuple[Array, Array]:
         rotations, heads = self.hierarchy.pose(values)
         if self._upright is IDENTITY:
             return rotations, heads
-        return self._upright @ rotations, rotate(self._upright, heads)
+        return compose(self._upright, rotations), rotate(self._upright, heads)
 
     @cached_property
     def _upright(self) -> Array:

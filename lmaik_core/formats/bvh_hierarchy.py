@@ -13,7 +13,8 @@ import numpy as np
 from ..errors import LmaikError
 from ..limits import MAX_JOINTS
 from ..maths.euler import from_euler
-from ..maths.rotations import IDENTITY, Array, rotate
+from ..maths.layout import zeros
+from ..maths.rotations import Array, compose, identities, rotate
 from ..rig.skeleton import Skeleton
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "XYZ")
@@ -75,16 +76,16 @@ class Hierarchy:
         """
         joints, channels = self.columns
         moves = channels < 3
-        heads = np.tile(self.offsets, (len(values), 1, 1))
+        heads = zeros(len(values), *self.offsets.shape) + self.offsets
         heads[:, joints[moves], channels[moves]] = values[:, moves]
-        rotations = np.tile(IDENTITY, (*heads.shape[:2], 1, 1))
+        rotations = identities(*heads.shape[:2])
         for order, group in self.orders.items():
             angles = np.radians(values[:, ~moves & np.isin(joints, group)])
             rotations[:, group] = from_euler(angles.reshape(len(values), len(group), len(order)), order)
         for joint, parent in enumerate(self.parents):
             if parent >= 0:
                 heads[:, joint] = heads[:, parent] + rotate(rotations[:, parent], heads[:, joint])
-                rotations[:, joint] = rotations[:, parent] @ rotations[:, joint]
+                rotations[:, joint] = compose(rotations[:, parent], rotations[:, joint])
         return rotations, heads
 
     @cached_property

@@ -82,7 +82,7 @@ def stand_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: 
     feet = roll_feet(body, level, ankles * LEVEL + outer(heights, Y), sketched, planted, toes_rest)
 
     carried = fade(progress, *_CARRIED)
-    from_keys = keys + rotate(tilts, feet.ankles - keys + levels[..., None] * Y)
+    from_keys = [keys[end] + rotate(tilts[end], feet.ankles - keys[end] + outer(levels[end], Y)) for end in (0, 1)]
     tilt = blend(tilts[0], tilts[1], carried)
     return replace(
         feet,
@@ -129,7 +129,7 @@ def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
     heels = rotate(feet.rotations, -HEEL * Z - terrain.ankle_height * Y)
     tips = toes + TOE_TIP * rotate(rest_toes(body, plan, feet), Z)
     points = (feet.ankles[..., None, :] + np.stack([toes, tips, heels], axis=2))[moving]
-    depths = np.full(free.shape, -np.inf)
+    depths = np.full_like(free, -np.inf)
     depths[moving] = (terrain.height_under(points, -np.inf, _STRIKING) - points[..., 1]).max(axis=1)
     airborne = free * (1 - feet.toes_planted)
     room = _EDGE_CLEARANCE * fade(from_a_key, _LIFT_OFF_SECONDS, 2 * _LIFT_OFF_SECONDS) * airborne

@@ -67,7 +67,7 @@ def key_features(
     # Feet go over the ground from key to key, and so does a hold. Everything else rides with the body.
     key_ticks = np.interp(keys.times, ticks, np.arange(len(ticks)))
     ridden = gaps.at_ends(rotate(from_yaw(-lerp(yaws, key_ticks)), keys.positions - lerp(view.origins, key_ticks)))
-    ridden[:, :, LEGS] = view.to_local(gaps.at_ends(keys.positions, LEGS))
+    ridden[:, :, LEGS] = [view.to_local(feet) for feet in gaps.at_ends(keys.positions, LEGS)]
     guide = mix(view.to_local(line), mix(ridden[0], ridden[1], gaps.share), gaps.freedom)
 
     # On a key, the keys on either side are that key. This fades in, so that nothing jumps as a footfall passes a tick.

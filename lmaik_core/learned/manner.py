@@ -98,9 +98,9 @@ def mannered(
     waves = harmonics(stride_phase(ticks.sample(ankles), view)) * (stepping * _between(_OTHER_GAIT, alike))[:, None]
     usual = np.einsum("tw,twpc->tpc", waves, plain_walks(model, manner, speeds).swing) * _replaced(manner, own)[:, None]
     moving = _swing(manner, own, waves, speeds) + _drift(manner, ticks, timeline.seed, stepping)
-    layers = [ticks.closed(layer * shares[..., None]) for layer in (-usual, _posture(manner, own), moving)]
+    layers = [ticks.closed(copy(layer * shares[..., None])) for layer in (-usual, _posture(manner, own), moving)]
 
-    rotations, shifts = plain.rotations, np.sum(layers, axis=0)
+    rotations, shifts = plain.rotations, layers[0] + layers[1] + layers[2]
     for layer in layers:
         rotations = compose(from_rotvec(layer[:, TURNS]), rotations)
     # Turned on its own, a hand that takes part of a manner could go round the other way from its forearm.

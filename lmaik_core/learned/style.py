@@ -55,8 +55,8 @@ class Stylist(Network):
     def change(self, postures: Tensor, swings: Tensor, amounts: Tensor) -> Tensor:
         """`amounts` (ticks, ENDS_OF_SLIDERS) are from 0 to 1."""
         hidden = self.blocks("trunk", _BLOCKS, self.linear("embed", postures))
-        ends = self.linear("out", hidden).reshape(*hidden.shape[:-1], ENDS_OF_SLIDERS, CHANGES * 4)
-        mixed = (amounts[..., None, :] @ ends).reshape(*hidden.shape[:-1], CHANGES, 4)
+        ends = self.linear("out", hidden).reshape(*hidden.shape[:-1], ENDS_OF_SLIDERS, CHANGES, 4)
+        mixed = (amounts[..., None, None] * ends).sum(-3)
         return _PER_OUTPUT * mixed[..., :3] + mixed[..., 3:] * swings
 
 

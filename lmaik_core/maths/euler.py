@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .rotations import IDENTITY, Array
+from .rotations import Array, identities
 
 
 def from_euler(angles: Array, order: tuple[int, ...]) -> Array:
     """Angles (..., len(order)) to rotations (..., 3, 3)."""
-    result = np.broadcast_to(IDENTITY, (*angles.shape[:-1], 3, 3)).copy()
-    cos, sin = np.cos(angles), np.sin(angles)
+    result = identities(*angles.shape[:-1])
+    cos, sin = np.cos(angles, order="F"), np.sin(angles, order="F")
     for step, axis in enumerate(order):
         c, s = cos[..., step, None], sin[..., step, None]
         first, second = result[..., (axis + 1) % 3], result[..., (axis + 2) % 3]

@@ -62,7 +62,7 @@ def reject(vectors: Array, axis: Array) -> Array:
 
 
 def rotate(rotations: Array, vectors: Array) -> Array:
-    return np.einsum("...ij,...j->...i", rotations, vectors)
+    return np.einsum("...ij,...j->...i", rotations, vectors, order="F")
 
 
 def identities(*shape: int) -> Array:

@@ -70,6 +70,15 @@ def test_no_stage_writes_into_its_input(asked):
     assert np.isfinite(on_bones(BODY, asked, plan, frozen(meet_goals(BODY, plan, rough, goals)), goals).heads).all()
 
 
+@pytest.mark.parametrize("changes", [{}, {"loop": True}, {"manner": "elderly", "style": Style(0, 1, 1, 1)}])
+def test_time_stays_contiguous_through_the_stages(changes):
+    plan, rough = drafted(replace(travel((0, 0, 2), 40), **changes))
+    goals = gather_goals(BODY, plan, rough, find_contacts(BODY, plan, rough), usual_volumes(BODY))
+    pose = meet_goals(BODY, plan, rough, goals)
+    for values in (plan.slack, rough.joints, rough.targets, goals.ends, goals.feet.rotations, pose.rotations):
+        assert values.strides[0] == values.itemsize
+
+
 def test_pinning_meets_keys_keeps_holds_and_leaves_slack_between():
     places = np.array([[0, 0, 0], [1, 0, 0], [1, 0, 0], [1, 1, 0.0]])
     keys, frames = Keys.join([PathKeys(np.array([0, 20, 30.5, 60]), places)]), np.arange(61)
