@@ -24,6 +24,7 @@ from ..maths.rotations import (
 )
 from ..maths.signals import fade, integrate, runs, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
+from ..rig.body import Body
 from ..rig.figure import HANDS, HEAD, HIPS, KNEES, LEGS, SPINE, THIGHS
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
@@ -47,12 +48,13 @@ _SOFT = 0.02, 0.06  # m that flesh gives, and from which it stops a thigh
 _FINGER_CLEARANCE = 0.015  # m
 
 
-def clear_feet(plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
+def clear_feet(body: Body, plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
     """A swinging foot goes round the other, on its own side."""
     apart = _apart(volumes)
     heading, across = from_yaw(plan.yaws), feet.ankles[:, 0] - feet.ankles[:, 1]
     left, fps = heading[..., 0], plan.timeline.fps
-    width = dot(across, left)
+    toed_in = -MIRROR * dot(rotate(feet.rotations, body.toe_offsets / body.scale), left[:, None])
+    width = dot(across, left) - toed_in.max(axis=1, initial=0)
     lacking = -soft_limit(-width, -apart, _PASSING_MARGIN * apart) - width
     lacking *= fade(norm(reject(across, left)), *_PASSING)
     free = saturate(plan.slack[:, LEGS] / _FULL_SLACK) * plan.planned * (1 - feet.toes_planted)

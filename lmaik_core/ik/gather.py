@@ -44,7 +44,7 @@ class Goals:
 
 
 def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volumes: Volumes) -> Goals:
-    feet = clear_feet(plan, draft.feet, volumes)
+    feet = clear_feet(body, plan, draft.feet, volumes)
     feet = clear_steps(body, plan, raise_heels(body, plan, feet, draft.joints[:, THIGHS]))
     hands = clear_hands(body, plan, draft, volumes, contacts.lowest[:, PALMS])
     ends, carried = np.concatenate([hands, feet.ankles], axis=1), zeros(len(hands), 4)

@@ -88,3 +88,10 @@ def test_thick_legs_pass_each_other_wider():
     takes = Take(SHOTS["walk"]), Take(replace(SHOTS["walk"], volumes=thick))
     thin, stout = (length(take["left_foot"] - take["right_foot"])[12:-12].min() for take in takes)
     assert stout > max(thin + 0.04, 0.2)
+
+
+@pytest.mark.parametrize("name", ["sadness", "fear"])
+def test_a_toed_in_foot_passes_the_other_wider(name):
+    take = Take(travel((0, 0, 8.8), 193, free=HANDS, style=PRESETS[name].style, manner=PRESETS[name].manner))
+    left, right = (np.linspace(take[f"{side}_foot"], take[f"{side}_toe"], 9) for side in ("left", "right"))
+    assert length(left[:, None] - right).min() > 0.073
