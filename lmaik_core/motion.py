@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .maths.layout import chunks
+from .maths.layout import pick_columns
 from .maths.rotations import IDENTITY, Array, compose, inverse, rotate
 from .rig.skeleton import Skeleton
 
@@ -51,21 +51,25 @@ class Motion:
     def carry(self, bones: list[int], rest_points: Array) -> tuple[Array, Array]:
         """The turns (frames, n, 3, 3) of any n bones, and where each takes its point (..., n, 3) of the rest pose."""
         columns = _carriers(self.skeleton, self.bones)[bones]
-        turns, levers = self.turns[:, columns], rest_points - self.skeleton.heads[np.array(self.bones)[columns]]
-        points = self.heads[:, columns] + rotate(turns, levers)
+        turns, levers = (
+            pick_columns(self.turns, columns),
+            rest_points - self.skeleton.heads[np.array(self.bones)[columns]],
+        )
+        points = pick_columns(self.heads, columns) + rotate(turns, levers)
         if len(unposed := (columns < 0).nonzero()[0]):
             turns[:, unposed], points[:, unposed] = IDENTITY, rest_points[..., unposed, :]
         return turns, points
 
     def local(self) -> tuple[Array, Array]:
         """Each posed bone's turn and shift relative to its parent, both in the world axes of the rest pose."""
-        parents = [self.skeleton.parents[bone] for bone in self.bones]
-        parent_turns, carried_heads = self.carry(parents, self.skeleton.heads[list(self.bones)])
-        undo = inverse(parent_turns)
-        shifts = rotate(undo, self.heads - carried_heads)
-        for part in chunks(len(undo)):
-            parent_turns[part] = compose(undo[part], self.turns[part])
-        return parent_turns, shifts
+        parents = _carriers(self.skeleton, self.bones)[[self.skeleton.parents[bone] for bone in self.bones]]
+        rest = self.skeleton.heads[list(self.bones)]
+        undo = inverse(pick_columns(self.turns, parents))
+        turns = compose(undo, self.turns)
+        shifts = rotate(undo, self.heads - pick_columns(self.heads, parents)) - (rest - rest[parents])
+        tops = parents < 0
+        turns[:, tops], shifts[:, tops] = self.turns[:, tops], self.heads[:, tops] - rest[tops]
+        return turns, shifts
 
 
 @lru_cache(maxsize=16)

@@ -1,6 +1,7 @@
 """One way to reach F-curves, in the legacy actions of Blender 4.2 and 4.3 and the slotted ones of later versions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -15,6 +16,20 @@ Channel = tuple[str, int]
 """A data path and an array index."""
 
 Curves = dict[Channel, FCurve]
+
+
+_looked_up: dict[tuple[int, bool], Curves] | None = None  # by each object's address, while `reading`
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """For work that adds, removes and mutes no curve. Each object's `playing_curves` are then looked up only once."""
+    global _looked_up
+    before, _looked_up = _looked_up, _looked_up or {}
+    try:
+        yield
+    finally:
+        _looked_up = before
 
 
 def by_channel(fcurves: Iterable[FCurve]) -> Curves:
@@ -43,11 +58,17 @@ def all_curves(action: Any) -> list[FCurve]:
 
 def playing_curves(obj: Object, *, bones: bool = False) -> Curves:
     """The curves of the object's active action that have an effect. Those of its bones come only if asked for."""
+    known, key = {} if _looked_up is None else _looked_up, (obj.as_pointer(), bones)
+    if key not in known:
+        known[key] = _playing_curves(obj, bones)
+    return known[key]
+
+
+def _playing_curves(obj: Object, bones: bool) -> Curves:
     players = [obj.animation_data]
     if strip := layered_strip(obj):
         players = [*layers_over(obj, strip), strip]
-    fcurves = (fcurve for player in players for fcurve in bound_curves(player))
-    wanted = [fcurve for fcurve in fcurves if bones or fcurve.data_path[:5] != "pose."]
+    wanted = [one for player in players for one in bound_curves(player) if bones or one.data_path[:5] != "pose."]
     return by_channel(fcurve for fcurve in wanted if not (fcurve.mute or fcurve.is_empty))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bpy.types import Action, Collection, FCurve, Object, Scene
 
 from ...lmaik_core.shot import TARGETS
-from .actions import all_curves, driven_paths, playing_curves, playing_strips, read_interpolations, read_keys
+from .actions import all_curves, driven_paths, playing_curves, playing_strips, read_interpolations, read_keys, reading
 from .character import bone_path, mode_numbers, read_matrices, stored_map
 from .ground import ground_objects, ground_shapes
 from .rigs import empties_of, is_present, settings_of, take_settings
@@ -40,6 +40,7 @@ class Fingerprint(NamedTuple):
         return bool(earlier.character) and (moved or self.character != earlier.character)
 
 
+@reading()
 def fingerprint(rig: Object, scene: Scene, roots: Sequence[int]) -> Fingerprint:
     """`roots` index the bones that the animator may pose, and that a bake makes up for."""
     empties = empties_of(rig, scene)

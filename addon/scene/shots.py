@@ -13,7 +13,7 @@ from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.manners.manner import Manner
 from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
-from .actions import Curves, driven_paths, playing_curves
+from .actions import Curves, driven_paths, playing_curves, reading
 from .ground import read_ground
 from .playback import play
 from .rigs import settings_of
@@ -42,6 +42,7 @@ def frame_range(start: int, end: int) -> Array:
     return np.arange(start, end + 1)
 
 
+@reading()
 def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Shot:
     settings, scene, start = settings_of(rig), timeline.scene, int(timeline.frames[0])
     tracks = {target: _track(rig, target, empty, timeline) for target, empty in directing(rig, empties).items()}

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Bone, Object
 
 from ...lmaik_core.maths.euler import to_euler
-from ...lmaik_core.maths.rotations import Array, continuous, dot, norm, to_quaternion
+from ...lmaik_core.maths.rotations import Array, compose, continuous, dot, inverse, norm, rotate, to_quaternion
 from ..scene.actions import Channel
 from ..scene.character import Character, bone_path
 from .curves import LINEAR, Curve
@@ -24,7 +24,7 @@ def channel_values(rig: Object, character: Character, pose: LocalPose) -> list[S
     axes = character.axes[[character.index[name] for name in pose.names]]
     quaternions = to_quaternion(pose.turns)
     mirrored = np.sign(np.linalg.det(axes[0]))
-    quaternions[..., 1:] = (quaternions[..., 1:].swapaxes(0, 1) @ (axes * mirrored)).swapaxes(0, 1)
+    quaternions[..., 1:] = rotate(inverse(axes * mirrored), quaternions[..., 1:])
     quaternions = continuous(quaternions)
     moves = abs(pose.shifts).max(axis=(0, 2)) > 2e-5 * character.body.leg_length
 
@@ -44,7 +44,7 @@ def channel_values(rig: Object, character: Character, pose: LocalPose) -> list[S
             series.append(Series(column, "scale", pose.scales[name][:, None].repeat(3, axis=1)))
     for mode, columns in eulers.items():
         order = euler_order(mode)
-        angles = to_euler(axes[columns].swapaxes(1, 2) @ pose.turns[:, columns] @ axes[columns], order)
+        angles = to_euler(compose(compose(inverse(axes[columns]), pose.turns[:, columns]), axes[columns]), order)
         series += [
             Series(column, "rotation_euler", angles[:, i, np.argsort(order)]) for i, column in enumerate(columns)
         ]

@@ -53,7 +53,7 @@ class Fingers(NamedTuple):
 def share_fingers(rig: Object, character: Character, keyed: list[str], *, was_playing: bool) -> Fingers:
     """The rig must be playing its take. Unless it `was_playing` it, the take's fingers may be left in any pose."""
     found = Fingers([], [], {})
-    if not (digits := _digits(rig, character)):
+    if not (digits := find_digits(rig, character)):
         return found
     curves, written = _by_bone(curve_bag(rig).fcurves), rig.animation_data.action.get(GRIPPED, "").split()
     layers = [_by_bone(bound_curves(strip)).keys() for strip in playing_strips(rig)]
@@ -132,7 +132,7 @@ def _is_same(new: Curve, old: Curve) -> bool:
     return new.keys.tobytes() == old.keys.tobytes() and not is_hold(old)
 
 
-def _digits(rig: Object, character: Character) -> list[Digit]:
+def find_digits(rig: Object, character: Character) -> list[Digit]:
     bones = rig.pose.bones
     names, driven = character.body.skeleton.names, {path.rpartition(".")[0] + "." for path in driven_paths(rig)}
     if character.wiring:

@@ -128,7 +128,7 @@ def _following_grips(rig: Object, actions: list[Action]) -> Iterator[dict[str, s
     """Afterwards it has the new checksum of each digit's curves by its old one."""
     digits = []
     with suppress(LmaikError):
-        digits = fingers._digits(rig, read_character(rig, np.array(rig.matrix_world), stored_map(rig)))
+        digits = fingers.find_digits(rig, read_character(rig, np.array(rig.matrix_world), stored_map(rig)))
 
     def checksums() -> Iterator[str]:
         for action in actions:

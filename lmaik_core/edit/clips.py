@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..maths.layout import Frames, copy, pick, zeros
+from ..maths.layout import Frames, copy, pick, pick_columns, zeros
 from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate
 from ..motion import Motion
 from ..rig.body import Body
@@ -24,7 +24,7 @@ class Tree:
 
     def local(self, clip: Motion) -> tuple[Array, Array]:
         """Each bone's turn and head as its parent sees them."""
-        undo, origins = inverse(clip.turns[:, self.parents]), clip.heads[:, self.parents]
+        undo, origins = inverse(pick_columns(clip.turns, self.parents)), pick_columns(clip.heads, self.parents)
         undo[:, self.levels[0]], origins[:, self.levels[0]] = IDENTITY, 0
         return compose(undo, clip.turns), rotate(undo, clip.heads - origins)
 

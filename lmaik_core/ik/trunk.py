@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..maths.layout import Frames, chunks, combine, copy, pick, zeros
+from ..maths.layout import Frames, chunks, combine, copy, pick, pick_columns, zeros
 from ..maths.rotations import Array, compose, cross, dot, from_rotvec, inverse
 from ..maths.signals import saturate, smooth
 from ..rig.body import Body
@@ -149,7 +149,7 @@ class _Trunk:
     def move(self, frames: Frames, step: Array) -> None:
         self.bent[frames] += step[:, 1:]
         turns = from_rotvec(combine(_SUMS, step[:, 1:]))
-        self.rotations[frames] = rotations = compose(turns[:, _LAST_PIVOT], pick(self.rotations, frames))
+        self.rotations[frames] = rotations = compose(pick_columns(turns, _LAST_PIVOT), pick(self.rotations, frames))
         joints = self.body.pose_joints(rotations)
         self.root[frames] = root = self.joints[frames, HIPS] + step[:, 0] - joints[:, HIPS]
         self.joints[frames] = joints + root[:, None]

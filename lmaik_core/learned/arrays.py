@@ -12,8 +12,6 @@ from ..maths.rotations import Array
 
 __all__ = ["Tensor"]
 
-_LONG_SHOT = 120  # ticks
-
 silu = functional.silu
 linear = functional.linear
 arcsin = torch.asin
@@ -74,10 +72,10 @@ def full_precision(hidden: Tensor) -> Iterator[Tensor]:
 
 
 @contextmanager
-def inference(ticks: int) -> Iterator[None]:
-    """Threads gain nothing on a short shot. Other add-ons share torch, so their number is put back."""
+def inference() -> Iterator[None]:
+    """On one thread, as torch's would fight numpy's for the cores. Other add-ons share torch, so that is put back."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(threads if ticks > _LONG_SHOT else 1)
+    torch.set_num_threads(1)
     try:
         with torch.inference_mode():
             yield

@@ -76,7 +76,7 @@ def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sli
     level, yaws = ticks.sample(plan.level), ticks.sample(plan.yaws)
     features, guide, view = key_features(keys, ticks.sample(plan.weights), ticks.inside, level, yaws)
     told = style_units(sliders, _STYLE) + _LIVELIER, _latent(plan.timeline.seed, ticks)
-    with arrays.inference(len(features)):
+    with arrays.inference():
         outputs = network.decode(network.read(arrays.from_numpy(features)), *map(arrays.from_numpy, told))
     offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
 

@@ -40,7 +40,7 @@ def synthesize(
     heights = points[:, LEGS, 1] - level[:, None]
     points[:, LEGS, 1] -= heights * fade(abs(heights), _WEIGHT_SHIFT, 0)
     features, view = path_features(points, ticks.sample(plan.weights[:, TRUNK_PATHS]), level, ticks.sample(plan.yaws))
-    with arrays.inference(len(features)):
+    with arrays.inference():
         outputs = network.decode(
             network.read(arrays.from_numpy(features)), arrays.from_numpy(style_units(sliders, _STYLE))
         )

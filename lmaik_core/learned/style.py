@@ -95,7 +95,7 @@ def restyle(
     """The change that the sliders and the seed make to a pose."""
     change = zeros(len(sliders), CHANGES, 3)
     if (amounts := slider_ends(sliders)).any():
-        with arrays.inference(len(amounts)):
+        with arrays.inference():
             change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
     if seed or sliders[:, STYLES].any():
         own, of_seed = _phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)

@@ -35,6 +35,11 @@ def pick(values: Array, rows: Frames) -> Array:
     return copy(values[rows]) if is_few else values.T.take(rows.T, axis=-1).T
 
 
+def pick_columns(values: Array, columns: Array) -> Array:
+    """`values[:, columns]`"""
+    return values.T.take(columns, axis=-2).T if values.flags.f_contiguous else copy(values[:, columns])
+
+
 def stack(parts: list[Array]) -> Array:
     """Side by side, on a new second axis."""
     result = empty(len(parts[0]), len(parts), *parts[0].shape[1:])

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import LmaikError
-from ..maths.layout import copy
+from ..maths.layout import pick_columns
 from ..maths.rotations import (
     Array,
     Y,
@@ -119,7 +119,7 @@ class Body:
 
     def pose_bones(self, rotations: Array, root: Array) -> tuple[Array, Array]:
         """The turns and heads of `bones`, in a pose of the figure's segments and toes."""
-        turns = copy(rotations[:, self._lower_segments])
+        turns = pick_columns(rotations, self._lower_segments)
         turns[:, self._blended] = self._blends(rotations)
         turns = compose(turns, self._from_figure)
         return turns, root[:, None] + figure.forward_kinematics(turns, self._head_levers)

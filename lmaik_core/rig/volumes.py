@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..maths.layout import pick_columns
 from ..maths.rotations import IDENTITY, LEVEL, MIRROR, Array, Y, dot, inverse, norm, rotate
 from ..maths.signals import saturate
 from .body import Body
@@ -43,7 +44,9 @@ class Capsule(NamedTuple):
 
 def place_capsules(volumes: Volumes, joints: Array, rotations: Array) -> Array:
     """The capsules' ends (frames, capsules, 2, 3), from joints (frames, JOINTS, 3) and the figure's rotations."""
-    return joints[:, volumes.segments, None] + rotate(rotations[:, volumes.segments, None], volumes.ends)
+    return joints[:, volumes.segments, None] + rotate(
+        pick_columns(rotations, volumes.segments)[:, :, None], volumes.ends
+    )
 
 
 def penetration(volumes: Volumes, placed: Array, points: Array) -> tuple[Array, Array]:
