@@ -15,7 +15,7 @@ from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_ca
 from .character import Character
 from .fingerprint import action_checksum, rest_checksum
 from .playback import play
-from .poses import playing_alone, posed_motion, read_pose
+from .poses import playing_alone, pose_reader, posed_motion
 from .ranges import pose_frames
 from .rigs import settings_of
 from .shots import frame_rate
@@ -59,7 +59,7 @@ def forget_clips() -> None:
 
 
 def _play(scene: Scene, rig: Object, character: Character, frames: Array) -> Array:
-    return play(scene, frames, [rig], lambda evaluated: read_pose(evaluated, character))[0]
+    return play(scene, frames, [rig], pose_reader(rig, character))[0]
 
 
 def _cached(rig: Object, character: Character, what: str, source: Any, live: bool, read: Callable[[], Array]) -> Array:

@@ -1,12 +1,13 @@
 """Reading a rig's evaluated pose, now or throughout an action, as a motion of its body."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.layout import copy
 from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
@@ -21,16 +22,17 @@ from .work import Work
 
 
 def current_motion(rig: Object, character: Character) -> Motion:
-    return posed_motion(character, np.array(rig.matrix_world)[None], read_pose(rig, character)[None])
+    return posed_motion(character, np.array(rig.matrix_world)[None], pose_reader(rig, character)(rig)[None])
 
 
-def read_pose(rig: Object, character: Character) -> Array:
-    """The matrices of the bones that a solve poses, in the armature's space."""
-    return read_matrices(rig.pose.bones, "matrix")[_columns(rig, character)]
+def pose_reader(rig: Object, character: Character) -> Callable[[Object], Array]:
+    """From the rig, or an evaluated copy, to the matrices of the bones that a solve poses, in the armature's space."""
+    columns = [rig.pose.bones.find(name) for name in character.posed]
+    return lambda posed: read_matrices(posed.pose.bones, "matrix")[columns]
 
 
 def posed_motion(character: Character, worlds: Array, poses: Array) -> Motion:
-    """From the rig's world matrix and `read_pose` on some frames."""
+    """From the rig's world matrix and what `pose_reader` gives on some frames."""
     return _motion(character, character.body.bones, TO_CORE @ worlds[:, None] @ poses, fps=1)
 
 
@@ -80,10 +82,6 @@ def _as_performed(character: Character, bones: tuple[int, ...], poses: Array) ->
     return upright @ poses
 
 
-def _columns(rig: Object, character: Character) -> list[int]:
-    return [rig.pose.bones.find(name) for name in character.posed]
-
-
 def _world_pose(rig: Object, columns: list[int]) -> Array:
     return TO_CORE @ np.array(rig.matrix_world) @ read_matrices(rig.pose.bones, "matrix")[columns]
 
@@ -92,5 +90,5 @@ def _motion(character: Character, bones: tuple[int, ...], poses: Array, fps: flo
     rows = [character.index[character.body.skeleton.names[bone]] for bone in bones]
     rest = (character.standing @ character.rest[rows])[:, :3, :3]
     moves = poses[..., :3, :3] @ np.linalg.inv(rest if character.stance is None else character.stance[rows] @ rest)
-    turns = from_axes(moves[..., 0], moves[..., 1])  # drops any squash and stretch
-    return Motion(character.body.skeleton, bones, turns, poses[..., :3, 3], fps, frame_start)
+    turns = from_axes(copy(moves[..., 0]), copy(moves[..., 1]))  # drops any squash and stretch
+    return Motion(character.body.skeleton, bones, turns, copy(poses[..., :3, 3]), fps, frame_start)

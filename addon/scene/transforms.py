@@ -21,6 +21,7 @@ TO_CORE = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 _DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
 _CONSTANT = 1e-5  # of a channel: importers key a still object on every frame, with some rounding
+_FEW_FRAMES = 50  # are evaluated sooner than a curve is read
 TRANSFORM_PATHS = frozenset((*REST, *_DELTAS))
 
 
@@ -37,6 +38,11 @@ def mode_property(mode: str) -> str:
 
 
 def sample(fcurve: FCurve, frames: Array) -> Array:
+    if len(fcurve.keyframe_points) >= len(frames) > _FEW_FRAMES and not fcurve.modifiers:
+        times, values = read_keys(fcurve).T
+        keys = times.searchsorted(frames).clip(max=len(times) - 1)
+        if (times[keys] == frames).all():  # a baked or imported clip
+            return values[keys].astype(float)
     return np.fromiter(map(fcurve.evaluate, frames.tolist()), float, len(frames))
 
 

@@ -15,7 +15,7 @@ from ...lmaik_core.shot import ROTATED, Shot
 from ..scene.actions import Channel, bound_curves, driven_paths
 from ..scene.character import Character
 from ..scene.playback import can_evaluate, play
-from ..scene.poses import posed_motion, read_pose
+from ..scene.poses import pose_reader, posed_motion
 from ..scene.targets import label
 from ..scene.transforms import Timeline, to_blender
 from .record import StoredMiss
@@ -42,7 +42,7 @@ def find_misses(
     gaps = solved.copy()
     if not _plays_as_solved(rig, baked) and can_evaluate() and not rig.hide_viewport:
         rows = _rows_to_play(wanted, stack([holds for _, holds in asked.values()]) >= 0, solved, shot.fps)
-        (poses,) = play(timeline.scene, timeline.frames[rows], [rig], lambda evaluated: read_pose(evaluated, character))
+        (poses,) = play(timeline.scene, timeline.frames[rows], [rig], pose_reader(rig, character))
         worlds = np.broadcast_to(timeline.world(rig), (len(wanted), 4, 4))[rows]
         gaps[rows] = np.nan_to_num(norm(body.joints(posed_motion(character, worlds, poses))[:, joints] - wanted[rows]))
 

@@ -8,8 +8,10 @@ from bpy.types import Object
 from mathutils import Euler, Quaternion
 
 from ...lmaik_core.maths.euler import from_euler
+from ...lmaik_core.maths.layout import stack
 from ...lmaik_core.maths.rotations import (
     Array,
+    compose,
     continuous,
     from_quaternion,
     from_rotvec,
@@ -42,7 +44,7 @@ def by_path(channels: Iterable[Channel]) -> dict[str, list[int]]:
 def filled_out(path: str, columns: Mapping[int, Array], frames: int) -> Array:
     """(frames, channels) from some of a property's channels. The others are at rest."""
     rest = REST.get(path.rpartition(".")[2]) or (0.0,) * (max(columns) + 1)
-    return np.stack([columns.get(index, np.full(frames, value)) for index, value in enumerate(rest)], axis=1)
+    return stack([columns.get(index, np.full(frames, value)) for index, value in enumerate(rest)])
 
 
 def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
@@ -50,7 +52,7 @@ def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
     if kind_of(path) == path:
         return new - old
     mode = _mode(rig, path)
-    return to_rotvec(inverse(to_rotations(mode, old)) @ to_rotations(mode, new))
+    return to_rotvec(compose(inverse(to_rotations(mode, old)), to_rotations(mode, new)))
 
 
 def added(kind: str, first: Array, second: Array) -> Array:
@@ -63,7 +65,7 @@ def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
     if kind_of(path) == path:
         return values + offsets
     mode = _mode(rig, path)
-    return in_mode(mode, to_rotations(mode, values) @ from_rotvec(offsets), near=values[0])
+    return in_mode(mode, compose(to_rotations(mode, values), from_rotvec(offsets)), near=values[0])
 
 
 def to_rotations(mode: str, values: Array) -> Array:

@@ -53,8 +53,6 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     wide = fade(abs(across), _WIDEST_SQUARE, _CLEAR_STRIDE)
     square = across / np.hypot(abs(across), _WIDEST_SQUARE / 2)
     told = _HANDS * hands + _ROTATION * on_ground(turned_left)
-    clear = (told + (1 - wide) * square) * trust
-    guess = told + _STRIDE * _recalled(clear, on_ground(body.facing[:, 0]), fps)
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
     # In a walk that is keyed step by step, the two ankles may never rest at once.
     stepping = (surer_foot == 0) & (feet_unsure < _HALF_SWING_SECONDS) & _walks_along(across, velocity, fps)
@@ -63,6 +61,9 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)
     forwards = np.tanh(((across + told) * aside.conj()).real / _CROSSED_FEET + 1)
+    # A walk that is keyed step by step is evidence too, or its guess would come from a stance that may be minutes away.
+    clear = (told + (1 - wide) * square) * trust + _STRIDE * aside * forwards * travelling * stepping
+    guess = told + _STRIDE * _recalled(clear, on_ground(body.facing[:, 0]), fps)
     feet_left = mix(_stance_left(across, guess), aside * forwards, travelling)
 
     left = smooth((told + feet_left * (1 - (1 - _STRIDE) * wide)) * trust, _BLUR_SECONDS * fps)

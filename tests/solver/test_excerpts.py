@@ -8,7 +8,8 @@ import pytest
 from shots import BODY, length, shot, styled, track
 
 from benchmarks.stroll import stroll
-from lmaik_core.edit.excerpts import Solved
+from lmaik_core.edit.excerpts import ANKLES, Solved
+from lmaik_core.edit.footsteps import footstep_keys
 from lmaik_core.edit.glimpse import Glimpse
 from lmaik_core.edit.splice import solve_edit
 from lmaik_core.errors import LmaikError
@@ -29,6 +30,15 @@ SHOTS = {
 @cache
 def solved(name):
     return Solved(BODY, SHOTS[name], solve(BODY, SHOTS[name]))
+
+
+def test_far_from_its_cuts_an_excerpt_of_keyed_footsteps_is_the_take():
+    routed = solve(BODY, Shot({}, 1, 2000, route=np.array([[0, 0, 0], [3, 0, 40], [-5, 0, 85.0]])))
+    ankles = BODY.joints(routed)[:, ANKLES]
+    feet = [footstep_keys(ankles[:, side], routed.contacts[:, side], BODY.leg_length) for side in (0, 1)]
+    stepped = Shot(dict(zip(("left_foot", "right_foot"), feet, strict=True)), 0, 1999)
+    whole, excerpt = solve(BODY, stepped), solve(BODY, replace(stepped, frame_start=620, frame_end=1300, cut_from=0))
+    assert length(excerpt.heads[200:-200] - whole.heads[820:1101]).max() < 1e-4
 
 
 def moved(base, target, key, offset):
