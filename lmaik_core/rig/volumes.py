@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.layout import pick_columns
+from ..maths.layout import outer, pick_columns
 from ..maths.rotations import IDENTITY, LEVEL, MIRROR, Array, Y, dot, inverse, norm, rotate
 from ..maths.signals import saturate
 from .body import Body
@@ -60,9 +60,9 @@ def penetration(volumes: Volumes, placed: Array, points: Array) -> tuple[Array, 
 
 def from_axis(points: Array, start: Array, end: Array) -> Array:
     """The vector to each point from the nearest place on a line segment, which may have no length."""
-    axis, away = end - start, points - start
+    axis, away = end - start, np.subtract(points, start, order="F")
     shares = saturate(dot(away, axis / (dot(axis, axis) + 1e-12)[..., None]))
-    away -= shares[..., None] * axis
+    away -= outer(shares, axis)
     return away
 
 
