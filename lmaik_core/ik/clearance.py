@@ -88,8 +88,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     radii = np.append(volumes.radii + thickness[:, None], _TIGHTEST_ARM * body.arm_length / body.scale)
 
     def from_shapes(frames: Array) -> Iterator[tuple[Array, Array]]:
-        """For each few frames, the vectors (frames, 2, shapes, 3) to each probe from each capsule, and to the wrist
-        from its shoulder."""
+        """Some rows at a time, (rows, 2, shapes, 3): to each probe from each capsule, and from shoulder to wrist."""
         for rows in (frames[part] for part in chunks(len(frames), _CHUNK)):
             push, ends = pick(pushes, rows)[:, :, None], pick(capsules, rows)[:, None, :, None]
             away = from_axis((pick(probes, rows) + _PROBE_TRAVEL * push)[:, :, None], ends[..., 0, :], ends[..., 1, :])

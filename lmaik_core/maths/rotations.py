@@ -166,8 +166,8 @@ def to_quaternion(rotations: Array) -> Array:
         # Each row is a multiple of the quaternion, and the one with the largest diagonal entry is the most exact.
         rows, largest = products.reshape(4, 4, -1), products[::5].max(axis=0)
         best = rows[0]
-        for row in (1, 2, 3) if (best[0] < largest).any() else ():
-            best = np.where(rows[row, row] == largest, rows[row], best)
+        for row in (1, 2, 3):
+            np.copyto(best, rows[row], where=rows[row, row] == largest)
         quaternions[:, part] = best
     return unit(quaternions.reshape(4, *rotations.T.shape[2:]).T)
 
