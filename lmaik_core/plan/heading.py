@@ -20,7 +20,7 @@ _CROSSED_HANDS = np.radians(107), np.radians(143)  # from the line of the feet
 _HANDS, _STRIDE, _ROTATION = 0.8, 0.5, 2.0
 _FAINT = 0.4, 0.1
 _HAND_KEY_SECONDS, _FOOT_KEY_SECONDS = 0.3, 0.1  # for how long a key tells of the heading
-_HALF_SWING_SECONDS = 0.2
+_HALF_FLIGHT_SECONDS, _HALF_SWING_SECONDS = 0.4, 0.75  # of the longest gap in a walk's keys: for both feet, and for one
 _SIDE_BY_SIDE = 0.6  # the sine between the way and the usual line of the feet
 _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
@@ -55,8 +55,9 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     told = _HANDS * hands + _ROTATION * on_ground(turned_left)
     velocity = smooth(slope(centre), _SUSTAINED_SECONDS * fps) * fps
     # In a walk that is keyed step by step, the two ankles may never rest at once.
-    stepping = (surer_foot == 0) & (feet_unsure < _HALF_SWING_SECONDS) & _walks_along(across, velocity, fps)
-    stepping &= widen(feet_unsure, _SUSTAINED_SECONDS * fps) < 2 * _HALF_SWING_SECONDS  # no long gap starts here
+    stepping = (surer_foot == 0) & _walks_along(across, velocity, fps)
+    for seconds, most in ((surer_foot, _HALF_FLIGHT_SECONDS), (feet_unsure, _HALF_SWING_SECONDS)):
+        stepping &= widen(seconds, most * fps + 1) < most  # no long gap starts here
     striding = np.maximum(wide, fade(abs(ankles[0][:, 1] - ankles[1][:, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)
