@@ -17,7 +17,7 @@ from ..rig.body import Body
 from ..rig.figure import ARMS, FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
 from .aim import look_with_body, turn_trunk
-from .feet import Feet, unlock_knees
+from .feet import STRAIGHTEST, Feet, unlock_knees
 from .low_feet import lay_feet
 from .slopes import descent_dip
 from .spine import aim_trunk
@@ -55,7 +55,10 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         body, plan, pose, paths.points[:, LEGS], curve(sketch.plain.rotations[:, FEET]), paths.planted, sketch.toes_rest
     )
     thighs = curve(plain[:, THIGHS] + fit[:, None])
-    shift = outer(_stance_height(thighs, legs, feet, plan.timeline.fps), Y)
+    # A style may raise the hips only until that knee is straight.
+    risen = norm(joints[:, THIGHS] - feet.ankles) - norm(thighs - feet.ankles)
+    too_far = np.maximum(risen - np.maximum(STRAIGHTEST * body.limb_lengths[LEGS] / body.scale - legs, 0), 0)
+    shift = outer(_stance_height(thighs, legs - too_far, feet, plan.timeline.fps), Y)
     shift -= outer(descent_dip(body, plan, feet, thighs + shift[:, None]), Y)
     feet = unlock_knees(plan, feet, joints[:, THIGHS] + shift[:, None], legs)
     if plan.weights[:, HIPS_PATH].any():

@@ -26,11 +26,13 @@ from ..maths.rotations import (
     to_yaw,
     unit,
 )
-from ..maths.signals import fade, integrate, saturate, shortened, slope, smooth, smoothstep, widen, wrap
+from ..maths.signals import fade, integrate, saturate, shortened, slope, smooth, smoothstep, soft_limit, widen, wrap
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS_PATH, LEGS, ON_FLOOR
 from .aim import turned
+
+STRAIGHTEST = 0.9985  # of the length of a leg that bears weight
 
 _FLATTENING_SECONDS, _STANDING_SECONDS, _LOCK_SECONDS, _GIVE_SECONDS = 0.06, 0.15, 0.06, 0.04
 _HEEL_PULL, _STANDING_PULL = 30, 300  # how firmly a toe keeps to its foot's own direction, against 1 in the air
@@ -42,7 +44,11 @@ _TOED_OUT = radians(5) * MIRROR
 _ASKEW_TOGETHER, _ASKEW_ALONE = radians(64), radians(70)
 _TOED_IN = radians(15), radians(45)
 _SQUARING, _PARTING = 0.8, 0.35 * MIRROR  # shares of an angle that are put right
-_STRAIGHTEST = 0.995  # of a leg's length, before its heel rises
+_STRAIGHTEST_ON_TIPTOE = 0.995  # of a leg's length
+_STRAIGHT_MARGIN, _MOST_ROUNDED = 0.006, (0.02, 0.01)  # m, and m with its margin
+_ROUNDING_SECONDS, _HEEL_LEAD_SECONDS = 0.055, 0.1
+_WALKING_SHARE = 0.7, 0.9  # of the time, a toe is on the ground
+_LEAVING_SHARE = 0.25  # of the frames round one on which a heel may rise all the way, its ankle has left
 _STEEPEST_HEEL = radians(65)
 _HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
 _KNEE_MARGIN = 0.008  # m
@@ -159,39 +165,42 @@ def unlock_knees(plan: Plan, feet: Feet, thighs: Array, lengths: Array) -> Feet:
 def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
     """Tip a foot about its toe until its leg reaches, wherever the animator's keys leave the ankle free.
 
-    A resting heel rises only under keyed hips, which cannot dip to spare it.
+    A heel rises as its foot pushes off, and while it rests only under keyed hips, which cannot dip to spare it.
     """
-    fps = plan.timeline.fps
+    fps, whole = plan.timeline.fps, body.limb_lengths[LEGS] / body.scale
     to_ankles = -rotate(feet.rotations, body.toe_offsets / body.scale)
     back = unit((feet.rotations[..., 1] * feet.rotations[..., 1:2, 2] - feet.rotations[..., 2]) * LEVEL)
     to_thighs = thighs - feet.ankles + to_ankles
+    foot, behind_toe = norm(to_ankles), dot(to_thighs, back)
+    present, at_thigh = np.arctan2(to_ankles[..., 1], dot(to_ankles, back)), np.arctan2(to_thighs[..., 1], behind_toe)
 
-    def steepness(vectors: Array) -> Array:
-        return np.arctan2(vectors[..., 1], dot(vectors, back))
+    def tip_for(legs: Array) -> Array:
+        """The ankle goes round the toe, so the law of cosines says how nearly it must point at the thigh."""
+        in_plane = np.hypot(to_thighs[..., 1], behind_toe)
+        cosine = (dot(to_thighs, to_thighs) + foot**2 - legs**2) / (2 * foot * in_plane + 1e-9)
+        return np.maximum(np.minimum(at_thigh - np.arccos(cosine.clip(-1, _LEAST_AIM)), _STEEPEST_HEEL) - present, 0)
 
-    # The ankle goes round the toe, so the law of cosines says how nearly it must point at the thigh.
-    leg, foot = _STRAIGHTEST * body.limb_lengths[LEGS] / body.scale, norm(to_ankles)
-    in_plane = np.hypot(to_thighs[..., 1], dot(to_thighs, back))
-    cosine = (dot(to_thighs, to_thighs) + foot**2 - leg**2) / (2 * foot * in_plane + 1e-9)
-    needed = np.minimum(steepness(to_thighs) - np.arccos(cosine.clip(-1, _LEAST_AIM)), _STEEPEST_HEEL) - steepness(
-        to_ankles
-    )
-
-    lifted = smooth(1 - feet.planted.min(axis=1, keepdims=True), _STEPPING_SECONDS * fps)
-    stepping = np.interp(lifted, _STEPPING_SHARE, (0, 1))
-    under_keyed_hips = (1 - saturate(plan.slack[:, HIPS_PATH, None] / _FULL_HIPS_SLACK)) * stepping
-    pushing_off = (1 - feet.planted) * fade(dot(to_thighs, back), 0, -ON_FLOOR)
-    may_rise = np.maximum(under_keyed_hips, pushing_off)
-    # Widened before it is blurred, so that the blur takes nothing from the peak.
-    angles = smooth(
-        widen(np.maximum(needed, 0) * may_rise, 2 * _HEEL_SECONDS * fps * (under_keyed_hips.max() > 0)),
-        _HEEL_SECONDS * fps,
-    )
-    angles *= saturate(plan.heel_slack / _FULL_HEEL_SLACK) * np.maximum(under_keyed_hips, 1 - feet.planted)
+    leaving = np.maximum(fade(smooth(1 - feet.planted, _HEEL_LEAD_SECONDS * fps), 0, _LEAVING_SHARE), 1 - feet.planted)
+    angles = tip_for(_unsnapped(feet, thighs, whole, fps)) * leaving * fade(behind_toe, 0, -ON_FLOOR)
+    if (keyed_hips := 1 - saturate(plan.slack[:, HIPS_PATH, None] / _FULL_HIPS_SLACK)).any():
+        lifted = smooth(1 - feet.planted.min(axis=1, keepdims=True), _STEPPING_SECONDS * fps)
+        may_rise = keyed_hips * np.interp(lifted, _STEPPING_SHARE, (0, 1))
+        # Widened before it is blurred, so that the blur takes nothing from the peak.
+        needed = widen(tip_for(_STRAIGHTEST_ON_TIPTOE * whole) * may_rise, 2 * _HEEL_SECONDS * fps)
+        angles = np.maximum(angles, smooth(needed, _HEEL_SECONDS * fps) * np.maximum(may_rise, 1 - feet.planted))
+    angles *= saturate(plan.heel_slack / _FULL_HEEL_SLACK)
     turns = from_rotvec(angles[..., None] * cross(back, Y))
     return replace(
         feet, ankles=feet.ankles + rotate(turns, to_ankles) - to_ankles, rotations=compose(turns, feet.rotations)
     )
+
+
+def _unsnapped(feet: Feet, thighs: Array, whole: Array, fps: float) -> Array:
+    """The legs' lengths, with a walk's peaks rounded off. Near straight, a corner of millimetres flicks the knee."""
+    lengths = norm(thighs - feet.ankles)
+    walking = fade(smooth(feet.toes_planted.max(axis=1, keepdims=True), _STEPPING_SECONDS * fps), *_WALKING_SHARE)
+    peaks = soft_limit(np.maximum(lengths - smooth(lengths, _ROUNDING_SECONDS * fps), 0), *_MOST_ROUNDED)
+    return soft_limit(lengths - walking * peaks, STRAIGHTEST * whole, _STRAIGHT_MARGIN)
 
 
 def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array:

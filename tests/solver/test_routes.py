@@ -7,6 +7,7 @@ import pytest
 from shots import STAND, Take, length, shot
 
 from lmaik_core.edit.footsteps import footstep_keys
+from lmaik_core.shot import Style
 
 FREE = tuple(STAND)
 
@@ -63,3 +64,27 @@ def test_a_foot_that_pivots_on_landing_is_keyed_where_it_lands():
     along = np.cumsum([0] * 4 + [0.1] * 8 + [0.003] * 9 + [0] * 4)
     keys = footstep_keys(along[:, None] * (0, 0, 1), np.zeros(len(along), bool), 0.83)
     assert {0, 3, 11, 20, 24} <= set(keys.frames)
+
+
+@pytest.mark.parametrize("vertical", [0.5, 0.9])
+@pytest.mark.parametrize("speed", [0.7, 1.0, 1.4])
+def test_a_knee_does_not_flick_as_its_heel_leaves_the_ground(speed, vertical):
+    take = Take(shot(181, free=FREE, fps=30, route=bend(100, 6 * speed), style=Style(vertical=vertical)))
+    for side, planted in zip(("left", "right"), take.motion.contacts.T, strict=True):
+        jolts = abs(np.diff(take.bend(f"{side}_thigh", f"{side}_shin", f"{side}_foot"), n=2))
+        toe_offs = 30 + np.flatnonzero(planted[30:150] & ~planted[31:151])
+        assert len(toe_offs) > 1
+        assert max(jolts[frame - 8 : frame].max() for frame in toe_offs) < 9
+
+
+@pytest.mark.parametrize(("beat", "rest"), [(12, 8), (16, 9), (20, 12)])
+def test_slow_footsteps_that_are_keyed_one_by_one_turn_the_body_with_them(beat, rest):
+    keys = {foot: {} for foot in FREE[2:]}
+    for step in range(16):
+        foot, radius, angle = FREE[2 + step % 2], (2.92, 3.08)[step % 2], 0.2 * step
+        place = np.array([3 - radius * np.cos(angle), 0, radius * np.sin(angle)]) - STAND[foot] * (1, 0, 1)
+        keys[foot] |= {1 + beat * step: place, 1 + beat * step + rest: place}
+    take = Take(shot(15 * beat, free=FREE[:2], **keys))
+    left = (take["left_thigh"] - take["right_thigh"])[3 * beat : -3 * beat, ::2]
+    inwards = (3, 0) - take["hips"][3 * beat : -3 * beat, ::2]
+    assert ((left * inwards).sum(axis=1) / length(left) / length(inwards)).min() > np.cos(np.radians(20))
