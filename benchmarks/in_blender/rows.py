@@ -27,7 +27,8 @@ def _live_edit(frames: int) -> tuple[Any, Callable[[], None]]:
     scene = bpy.context.window.scene = bpy.data.scenes.new("Live")
     ops.lmaik.add_mannequin()
     rig = key_stroll(bpy.context.object, frames)
-    rebake(rig)
+    rig.lmaik.vertical = 0.6  # the same for both lengths, as a crouch costs more
+    ops.lmaik.bake()
     rig.lmaik.live = True
 
     def edit() -> None:
@@ -50,7 +51,7 @@ def _played_joints(rig: Any) -> Any:
 def live() -> Rows:
     bpy.ops.wm.read_homefile(use_empty=True)
     (_, short), (rig, long) = map(_live_edit, LENGTHS)
-    ours, theirs = side_by_side(long, short, repeats=12)
+    ours, theirs = side_by_side(long, short, repeats=40)
     spliced = _played_joints(rig)
     ops.lmaik.bake()
     millimetres = 1000 * float(np.linalg.norm(_played_joints(rig) - spliced, axis=1).max())

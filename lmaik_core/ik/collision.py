@@ -64,21 +64,24 @@ def clear_feet(body: Body, plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
 
 def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circles, poles: Array, fps: float) -> Array:
     """The legs' poles (frames, 2, 3), turned outwards as far as takes each thigh round the belly and the chest."""
-    hips = joints[:, THIGHS]
+    hips, trunk = joints[:, THIGHS], volumes.on(slice(SPINE, HEAD + 1))
     thighs = unit(legs.centres + legs.radii * poles - hips)
     if not len(near := np.flatnonzero((dot(thighs, rotations[:, None, SPINE, :, 1]) > _RAISED_THIGH).any(axis=1))):
         return poles
     outwards = MIRROR * dot(cross(legs.aim, poles), rotations[:, None, HIPS, :, 0])
-    own, hips = Circles(*(pick(values, near)[:, :, None] for values in legs)), pick(hips, near)[:, :, None]
-    knees = own.centres + own.radii * own.swivel(pick(poles, near)[:, :, None], outer(outwards[near], _SPREADS))
-    probes = hips[..., None, :] + _THIGH_PROBES * (knees - hips)[..., None, :]
-    trunk = volumes.on(slice(SPINE, HEAD + 1))
-    depths = penetration(trunk, place_capsules(trunk, pick(joints, near), pick(rotations, near)), probes)[1]
-    depths = depths.max(axis=(-2, -1), initial=-1) + _girth(volumes, THIGHS)
-    if depths[..., 0].max() <= _SOFT[0]:
+
+    def depths(rows: Array, spreads: Array) -> Array:
+        """(rows, 2, spreads): how far each thigh would be in the trunk."""
+        own, starts = Circles(*(pick(values, rows)[:, :, None] for values in legs)), pick(hips, rows)[:, :, None]
+        knees = own.centres + own.radii * own.swivel(pick(poles, rows)[:, :, None], outer(outwards[rows], spreads))
+        probes = starts[..., None, :] + _THIGH_PROBES * (knees - starts)[..., None, :]
+        found = penetration(trunk, place_capsules(trunk, pick(joints, rows), pick(rotations, rows)), probes)[1]
+        return found.max(axis=(-2, -1), initial=-1) + _girth(volumes, THIGHS)
+
+    if not len(inside := near[depths(near, _SPREADS[:1]).max(axis=(1, 2)) > _SOFT[0]]):
         return poles
     angles, blur = zeros(*outwards.shape), _SWIVEL_SECONDS * fps
-    angles[near] = first_clear(_SPREADS, depths, _SOFT)
+    angles[inside] = first_clear(_SPREADS, depths(inside, _SPREADS), _SOFT)
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
 

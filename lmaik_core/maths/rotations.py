@@ -71,7 +71,10 @@ def identities(*shape: int) -> Array:
 
 def compose(first: Array, second: Array) -> Array:
     """`first @ second`, along time and not one small matrix after another."""
-    return np.einsum("...ij,...jk->...ik", first, second, order="F")
+    result = empty(*np.broadcast(first, second).shape)
+    for column in range(3):  # before numpy 2.3, one einsum for all three takes up to three times as long
+        np.einsum("...ij,...j->...i", first, second[..., column], out=result[..., column])
+    return result
 
 
 def inverse(rotations: Array) -> Array:
