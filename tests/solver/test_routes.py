@@ -18,6 +18,14 @@ def bend(radius, metres):
     return radius * np.stack([1 - np.cos(angles), 0 * angles, np.sin(angles)], axis=1)
 
 
+def with_footsteps_keyed(routed):
+    tracks = {}
+    for side, foot in enumerate(FREE[2:]):
+        keys = footstep_keys(routed[foot], routed.motion.contacts[:, side], 0.83)
+        tracks[foot] = replace(keys, frames=keys.frames + 1)
+    return Take(replace(routed.shot, tracks=tracks, route=None))
+
+
 def test_a_walk_keeps_to_its_route_at_an_even_pace():
     take = Take(shot(145, free=FREE, route=(route := bend(3, 7))))
     hips = take["hips"][:, ::2]
@@ -52,12 +60,19 @@ def test_a_closed_route_loops_without_a_seam():
 
 def test_a_bend_is_still_walked_forwards_once_its_footsteps_are_keys():
     routed = Take(shot(130, free=FREE, route=bend(1.1, 4.5)))
-    tracks = {}
-    for side, foot in enumerate(FREE[2:]):
-        keys = footstep_keys(routed[foot], routed.motion.contacts[:, side], 0.83)
-        tracks[foot] = replace(keys, frames=keys.frames + 1)
-    keyed = Take(replace(routed.shot, tracks=tracks, route=None))
+    keyed = with_footsteps_keyed(routed)
     assert (routed.turn("hips")[..., 2] * keyed.turn("hips")[..., 2]).sum(axis=1).min() > np.cos(np.radians(40))
+
+
+@pytest.mark.parametrize(
+    ("speed", "fps", "manner"), [(1, 30, None), (1.4, 24, None), (1.9, 60, None), (1, 30, "catwalk")]
+)
+def test_keyed_footsteps_swing_as_they_did_on_the_route(speed, fps, manner):
+    routed = Take(shot(6 * fps, free=FREE, fps=fps, route=bend(20, 6 * speed), manner=manner))
+    keyed = with_footsteps_keyed(routed)
+    for foot in FREE[2:]:
+        assert length(keyed[foot] - routed[foot]).mean() < 0.06
+        assert length(np.diff(keyed[foot], axis=0)).max() < 1.35 * length(np.diff(routed[foot], axis=0)).max()
 
 
 def test_a_foot_that_pivots_on_landing_is_keyed_where_it_lands():
