@@ -26,10 +26,22 @@ from ..maths.rotations import (
     to_yaw,
     unit,
 )
-from ..maths.signals import fade, integrate, saturate, shortened, slope, smooth, smoothstep, soft_limit, widen, wrap
+from ..maths.signals import (
+    fade,
+    integrate,
+    mix,
+    saturate,
+    shortened,
+    slope,
+    smooth,
+    smoothstep,
+    soft_limit,
+    widen,
+    wrap,
+)
 from ..plan.plan import Plan
 from ..rig.body import Body
-from ..rig.figure import FEET, HIPS_PATH, LEGS, ON_FLOOR
+from ..rig.figure import FEET, HIGHEST_HEEL, HIPS_PATH, LEGS, ON_FLOOR
 from .aim import turned
 
 STRAIGHTEST = 0.9985  # of the length of a leg that bears weight
@@ -59,6 +71,7 @@ _TOES_BEND_WITHIN = 0.08  # m of the ground
 _HEEL_UP, _UPSIDE_DOWN = (0, -0.125), (-0.45, 0.3)  # the sine of a foot's pitch, and the cosine of its tilt
 _SOLE_DOWN = 0.35, 0.7  # the cosine of its tilt
 _TIPTOE_HEIGHT = 1.5 * ON_FLOOR  # m, give or take ON_FLOOR
+_STAYING = 0.4, 0.2  # m/s
 _FLATTENING_LEAD = 1.6  # a foot is flat by the time that it bears weight
 _NO_LONGER_TOED_IN = 3, 2  # radians
 _STEPPING_SECONDS, _STEPPING_SHARE = 0.2, (0.05, 0.3)  # of the time, a foot is off the ground
@@ -84,7 +97,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     flat = np.maximum(planted, saturate(_FLATTENING_LEAD * smooth(planted, _FLATTENING_SECONDS * fps)) ** 2)
     flat *= 1 - on_tiptoe
     # Nor is a foot laid flat that points its sole away from the ground, as in kneeling or lying.
-    flat *= fade(sketched[..., 1, 1], *_SOLE_DOWN)
+    flat *= (sole_down := fade(sketched[..., 1, 1], *_SOLE_DOWN))
     yaws, standing = _square_up(ankles, to_yaw(sketched[..., 0]), planted, fps)
     rotations = blend(sketched, from_yaw(yaws), flat)
 
@@ -108,6 +121,9 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
     aim = unit(toes - ankles)
     rise = np.minimum(np.maximum(aim[..., 1], (lowest - ankles[..., 1]) / length), _STEEPEST_TOES)
+    # Under a heel that is keyed up, toes that rest come down to the ground.
+    down = np.maximum((standing_toe + _TOE_SINK - ankles[..., 1]) / length, -_STEEPEST_TOES)
+    rise = mix(rise, down, _on_toes(ankles, heights, toes_rest, fps) * sole_down)
     # Round first and then up, or a flat foot would be rolled onto its edge.
     swivels = from_yaw(np.angle(on_ground(aim) * on_ground(to_toes).conj()) * flat)
     rotations = compose(
@@ -119,6 +135,12 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
             # A foot turns while it is in the air, unless it is to turn on the spot.
             rotations[:, side] = turned(rotations[:, side], turn, (1.0001 - planted[:, side]).cumsum())
     return Feet(ankles, rotations, planted, toes_planted)
+
+
+def _on_toes(ankles: Array, heights: Array, toes_rest: Array, fps: float) -> Array:
+    """(frames, 2): 1 where a foot stays, and is low enough for its toes to bear it."""
+    staying = fade(widen(norm(slope(ankles * LEVEL)) * fps, _GIVE_SECONDS * fps), *_STAYING)
+    return smooth(toes_rest * staying, _GIVE_SECONDS * fps) * fade(heights, *HIGHEST_HEEL)
 
 
 def _locked(toes: Array, planted: Array, pull: Array, flat: Array, fps: float) -> Array:

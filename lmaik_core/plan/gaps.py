@@ -8,8 +8,8 @@ import numpy as np
 
 from ..maths.layout import stack
 from ..maths.rotations import LEVEL, Array, Y, norm
-from ..maths.signals import changes, larger_step
-from ..rig.figure import ON_FLOOR
+from ..maths.signals import changes, fade, larger_step
+from ..rig.figure import HIGHEST_HEEL, ON_FLOOR
 from .keys import SHUFFLE, PathKeys
 
 GRAVITY = 9.81  # m/s^2
@@ -85,10 +85,23 @@ def _in_a_hold(foot: PathKeys, fps: float) -> Array:
 
 
 def open_gaps(foot: PathKeys, fps: float, seconds: float = _LONG_SECONDS) -> list[Gap]:
-    """The gaps of at least so many seconds in which a foot goes somewhere."""
-    long = changes(foot.times) >= seconds * fps - 1e-6
-    moving = norm(changes(foot.positions)) >= SHUFFLE
-    return [*map(Gap, foot.times[:-1][long & moving].tolist(), foot.times[1:][long & moving].tolist())]
+    """The gaps of at least so many seconds in which a foot goes somewhere, and does not just lift or lower its heel."""
+    chosen = (changes(foot.times) >= seconds * fps - 1e-6) & _steps(foot)
+    return [*map(Gap, foot.times[:-1][chosen].tolist(), foot.times[1:][chosen].tolist())]
+
+
+def _steps(foot: PathKeys) -> Array:
+    """For each gap, whether the foot leaves its place. A heel goes up or down further than it goes along."""
+    moves = changes(foot.positions)
+    rises = abs(moves[:, 1])
+    return (norm(moves) >= SHUFFLE) & ((norm(moves * LEVEL) >= rises) | (rises > HIGHEST_HEEL[0]))
+
+
+def with_heels_down(foot: PathKeys) -> PathKeys:
+    """A foot that rises where it stands is on its toes, and not on a stair."""
+    heights, arrives = foot.positions[:, 1], np.concatenate([[True], _steps(foot)])
+    lifts = heights - np.minimum.reduceat(heights, np.flatnonzero(arrives))[arrives.cumsum() - 1]
+    return foot._replace(positions=foot.positions - (lifts * fade(lifts, *HIGHEST_HEEL))[:, None] * Y)
 
 
 def walks(standing: Standing) -> list[Gap]:

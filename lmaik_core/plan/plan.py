@@ -15,6 +15,7 @@ from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
 from .floor_work import find_descents, standing_firm, through_a_squat
 from .footholds import on_terrain
+from .gaps import with_heels_down
 from .heading import keyed_heading, rotation_left
 from .keys import Gaps, Keys, PathKeys, slack
 from .relief import flattened
@@ -84,7 +85,8 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     yaws = smooth(yaws, _TURN_SECONDS * fps)
 
     ankles = stack([foot.at(frames) for foot in stepping])
-    level = level_under_feet(timeline.terrain, ankles[..., 1], stillness(ankles, fps) > 0, fps)
+    standing = stack([with_heels_down(foot).at(frames)[:, 1] for foot in stepping])
+    level = level_under_feet(timeline.terrain, standing, stillness(ankles, fps) > 0, fps)
     centres = smooth(middle(ankles), _CENTRE_SECONDS * fps) * LEVEL + outer(level, Y)
     bearing = Bearing(centres, yaws, fps)
     paths = [_attended(body, timeline, name, bearing) for name in PATH_NAMES]

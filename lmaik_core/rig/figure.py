@@ -12,6 +12,7 @@ from .skeleton import SIDES
 
 LEG_LENGTH = 0.83
 ON_FLOOR = 0.06  # a foot key this near standing height is on the floor
+HIGHEST_HEEL = 0.14, 0.1  # between these, an ankle comes low enough for its toes to bear it
 
 # Each joint's parent and its offset from it; right-side offsets are mirrored.
 _TRUNK = {

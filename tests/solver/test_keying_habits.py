@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from shots import BODY, SKELETON, STAND, Take, apart, length, random_shot, shot, track, travel
 
-from lmaik_core.rig.body import Body
+from lmaik_core.rig.body import JOINTS, Body
 from lmaik_core.shot import EFFECTORS, Shot, Style
 
 HERE = (0, 0, 0)
@@ -140,6 +140,26 @@ def test_the_heels_rise_under_hips_that_are_keyed_too_high_for_the_stride(asked)
     assert take.key_miss() < 1e-3
     assert take.slide() < 0.08
     assert min(take["left_toe"][:, 1].min(), take["right_toe"][:, 1].min()) > 0
+
+
+@pytest.mark.parametrize("raised", [(0, 0.03, 0), (0, 0.05, 0.02), (0, 0.07, 0.035)])
+@pytest.mark.parametrize("frames", [(1, 25, 60, 90), (1, 30, 31, 60)], ids=["held", "passing"])
+def test_feet_that_rise_where_they_stand_go_on_tiptoe_together(raised, frames):
+    keys = dict(zip(frames, (HERE, raised, raised, HERE), strict=True))
+    take = Take(shot(frames[-1], free=HANDS, **dict.fromkeys(FEET, keys)))
+    assert take.key_miss() < 1e-4
+    assert abs(take["left_foot"][:, 1] - take["right_foot"][:, 1]).max() < 0.005
+    assert abs(take["left_toe"][:, 1] - BODY.rest[JOINTS.index("left_toe"), 1]).max() < 0.01
+
+
+@pytest.mark.parametrize("beat", [12, 16, 20])
+def test_contact_poses_with_the_back_heel_up_make_an_even_walk(beat):
+    keys = {foot: {} for foot in FEET}
+    for step in range(9):
+        keys[FEET[step % 2]][1 + step * beat] = (0, 0, 0.55 * step)
+        keys[FEET[1 - step % 2]][1 + step * beat] = (0, 0.05, 0.55 * step - 0.52)
+    speeds = np.diff(Take(shot(8 * beat + 1, free=HANDS, **keys))["hips"][2 * beat : -2 * beat, 2])
+    assert speeds.max() < 1.5 * speeds.min()
 
 
 def test_a_held_foot_does_not_rise_for_the_hips():
