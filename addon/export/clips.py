@@ -20,7 +20,7 @@ from ..scene.shots import frame_range, frame_rate
 from ..scene.snapshots import remember
 from ..scene.work import Work, finish
 from ..take.ownership import FIRST_TAKE, is_playing_take
-from ..take.record import baked_span
+from ..take.record import baked_channels, baked_span
 from ..take.takes import choose_take
 from .cast import Cast
 from .joints import Joints
@@ -100,9 +100,18 @@ def _span(rig: Object) -> tuple[float, float]:
     moving = [one for one in bound_curves(data) if one.data_path[:5] == "pose." and len(one.keyframe_points) > 1]
     start, end = action.frame_range[:]
     if moving and _is_left_by_a_bake(action, moving):
-        spans = np.array([fcurve.range() for fcurve in moving])
+        spans = np.array([fcurve.range() for fcurve in _giving_length(rig, action, moving)])
         start, end = spans[:, 0].min(), spans[:, 1].max()
     return data.nla_tweak_strip_time_to_scene(start), data.nla_tweak_strip_time_to_scene(end)
+
+
+def _giving_length(rig: Object, action: Action, fcurves: list[Any]) -> list[Any]:
+    """Once the animator has set a take's range, keys of fingers or props outside it no longer lengthen the clip."""
+    settings = settings_of(rig)
+    if action != settings.action or (settings.start_follows and settings.end_follows):
+        return fcurves
+    baked = set(baked_channels(action))
+    return [fcurve for fcurve in fcurves if (fcurve.data_path, fcurve.array_index) in baked] or fcurves
 
 
 def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:

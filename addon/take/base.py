@@ -10,6 +10,7 @@ from ...lmaik_core.maths.rotations import Array, continuous
 from ...lmaik_core.shot import RELAXED_GRIP, Shot
 from ..scene.actions import Channel, by_channel, clip_curves
 from ..scene.character import Character, bone_path
+from ..scene.ranges import clip_range
 from ..scene.rigs import settings_of
 from ..scene.snapshots import REST
 from ..scene.transforms import TRANSFORM_PATHS, is_constant, rotation_property, sample
@@ -22,6 +23,7 @@ from .record import Polish
 
 MADE = "lmaik_base"  # in an action that was made to be a base
 _UNCHANGED = 1e-5  # of a channel
+_ON_FRAME = 0.01  # frames
 
 
 def moves_any(rig: Object, clip: Action, bones: list[str]) -> bool:
@@ -80,7 +82,9 @@ def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Cur
         for index, value in enumerate(REST[transform])
     }
     still |= still_values(settings.base_pose)
-    curves = {channel: _copied(fcurve, frames) for channel, fcurve in fcurves.items()}
+    start, end = clip_range(settings.base)
+    is_longer = frames[0] < start or frames[-1] > end
+    curves = {channel: _copied(fcurve, frames, is_longer=is_longer) for channel, fcurve in fcurves.items()}
     for channel in (channel for channel in still if channel not in curves):
         curves[channel] = offsets.as_curve("", frames[:1], np.array([still[channel]]))
     for path, indices in offsets.by_path(fcurves).items() if settings.use_fill else ():
@@ -92,10 +96,17 @@ def base_curves(rig: Object, layout: Layout, frames: Array) -> dict[Channel, Cur
     return curves
 
 
-def _copied(fcurve: FCurve, frames: Array) -> Curve:
-    """Its keys, or its value on every frame if keys and handles are not all that shape it."""
+def _copied(fcurve: FCurve, frames: Array, *, is_longer: bool) -> Curve:
+    """Its keys, or its value on every frame if keys and handles are not all that shape it.
+
+    An action lasts as long as its keys, so the same goes for a take that is shorter than the curve, or than the clip.
+    """
     curve, group = read_curve(fcurve), fcurve.group.name if fcurve.group else ""
     if fcurve.modifiers or fcurve.extrapolation != "CONSTANT" or not len(curve.keys) or curve.modes.max() > BEZIER:
+        return offsets.as_curve(group, frames, sample(fcurve, frames))
+    first, last = fcurve.range()[:]
+    if first < last and (is_longer or first < frames[0] - _ON_FRAME or last > frames[-1] + _ON_FRAME):
+        frames = frames[:1] if is_constant(fcurve) else frames
         return offsets.as_curve(group, frames, sample(fcurve, frames))
     return curve._replace(group=group)
 

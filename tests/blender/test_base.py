@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from exports import clip_frames, export, reimport
 from humanoid import human, with_root
 from mathutils import Matrix
 from scenes import (
@@ -182,3 +183,19 @@ def test_a_bone_that_is_renamed_keeps_its_unkeyed_pose_and_spares_the_base_of_a_
         activate(each)
         bpy.ops.lmaik.bake()
         assert abs(matrices(each, frames=FRAMES) - before).max() < 1e-4
+
+
+@pytest.mark.parametrize("preset", ["neutral", "sadness"])
+@pytest.mark.parametrize(("first", "last"), [(10, 34), (1, 60)], ids=["trimmed", "held"])
+def test_a_take_over_a_clip_has_its_own_range_and_is_exported_so(tmp_path, preset, first, last):
+    walk_clip(rig := make_rig())
+    bones, frames = ["RightHand", "RightFoot", "Head"], range(first, last + 1)
+    clip = heads(rig, bones, frames)
+    bpy.ops.lmaik.restyle()
+    rig.lmaik.frame_start, rig.lmaik.frame_end, rig.lmaik.preset = first, last, preset
+    played = heads(rig, bones, frames)
+    assert preset != "neutral" or gap(played, clip) < 1e-5
+    assert gap(heads(rig, bones, [first - 5, last + 5]), played[[0, -1]]) < 1e-5
+    export(rig, tmp_path / "take.bvh")
+    back = reimport(tmp_path / "take.bvh")
+    assert heads(back, bones, clip_frames(back)) == pytest.approx(played, abs=1e-3)

@@ -194,6 +194,14 @@ def test_a_retimed_take_is_exported_whole(baked, tmp_path, edit, first, last):
     assert heads(back, ["RightHand", "RightFoot"], clip_frames(back)) == pytest.approx(played, abs=MM)
 
 
+def test_keys_of_a_finger_lengthen_a_clip_only_until_its_end_is_set(baked, tmp_path):
+    key(baked.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 60: (1, 0.7, 0, 0)})
+    export(baked, tmp_path / "following.bvh")
+    baked.lmaik.frame_end = 25
+    export(baked, tmp_path / "set.bvh")
+    assert [len(clip_frames(reimport(tmp_path / f"{name}.bvh"))) for name in ("following", "set")] == [60, 25]
+
+
 @pytest.mark.parametrize("suffix", [".fbx", ".glb"])
 def test_a_mesh_in_edit_mode_goes_with_its_edits(baked, tmp_path, suffix):
     glove = skinned(baked, "Glove", "LeftHand")
