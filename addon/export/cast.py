@@ -9,6 +9,7 @@ from bpy.types import Context, Object
 from ...lmaik_core.shot import TARGETS
 from ..scene.actions import bound_curves, driven_paths, playing_strips
 from ..scene.character import Character, read_character, stored_map
+from ..scene.meshes import mesh_of
 from ..scene.rigs import settings_of
 from ..scene.transforms import TRANSFORM_PATHS, active_constraints
 
@@ -49,12 +50,14 @@ def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:
         family += [obj for obj in others if obj not in family and _follows(obj, leader)]
 
     shapes = {bone.custom_shape for armature in family for bone in armature.pose.bones}
-    controls = shapes | {getattr(settings_of(rig), target) for target in TARGETS}
+    settings = settings_of(rig)
+    routes = {settings.route, *(take.stored.route for take in settings.takes)}
+    controls = shapes | routes | {getattr(settings, target) for target in TARGETS}
     skins, props, left_out = {}, {}, []
     for obj in (obj for obj in objects if obj.type != "ARMATURE" and not obj.hide_render and obj not in controls):
         if obj.type == "MESH" and (armature := skinned_to(obj)) in family:
             skins[obj] = armature
-        elif (mount := mount_of(obj, family)) and obj.visible_get():
+        elif (mount := mount_of(obj, family)) and obj.visible_get() and not _is_bare_curve(context, obj):
             if has_geometry(obj) or (obj.type == "EMPTY" and mount.bone and mount.is_rigid):
                 props[obj] = mount
             elif obj.type not in {"EMPTY", "LATTICE", "CAMERA"}:
@@ -69,6 +72,14 @@ def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:
 
 def has_geometry(obj: Object) -> bool:
     return obj.type in _GEOMETRY or (obj.instance_type == "COLLECTION" and obj.instance_collection is not None)
+
+
+def _is_bare_curve(context: Context, obj: Object) -> bool:
+    """One with no faces is a guide, such as the route of a cycle that was removed."""
+    if obj.type != "CURVE" or obj.modifiers:
+        return False
+    with mesh_of(obj.evaluated_get(context.evaluated_depsgraph_get())) as mesh:
+        return not (mesh and mesh.polygons)
 
 
 def cage_of(obj: Object) -> Object | None:

@@ -49,7 +49,10 @@ def clip_range(clip: Action) -> tuple[int, int]:
 
 
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
-    """The base's, or else from the first key to the last. Keys on one frame, and those of sliders, only widen one."""
+    """The base's, or else from the first key to the last.
+
+    Keys on one frame and those of sliders only widen one. So do those on a route, whose speed the range gives.
+    """
     if (settings := settings_of(rig)).base:
         ends = [*clip_range(settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
         return min(ends), max(ends)
@@ -61,7 +64,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         for time in fcurve.range()[:]
     }
     frames |= set(pose_frames(rig))
-    if len(frames) < 2:
+    if len(frames) < 2 or settings.route:
         frames |= {FIRST, LAST}
     sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))
     frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()[:]}

@@ -36,6 +36,7 @@ def start_cycle(context: Context, rig: Object, gait: str, speed: float) -> None:
         rename_take(rig, active_take(rig), gait.title())
     else:
         new_take(context, rig, gait.title(), copy=False)
+        put(settings_of(rig), "ground", None)  # the set's stairs or furniture would become part of the cycle
 
     seconds = 2 * float(Gait().step_length(np.array(pace))) / pace if pace else _IDLE_SECONDS
     frames = max(2 * round(seconds * fps / 2), _FEWEST_FRAMES)  # even, so that both steps fall alike on the frames

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from exports import export, gltf_document
 from scenes import (
     activate,
     add_clip,
@@ -10,6 +11,7 @@ from scenes import (
     curves,
     gap,
     heads,
+    key,
     key_miss,
     make_rig,
     play_action,
@@ -110,3 +112,45 @@ def test_a_new_cycle_leaves_a_take_that_has_a_clip_and_no_bake(setting):
     setattr(rig.lmaik, setting, clip)
     bpy.ops.lmaik.new_cycle()
     assert [getattr(take.stored, setting) for take in rig.lmaik.takes] == [clip, None]
+
+
+def test_keys_only_widen_the_range_of_a_take_on_a_route(mannequin):
+    bpy.ops.curve.primitive_nurbs_path_add(radius=0.5)
+    settings, route = mannequin.lmaik, bpy.context.object
+    activate(mannequin)
+    settings.route = route
+    bpy.ops.lmaik.bake()
+    key(settings.right_hand, "location", {20: (-0.2, 0, 1.4), 30: (0.2, 0, 1.4)})
+    update()
+    assert baked_frames(mannequin) == range(1, 51)
+    key(settings.right_hand, "location", {70: (1, 0.2, 1)})
+    update()
+    assert baked_frames(mannequin) == range(1, 71)
+
+
+def test_a_cycle_in_a_new_take_is_level_whatever_ground_the_last_take_had(walking):
+    bpy.ops.mesh.primitive_plane_add(size=20, rotation=(-0.2, 0, 0))
+    hill = bpy.data.collections.new("Hill")
+    hill.objects.link(bpy.context.object)
+    activate(walking).lmaik.ground = hill
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    hips = heads(walking, ["hips"], baked_frames(walking))[:, 0]
+    assert hips[-1, 2] == pytest.approx(hips[0, 2], abs=1e-3)
+    walking.lmaik.take_index = 0
+    assert walking.lmaik.ground == hill
+
+
+@pytest.mark.parametrize("then", ["kept", "bevelled", "removed"])
+def test_a_cycles_route_is_not_exported(mannequin, tmp_path, then):
+    def nodes():
+        export(mannequin, tmp_path / "take.glb", engine="GODOT")
+        return [node["name"] for node in gltf_document(tmp_path / "take.glb")["nodes"]]
+
+    bpy.ops.lmaik.new_cycle(gait="IDLE")
+    before = nodes()
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    mannequin.lmaik.route.data.bevel_depth = 0.01 * (then == "bevelled")
+    if then == "removed":
+        bpy.ops.lmaik.remove_take()
+    mannequin.lmaik.take_index = 0
+    assert nodes() == before
