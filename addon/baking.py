@@ -216,7 +216,8 @@ def _quieten(rig: Object, layout: Layout, pose: LocalPose) -> None:
 def _sources(scene: Scene, rig: Object, layout: Layout) -> Sources:
     roots = sorted(map(rig.pose.bones.find, layout.roots))
     clips = [clip.name if (clip := getattr(settings_of(rig), name)) else "" for name in CLIPS]
-    return Sources(fingerprint(rig, scene, roots), roots, losses.present_props(rig, scene), clips)
+    ground = collection.name if (collection := settings_of(rig).ground) else ""
+    return Sources(fingerprint(rig, scene, roots), roots, losses.present_props(rig, scene), clips, ground)
 
 
 def _trace(character: Character, motion: Motion, misses: list[StoredMiss], rig_world: Array | None) -> Trace:

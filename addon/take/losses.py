@@ -12,7 +12,7 @@ from ..scene.quiet import put
 from ..scene.rigs import CLIPS, active_take, empties_of, is_present, settings_of
 from ..scene.targets import directing, label
 from . import stored_keys
-from .record import baked_clips, baked_props, rename_props
+from .record import baked_clips, baked_ground, baked_props, rename_props
 from .takes import put_away
 
 
@@ -42,6 +42,12 @@ def lost_clips(rig: Object) -> list[str]:
     return [name for clip, name in names if name and not getattr(settings, clip) and name not in bpy.data.actions]
 
 
+def lost_ground(rig: Object) -> list[str]:
+    """The collection, by name. Its meshes may outlive it."""
+    name = baked_ground(settings_of(rig).action)
+    return [name] if name and not settings_of(rig).ground and name not in bpy.data.collections else []
+
+
 def follow_renamed_props(rig: Object, scene: Scene) -> None:
     take = settings_of(rig).action
     if (names := baked_props(take)) and not take.library:
@@ -58,7 +64,7 @@ def describe_losses(rig: Object, scene: Scene) -> str:
     """The start of a sentence, or nothing if nothing is lost."""
     names = [
         *map(label, lost_targets(rig, scene)),
-        *(f"'{name}'" for name in (*lost_props(rig, scene), *lost_clips(rig))),
+        *(f"'{name}'" for name in (*lost_props(rig, scene), *lost_ground(rig), *lost_clips(rig))),
     ]
     names += [f"{label(target)}'s action" for target in lost_actions(rig, scene)]
     if len(names) < 2:

@@ -41,6 +41,7 @@ class Sources(NamedTuple):
     roots: list[int]  # the pose bones in that fingerprint
     props: list[str]  # the objects that the empties followed
     clips: list[str]  # the actions that were its base and its pose keys
+    ground: str  # the collection that it stood on
 
 
 def _stored(action: Action | None) -> Any:
@@ -77,7 +78,7 @@ def rewrite_curves(action: Action, curves: dict[Channel, Curve], polish: Polish)
 def write_sources(action: Action, sources: Sources) -> None:
     record = _stored(action)
     record["inputs"] = " ".join(sources.inputs)
-    for name in ("roots", "props", "clips"):
+    for name in ("roots", "props", "clips", "ground"):
         record[name] = json.dumps(getattr(sources, name))
 
 
@@ -140,6 +141,10 @@ def baked_props(action: Action | None) -> list[str]:
 
 def baked_clips(action: Action | None) -> list[str]:
     return json.loads(_stored(action).get("clips", "[]"))
+
+
+def baked_ground(action: Action | None) -> str:
+    return json.loads(_stored(action).get("ground", '""'))
 
 
 def baked_misses(action: Action | None) -> list[Any]:

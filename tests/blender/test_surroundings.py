@@ -216,3 +216,18 @@ def test_a_part_on_a_posed_bone_counts_and_a_rig_without_meshes_has_an_ordinary_
     bpy.ops.lmaik.setup()
     bpy.ops.lmaik.bake()
     assert head_radius(shots) == pytest.approx(0.3, abs=0.03)
+
+
+def test_deleting_the_grounds_collection_is_a_loss_and_clearing_the_field_is_an_edit(baked, shots):
+    bpy.context.scene.collection.objects.link(in_ground(baked, cube()))
+    bpy.ops.lmaik.bake()
+    ground, baked.lmaik.ground = baked.lmaik.ground, None
+    assert shots[-1].ground is None
+    baked.lmaik.ground, name = ground, ground.name
+    bpy.data.collections.remove(ground)
+    baked.lmaik.pace = 0.7
+    assert shots[-1].ground is not None
+    assert module("addon.take.losses").describe_losses(baked, bpy.context.scene) == f"'{name}' is missing"
+    bpy.ops.lmaik.bake()
+    assert shots[-1].ground is None
+    assert f"{baked.lmaik.action.name} Earlier" in bpy.data.actions
