@@ -27,6 +27,7 @@ from .scene.ranges import FIRST, LAST
 from .scene.rigs import require_rig, settings_of
 from .scene.targets import label
 from .ui import manners
+from .ui.operator_base import RELATIVE_PATH
 from .ui.presets import PRESET_ITEMS, on_preset_change, on_slider_change
 from .ui.takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
@@ -38,8 +39,6 @@ _PATH_MODES = [
     ("LOOSE", "Loose", "A performed path through the keys. Equal keys are a moving hold", 1),
     ("CURVE", "Own Curve", "Follow the empty on every frame", 2),
 ]
-# Blender 4.2 to 4.4 allow relative paths everywhere, and have no option for it.
-_RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def _slider(name: str, description: str, default: float, update: Callback = on_change) -> Any:
@@ -184,7 +183,7 @@ class TakeSettings:
         name="Model",
         description="A model file from 'lmaik train'. Leave it empty for the one that comes with LMA-IK",
         subtype="FILE_PATH",
-        **{**_BAKED, "options": _RELATIVE},
+        **{**_BAKED, "options": RELATIVE_PATH},
     )
 
 

@@ -14,6 +14,7 @@ from ..scene.actions import active_action
 from ..scene.rigs import require_rig
 from ..scene.work import Work
 from .long_operator import LongOperator
+from .operator_base import RELATIVE_PATH
 
 
 class LMAIK_OT_export(LongOperator):
@@ -23,7 +24,7 @@ class LMAIK_OT_export(LongOperator):
     bl_label = "Export Take"
     bl_options = set()
 
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE_PATH})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     file_format: EnumProperty(

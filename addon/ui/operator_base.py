@@ -9,6 +9,9 @@ from bpy.props import StringProperty
 from ...lmaik_core.errors import LmaikError
 from ..scene.rigs import NO_RIG, active_rig
 
+# Blender 4.2 to 4.4 allow relative paths everywhere, and have no option for it.
+RELATIVE_PATH: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+
 
 class ReportingOperator(bpy.types.Operator):
     """Subclasses write `run`, and raise LmaikError to cancel with a message in the status bar."""
@@ -44,7 +47,7 @@ class BvhFileOperator(RigOperator):
 
     bl_options = {"UNDO"}
 
-    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE_PATH})  # type: ignore[valid-type]
     filter_glob: StringProperty(default="*.bvh", options={"HIDDEN"})  # type: ignore[valid-type]
 
     def invoke(self, context: bpy.types.Context, _event: Any) -> set[Any]:

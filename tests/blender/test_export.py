@@ -244,3 +244,12 @@ def test_the_stock_exporters_carry_a_bake(tmp_path, suffix):
         # These two also write the empties' actions as clips, so ours has to be picked.
         assign(back, next(a for a in bpy.data.actions if a.name.removeprefix(f"{back.name}|" * 2).startswith(take)))
     assert np.linalg.norm(joints(back, names, frames_of(back)) - baked, axis=-1).max() < MM
+
+
+def test_paths_may_be_relative_to_the_blend_file(baked, tmp_path, recwarn):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"))
+    bpy.ops.lmaik.export(filepath="//walk.bvh")
+    bpy.ops.lmaik.manner_from_file(filepath="//walk.bvh")
+    bpy.ops.lmaik.restyle_file(filepath="//walk.bvh")
+    assert baked.lmaik.base.name == "walk Base"
+    assert not [warning for warning in recwarn if "blend relative" in str(warning.message)]
