@@ -44,3 +44,11 @@ def test_no_joint_strays_past_its_allowance(frames, seed):
 def test_a_still_take_keeps_only_its_ends():
     keep, _ = reduce(np.full((LINKS + 1, 100, 1), 0.3), np.full((100, LINKS), 1e-4))
     assert keep.sum(axis=1).tolist() == [2] * (LINKS + 1)
+
+
+def test_bones_with_no_curves_at_or_above_them_are_let_be():
+    values, effects = np.sin(np.arange(60) / 9).reshape(1, 60, 1), np.zeros((1, 60, 3, 1))
+    effects[:, :, 2] = 1
+    last_alone = Curves(values, effects, np.array([2]), np.array([False]))
+    keep, _ = reduce_keys(last_alone, [-1, 0, 1], np.zeros((60, 3, 3)), np.full((60, 3), 0.001), tip=0.2)
+    assert 2 < keep.sum() < 20

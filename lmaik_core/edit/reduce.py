@@ -48,7 +48,8 @@ def reduce_keys(curves: Curves, parents: list[int], heads: Array, allowed: Array
             over = strays + tip * norm(turns.sum(axis=0)) > limit[frames]
             sizes, spots = norm(errors[:, over]), (chain[:, None], frames[over])
             blame = sizes * lever[:, frames[over]]
-            budgets[spots] = np.minimum(budgets[spots], np.where(blame > 0.6 * blame.max(axis=0), sizes / 2, np.inf))
+            is_worst = blame > 0.6 * blame.max(axis=0, initial=0)  # over a clip, a bone may have no curves above it
+            budgets[spots] = np.minimum(budgets[spots], np.where(is_worst, sizes / 2, np.inf))
     return splines.keep, splines.slopes
 
 
