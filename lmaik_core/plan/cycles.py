@@ -8,6 +8,7 @@ from ..rig.figure import PATH_NAMES, TRUNK_PATHS
 from .course import along_line, measure_course
 from .gait import Gait
 from .keys import PathKeys, holds_between
+from .relief import climbing
 from .timeline import Timeline
 from .walk import cycle
 
@@ -42,7 +43,7 @@ def cycle_steps(timeline: Timeline, frames: Array, points: Array, gait: Gait) ->
     yaws = unwrap(np.angle(velocity))
     if hips := timeline.keys("hips"):
         gait = gait.under_hips(np.median(hips.positions[:, 1]), np.median(abs(velocity)))
-    course = measure_course(places, yaws, abs(velocity), frames / fps, gait)
+    course = climbing(timeline, measure_course(places, yaws, abs(velocity), frames / fps, gait), 0)
     steps = cycle(course, loop.start / fps, loop.period / fps, gait, timeline.seed % 2)
     landings = timeline.terrain.ankles_at(steps.places, np.interp(steps.lands * fps, frames, points[:, 1]))
     feet = []

@@ -89,6 +89,14 @@ def test_a_loop_climbs_as_its_ground_does():
     assert abs(np.minimum(*(heights(take, toe) for toe in ("left_toe", "right_toe")))).max() < 0.05
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_loop_on_stairs_takes_them_one_at_a_time(way):
+    ends = [(0, RISER * (step + 1), 1.1 + TREAD * step) for step in (0, 4)]
+    take = routed(ends[::way], STAIRS, 57, loop=True)
+    treads = [round((take[foot][frame, 1] - ANKLE) / RISER) for frame, foot in footfalls(take)]
+    assert np.diff(treads).tolist() == [way] * 4
+
+
 @pytest.mark.parametrize("height", [-40, 0, 25])
 def test_a_level_mesh_at_any_height_is_like_a_floor_there(height):
     on_mesh = routed([(0, 0, 0), (0, 0, 3)], ground(box(-9, 9, height)), 70)
