@@ -32,7 +32,9 @@ def step_alone(gap: Gap, foot: int, other: PathKeys, standing: Standing, planned
     if distance <= stride and not raised.any() and _is_one_of_a_walk(gap, rests, fps):
         times = np.array([[gap.start + _HEEL_RISE * fps, gap.end]])
     else:
-        chances = _chances(gap, np.concatenate([rests, undecided]), ceil(distance / stride), 1 + raised.all(), fps)
+        chances = _chances(
+            gap, np.concatenate([rests, undecided]), ceil(distance / stride), 2 if raised.all() else 1, fps
+        )
         times = _swings(chances, _NATURAL_SWING * gait.habit * fps)
     times[0] -= raised[0] * (times[0, 0] - gap.start)
     times[-1] += raised[1] * (gap.end - times[-1, 1])

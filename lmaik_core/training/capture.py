@@ -73,7 +73,10 @@ def prepare(folders: list[Path], work_dir: Path) -> Takes:
         raise LmaikError(f"No usable motion in {', '.join(map(str, folders))}; see {work_dir / 'dropped.txt'}")
 
     takes = Takes(*(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(Takes)))
-    print(f"Kept {len(takes.ground) / FPS / 60:.1f} minutes from {len(clips)} clips." + " Dropped (see dropped.txt):" * bool(dropped))
+    print(
+        f"Kept {len(takes.ground) / FPS / 60:.1f} minutes from {len(clips)} clips."
+        + " Dropped (see dropped.txt):" * bool(dropped)
+    )
     for reason, total in dropped.items():
         print(f"  {total / FPS / 60:.1f} minutes {reason}")
     packed = io.BytesIO()
