@@ -1,8 +1,6 @@
-# Every target does its own set-up: .venv with a CPU torch here, and Blender in ~/.cache/lmaik if there is none.
+# Every target does its own set-up: .venv here, and Blender in ~/.cache/lmaik if there is none.
 
-# The first Python that pyproject.toml allows.
-ALLOWED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
-PYTHON ?= $(shell for p in python3.11 python3.12 python3.13 python3; do $$p -c '$(ALLOWED)' 2>/dev/null && echo $$p && break; done)
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
@@ -58,6 +56,6 @@ zip: $(READY)
 portable-zip:
 	$(PYTHON) build_addon.py --platform any
 
-$(READY): pyproject.toml
-	$(or $(PYTHON),$(error Python 3.11, 3.12 or 3.13 is needed)) -m tools.make_venv $(VENV)
+$(READY): pyproject.toml .python-version
+	$(PYTHON) -m tools.make_venv $(VENV)
 	touch $@

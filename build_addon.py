@@ -1,4 +1,4 @@
-"""Build the Blender extension's zip, with the weights inside. Needs only Python 3.11 or later with pip."""
+"""Build the Blender extension's zip, with the weights inside. Needs only Python and pip."""
 
 import argparse
 import json

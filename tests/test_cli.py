@@ -190,7 +190,12 @@ def test_input_past_a_limit_is_refused_in_little_memory_and_time(kind, cause):
     Path("huge.bvh").write_text(oversized(kind))
     if kind == "bytes":
         os.truncate("huge.bvh", 40 * MAX_FILE_BYTES)
-    caps = "from resource import *; setrlimit(RLIMIT_DATA, (400 << 20,) * 2); setrlimit(RLIMIT_CPU, (10, 10))"
+    # The allowance counts from after the imports, as the buffers that numpy reserves differ by release and machine.
+    caps = (
+        "import lmaik_core.cli.preview; from resource import *; "
+        "held = int(open('/proc/self/statm').read().split()[5]) * getpagesize(); "
+        "setrlimit(RLIMIT_DATA, (held + (250 << 20),) * 2); setrlimit(RLIMIT_CPU, (10, 10))"
+    )
     result = in_own_process("preview", "huge.bvh", setup=caps)
     Path("huge.bvh").unlink()
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)

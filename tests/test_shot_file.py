@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from bvh_samples import sample
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import write_bvh
 from lmaik_core.formats.shot_file import read_shot
+from lmaik_core.manners.manner import Manner
 from lmaik_core.maths.rotations import X, Z
 from lmaik_core.presets import preset_style
 from lmaik_core.solve import solve
@@ -163,3 +164,17 @@ def test_broken_shots_name_the_file_and_the_cause(read, cause):
     shot = BROKEN[cause]
     with pytest.raises(LmaikError, match=rf"shot\.json: .*{re.escape(cause)}"):
         read(shot if isinstance(shot, bytes) else {"keys": KEYS} | shot)
+
+
+def test_a_shot_and_a_manner_from_the_third_release_open_whole_and_bake():
+    folder = FIRST_RELEASE.with_name("third_release")
+    file, stored = read_shot(folder / "shot.json"), (folder / "manner.json").read_text()
+    shot, manner = file.shot, Manner.from_json(stored)
+    assert (shot.frame_start, shot.frame_end, shot.seed, shot.manner, len(shot.route)) == (1, 72, 2, "elderly", 3)
+    assert (shot.style.vertical, shot.style.regularity, *shot.manner_strength[[0, -1]]) == (0.4, 0.2, 0.2, 1)
+    assert (shot.grip, shot.influence) == ({"left_hand": 1}, {"look_at": 0.5})
+    assert json.loads(manner.to_json()).items() >= json.loads(stored).items()
+
+    for motion in (solve(file.body, shot), solve(file.body, replace(shot, manner=manner))):
+        assert not motion.misses
+        assert file.body.joints(motion)[-1, 0] == pytest.approx([0.8, 1.2, 2.8], abs=0.25)  # over the route's end

@@ -19,7 +19,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import IO
 
@@ -27,7 +26,6 @@ import build_addon
 
 from . import wheels
 from .find_blender import Blender, find_blender
-from .make_venv import LOCAL_CPU_TORCH
 from .wheels import CACHE, ROOT, BuildError
 
 SCRIPTS = ROOT / "tools" / "in_blender"
@@ -37,11 +35,14 @@ PYTEST = "pytest==9.2.0"  # pure Python, so one copy serves every Blender
 
 def _wheels(target: str, python: str) -> list[Path]:
     pinned = wheels.pins(target, python)
-    if (target, python) == ("linux-x64", "3.11") and version("torch") == LOCAL_CPU_TORCH:
-        # This machine has a CPU torch of its own and may not reach PyTorch's index, so its test zip bundles that.
-        pinned = {name: sha256 for name, sha256 in pinned.items() if not name.startswith("torch-")}
-        pinned[f"torch-{LOCAL_CPU_TORCH}-cp311-cp311-manylinux_2_28_x86_64.whl"] = ""
-    return wheels.fetch_all(pinned, python)
+    try:
+        return wheels.fetch_all(pinned, python)
+    except BuildError:
+        if (target, python) != ("linux-x64", "3.11"):
+            raise
+    # Where PyTorch's index cannot be reached, a mirror or a wheel folder may still have this CPU build to test with.
+    pinned = {name: sha256 for name, sha256 in pinned.items() if not name.startswith("torch-")}
+    return wheels.fetch_all(pinned | {"torch-2.13.0+cpu-cp311-cp311-manylinux_2_28_x86_64.whl": ""}, python)
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,7 @@ def _from_bpy_wheel(series: str) -> Blender:
     python = python_in(home)
     if not (ready := home / "ready").exists():
         # These wheels need Python 3.11, which uv finds or fetches.
-        base = sys.executable if sys.version_info[:2] == (3, 11) else "3.11"
-        subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--clear", f"--python={base}", home], check=True)
+        subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--clear", "--python=3.11", home], check=True)
         pip = [sys.executable, "-m", "pip", f"--python={python}"]
         subprocess.run([*pip, "install", "--quiet", f"bpy=={BPY_WHEELS[series]}", "numpy<2"], check=True)
         if shutil.which("apt-get") and os.geteuid() == 0:  # a server image lacks the desktop libraries it links to

@@ -5,11 +5,7 @@ import sys
 import venv
 from pathlib import Path
 
-from .wheels import ROOT, TORCH_INDEX, this_platform
-
-# PyPI's torch is a CUDA build of several GB on Linux x64, and on Linux arm64 too after 2.9.
-CPU_TORCH = "2.9.1"
-LOCAL_CPU_TORCH = "2.13.0+cpu"
+from .wheels import ROOT
 
 
 def python_in(home: Path) -> Path:
@@ -17,18 +13,15 @@ def python_in(home: Path) -> Path:
 
 
 def main(home: Path) -> None:
-    python = python_in(home)
-    if not python.exists():
-        venv.create(home, with_pip=True, symlinks=sys.platform != "win32")
-    install = [str(python), "-m", "pip", "install", "--quiet"]
-    if subprocess.run([python, "-m", "pip", "show", "torch"], capture_output=True).returncode:
-        print("Installing a CPU build of torch", flush=True)
-        if this_platform() != "linux-x64":
-            subprocess.run([*install, f"torch=={CPU_TORCH}"], check=True)
-        elif subprocess.run([*install, f"torch=={LOCAL_CPU_TORCH}"], capture_output=True).returncode:
-            # Only a machine with a mirror or a wheel folder has that one without PyTorch's own index.
-            subprocess.run([*install, f"--extra-index-url={TORCH_INDEX}", f"torch=={CPU_TORCH}+cpu"], check=True)
-    subprocess.run([*install, "--editable", f"{ROOT}[dev]"], check=True)
+    python = python_in(home.absolute())
+    if not (home / "lib" / "python{}.{}".format(*sys.version_info)).exists():
+        venv.create(home, clear=(home / "pyvenv.cfg").exists(), with_pip=True, symlinks=sys.platform != "win32")
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "uv"], check=True)
+    # Unlike pip, uv follows the override in pyproject.toml, so nothing has to be compiled.
+    install = [str(python), "-m", "uv", "pip", "install", "--quiet", f"--python={python}"]
+    if subprocess.run([*install, "--torch-backend=cpu", "torch"], capture_output=True).returncode:
+        print("PyTorch's index of CPU builds cannot be reached. PyPI's build is 6 GB on Linux.", flush=True)
+    subprocess.run([*install, "--editable", ".[dev]"], cwd=ROOT, check=True)
 
 
 if __name__ == "__main__":

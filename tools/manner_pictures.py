@@ -37,7 +37,7 @@ def stride(motion: Motion) -> list[int]:
     """The frames of a stride near the middle on which the left foot leads, the right passes, leads, and is passed."""
     lead = BODY.joints(motion)[:, FEET, 2] @ (1, -1)
     passes = np.flatnonzero(np.diff(lead > 0)) + 1
-    first, second, third = passes[np.flatnonzero((lead[passes] > 0) & (passes > 2 * FPS))[0] :][:3]
+    first, second, third = passes[np.flatnonzero((lead[passes] > 0) & (passes > 2 * FPS))[0] :][:3].tolist()
     return [first + lead[first:second].argmax(), second, second + lead[second:third].argmin(), third]
 
 

@@ -17,9 +17,9 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install the libraries that Blender links to
-        run: sudo python3 -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
+        run: sudo "$(command -v python)" -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
       - run: .ci/run
 
   # Each row builds a zip and bakes with it. One row for each zip then keeps it, so a failure withholds only that zip.
@@ -58,7 +58,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: python build_addon.py --platform=${{ matrix.python && matrix.system || 'any' }} --python=${{ matrix.python }}
       - name: Get the official Blender
         if: matrix.blender && matrix.blender != 'debian'
@@ -75,7 +75,7 @@ jobs:
               hdiutil attach -nobrowse -mountpoint "$name" "$name.dmg"
               blender="$PWD/$name/Blender.app/Contents/MacOS/Blender" ;;
             linux-*)
-              sudo python3 -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
+              sudo "$(command -v python)" -c 'from tools.debian_root import *; apt_install(*DESKTOP_LIBRARIES)'
               fetch "$name.tar.xz"
               tar -xf "$name.tar.xz"
               blender="$PWD/$name/blender" ;;

@@ -74,7 +74,7 @@ def read_rest(scene: Scene, cast: Cast, joints: Joints) -> Rest:
 
     sources, lengths = np.tile(worlds[cast.rig], (len(joints.items), 1, 1)), np.zeros(len(joints.items))
     for (obj, name), joint in joints.index.items():
-        sources[joint] = worlds[obj] @ obj.data.bones[name].matrix_local if name else worlds[obj]
+        sources[joint] = worlds[obj] @ np.array(obj.data.bones[name].matrix_local) if name else worlds[obj]
         lengths[joint] = obj.data.bones[name].length * np.linalg.norm(sources[joint, :3, 1]) if name else 0
         if abs(np.linalg.det(sources[joint])) < 1e-18:  # a prop that is scaled away on this frame
             sources[joint, :3, :3] = np.eye(3)

@@ -58,7 +58,8 @@ def imported_bvh(context: Context, path: Path) -> Iterator[tuple[Object, Action]
 
 def _stand_if_z_up(context: Context, performer: Object) -> None:
     """The importer takes Y for up, so a file that Blender itself has exported arrives lying down."""
-    _, length, height = np.ptp([bone.head_local[:] for bone in performer.data.bones], axis=0)
+    heads: list[Any] = [bone.head_local[:] for bone in performer.data.bones]
+    _, length, height = np.ptp(heads, axis=0)
     if length > 2 * height:
         performer.rotation_euler.x -= np.pi / 2
         context.view_layer.update()

@@ -44,9 +44,8 @@ def bent_to_poses(
         ):
             values = evaluate(curves[channel], frames)
             is_cycle = settings_of(rig).loop and len(frames) > 1
-            values = values + _eased(
-                *_round_loop(changes, posed, frames) if is_cycle else (changes, posed), frames, fps
-            )
+            steps, keyed = _round_loop(changes, posed, frames) if is_cycle else (changes, posed)
+            values = values + _eased(steps, keyed, frames, fps)
             bent[channel] = as_curve(curves[channel].group, frames, values)
     return bent
 

@@ -100,7 +100,7 @@ def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
     frames = np.arange(max(first - context, shot.frame_start), min(last + context, shot.frame_end) + 1)
     gap = (frames >= first) & (frames <= last)
     inside = {name: _between(track, first, last) for name, track in shot.tracks.items()}
-    part = replace(over_frames(shot, frames[0], frames[-1]), loop=False, route=None)
+    part = replace(over_frames(shot, int(frames[0]), int(frames[-1])), loop=False, route=None)
     part = replace(part, tracks={name: track for name, track in inside.items() if len(track.frames)})
     if shot.floor is None:  # as the whole clip has it, since the frames around the gap may be in the air
         outside = np.delete(body.joints(clip)[:, FEET, 1], frames[gap] - clip.frame_start, axis=0)

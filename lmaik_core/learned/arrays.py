@@ -73,11 +73,13 @@ def full_precision(hidden: Tensor) -> Iterator[Tensor]:
 
 @contextmanager
 def inference() -> Iterator[None]:
-    """On one thread, as torch's would fight numpy's for the cores. Other add-ons share torch, so that is put back."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    """Sets torch up for a solve, and puts its settings back afterwards, as other add-ons share it."""
+    threads, onednn = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    torch.set_num_threads(1)  # more would fight numpy's for the cores
+    torch.backends.mkldnn.enabled = False  # type: ignore[assignment]  # its LSTM fails on arm64 in torch 2.16
     try:
         with torch.inference_mode():
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.backends.mkldnn.enabled = onednn

@@ -63,7 +63,7 @@ def crawling(timeline: Timeline, gap: Gap) -> float:
             times, standing = gap.start + gap.frames * _SAMPLES, AT_EASE[PATH_NAMES.index(names[0]), 1]
             tracks = map(timeline.tracks.__getitem__, names)
             highest = max(np.interp(times, track.frames, track.positions[:, 1]).max() for track in tracks)
-            return float(fade(highest / standing, *_LOW) if len(names) == 1 else highest < ON_THE_FLOOR)
+            return float(fade(np.array(highest / standing), *_LOW) if len(names) == 1 else highest < ON_THE_FLOOR)
     return 0.0
 
 

@@ -35,7 +35,7 @@ def learn_fidgets(takes: Takes, models: int) -> tuple[Array, Array]:
         )
         if idle.sum() < RATE:
             continue
-        facing = from_yaw(np.median(heading(axes, joints, RATE)[idle]))
+        facing = from_yaw(np.array(np.median(heading(axes, joints, RATE)[idle])))
         joints, rotations = joints[idle] @ facing, inverse(facing) @ from_axes(axes[idle, :, 0], axes[idle, :, 1])
         for band, (short, long, _) in zip(found, _BANDS, strict=True):
             moves = smooth(joints, short * RATE) - smooth(joints, long * RATE)

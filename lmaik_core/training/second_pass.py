@@ -69,7 +69,7 @@ def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, T
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.05)
     for step in trange(steps, desc="Learning the sliders", leave=False):
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(2 - 2 * step / steps, 1)
-        chosen = random.integers(len(pool[0]), size=_BATCH)
+        chosen = torch.from_numpy(random.integers(len(pool[0]), size=_BATCH))
         postures, swings, rotations, root, ankles, rooms = (part[chosen] for part in pool)
         # Mostly one slider at a time, so that each learns its own effect; and some mixes, which must also be sound.
         sliders = random.choice([-1, -1, -0.7, -0.35, 0.35, 0.7, 1, 1], (_BATCH, 3)) * np.maximum(

@@ -20,11 +20,13 @@ from lmaik_core.shot import Style
 from lmaik_core.solve import solve
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-releases = pytest.mark.parametrize("release", ["first_release", "second_release"])
+releases = pytest.mark.parametrize("release", ["first_release", "second_release", "third_release"])
 
 
 def released_model(release, folder):
-    """A file with that release's header and shapes, and with weights that need not be stored."""
+    """That release's own file, or one with its header and shapes and with weights that need not be stored."""
+    if (own := FIXTURES / release / "model.safetensors").exists():
+        return load_model(own)
     stored = json.loads((FIXTURES / release / "model_header.json").read_text())
     weights = {
         name: torch.from_numpy(np.sin(np.arange(np.prod(shape)) ** 2.0 + len(name)).reshape(shape) / shape[-1] ** 0.5)

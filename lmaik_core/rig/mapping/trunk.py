@@ -108,7 +108,9 @@ def _column_by_height(tree: Tree, legs: Pair, arms: Pair) -> tuple[list[int], in
         bones = named
     elif bones:
         longest = max(bones, key=lambda bone: tree.reach[bone])
-        bones = [bone for bone in bones if tree.carries(longest, bone) and tree.carries(bone, tree.farthest[longest])]
+        bones = [
+            bone for bone in bones if tree.carries(longest, bone) and tree.carries(bone, int(tree.farthest[longest]))
+        ]
     column = sorted(bones, key=lambda bone: offsets[bone, 1])
     column = column[: next((place + 1 for place, bone in enumerate(column) if _is_named_head(tree, bone)), None)]
     lower = [b for b in column if tree.points[b, 1] < arms.middle[1] and tree.labels[b].word not in ("neck", "head")]
