@@ -64,7 +64,7 @@ def bake(scene: Scene, rig: Object, *, live: bool = False, repolish: Repolish | 
     with lifted(rig) as is_layered, ExitStack() as undo:
         undo.callback(remember(rig))
         was_playing = is_playing_take(rig)
-        earlier = adopt_take(rig, layout, undo, keep=bool(lost), is_layered=is_layered)
+        earlier = adopt_take(rig, layout, undo, must_keep=bool(lost), is_layered=is_layered)
         edits = read_edits(rig)
         edits = edits._replace(polish=repolish(edits.polish)) if repolish else edits
         if not settings.volumes and not live:  # set up by a release before 0.3.0

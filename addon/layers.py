@@ -11,16 +11,7 @@ from ..lmaik_core.errors import LmaikError
 from ..lmaik_core.motion import Motion
 from . import engine
 from .baking import controls_of
-from .scene.actions import (
-    action_bag,
-    active_action,
-    assign,
-    by_channel,
-    clip_curves,
-    new_action,
-    new_curve,
-    survive_saving,
-)
+from .scene.actions import action_bag, active_action, assign, by_channel, clip_curves, new_action, new_curve
 from .scene.character import Character, bone_path, read_character, stored_map
 from .scene.fingerprint import rest_checksum
 from .scene.performers import imported_bvh, performer_of
@@ -36,7 +27,7 @@ from .take.base import MADE, check_clip, moves_any, still_values, unkeyed_pose
 from .take.channels import channel_values, dense_curves
 from .take.curves import write_curves
 from .take.offsets import as_curves, by_path, filled_out
-from .take.ownership import put_at_rest, set_aside
+from .take.ownership import keep, put_at_rest, set_aside
 from .take.record import baked_digest
 from .take.takes import is_untouched, new_take, rename_take
 from .upkeep import is_set_up, set_up, tidy
@@ -191,7 +182,7 @@ def _start_take(context: Context, rig: Object, name: str) -> None:
         new_take(context, rig, name, copy=False)
         return
     rename_take(rig, active_take(rig), name)
-    survive_saving(playing := active_action(rig))
+    keep(playing := active_action(rig))
     for channel in by_channel(clip_curves(rig, playing)) if playing else ():
         put_at_rest(rig, channel)
     assign(rig, None)

@@ -26,6 +26,7 @@ from .scene.quiet import Callback, when_edited
 from .scene.ranges import FIRST, LAST
 from .scene.rigs import require_rig, settings_of
 from .scene.targets import label
+from .take.ownership import keep
 from .ui import manners
 from .ui.operator_base import RELATIVE_PATH
 from .ui.presets import PRESET_ITEMS, on_preset_change, on_slider_change
@@ -34,6 +35,19 @@ from .ui.takes import on_empty_chosen, on_range_set, on_take_index, on_take_rena
 _STORED: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
 _HIDDEN: dict[str, Any] = {**_STORED, "options": {"HIDDEN"}}
 _BAKED: dict[str, Any] = {**_STORED, "update": when_edited(on_change)}
+
+
+def _keeping(name: str, then: Callback | None = None) -> Callback:
+    """The update of a setting that points at an action."""
+
+    def update(settings: Any, context: bpy.types.Context) -> None:
+        keep(getattr(settings, name))
+        if then:
+            then(settings, context)
+
+    return when_edited(update)
+
+
 _PATH_MODES = [
     ("GENERATED", "Generated", "A performed path through the keys. Equal keys hold still", 0),
     ("LOOSE", "Loose", "A performed path through the keys. Equal keys are a moving hold", 1),
@@ -105,7 +119,7 @@ class TakeSettings:
         type=bpy.types.Action,
         name="Clip",
         description="An action, of this rig or another, to move like. The take keeps the manner if it is deleted",
-        update=when_edited(manners.on_manner_clip),
+        update=_keeping("manner_clip", manners.on_manner_clip),
         **_STORED,
     )
     manner_data: StringProperty(description="The manner that was taken from a clip, as JSON", **_HIDDEN)
@@ -138,7 +152,8 @@ class TakeSettings:
         type=bpy.types.Action,
         name="Base",
         description="The clip that this take restyles. It is never changed",
-        **_BAKED,
+        update=_keeping("base", on_change),
+        **_STORED,
     )
     base_pose: StringProperty(description="The pose of the bones that the base has no curves for, as JSON", **_HIDDEN)
     use_fill: BoolProperty(
@@ -147,7 +162,11 @@ class TakeSettings:
     fill_start: IntProperty(name="Fill Start", description="The first frame to make anew", default=10, **_BAKED)
     fill_end: IntProperty(name="Fill End", description="The last frame to make anew", default=20, **_BAKED)
     poses: PointerProperty(
-        type=bpy.types.Action, name="Poses", description="The action that holds this take's pose keys", **_BAKED
+        type=bpy.types.Action,
+        name="Poses",
+        description="The action that holds this take's pose keys",
+        update=_keeping("poses", on_change),
+        **_STORED,
     )
     use_polish: BoolProperty(
         name="Polish", description="Carry your edits to the baked curves over each bake", default=True, **_BAKED
@@ -274,6 +293,7 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
         type=bpy.types.Action,
         name="Clip",
         description="The action to read. Leave it empty for the one that the rig is playing",
+        update=_keeping("clip"),
         **_STORED,
     )
     bones: PointerProperty(type=Bones, **_STORED)

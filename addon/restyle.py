@@ -12,7 +12,7 @@ from ..lmaik_core.maths.rotations import Array
 from ..lmaik_core.motion import Motion
 from ..lmaik_core.shot import ROTATED, SLIDERS, Style, Track
 from . import engine
-from .scene.actions import active_action, assign, curve_bag, new_action, playing_strips, survive_saving
+from .scene.actions import active_action, assign, curve_bag, new_action, playing_strips
 from .scene.character import Character, read_character, stored_map
 from .scene.empties import add_empty, hang
 from .scene.poses import action_frames, read_action
@@ -22,7 +22,7 @@ from .scene.shots import STEERED, frame_rate
 from .scene.transforms import TO_CORE, Timeline, is_plain, rotation_property
 from .scene.work import Work
 from .take.curves import BEZIER, Curve, write_curves
-from .take.ownership import is_playing_take
+from .take.ownership import is_playing_take, keep
 from .take.takes import new_take
 from .ui.manners import MANNER_SETTINGS
 from .upkeep import set_up
@@ -99,7 +99,7 @@ def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
 
     earlier = active_action(empty)
     assign(empty, new_action(f"{empty.name} From Clip", empty))
-    survive_saving(earlier)
+    keep(earlier)
     rotations: list[Any] = []
     for matrix in local[turned]:
         rotations.append(_compatible(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))

@@ -201,9 +201,3 @@ def active_action(obj: Object) -> Action | None:
 def show_changes(action: Action) -> None:
     """Have Blender play the current frame again. A plain tag copies the curves, and leaves the pose as it was."""
     action.update_tag(refresh={"TIME"})
-
-
-def survive_saving(action: Action | None) -> None:
-    """Blender drops an action that nothing uses when it saves."""
-    if action and not action.library:
-        action.use_fake_user = True

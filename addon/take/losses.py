@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Context, Object, Scene
 
 from ...lmaik_core.shot import TARGETS
-from ..scene.actions import active_action, survive_saving
+from ..scene.actions import active_action
 from ..scene.character import Character
 from ..scene.empties import add_empty, link_beside, make_editable
 from ..scene.fingerprint import followed
@@ -12,6 +12,7 @@ from ..scene.quiet import put
 from ..scene.rigs import CLIPS, active_take, empties_of, is_present, settings_of
 from ..scene.targets import directing, label
 from . import stored_keys
+from .ownership import keep
 from .record import baked_clips, baked_ground, baked_props, rename_props
 from .takes import put_away
 
@@ -94,7 +95,7 @@ def note_inputs(rig: Object, scene: Scene) -> None:
         keys = getattr(active_take(rig).targets, target)
         if target not in empties:
             deleted = getattr(settings, target)
-            survive_saving(active_action(deleted) if deleted else keys.action)
+            keep(active_action(deleted) if deleted else keys.action)
             put(settings, target, None)
         put(keys, "is_baked", False)
     put_away(rig)

@@ -25,11 +25,10 @@ from ..scene.actions import (
     playing_strips,
     read_keys,
     show_changes,
-    survive_saving,
 )
 from ..scene.character import bone_path
 from ..scene.quiet import put
-from ..scene.rigs import active_take, settings_of, take_settings
+from ..scene.rigs import active_take, armatures, settings_of, take_settings
 from ..scene.snapshots import REST
 from ..scene.transforms import is_constant
 from .curves import Curve, copy_curve, read_curve, write_curves
@@ -67,7 +66,7 @@ def has_own_name(action: Action, take_name: str) -> bool:
     return not re.fullmatch(rf"(.* {_OURS}|{re.escape(take_name)})(\.\d+)?", action.name)
 
 
-def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool, is_layered: bool) -> Action | None:
+def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, must_keep: bool, is_layered: bool) -> Action | None:
     """Make the rig play an action that nothing else uses, with no other animation showing through.
 
     An action that the animator has set aside, or that is to be kept anyway, is returned and a copy takes its place.
@@ -84,14 +83,13 @@ def adopt_take(rig: Object, layout: Layout, undo: ExitStack, *, keep: bool, is_l
     if replaced and baked_digest(replaced):  # the keyed sliders of another take are its own
         earlier = {channel: fcurve for channel, fcurve in earlier.items() if not channel[0].startswith("lmaik.")}
 
-    kept = settings.action if settings.action and (keep or _is_set_aside(rig)) else None
+    kept = settings.action if settings.action and (must_keep or _is_set_aside(rig)) else None
     if settings.action is None:
         _switch_to(rig, new_action(action_name(rig, take.name), rig), undo)
     elif kept or _is_shared(rig, settings.action, is_layered=is_layered):
         _switch_to(rig, settings.action.copy(), undo)
     assign(rig, settings.action)
-    if replaced and replaced.users == 0:
-        survive_saving(replaced)
+    keep(replaced)
 
     layers = [by_channel(bound_curves(strip)) for strip in playing_strips(rig)]
     if earlier or layers:
@@ -137,11 +135,24 @@ def keep_earlier(rig: Object, earlier: Action) -> None:
     set_aside(earlier)
 
 
+def keep(action: Action | None) -> None:
+    """Let an action that the add-on has pointed at, or stopped from playing, outlive a save whoever lets go of it.
+
+    A take holds its own action until `set_aside`, so a fake user on that is always the animator's doing.
+    """
+    if action and not (action.library or action.use_fake_user or (baked_digest(action) and _is_of_a_take(action))):
+        action.use_fake_user = True
+
+
+def _is_of_a_take(action: Action) -> bool:
+    return any(take.action == action for rig in armatures() for take in settings_of(rig).takes)
+
+
 def set_aside(action: Action | None) -> None:
     """Make it an ordinary action, which no bake will touch."""
     if action and not action.library:
         erase_record(action)
-        survive_saving(action)
+        keep(action)
 
 
 def follow_held_object(rig: Object) -> None:

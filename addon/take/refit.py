@@ -13,7 +13,7 @@ from bpy.types import Action, Object
 from mathutils import Matrix
 
 from ...lmaik_core.errors import LmaikError
-from ..scene.actions import action_bag, by_channel, clip_curves, new_action, show_changes, survive_saving
+from ..scene.actions import action_bag, by_channel, clip_curves, new_action, show_changes
 from ..scene.character import bone_path, read_character, stored_map
 from ..scene.quiet import put
 from ..scene.ranges import posed_frames
@@ -22,6 +22,7 @@ from . import extras, fingers
 from .base import MADE, still_values
 from .conversion import BoneChanges, convert_curves, converted_values, every_frame
 from .curves import digest, read_curve, write_curves
+from .ownership import keep
 from .record import baked_curves, baked_span, rewrite_curves, stored_polish
 
 
@@ -77,7 +78,7 @@ def _stand_in(copy: Action, clip: Action) -> None:
     if clip.get(MADE) and clip.users == clip.use_fake_user:
         bpy.data.actions.remove(clip)
     else:
-        survive_saving(clip)
+        keep(clip)
     copy.name, copy.use_fake_user, copy[MADE] = name, False, True
 
 

@@ -11,7 +11,7 @@ from bpy.types import Action, Context, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import EFFECTORS, TARGETS
-from ..scene.actions import active_action, assign, bound_curves, by_channel, survive_saving
+from ..scene.actions import active_action, assign, bound_curves, by_channel
 from ..scene.character import stored_map
 from ..scene.empties import add_empty, make_editable, map_rig, start_afresh
 from ..scene.quiet import put, quietly
@@ -19,7 +19,7 @@ from ..scene.rigs import active_take, empties_of, is_present, require_editable, 
 from ..scene.targets import directing
 from ..scene.transforms import still_world
 from . import nla, stored_keys
-from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, put_at_rest, set_aside
+from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, keep, put_at_rest, set_aside
 
 # What describes the set or the output, and not the performance, carries over to a new take.
 _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
@@ -103,9 +103,11 @@ def remove_take(context: Context, rig: Object) -> Action | None:
         take.draft,
         take.stored.base,
         take.stored.poses,
+        take.stored.last_clip,
+        take.stored.manner_clip,
         *(getattr(take.targets, target).action for target in TARGETS),
     ):
-        survive_saving(kept)
+        keep(kept)
     with quietly():
         settings.takes.remove(index)
         settings.take_index = settings.loaded_take = max(index - 1, 0)
@@ -180,8 +182,7 @@ def _play(rig: Object, action: Action | None) -> None:
         put_at_rest(rig, channel)
     if earlier or action:
         assign(rig, action)
-    if earlier and not earlier.users:
-        survive_saving(earlier)
+    keep(earlier)
 
 
 def _copied(action: Action | None) -> Action | None:

@@ -21,6 +21,7 @@ from ..scene.rigs import require_editable, require_rig, settings_of
 from ..scene.shots import frame_rate
 from ..scene.work import progress_on_pointer
 from ..take import pose_keys
+from ..take.ownership import keep
 from ..take.polish import cleared_around
 from ..upkeep import is_set_up, set_up, tidy
 from .operator_base import BvhFileOperator, RigOperator
@@ -127,6 +128,7 @@ class LMAIK_OT_join(RigOperator):
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
         _start(self, context, lambda rig: layers.start_joined(context, rig, first, second))
+        keep(second)
         put(settings_of(rig), "clip", None)
 
 

@@ -11,10 +11,10 @@ from bpy.types import Context, Event, Object
 
 from ...lmaik_core.errors import LmaikError
 from .. import live
-from ..scene.actions import survive_saving
 from ..scene.quiet import put
 from ..scene.rigs import active_rig, active_take, require_editable, require_rig
 from ..take import takes
+from ..take.ownership import keep
 from ..upkeep import is_set_up, tidy
 from .operator_base import RigOperator
 
@@ -52,7 +52,7 @@ def on_empty_chosen(target: str, settings: Any, context: Context) -> None:
     """Clearing the field is an edit, unlike deleting the empty."""
     if (take := active_take(settings.id_data)) and getattr(settings, target) is None:
         keys = getattr(take.targets, target)
-        survive_saving(keys.action)
+        keep(keys.action)
         keys.is_baked = False
     live.on_change(settings, context)
 

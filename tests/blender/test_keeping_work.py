@@ -276,3 +276,23 @@ def test_deleting_the_action_of_an_empty_is_a_loss(walking, drawn):
     assert take_contents(walking) == before and "Left Foot's action is missing" in drawn("LMAIK_PT_main")
     bpy.ops.lmaik.bake()
     assert "missing" not in drawn("LMAIK_PT_main") and before["Take"] in map(contents, bpy.data.actions)
+
+
+@pytest.mark.parametrize("use", ["replaced", "joined", "clip", "manner_clip", "base", "poses", "keyed from"])
+def test_an_action_that_was_stopped_or_pointed_at_outlives_a_save(walking, tmp_path, use):
+    settings, clip = walking.lmaik, add_clip(walking, "Mine", 0.1)
+    kept = contents(clip)
+    if use in {"clip", "manner_clip", "base", "poses"}:
+        setattr(settings, use, clip)
+        play_action(walking, settings.action)
+        setattr(settings, use, None)
+    elif use == "keyed from":
+        bpy.ops.lmaik.keys_from_action()
+    else:
+        settings.clip = clip if use == "joined" else None
+        bpy.ops.lmaik.bake()
+    if use == "joined":
+        bpy.ops.lmaik.join()
+    bpy.ops.lmaik.remove_take()
+    reopen(tmp_path)
+    assert contents(bpy.data.actions["Mine"]) == kept

@@ -109,8 +109,10 @@ def test_a_clip_that_cannot_serve_says_why_and_changes_nothing(walking, tmp_path
     rig = walking
     rig.lmaik.manner = "proud"
     update()
+    keys = rig.lmaik.left_foot.animation_data.action
+    keys.use_fake_user = True  # as any action gets that a setting points at
     before = scene_state()
-    rig.lmaik.manner_clip = rig.lmaik.left_foot.animation_data.action
+    rig.lmaik.manner_clip = keys
     assert "no armature" in drawn("LMAIK_PT_manner")
     with pytest.raises(RuntimeError, match="no armature"):
         bpy.ops.lmaik.read_manner()
