@@ -23,7 +23,7 @@ PRESETS = {
     "agreeableness": Preset("Agreeable", "Soft, gentle and predictable", Style(0.42, 0.68, 0.28, 0.0)),
     "emotional_stability": Preset("Calm", "Tall, steady and unhurried", Style(0.95, 0.6, 0.25, 0.0)),
     "happiness": Preset("Happy", "Lifted, open and bouncy", Style(0.7, 0.65, 0.64, 0.0), "elated", 0.9),
-    "sadness": Preset("Sad", "Sunken, closed and slow", Style(0.33, 0.38, 0.15, 0.0), "dejected", 0.62),
+    "sadness": Preset("Sad", "Sunken, closed and slow", Style(0.36, 0.38, 0.15, 0.0), "dejected", 0.7),
     "fear": Preset("Afraid", "Cowering, tightly closed and uneasy", Style(0.36, 0.3, 0.35, 0.1), "scared"),
     "disgust": Preset("Disgusted", "Drawn back and squirming", Style(0.6, 0.45, 0.5, 0.45), "repelled"),
 }

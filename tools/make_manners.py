@@ -36,6 +36,11 @@ def measured(path: Path, *frames: int) -> Manner:
 def make(capture: Path, entry: dict[str, Any]) -> Manner:
     """What sets a clip apart from its performer's plain walk, put on the clean walk."""
     manner = measured(capture / entry["clip"], *entry.get("frames", ()))
+    if "steps" in entry:
+        stepping = measured(capture / entry["steps"])
+        swing = stepping.swing.copy()
+        swing[:, ARM_SEGMENTS] = swing[:, [CHEST]]
+        manner = replace(manner, speed=stepping.speed, gait=stepping.gait, swing=swing)
     clean = measured(capture / CLIPS["clean"])
     plain = measured(capture / entry["plain"]) if "plain" in entry else clean
     posture = posture_with(clean.posture, entry.get("posture", 1) * posture_difference(manner.posture, plain.posture))

@@ -26,7 +26,7 @@ _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
 SIDE_STEP = 0.27  # m that the body goes sideways in a step
 TURN_PER_STEP = np.radians(60)
 QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
-_BRISKEST_BEAT = 0.28  # seconds
+_SHORTEST_SHARES = (0.36, 1.25, 2.8), (0.45, 0.76, 0.8)  # m/s, and of the usual step: a shorter one would be a blur
 _LONGEST_WALKING_STEP, _LONGEST_SHARE = 0.82, 1.15  # m, and of the usual step
 _HIPS_OVER_THIGHS, _SHORTEST_STEP = 0.06, 0.3  # m
 _HEEL_GAIN = 0.3  # s/m: with speed the heels rise, and a step can be this much longer than straight legs allow
@@ -47,7 +47,7 @@ class Gait(NamedTuple):
         usual = np.interp(speeds, _SPEEDS, _STEP_LENGTHS)
         # A long or a short step at a stroll is no licence for the splits, or a blur, at a run.
         if self.habit < 1:
-            return self.stride * np.maximum(usual * self.habit, np.minimum(usual, _BRISKEST_BEAT * speeds))
+            return self.stride * usual * np.maximum(self.habit, np.interp(speeds, *_SHORTEST_SHARES))
         return self.stride * np.minimum(usual * self.habit, np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP))
 
     def under_hips(self, height: float, speed: float) -> "Gait":
@@ -64,8 +64,8 @@ class Gait(NamedTuple):
         return 1 - np.interp(speeds, _SPEEDS, _RESTS)
 
     def limping(self, shares: Array, feet: Array) -> Array:
-        """Swing shares, each for one of those feet."""
-        return shares * self.left_swing ** MIRROR[feet]
+        """Swing shares, each for one of those feet. A limp is mostly one hurried swing, which spares the other leg."""
+        return shares * self.left_swing ** MIRROR[feet] * sqrt(min(self.left_swing, 1 / self.left_swing))
 
     def uneven(self, efforts: Array, feet: Array) -> Array:
         """Evenly spaced supports of those feet, with the left ones moved on and the right ones back."""

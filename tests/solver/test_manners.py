@@ -17,7 +17,7 @@ from lmaik_core.formats.shot_file import files_named_by, mannequin_rig, read_sho
 from lmaik_core.manners.clip import manner_from_motion
 from lmaik_core.manners.library import MANNERS, built_in_manner
 from lmaik_core.manners.manner import Manner
-from lmaik_core.presets import preset_manner, preset_style
+from lmaik_core.presets import PRESETS, preset_manner, preset_style
 from lmaik_core.shot import Shot, Style
 from lmaik_core.solve import solve
 
@@ -180,3 +180,23 @@ def test_a_shot_file_names_a_manner_or_a_clip_or_takes_its_presets(tmp_path):
     for fields, message in (({"manner": "gone.bvh"}, r"gone\.bvh"), ({"manner_strength": 1}, "needs a 'manner'")):
         with pytest.raises(LmaikError, match=message):
             read(**fields)
+
+
+@pytest.mark.parametrize(("speed", "most"), [(0.5, 2.3), (1.25, 2.6), (1.8, 2.9), (3.5, 3.6)])
+def test_short_steps_lengthen_with_speed_and_do_not_become_a_blur(speed, most):
+    assert len(walk("elderly", speed).steps()) / 8 < most + 0.15
+
+
+@pytest.mark.parametrize("name", ["injured", "limping"])
+@pytest.mark.parametrize("speed", [0.5, 1.25])
+def test_a_limp_keeps_its_uneven_timing_at_any_walking_speed(name, speed):
+    take = walk(name, speed)
+    left, right = ((length(np.diff(take[foot], axis=0))[STEADY] * 24 > speed).mean() for foot in tuple(STAND)[2:])
+    assert right - left > 0.07
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_no_preset_folds_the_head(preset):
+    manner, strength = preset_manner(preset)
+    take = Take(Shot({}, 1, 72, style=preset_style(preset), manner=manner, manner_strength=strength))
+    assert take.turn("head")[:, 1, 1].min() > np.cos(np.radians(45))
