@@ -71,6 +71,17 @@ def test_one_to_five_digits_are_found_from_structure_alone(count, options):
             assert [skeleton.names[bone] for bone in finger.bones] == [f"{side}_d{digit}_{first + k}" for k in range(3)]
 
 
+@pytest.mark.parametrize("bones", [1, 3])
+@pytest.mark.parametrize("stretch", [15, 100])
+def test_the_length_of_a_fingertip_bone_does_not_matter(bones, stretch):
+    skeleton, roles = handed(5, bones=bones)
+    is_tip = np.array([name.endswith(f"_{bones - 1}") and "_d" in name for name in skeleton.names])[:, None]
+    long = replace(skeleton, tails=skeleton.heads + (skeleton.tails - skeleton.heads) * np.where(is_tip, stretch, 1))
+    usual, found = (gripped(Body(one, roles), 1.0) for one in (skeleton, long))
+    assert found.bones == usual.bones and is_tip[list(found.bones)].sum() == 10
+    np.testing.assert_allclose(found.turns, usual.turns, atol=1e-9)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_only_finger_bones_are_taken_in_every_family(family):
     skeleton, roles = build_rig(family)

@@ -24,6 +24,7 @@ _HELD = re.compile(
     re.IGNORECASE,
 )
 _SAME_PLACE = 0.004  # m
+_AT_WRIST = 0.05  # forearms
 _LONGEST_HAND = 2.5  # forearms; a longer chain is something that the hand holds
 _DEEPEST, _MOST_CHAINS = 16, 32  # bones in a line, and lines under a hand; past these lie ropes and feathers
 _PALM_SHARE = 0.38  # of the way from wrist to fingertip; a bone that starts nearer is inside the palm
@@ -143,7 +144,7 @@ class _Search:
         if line and self.labels[line[-1]].end:
             line = line[:-1]
         elif line:
-            points = np.vstack([points, _tip(points, self.skeleton.tails[line[-1]] - wrist)])
+            points = np.vstack([points, _tip(points, self.skeleton.tails[line[-1]] - wrist, forearm)])
         fits = line and self.near < norm(points[-1]) < _LONGEST_HAND * forearm
         return _Chain(line, points) if fits else None
 
@@ -172,10 +173,10 @@ class _Search:
         return chain
 
 
-def _tip(points: Array, tail: Array) -> Array:
-    """Importers guess tails, so one that turns aside gives way to going straight on."""
+def _tip(points: Array, tail: Array, forearm: float) -> Array:
+    """Importers guess tails, so the bone before gives the length, and also the way if the tail turns aside."""
     step, span = points[-1] - (points[-2] if len(points) > 1 else 0), tail - points[-1]
-    if norm(step) < 0.1 * norm(span):
+    if norm(points[-1]) < _AT_WRIST * forearm:  # there is no bone before
         return tail
     way = unit(span) if unit(span) @ unit(step) > (0.85 if len(points) > 1 else 0.5) else unit(step)
     return points[-1] + 0.75 * norm(step) * way
