@@ -11,6 +11,7 @@ from tools.wheels import PLATFORMS, ROOT, BuildError, fetch_all, pins, this_plat
 
 BLENDERS = {"3.11": "blender4.2-5.0", "3.13": "blender5.1+"}  # the official releases that embed each Python
 COMMAND_LINE_ONLY = {"cli", "evaluate", "formats", "preview", "training", "__main__"}
+SHARED_FORMATS = ("__init__.py", "files.py", "bvh*.py")  # the part of `formats` that Blender needs too
 PORTABLE = "any"  # the platform of the zip that runs on Blender's own numpy, and has no torch
 ARRAYS, NUMPY_ARRAYS = "lmaik_core/learned/arrays.py", "lmaik_core/learned/arrays_numpy.py"
 ENTRY_POINT = '''"""LMA-IK: stylized inverse kinematics for Blender."""
@@ -28,6 +29,7 @@ def extension_files(portable: bool = False) -> dict[str, bytes]:
         for path in (ROOT / "lmaik_core").rglob("*.py")
         if Path(path.relative_to(ROOT).parts[1]).stem not in COMMAND_LINE_ONLY
     ]
+    core += [path for pattern in SHARED_FORMATS for path in (ROOT / "lmaik_core/formats").glob(pattern)]
     manners = [*(ROOT / "lmaik_core/manners/built_in").iterdir(), *(ROOT / "addon").rglob("*.png")]
     sources = [*(ROOT / "addon").rglob("*.py"), *core, *manners, ROOT / "LICENSE"]
     files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sorted(sources)}

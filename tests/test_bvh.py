@@ -218,14 +218,15 @@ BROKEN = {
     "'Frames:' says 5, but there are 4": lambda text: text.replace("Frames: 4", "Frames: 5"),
     "'Frame Time:' is 0;": lambda text: text.replace("0.0333333", "0"),
     "must be followed by 'Frames:'": lambda text: text.replace("Frames: 4", ""),
-    "OFFSET of 'Hips' is NaN": lambda text: text.replace("OFFSET 0", "OFFSET nan", 1),
-    "Offset must be numerics": lambda text: text.replace("OFFSET 0", "OFFSET x", 1),
+    "OFFSET of 'Hips' is 'nan ": lambda text: text.replace("OFFSET 0", "OFFSET nan", 1),
+    "must be three finite numbers": lambda text: text.replace("OFFSET 0", "OFFSET x", 1),
     "has the channel 'Wrotation'": lambda text: text.replace("Xrotation", "Wrotation", 1),
     "lists a channel twice": lambda text: text.replace("Xrotation", "Zrotation", 1),
-    "Channel count mismatch": lambda text: text.replace("CHANNELS 6", "CHANNELS 5"),
+    "said to be '5', but 6 are listed": lambda text: text.replace("CHANNELS 6", "CHANNELS 5"),
     "save it as UTF-8": lambda text: text.encode("utf-16-le").decode("latin-1"),
     "limit of 100,000 frames": lambda text: text.replace("Frames: 4", "Frames: 4000000000"),
-    "nested too deeply": lambda text: "ROOT a { OFFSET 0 1 0\n" * 3000 + "}" * 3000,
+    "line 4: 'OFFSET 0 0 0' does not belong": lambda text: "HIERARCHY\nROOT a {\nOFFSET 0 1 0\nOFFSET 0 0 0\n}",
+    "No bone found for the": lambda text: "ROOT a { OFFSET 0 1 0\n" * 3000 + "}" * 3000,
     "No bone found for the hips": lambda text: "HIERARCHY\nROOT box\n{\nOFFSET 0 0 0\n}\n",
 }
 
@@ -237,11 +238,23 @@ def test_broken_files_name_the_cause(path, cause):
         read_bvh(path).motion()
 
 
-def test_a_clip_that_never_stands_is_refused(path):
-    lying = sample(swing=0)
-    lying.values[:, lying.columns("Hips", "Xrotation")] = 90
-    with pytest.raises(LmaikError, match="neither the offsets nor any frame is a humanoid standing Y up"):
-        read_bvh(along_x(lying).save(path))
+@pytest.mark.parametrize(
+    "angles",
+    [{"Hips": -90}, {"Hips": 85, "UpperLeg": -80, "LowerLeg": 85, "Foot": 60, "Neck": -40}],
+    ids=["lying", "crawling"],
+)
+def test_a_clip_that_never_stands_is_stood_up_for_its_rest_pose(path, angles):
+    low = sample(swing=0)
+    upright = read_bvh(low.save(path.with_name("plain.bvh")))
+    low.values[:, 1] = 12 if len(angles) == 1 else 45
+    for name in low.names:
+        low.values[:, low.columns(name, "Xrotation")] = angles.get(re.sub("Left|Right", "", name), 0)
+    source = along_x(low)
+    clip = read_bvh(source.save(path))
+    assert clip.bone_map == upright.bone_map
+    # The clip does not show how the spine curves when standing, which is worth a few centimetres.
+    assert clip.body.rest - clip.body.rest[0] == pytest.approx(upright.body.rest - upright.body.rest[0], abs=4)
+    assert_joints(clip.motion(), source.world())
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):

@@ -288,3 +288,10 @@ def test_a_fine_tuned_model_can_be_chosen(lmaik):
     assert lmaik("bake take0.json --model models/mine.safetensors")[0] == 0
     assert Path("take0.bvh").read_bytes() != Path("clips/take0.bvh").read_bytes()
     assert left_hand("take0.bvh") == pytest.approx(left_hand("clips/take0.bvh"), abs=0.05)
+
+
+def test_a_folder_stands_for_its_clips_in_any_case(lmaik):
+    Path("clips").mkdir()
+    sample().save(Path("clips/a.bvh")), sample().save(Path("clips/B.BVH"))
+    assert lmaik("restyle clips --preset fear --out-dir out")[0] == 0
+    assert files("out") == ["B_fear.bvh", "a_fear.bvh"]

@@ -13,13 +13,13 @@ import build_addon
 ROOT = Path(__file__).parent.parent
 BLENDER = {"bpy", "bpy_extras", "bl_operators", "bl_ui", "addon_utils", "mathutils", "gpu", "gpu_extras", "blf"}
 INFERENCE = {"numpy", "torch"}
-FILES = {"numpy", "bvhio", "orjson", "trimesh"}
+FILES = {"numpy", "trimesh"}
 COMMAND_LINE = INFERENCE | FILES | {"tqdm", "PIL"}
 
 # The libraries that a module may reach, directly or through others of ours. The first matching pattern holds.
 ALLOWED = {
     "addon*": BLENDER | INFERENCE,
-    **{f"lmaik_core.{name}*": {"numpy"} for name in ("maths", "rig", "plan")},
+    **{f"lmaik_core.{name}*": {"numpy"} for name in ("maths", "rig", "plan", "formats.bvh", "formats.files")},
     **{f"lmaik_core.{name}*": COMMAND_LINE for name in build_addon.COMMAND_LINE_ONLY - {"formats"}},
     "lmaik_core.formats*": FILES | INFERENCE,  # a shot file may ask for a style to be matched
     "lmaik_core*": INFERENCE,

@@ -8,6 +8,7 @@ from ..errors import LmaikError
 from ..evaluate import report
 from ..evaluate.experiment import LEVELS, SHOTS, case_from_clip, case_from_shot, run_case, shifts
 from ..evaluate.quality import judge
+from ..formats.bvh import BVH_FILES
 from ..formats.files import blame, write_bytes
 from ..model import load_model
 from ..preview import Take, draw_strip, save_png
@@ -19,7 +20,7 @@ def run(folder: Path | None, out_dir: Path, model: Path | None) -> None:
     weights = load_model(model)
     paths = sorted(SHOTS.glob("*.json"))
     if folder:
-        paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".bvh" and path.is_file())
+        paths = sorted(path for path in folder.rglob(BVH_FILES) if path.is_file())
     results: report.Results = {}
     example = None
     for path, name in tqdm(list(zip(paths, distinct_stems(paths), strict=True)), unit="shot", disable=None):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import LmaikError
-from ..formats.bvh import read_bvh, write_bvh
+from ..formats.bvh import BVH_FILES, read_bvh, write_bvh
 from ..formats.files import blame
 from ..formats.shot_clips import on_rig
 from ..model import load_model
@@ -17,7 +17,7 @@ from .report import complain, say
 
 def run(clips: list[Path], presets: list[str], rig: Path | None, out_dir: Path, model: Path | None) -> int:
     styles, weights = {name: preset_style(name) for name in presets}, load_model(model)
-    clips = [clip for path in clips for clip in (sorted(path.glob("*.bvh")) if path.is_dir() else []) or [path]]
+    clips = [clip for path in clips for clip in (sorted(path.glob(BVH_FILES)) if path.is_dir() else []) or [path]]
     inputs, target = Inputs([*clips, *filter(None, [rig])]), rig and read_bvh(rig)
     failed = 0
     for path, stem in zip(clips, distinct_stems(clips), strict=True):

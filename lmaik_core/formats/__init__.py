@@ -1,1 +1,1 @@
-"""BVH and shot files. May import numpy, bvhio, orjson and `rig`; only restyling a clip imports torch."""
+"""BVH and shot files. The BVH modules and `files` are in the Blender zips, so they need only numpy."""

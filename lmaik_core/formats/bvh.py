@@ -16,10 +16,12 @@ from ..rig.mapping.stance import Z_UP_TO_Y_UP, is_shrugged, landmarks, standing_
 from ..rig.mapping.standing import FRAMES_TO_COMPARE
 from ..rig.skeleton import BoneMap, Skeleton
 from .bvh_channels import channel_values
-from .bvh_frames import check_size, format_frames, parse_frames
+from .bvh_frames import check_size, format_bvh, parse_frames
 from .bvh_hierarchy import Hierarchy, parse_hierarchy
 from .bvh_rest import Rest, rest_from_frames, rest_from_offsets
 from .files import blame, read_bytes, write_bytes
+
+BVH_FILES = "*.[bB][vV][hH]"  # a pattern for `Path.glob`
 
 _MOTION = re.compile(r"\}\s*MOTION\b", re.IGNORECASE)
 
@@ -118,4 +120,4 @@ def write_bvh(path: Path | str, rig: Bvh, motion: Motion) -> None:
             raise LmaikError(f"the motion is not on the skeleton of {rig.source}")
         check_size(len(motion.heads), rig.hierarchy)
         hierarchy, values = channel_values(rig.hierarchy, rig.rest, motion)
-    write_bytes(Path(path), hierarchy.text + format_frames(values, motion.fps))
+    write_bytes(Path(path), format_bvh(hierarchy, values, motion.fps))

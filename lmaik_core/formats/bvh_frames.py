@@ -5,12 +5,11 @@ import warnings
 from contextlib import suppress
 
 import numpy as np
-import orjson
 
 from ..errors import LmaikError
 from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
 from ..maths.rotations import Array
-from .bvh_hierarchy import LARGEST_NUMBER, Hierarchy
+from .bvh_hierarchy import LARGEST_NUMBER, Hierarchy, to_number
 
 MAX_JOINT_FRAMES = 10_000_000  # frames times joints: about 1 GB of poses
 
@@ -42,11 +41,14 @@ def parse_frames(text: str, hierarchy: Hierarchy) -> tuple[Array, float]:
     return _absolute_positions(values, hierarchy), _frame_rate(match[2])
 
 
-def format_frames(values: Array, fps: float) -> bytes:
-    """MOTION and all after it, from values that are already rounded."""
-    nested = orjson.dumps(np.ascontiguousarray(values + 0.0), option=orjson.OPT_SERIALIZE_NUMPY)
-    rows = nested[2:-2].replace(b"],[", b"\n").replace(b",", b" ")
-    return b"MOTION\nFrames: %d\nFrame Time: %.9f\n%b\n" % (len(values), 1 / fps, rows)
+def format_bvh(hierarchy: Hierarchy, values: Array, fps: float) -> bytes:
+    """A whole file, from channel values (frames, columns) that are already rounded."""
+    values = values + 0.0  # which turns -0 into 0
+    moves = (values != values[0]).any(axis=0)
+    # Most columns of a rig with fingers are still, so those are formatted only once.
+    row = b" ".join(b"%.12g" if moving else b"%.12g" % first for moving, first in zip(moves, values[0], strict=True))
+    rows = b"\n".join(row % tuple(moving.tolist()) for moving in values[:, moves])
+    return b"%bMOTION\nFrames: %d\nFrame Time: %.9f\n%b\n" % (hierarchy.text, len(values), 1 / fps, rows)
 
 
 def _parse_rows(rows: list[str], width: int) -> Array:
@@ -61,7 +63,7 @@ def _parse_rows(rows: list[str], width: int) -> Array:
             raise LmaikError(f"frame {frame} has more values than the hierarchy's {width} channels")
         if len(words) < width:
             raise LmaikError(f"frame {frame} has {len(words)} values for {width} channels; the file may be cut short")
-        if bad := next((word for word in words if not abs(_number(word)) < LARGEST_NUMBER), None):
+        if bad := next((word for word in words if not abs(to_number(word)) < LARGEST_NUMBER), None):
             raise LmaikError(f"frame {frame} has {bad[:40]!r} where a finite number belongs")
     raise LmaikError("the frames must be plain decimal numbers, one frame a line")
 
@@ -79,15 +81,8 @@ def _absolute_positions(values: Array, hierarchy: Hierarchy) -> Array:
     return values
 
 
-def _number(word: str) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        return np.nan
-
-
 def _frame_rate(frame_time: str) -> float:
-    seconds = _number(frame_time)
+    seconds = to_number(frame_time)
     if not 1 / MAX_FPS <= seconds <= 1 / MIN_FPS:
         raise LmaikError(f"'Frame Time:' is {frame_time[:40]}; it must be from {1 / MAX_FPS} to {1 / MIN_FPS} seconds")
     whole = round(1 / seconds)

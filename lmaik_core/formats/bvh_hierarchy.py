@@ -1,13 +1,10 @@
 """The HIERARCHY half of a BVH file."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 
-import bvhio
 import numpy as np
 
 from ..errors import LmaikError
@@ -117,68 +114,56 @@ class Hierarchy:
 @lru_cache(maxsize=256)
 def parse_hierarchy(text: str) -> Hierarchy:
     """Parse all that comes before MOTION."""
-    given_names: list[str | None] = []
-    root = _read_with_bvhio("\n".join(_plain_statements(text, given_names)))
-    joints, parents = list[bvhio.BvhJoint](), []
-    stack = [(child, -1) for child in reversed(root.Children)]
-    while stack:
-        joint, parent = stack.pop()
-        stack += [(child, len(joints)) for child in reversed(joint.Children)]
-        joints.append(joint)
-        parents.append(parent)
-    if not joints:
+    given_names: list[str | None] = []  # None for an End Site
+    parents, open_joints = list[int](), [-1]
+    arguments: dict[str, dict[int, list[str]]] = {"OFFSET": {}, "CHANNELS": {}}
+    is_unopened = False  # a joint has been named, and its brace must follow
+    for keyword, words, place in _statements(text):
+        joint = open_joints[-1]
+        if keyword in ("ROOT", "JOINT", "END") and not is_unopened:
+            given_names.append(None if keyword == "END" else " ".join(words) or "joint")
+            parents.append(joint)
+        elif keyword == "{" and is_unopened:
+            open_joints.append(len(parents) - 1)
+        elif keyword == "}" and joint >= 0 and not is_unopened:
+            open_joints.pop()
+        elif keyword in arguments and joint >= 0 and joint not in arguments[keyword] and not is_unopened:
+            arguments[keyword][joint] = words
+        elif keyword != "HIERARCHY" or parents:
+            line = text.count("\n", 0, place.start()) + 1
+            raise LmaikError(f"line {line}: {place[0].strip()[:40]!r} does not belong in a BVH hierarchy")
+        is_unopened = keyword in ("ROOT", "JOINT", "END")
+    if not parents:
         raise LmaikError("this is no BVH file: it has no ROOT joint")
-    names = _unique_names(given_names, parents)
-    # bvhio holds float32, whose shortest decimal form is the number that was typed.
-    offsets = np.array([tuple(joint.Offset) for joint in joints], np.float32).astype(str).astype(float)
-    if not (sane := (abs(offsets) < LARGEST_NUMBER).all(axis=1)).all():
-        raise LmaikError(f"the OFFSET of {names[sane.argmin()]!r} is NaN, infinite or absurdly large")
-    channels = tuple(_channel_indices(joint.Channels, name) for joint, name in zip(joints, names, strict=True))
-    ends = [joint for joint, given in enumerate(given_names) if given is None]
-    end_sites = frozenset(joint for joint in ends if not (channels[joint] or joints[joint].Children))
-    return Hierarchy(names, tuple(parents), offsets, channels, end_sites)
-
-
-def _plain_statements(text: str, names: list[str | None]) -> Iterator[str]:
-    """The hierarchy as bvhio needs it: a statement a line, in capitals, and every ROOT and End Site a numbered JOINT.
-
-    bvhio would cut a name at its first space, so the names are collected in `names`, with None for an End Site.
-    """
-    needs_channels = False
-    for count, match in enumerate(_STATEMENT.finditer(text)):
-        if len(names) > MAX_JOINTS or count > 6 * MAX_JOINTS:
-            raise LmaikError(f"the hierarchy has more than the limit of {MAX_JOINTS:,} joints")
-        if len(match[0]) > _LONGEST_STATEMENT:
-            raise LmaikError(f"this is no BVH hierarchy: it has a line of over {_LONGEST_STATEMENT:,} characters")
-        keyword, *rest = match[0].split()
-        keyword, argument = keyword.upper(), " ".join(rest)
-        if needs_channels and keyword != "CHANNELS":
-            yield "CHANNELS 0"
-        needs_channels = keyword == "OFFSET"
-        if keyword in ("ROOT", "JOINT", "END"):
-            yield f"JOINT {len(names)}"
-            names.append(None if keyword == "END" else argument or "joint")
-        elif keyword in ("{", "}", "OFFSET", "CHANNELS"):
-            yield f"{keyword} {argument}"
-        elif keyword != "HIERARCHY":
-            line = text.count("\n", 0, match.start()) + 1
-            raise LmaikError(f"line {line}: {match[0].strip()[:40]!r} does not belong in a BVH hierarchy")
-
-
-def _read_with_bvhio(statements: str) -> bvhio.BvhJoint:
-    """The joints, under one extra root. bvhio hangs at the end of a file, so it always gets a whole footer."""
-    if statements.count("{") != statements.count("}"):
+    if is_unopened or len(open_joints) > 1:
         raise LmaikError("the braces of the hierarchy do not match; the file may be cut short")
-    header, footer = "HIERARCHY\nROOT all\n{\nOFFSET 0 0 0\nCHANNELS 0", "}\nMOTION\nFrames: 0\nFrame Time: 1\n"
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "hierarchy.bvh")
-        path.write_text(f"{header}\n{statements}\n{footer}", encoding="ascii", errors="replace")
-        try:
-            return bvhio.readAsBvh(str(path), loadKeyFrames=False).Root
-        except SyntaxError as error:
-            raise LmaikError(f"the hierarchy is broken at {str(error.text).strip()[:60]!r}: {error.msg}") from None
-        except RecursionError:
-            raise LmaikError("the hierarchy is nested too deeply") from None
+
+    names = _unique_names(given_names, parents)
+    offsets = np.array([_offset(arguments["OFFSET"].get(joint, []), name) for joint, name in enumerate(names)])
+    channels = tuple(_channels(arguments["CHANNELS"].get(joint, ["0"]), name) for joint, name in enumerate(names))
+    ends = {joint for joint, given in enumerate(given_names) if given is None and not channels[joint]}
+    return Hierarchy(names, tuple(parents), offsets, channels, frozenset(ends - set(parents)))
+
+
+def to_number(word: str) -> float:
+    """NaN for a word that is no number."""
+    try:
+        return float(word)
+    except ValueError:
+        return np.nan
+
+
+def _statements(text: str) -> Iterator[tuple[str, list[str], re.Match[str]]]:
+    """Each brace, and each line between them: its keyword in capitals, its other words, and its place in the text."""
+    joints = 0
+    for count, place in enumerate(_STATEMENT.finditer(text)):
+        if len(place[0]) > _LONGEST_STATEMENT:
+            raise LmaikError(f"this is no BVH hierarchy: it has a line of over {_LONGEST_STATEMENT:,} characters")
+        keyword, *words = place[0].split()
+        joints += keyword == "{"
+        if joints > MAX_JOINTS or count > 6 * MAX_JOINTS:
+            raise LmaikError(f"the hierarchy has more than the limit of {MAX_JOINTS:,} joints")
+        yield keyword.upper(), words, place
 
 
 def _unique_names(given_names: list[str | None], parents: list[int]) -> tuple[str, ...]:
@@ -195,7 +180,17 @@ def _unique_names(given_names: list[str | None], parents: list[int]) -> tuple[st
     return tuple(names)
 
 
-def _channel_indices(labels: list[str], joint: str) -> tuple[int, ...]:
+def _offset(words: list[str], joint: str) -> list[float]:
+    offset = [to_number(word) for word in words]
+    if len(offset) != 3 or not all(abs(value) < LARGEST_NUMBER for value in offset):
+        raise LmaikError(f"the OFFSET of {joint!r} is {' '.join(words)[:40]!r}; it must be three finite numbers")
+    return offset
+
+
+def _channels(words: list[str], joint: str) -> tuple[int, ...]:
+    count, *labels = words or [""]
+    if to_number(count) != len(labels):
+        raise LmaikError(f"the CHANNELS of {joint!r} are said to be {count[:40]!r}, but {len(labels)} are listed")
     for label in labels:
         if label.capitalize() not in CHANNELS:
             raise LmaikError(f"{joint!r} has the channel {label[:40]!r}; the channels are {', '.join(CHANNELS)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import LmaikError
-from ..formats.bvh import Bvh, read_bvh
+from ..formats.bvh import BVH_FILES, Bvh, read_bvh
 from ..maths.rotations import Array, dot, inverse, rotate, unit
 from ..rig.hands import LITTLE, PHALANGES, find_hands
 from ..rig.skeleton import SIDES
@@ -57,7 +57,7 @@ def measure_shapes(poses: Array) -> dict[str, Array]:
 
 
 def module_text(folders: list[Path]) -> str:
-    paths = sorted(path for folder in folders for path in folder.rglob("*.bvh"))
+    paths = sorted(path for folder in folders for path in folder.rglob(BVH_FILES))
     if not (poses := [pose for path in paths for pose in hand_poses(read_bvh(path))]):
         raise LmaikError("No clip here has five fingers with three bones each")
     lines = [_HEADER]

@@ -89,7 +89,8 @@ def left_first(tree: Tree, legs: Pair, arms: Pair) -> tuple[Pair, Pair]:
     agreement = float(legs.across @ arms.across)
     if (agreement if abs(agreement) > 0.5 else by_name[0] * by_name[1]) < 0:
         arms, by_name[1] = arms.swapped(), -by_name[1]
-    forward = cross(legs.across, Y)
+    # From the trunk and not from Y, as the body may be crawling.
+    forward = unit(cross(legs.points[0, 0] - legs.points[1, 0], (arms.points - legs.points)[:, 0].mean(axis=0)))
 
     def cue(vectors: Array, telling: float) -> float:
         return float(np.clip(vectors.mean(axis=0) @ forward / (telling * legs.length), -1, 1))

@@ -10,6 +10,7 @@ from ...maths.rotations import (
     Array,
     X,
     Y,
+    Z,
     between,
     cross,
     dot,
@@ -22,35 +23,43 @@ from ...maths.rotations import (
 )
 from ..skeleton import SIDES, BoneMap, Skeleton
 from . import map_any_pose, map_bones
-from .stance import STEEP, Z_UP_TO_Y_UP, collarbone, landmarks, standing_turn
+from .stance import STEEP, Z_UP_TO_Y_UP, collarbone, landmarks, stance_fault, standing_turn
 
 FRAMES_TO_COMPARE = 500
 
 _FRAMES_TO_MAP = 8
+_ANKLE_TO_TOE = unit(np.array([0, -0.4, 1]))  # of a foot that is flat on the floor
 _UPRIGHT = np.cos(np.radians(12))
 
 
 def standing_pose(zero: Skeleton, rotations: Array, heads: Array, overrides: BoneMap) -> "StandingPose":
-    """The most upright of some frames, straightened if it is mid-stride, facing +Z with its feet on y = 0."""
+    """The most upright of some frames, straightened if it is mid-stride or lies, facing +Z with its feet on y = 0."""
     skeleton, bone_map = _map_some_frame(zero, heads, overrides)
     upright = standing_turn(skeleton, bone_map, heads)
     rotations, heads = upright @ rotations, rotate(upright, heads)
     at = landmarks(skeleton, bone_map, heads)
     rises = [at["thigh"] - at["shin"], at["shin"] - at["foot"], (at["upper_arm"] - at["thigh"]).mean(1, keepdims=True)]
     across, shoulders = (unit(at[part][:, 0] - at[part][:, 1]) for part in ("thigh", "upper_arm"))
-    cosines = np.column_stack([unit(np.concatenate(rises, axis=1))[..., 1], dot(across, shoulders)])
+    ways = unit(np.concatenate(rises, axis=1))
     lopsided = abs(np.diff(at["hand"][..., 1])[:, 0]) / norm(at["thigh"] - at["foot"]).max()
-    best = int(((1 - cosines).sum(axis=1) + 0.1 * lopsided).argmin())
+    for up in (Y, ways[:, -1:]):  # if no frame stands, the one that is straightest along its own trunk
+        cosines = np.column_stack([dot(ways, up), dot(across, shoulders)])
+        best = int(((1 - cosines).sum(axis=1) + 0.1 * lopsided).argmin())
+        if stands := not stance_fault(in_pose(zero, heads[best]), bone_map):
+            bone_map = map_bones(in_pose(zero, heads[best]), overrides)
+            break
 
-    bone_map = map_bones(in_pose(zero, heads[best]), overrides)
     thighs = landmarks(skeleton, bone_map, heads)["thigh"]
     face_front = _face_front(cross(thighs[:, 0] - thighs[:, 1], Y))
     pose = StandingPose(skeleton, bone_map, face_front[best] @ rotations[best], rotate(face_front[best], heads[best]))
-    if cosines[best].min() < _UPRIGHT:
+    if not stands:
+        pose.stand_up()
+        pose.bone_map = map_bones(in_pose(zero, pose.heads), overrides)
+    elif cosines[best].min() < _UPRIGHT:
         pose.straighten()
         pose.level_head_and_feet(rotations, heads, face_front)
     pose.lower_collarbones()
-    at = landmarks(skeleton, bone_map, pose.heads)
+    at = landmarks(skeleton, pose.bone_map, pose.heads)
     feet = [pose.subtree(role) for role in ("left_shin", "right_shin")]
     origin = at["thigh"].mean(axis=0) * (1, 0, 1) + Y * min(pose.heads[foot, 1].min() for foot in feet)
     pose.heads -= origin
@@ -111,9 +120,25 @@ class StandingPose:
             bones += [
                 (f"{side}_{a}", f"{side}_{a}", f"{side}_{b}", -Y) for a, b in (("thigh", "shin"), ("shin", "foot"))
             ]
-        for role, start, end, direction in bones:
-            if role in self.bone_map and end in self.bone_map:
-                self.turn(role, between(unit(self.heads[self.joint(end)] - self.heads[self.joint(start)]), direction))
+        for bone in bones:
+            self.aim(*bone)
+
+    def stand_up(self) -> None:
+        """A body that crawls or lies shows nothing of how it holds its head and feet, so those get a usual posture."""
+        self.straighten()
+        trunk: list[str] = [role for role in ("spine", "chest", "neck") if role in self.bone_map]
+        for role, above in zip(trunk, [*trunk[1:], "head"], strict=False):
+            self.aim(role, role, above, Y)
+        for side in SIDES:
+            self.aim(f"{side}_foot", f"{side}_foot", f"{side}_toe", _ANKLE_TO_TOE)
+        for role, direction in (("head", Y), ("left_toe", Z), ("right_toe", Z)):
+            if role in self.bone_map and len(line := self.subtree(role)) == 2:  # the bone and its tip
+                self.turn(role, between(unit(self.heads[line[1]] - self.heads[line[0]]), direction))
+
+    def aim(self, role: str, start: str, end: str, direction: Array) -> None:
+        """Turn a bone until the line between two joints has a direction, if the rig has them."""
+        if role in self.bone_map and end in self.bone_map:
+            self.turn(role, between(unit(self.heads[self.joint(end)] - self.heads[self.joint(start)]), direction))
 
     def lower_collarbones(self) -> None:
         for side, out in zip(SIDES, (X, -X), strict=True):
