@@ -4,6 +4,7 @@ cast         the armatures, meshes and sockets that make up the character
 joints       one plain tree of bones for all of them
 rest         the joints and the meshes at rest, with their modifiers applied
 clips        each take, as Blender plays it
+textures     the images of their materials
 fidelity     what the file cannot hold
 root_motion  travel on a root bone, or none
 model        all that in the file's axes and units
@@ -11,13 +12,12 @@ fbx, gltf    Blender's exporter writes the meshes once, and the clips are added 
 bvh          a skeleton and one clip
 """
 
-import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bpy.types import Context, Object
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.formats.files import staging
 from .. import live
 from ..scene.playback import require_enabled
 from ..scene.work import Work
@@ -31,8 +31,17 @@ from .options import Options, file_names
 from .rest import read_rest
 from .root_motion import for_game
 from .stage import scratch_data
+from .textures import exportable_images
 
 _WRITERS = {".fbx": fbx.write, ".glb": gltf.write, ".gltf": gltf.write, ".bvh": bvh.write}
+
+
+class WouldReplace(LmaikError):
+    """Files that the user did not name are in the way. Nothing was written."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"The export would also replace {', '.join(names)}")
+        self.names = names
 
 
 def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[list[str], list[str]]]:
@@ -45,9 +54,10 @@ def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[
         cast = find_cast(context, rig, with_meshes=options.suffix != ".bvh")
         joints = find_joints(cast, options)
         clips = yield from play_takes(context, cast, joints, options.takes)
+        cast = cast.placed(clips[0].start.world)
         with scratch_data(context):
             yield "reading the meshes"
-            rest = read_rest(context.scene, cast, joints)
+            rest = read_rest(context.scene, cast, joints, clips[0].start)
             clips = [clip.relative_to(rest) for clip in clips]
             warnings = describe_losses(cast, rest, clips, context.scene.unit_settings.scale_length)
             rest, clips = for_game(cast, joints, rest, clips, options)
@@ -55,14 +65,21 @@ def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[
             files = file_names(options, [clip.name for clip in clips])
             yield "writing"
             try:
-                # An earlier export is replaced only by a whole one.
-                with TemporaryDirectory(dir=options.path.parent, prefix=".lmaik") as folder:
-                    _WRITERS[options.suffix](context, model, options, Path(folder), files)
+                with staging(options.path.parent) as folder:
+                    with exportable_images(model.rest):
+                        _WRITERS[options.suffix](context, model, options, folder, files)
                     yield "writing"  # the last chance to cancel
-                    for path in Path(folder).iterdir():
-                        os.replace(path, options.path.with_name(path.name))
+                    if not options.replace_others and (others := _others_replaced(folder, options.path)):
+                        raise WouldReplace(others)
             except (OSError, RuntimeError) as error:  # an operator's own failure ends with its cause
                 lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
                 cause = getattr(error, "strerror", None) or lines[-1]
-                raise LmaikError(f"Could not write '{options.path}': {cause}") from error
+                name = Path(getattr(error, "filename", None) or options.path).name
+                raise LmaikError(f"Could not write '{options.path.with_name(name)}': {cause}") from error
     return list(files), warnings
+
+
+def _others_replaced(folder: Path, named: Path) -> list[str]:
+    """The files beside the named one that would change."""
+    pairs = ((new, named.with_name(new.name)) for new in sorted(folder.iterdir()) if new.name != named.name)
+    return [old.name for new, old in pairs if old.is_file() and old.read_bytes() != new.read_bytes()]

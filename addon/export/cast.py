@@ -1,11 +1,12 @@
 """Everything that goes with a character: the armatures that follow it, its meshes, props and sockets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Context, Object
 
+from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import TARGETS
 from ..scene.actions import bound_curves, driven_paths, playing_strips
 from ..scene.character import Character, read_character, stored_map
@@ -37,6 +38,10 @@ class Cast:
     @property
     def meshes(self) -> list[Object]:
         return [*self.skins, *filter(has_geometry, self.props)]
+
+    def placed(self, world: Array) -> "Cast":
+        """With the character standing where the rig has this world matrix."""
+        return replace(self, character=self.character and self.character.placed(self.rig, world, stored_map(self.rig)))
 
 
 def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:

@@ -10,7 +10,9 @@ from bpy.types import Action, Context, Depsgraph, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw
-from ...lmaik_core.rig.skeleton import SIDES, BoneMap
+from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
+from ...lmaik_core.rig.skeleton import BoneMap
+from ...lmaik_core.travel import FEET, TRUNK
 from ..scene.actions import active_action, assign, bound_curves, layered_strip, playing_strips
 from ..scene.character import read_matrices
 from ..scene.meshes import mesh_of, read_vertices, transformed
@@ -24,9 +26,7 @@ from ..take.record import baked_channels, baked_span
 from ..take.takes import choose_take
 from .cast import Cast
 from .joints import Joints
-from .rest import Rest
-
-FEET = ("left_foot", "right_foot", "left_toe", "right_toe")
+from .rest import Rest, Start
 
 _SNAPSHOTS, _SNAPSHOT_VERTICES = 3, 1000  # of each mesh in each take, to compare with the file's
 
@@ -36,9 +36,10 @@ class Clip:
     name: str
     fps: float
     is_loop: bool
+    start: Start
     poses: Array  # (frames, joints, 4, 4) in the world
-    foot_bones: list[str]  # those of the rig that carry FEET
-    feet: Array  # (frames, FEET, 4, 4): their world matrices
+    part_bones: list[str]  # those of the rig that carry FEET and TRUNK, which tell how it travels
+    parts: Array  # (frames, parts, 4, 4): their world matrices
     shapes: dict[Object, dict[str, Array]]  # the values (frames,) of the shape keys of meshes where those are animated
     snapshots: dict[int, dict[Object, tuple[int, Array]]]  # by row: each mesh's vertex count, and some of them
 
@@ -127,12 +128,12 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
     morphing = [obj for obj in shown if obj.data.shape_keys and obj.data.shape_keys.animation_data]
     objects = dict.fromkeys(obj for obj, _ in joints.index)
     owners = {obj: _Reader(obj, [bone for owner, bone in joints.index if owner == obj]) for obj in objects}
-    feet = _Reader(cast.rig, _foot_bones(cast.character.body.bone_map) if cast.character else [])
+    parts = _Reader(cast.rig, [_carrier(cast.character.body.bone_map, part) for part in FEET + TRUNK if cast.character])
 
     values: dict[Object, list[Array]] = {obj: [] for obj in morphing}
 
     def read(depsgraph: Depsgraph) -> None:
-        for reader in (*owners.values(), feet):
+        for reader in (*owners.values(), parts):
             reader.read(depsgraph)
         for obj, found in values.items():
             blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
@@ -152,12 +153,15 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
     }
     action = _main_action(cast.rig)
     fps = frame_rate(scene) * scene.render.frame_map_old / scene.render.frame_map_new
-    return Clip(name, fps, bool(action and action.use_cyclic), poses, feet.bones, feet.poses(), shapes, snapshots)
+    first_values = {obj: {key: float(values[0]) for key, values in keys.items()} for obj, keys in shapes.items()}
+    first = Start(int(frames[0]), parts.worlds[0], first_values)
+    is_loop = bool(action and action.use_cyclic)
+    return Clip(name, fps, is_loop, first, poses, parts.bones, parts.poses(), shapes, snapshots)
 
 
-def _foot_bones(bone_map: BoneMap) -> list[str]:
-    ankles = [bone_map.get(f"{side}_foot") or bone_map[f"{side}_shin"] for side in SIDES]
-    return [*ankles, *(bone_map.get(f"{side}_toe", ankle) for side, ankle in zip(SIDES, ankles, strict=True))]
+def _carrier(bone_map: BoneMap, joint: str) -> str:
+    """The joint's bone, or the nearest above it that the rig has."""
+    return bone_map.get(joint) or _carrier(bone_map, JOINTS[JOINT_PARENTS[JOINTS.index(joint)]])
 
 
 def _snapshot(obj: Object, depsgraph: Depsgraph) -> tuple[int, Array]:
@@ -173,7 +177,7 @@ class _Reader:
     def __init__(self, obj: Object, bones: list[str]) -> None:
         self.bones, self._object = bones, obj
         self._columns = [obj.pose.bones.find(name) for name in bones if name]
-        self._worlds: list[Array] = []
+        self.worlds: list[Array] = []
         self._poses: list[Array] = []
         self._segments: list[Any] = []
         self._bendy = [
@@ -185,7 +189,7 @@ class _Reader:
 
     def read(self, depsgraph: Depsgraph) -> None:
         evaluated = self._object.evaluated_get(depsgraph)
-        self._worlds.append(np.array(evaluated.matrix_world))
+        self.worlds.append(np.array(evaluated.matrix_world))
         self._poses.append(
             read_matrices(evaluated.pose.bones, "matrix")[self._columns] if self._columns else np.eye(4)[None]
         )
@@ -201,8 +205,8 @@ class _Reader:
             )
             now = np.array(self._segments)
             twists = np.arctan2(now[..., 0], now[..., 2]) - np.arctan2(at_rest[:, 0], at_rest[:, 2])
-            poses[:, self._bendy, :3, :3] @= from_yaw(twists)
-        return np.array(self._worlds)[:, None] @ poses
+            poses[:, self._bendy, :3, :3] = poses[:, self._bendy, :3, :3] @ from_yaw(twists)  # NumPy 1.24 has no @=
+        return np.array(self.worlds)[:, None] @ poses
 
 
 def _is_twisted_by_handles(bone: Any) -> bool:

@@ -11,6 +11,7 @@ from ..scene.meshes import read_vertices
 from .cast import Cast
 from .clips import Clip, snapshot_rows
 from .rest import Piece, Rest, key_vertices
+from .textures import missing_images
 
 _NOTICEABLE = 0.008  # of the character's height
 _SIMULATED = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
@@ -19,6 +20,8 @@ _FIXED = {"ARMATURE", "MIRROR", "TRIANGULATE", "WEIGHTED_NORMAL", "EDGE_SPLIT", 
 
 def describe_losses(cast: Cast, rest: Rest, clips: list[Clip], metres_a_unit: float) -> list[str]:
     warnings = [f"'{obj.name}' is left out, as the file cannot hold its kind of object" for obj in cast.left_out]
+    missing = missing_images(rest)
+    warnings += [f"The texture '{one.name}' is left out, as there is no file '{one.filepath}'" for one in missing]
     height = np.ptp(rest.frames[:, :3, 3], axis=0).max()
     for piece in (piece for piece in rest.pieces if piece.mesh):
         obj = piece.source

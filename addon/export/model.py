@@ -15,7 +15,7 @@ from ..scene.new_armature import add_armature
 from ..scene.transforms import TO_CORE
 from .clips import Clip
 from .joints import Joints
-from .options import Options, unique_name
+from .options import Options, track_names, unique_name
 from .rest import Piece, Rest, unscaled
 from .stage import new_scene, working_on
 
@@ -49,6 +49,11 @@ class Model:
     piece_names: list[str]
     tracks: list[Track]
 
+    @property
+    def skeleton(self) -> Skeleton:
+        heads, ways = self.rest.frames[:, :3, 3], self.rest.frames[:, :3, 1]
+        return Skeleton(tuple(self.bones), tuple(self.parents), heads, heads + ways * self.rest.lengths[:, None])
+
     # A channel that any clip needs is in all of them, or an engine would keep the last clip's value.
     @cached_property
     def slides(self) -> Array:
@@ -81,7 +86,8 @@ def build_model(scene: Scene, name: str, joints: Joints, rest: Rest, clips: list
     space = np.diag([size, size, size, 1]) @ (TO_CORE if is_y_up else np.eye(4))
     rest, unsize = rest.moved(space), np.diag([1 / size] * 3 + [1])
     poses = [space @ clip.poses @ unsize for clip in clips]
-    if joints.items[0].source is None:  # an added root has the file's own axes, as engines read its turn as a heading
+    # A root has the file's own axes, as engines read its turn as a heading, and its travel along those axes.
+    if options.is_for_game or joints.items[0].source is None:
         square = np.linalg.inv(rest.frames[0]) @ (TO_CORE.T if options.suffix.startswith(".gl") else np.eye(4))
         # Blender's FBX importer would connect hips that are exactly over it, and then ignore their travel.
         square[0, 3] += _ROUNDING * rest.lengths[0]
@@ -93,14 +99,15 @@ def build_model(scene: Scene, name: str, joints: Joints, rest: Rest, clips: list
     names = [
         unique_name(given, taken) for given in (engine.armature_name or name, *(one.source.name for one in rest.pieces))
     ]
+    clip_names = track_names(options, [(clip.name, clip.is_loop) for clip in clips])
     tracks = [
         Track(
-            clip.name + engine.loop_suffix * clip.is_loop,
+            clip_name,
             clip.fps,
             _local(pose, joints.parents, may_scale=options.suffix != ".bvh"),
             {place: clip.shapes[one.source] for place, one in enumerate(rest.pieces) if one.source in clip.shapes},
         )
-        for clip, pose in zip(clips, poses, strict=True)
+        for clip, pose, clip_name in zip(clips, poses, clip_names, strict=True)
     ]
     at_rest = _local(rest.frames[None], joints.parents, may_scale=False)
     return Model(names[0], [joint.name for joint in joints.items], joints.parents, rest, at_rest, names[1:], tracks)
@@ -137,11 +144,8 @@ def stand_in_scene(context: Context, model: Model) -> Scene:
     scene = new_scene(context.scene, [])
     scene.render.fps = max(round(model.tracks[0].fps), 1)
     scene.render.fps_base = scene.render.fps / model.tracks[0].fps
-    frames = model.rest.frames
-    tails = frames[:, :3, 3] + frames[:, :3, 1] * model.rest.lengths[:, None]
-    skeleton = Skeleton(tuple(model.bones), tuple(model.parents), frames[:, :3, 3], tails)
     with working_on(context, scene, mode="OBJECT"):
-        armature = add_armature(context, model.stand_in_name(-1), skeleton, frames[:, :3, 2])
+        armature = add_armature(context, model.stand_in_name(-1), model.skeleton, model.rest.frames[:, :3, 2])
     for place, piece in enumerate(model.rest.pieces):
         scene.collection.objects.link(_stand_in(model, armature, piece, model.stand_in_name(place)))
     return scene

@@ -11,6 +11,9 @@ from ...lmaik_core.errors import LmaikError
 
 SUFFIXES = (".fbx", ".glb", ".gltf", ".bvh")
 
+_NOT_IN_NAMES = r'[<>:"/\\|?*,\[\]\x00-\x1f]'  # of files, or of an engine's clips
+_LOOP_MARK = re.compile(r"(?<=.)[-_](loop|cycle)$", re.IGNORECASE)  # as Godot reads it
+
 
 class Engine(NamedTuple):
     suffix: str  # of the format that it reads best
@@ -36,6 +39,7 @@ class Options:
     root_motion: str = "HIPS"  # or ROOT or IN_PLACE
     engine: str = "NONE"
     separate_files: bool = False
+    replace_others: bool = True  # besides the file at `path`
 
     def __post_init__(self) -> None:
         if self.suffix not in SUFFIXES:
@@ -66,12 +70,26 @@ def file_names(options: Options, takes: list[str]) -> dict[str, list[int]]:
     files: dict[str, list[int]] = (
         {options.path.name: []} if options.engine == "UNITY" and options.suffix == ".fbx" else {}
     )
-    taken = set[str]()
-    for index, take in enumerate(takes):
-        plain = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", take)
-        taken.add((plain := unique_name(plain, taken)).casefold())
+    for index, plain in enumerate(plain_names(takes)):
         files[f"{options.path.stem}{options.target.take_separator}{plain}{options.path.suffix}"] = [index]
     return files
+
+
+def track_names(options: Options, clips: list[tuple[str, bool]]) -> list[str]:
+    """From each clip's name and whether it loops. An engine drops its own mark of a loop, so they differ without it."""
+    suffix = options.target.loop_suffix
+    bare = [_LOOP_MARK.sub("", name) if suffix else name for name, _ in clips]
+    loops = [is_loop or name != unmarked for (name, is_loop), unmarked in zip(clips, bare, strict=True)]
+    return [name + suffix * is_loop for name, is_loop in zip(plain_names(bare), loops, strict=True)]
+
+
+def plain_names(names: list[str], forbidden: str = _NOT_IN_NAMES) -> list[str]:
+    """Distinct names, with an underscore for each match of `forbidden`."""
+    plain: dict[str, str] = {}
+    for name in names:
+        new = unique_name(re.sub(forbidden, "_", name), plain)
+        plain[new.casefold()] = new
+    return list(plain.values())
 
 
 def unique_name(name: str, taken: Container[str]) -> str:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -16,6 +16,14 @@ from .joints import Joints
 from .stage import new_scene
 
 _USUAL_LENGTH = 0.1  # of an added bone, as a share of the skeleton's size
+
+
+class Start(NamedTuple):
+    """How a take begins. What is keyed rests as it does there, so that a file does not depend on the playhead."""
+
+    frame: int
+    world: Array  # (4, 4) of the rig
+    shapes: dict[Object, dict[str, float]]  # the values of the shape keys of meshes where those are animated
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +64,7 @@ def key_vertices(block: Any) -> Array:
     return values.reshape(-1, 3)
 
 
-def read_rest(scene: Scene, cast: Cast, joints: Joints) -> Rest:
+def read_rest(scene: Scene, cast: Cast, joints: Joints, start: Start) -> Rest:
     """Makes copies, which the caller removes."""
     copies = {obj: _copy(obj) for obj in (*cast.skins, *cast.props)}
     armatures = {cast.rig, *cast.armatures, *(mount.armature for mount in cast.props.values())}
@@ -65,12 +73,15 @@ def read_rest(scene: Scene, cast: Cast, joints: Joints) -> Rest:
         for data in {armature.data for armature in armatures}:
             undo.callback(setattr, data, "pose_position", data.pose_position)
             data.pose_position = "REST"
-        stage.view_layers[0].update()
+        stage.frame_set(start.frame)  # updating its view layer would also pose the originals
         depsgraph = stage.view_layers[0].depsgraph
         worlds = {
             obj: np.array(copies.get(obj, obj).evaluated_get(depsgraph).matrix_world) for obj in (*armatures, *copies)
         }
         pieces = [_piece(cast, joints, obj, copy, worlds[obj], depsgraph) for obj, copy in copies.items()]
+    for piece in (piece for piece in pieces if piece.source in start.shapes and piece.mesh.shape_keys):
+        for block in piece.mesh.shape_keys.key_blocks:
+            block.value = start.shapes[piece.source][block.name]
 
     sources, lengths = np.tile(worlds[cast.rig], (len(joints.items), 1, 1)), np.zeros(len(joints.items))
     for (obj, name), joint in joints.index.items():

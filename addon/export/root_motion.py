@@ -7,11 +7,11 @@ import numpy as np
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw, norm, to_yaw, unit
 from ...lmaik_core.rig.figure import JOINTS
-from ...lmaik_core.travel import ground_path
+from ...lmaik_core.travel import FEET, ground_path
 from ..scene.character import Character
 from ..scene.transforms import TO_CORE
 from .cast import Cast
-from .clips import FEET, Clip
+from .clips import Clip
 from .joints import Joints, unreal_followers
 from .options import Options
 from .rest import Rest
@@ -58,24 +58,27 @@ def _to_origin(character: Character) -> Array:
 
 
 def _travel(character: Character, place: Array, clip: Clip) -> tuple[Array, Array]:
-    """The move that starts a take at the origin, and after that the root's move (frames, 4, 4) on each frame."""
+    """The move that starts a take at the origin and facing the front, and then the root's move (frames, 4, 4)."""
     body, to_core = character.body, TO_CORE @ place @ TO_CORE.T
-    bones = [character.index[name] for name in clip.foot_bones]
+    bones = [character.index[name] for name in clip.part_bones]
     rests = character.standing @ character.rest[bones]
     if character.stance is not None:
         rests[:, :3, :3] = character.stance[bones] @ rests[:, :3, :3]
-        rests[:, :3, 3] = body.skeleton.heads[[body.skeleton.names.index(name) for name in clip.foot_bones]]
-    moves = to_core @ TO_CORE @ clip.feet @ np.linalg.inv(to_core @ rests)
+        rests[:, :3, 3] = body.skeleton.heads[[body.skeleton.names.index(name) for name in clip.part_bones]]
+    moves = to_core @ TO_CORE @ clip.parts @ np.linalg.inv(to_core @ rests)
     standing = body.rest[[JOINTS.index(role) for role in FEET]] @ to_core[:3, :3].T + to_core[:3, 3]
-    points = (moves[..., :3, :3] @ standing[..., None])[..., 0] + moves[..., :3, 3]
-    path, yaws = ground_path(points / body.scale, standing / body.scale, moves[:, :2, :3, 0], clip.fps, clip.is_loop)
+    feet = moves[:, : len(FEET)]
+    points = (feet[..., :3, :3] @ standing[..., None])[..., 0] + feet[..., :3, 3]
+    path, yaws = ground_path(points / body.scale, standing / body.scale, moves[..., :3, :3], clip.fps, clip.is_loop)
 
     path, start = path * body.scale, np.eye(4)
+    start[:3, :3] = from_yaw(-yaws[0])
+    path = path @ start[:3, :3].T
     offset = path[0] - standing[:2].mean(axis=0) * (1, 0, 1)
     start[:3, 3] = -offset if norm(offset) > _NEAR * body.leg_length else -offset * (0, 1, 0)
     path += start[:3, 3]
     travel = np.tile(np.eye(4), (len(path), 1, 1))
-    travel[:, :3, :3] = from_yaw(yaws)
+    travel[:, :3, :3] = from_yaw(yaws - yaws[0])
     travel[:, :3, 3] = path - travel[:, :3, :3] @ path[0]
     return TO_CORE.T @ start @ TO_CORE, TO_CORE.T @ travel @ TO_CORE
 

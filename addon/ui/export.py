@@ -8,13 +8,16 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event
 
-from ..export import export_takes
+from ...lmaik_core.errors import LmaikError
+from ..export import WouldReplace, export_takes
 from ..export.options import ENGINES, SUFFIXES, Options
 from ..scene.actions import active_action
 from ..scene.rigs import require_rig
 from ..scene.work import Work
 from .long_operator import LongOperator
 from .operator_base import RELATIVE_PATH
+
+_MOST_LISTED = 12
 
 
 class LMAIK_OT_export(LongOperator):
@@ -26,7 +29,7 @@ class LMAIK_OT_export(LongOperator):
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE_PATH})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN", "SKIP_SAVE"})
     file_format: EnumProperty(
         name="Format",
         items=(
@@ -71,6 +74,8 @@ class LMAIK_OT_export(LongOperator):
             layout.prop(self, "separate_files")
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
+        if self.filepath and not self.check_existing:  # from the question in `refuse`
+            return self.execute(context)
         rig = require_rig(context)
         named_after = rig if self.takes == "ALL" else active_action(rig) or rig
         self.filepath = self.filepath or bpy.path.clean_name(named_after.name) + self.file_format
@@ -93,9 +98,27 @@ class LMAIK_OT_export(LongOperator):
 
     def work(self, context: Context) -> Work[None]:
         path = Path(bpy.path.abspath(self.filepath))
-        options = Options(path, self.takes, self.root_motion, self.engine, self.separate_files)
+        asks = self.options.is_invoke and self.check_existing  # a script is not asked
+        options = Options(path, self.takes, self.root_motion, self.engine, self.separate_files, not asks)
         files, warnings = yield from export_takes(context, require_rig(context), options)
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"Exported {', '.join(files)}", *warnings]))
+
+    def refuse(self, error: LmaikError) -> set[Any]:
+        """The file browser warns only of the file that was named, so any others are asked about here."""
+        if not isinstance(error, WouldReplace):
+            return super().refuse(error)
+        chosen = self.as_keywords() | {"check_existing": False}
+
+        def draw(menu: Any, _context: Context) -> None:
+            for name in error.names[:_MOST_LISTED]:
+                menu.layout.label(text=name, translate=False)
+            menu.layout.operator_context = "INVOKE_DEFAULT"
+            button = menu.layout.operator(LMAIK_OT_export.bl_idname, text=f"Replace {len(error.names)} File(s)")
+            for name, value in chosen.items():
+                setattr(button, name, value)
+
+        bpy.context.window_manager.popup_menu(draw, title="Replace these too?", icon="QUESTION")
+        return {"CANCELLED"}
 
 
 CLASSES = (LMAIK_OT_export,)

@@ -93,6 +93,14 @@ def cancel_and_finish_long_work(folder):
     path.unlink()
     with gui.in_viewport():
         assert export[0](**export[1]) == {"FINISHED"} and path.exists(), "a script must not have to wait"
+    (unnamed := folder / "hero_Idle.bvh").write_text("an earlier export")
+    yield from start(export[0], filepath=str(path.with_suffix(".bvh")), takes="ALL")
+    yield from wait_for_work()
+    assert unnamed.read_text() == "an earlier export" and len(list(folder.glob("*.bvh"))) == 1
+    yield from gui.press("R", 0, 0)  # the question's Replace
+    yield from wait_for_work()
+    assert unnamed.read_text().startswith("HIERARCHY") and len(list(folder.glob("*.bvh"))) == 2
+
     yield from start(bpy.ops.lmaik.keys_from_action)
     yield from wait_for_work()
     assert rig().lmaik.take_index == 2 and rig().lmaik.action

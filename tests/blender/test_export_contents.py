@@ -2,6 +2,7 @@
 
 import bpy
 import pytest
+from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from control_rigs import stretchy, switchable
 from exports import clip_frames, export, farthest, reimport, shown_vertices
 from humanoid import human
@@ -63,7 +64,8 @@ def props(rig):
     badge.parent, badge.parent_type = skinned(rig, "Vest", "Spine2"), "VERTEX"
     cube("Shadow").parent = rig
     bpy.ops.object.text_add(radius=0.1)
-    key(on_bone(bpy.context.object, rig, "Spine"), "location", {1: (0, 0, 0), 50: (0, 0, 1)})
+    # Off the bone's tail, where Blender's FBX importer would connect it and then ignore its travel.
+    key(on_bone(bpy.context.object, rig, "Spine"), "location", {1: (0, 0, 0.1), 50: (0, 0, 1)})
     bpy.context.object.name = "名" * 21
     sword, blade = on_bone(add_empty("Sword"), rig, "LeftFoot"), cube("Blade", (0, 0.3, 0))
     sword.instance_type, sword.instance_collection = "COLLECTION", bpy.data.collections.new("Sword")
@@ -156,6 +158,54 @@ def test_what_a_file_cannot_hold_is_named(baked, tmp_path):
     warnings = export(baked, tmp_path / "take.glb")
     for name in ("Cape", "Flutter", "Jelly", "Wobble", "Smile", "Lantern"):
         assert f"'{name}'" in warnings
+
+
+def textured(rig, name, colour):
+    """A mesh whose image is packed and has no path, as those from a GLB or a VRM."""
+    obj, material, image = skinned(rig, name, "Head"), bpy.data.materials.new(name), bpy.data.images.new(name, 4, 4)
+    image.pixels = colour * 16
+    image.pack()
+    image.filepath_raw, material.use_nodes = "", True
+    PrincipledBSDFWrapper(material, is_readonly=False).base_color_texture.image = image
+    obj.data.materials.append(material)
+    return image
+
+
+@pytest.mark.parametrize("path", ["", "//textures/diffuse.png"])
+def test_each_material_keeps_its_own_packed_texture_in_fbx(baked, tmp_path, path):
+    colours = {"Skin": (1, 0, 0, 1), "Coat": (0, 0, 1, 1)}
+    images = [textured(baked, name, colour) for name, colour in colours.items()]
+    for image in images:
+        image.filepath_raw = path
+    assert not export(baked, tmp_path / "take.fbx")
+    assert [image.filepath_raw for image in images] == [path, path]
+    reimport(tmp_path / "take.fbx")
+    for name, colour in colours.items():
+        assert PrincipledBSDFWrapper(bpy.data.materials[name]).base_color_texture.image.pixels[:4] == colour
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".glb"])
+def test_a_texture_whose_file_is_missing_is_named(baked, tmp_path, suffix):
+    image = textured(baked, "Coat", (1, 0, 0, 1))
+    image.filepath_raw = str(tmp_path / "moved.png")
+    image.unpack(method="REMOVE")
+    assert "'Coat' is left out, as there is no file" in export(baked, tmp_path / f"take{suffix}")
+
+
+def test_a_gltf_set_is_replaced_whole_and_its_other_files_only_with_leave(baked, tmp_path):
+    def files():
+        return {path.name: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}
+
+    textured(baked, "Coat", (1, 0, 0, 1))
+    for name in ("Coat.png", "take.gltf"):
+        (tmp_path / name).write_text("earlier")
+    (tmp_path / "take.bin").mkdir()
+    before = files()
+    with pytest.raises(Exception, match=r"would also replace Coat\.png$"):
+        export(baked, tmp_path / "take.gltf", replace_others=False)
+    with pytest.raises(Exception, match=r"Could not write .*take\.bin"):
+        export(baked, tmp_path / "take.gltf")
+    assert files() == before
 
 
 def retime(rig, factor, shift=0):

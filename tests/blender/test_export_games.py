@@ -6,7 +6,7 @@ import pytest
 from exports import clip_frames, export, gltf_document, reimport
 from humanoid import human, with_root
 from mathutils import Matrix, Vector
-from scenes import MM, bake_same_shot, contents, degrees, gap, heads, make_rig, matrices, set_keys, walk_keys
+from scenes import MM, bake_same_shot, contents, degrees, gap, heads, key, make_rig, matrices, set_keys, walk_keys
 
 WATCHED = ["Hips", "LeftFoot", "RightHand"]
 
@@ -65,6 +65,69 @@ def test_the_root_travels_smoothly_on_the_ground_or_stays(tmp_path, bones, root,
     assert gap(heads(back, WATCHED, clip_frames(back)) + path[:, None], walked) < MM
 
 
+@pytest.mark.parametrize("options", [{}, {"root_motion": "ROOT", "engine": "GODOT"}])
+def test_a_file_does_not_depend_on_the_playhead(tmp_path, options):
+    rig = walker()
+    rig.lmaik.live = False
+    key(rig, "location", {1: (0, 0, 0), 50: (0, -3, 0)})
+    key(rig, "rotation_euler", {1: (0, 0, 0), 50: (0, 0, 1.5)})
+    bpy.ops.mesh.primitive_cube_add()
+    prop = bpy.context.object
+    prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", "RightHand"
+    key(prop, "location", {1: (0, 0, 0), 50: (0, 1, 0)})
+    prop.shape_key_add()
+    key(prop.shape_key_add(name="Open"), "value", {1: 0, 50: 1})
+    for frame in (1, 40):
+        bpy.context.scene.frame_set(frame)
+        export(rig, tmp_path / f"{frame}.glb", **options)
+    assert (tmp_path / "1.glb").read_bytes() == (tmp_path / "40.glb").read_bytes()
+
+
+@pytest.mark.parametrize("angle", [90, 180, -40])
+def test_a_clip_starts_facing_the_front_whichever_way_it_sets_off(tmp_path, angle):
+    rig = make_rig()
+    bpy.ops.lmaik.setup()
+    line = (curve := bpy.data.curves.new("Route", "CURVE")).splines.new("POLY")
+    line.points.add(1)
+    line.points[1].co = (4 * np.sin(np.radians(angle)), -4 * np.cos(np.radians(angle)), 0, 1)
+    bpy.context.scene.collection.objects.link(route := bpy.data.objects.new("Route", curve))
+    rig.lmaik.frame_end, rig.lmaik.route = 77, route
+    bpy.ops.lmaik.bake()
+    for mode in ("ROOT", "IN_PLACE"):
+        export(rig, tmp_path / f"{mode}.glb", root_motion=mode)
+    for mode, way in (("ROOT", (0, -4, 0)), ("IN_PLACE", (0, 0, 0))):
+        back = reimport(tmp_path / f"{mode}.glb")
+        left, right, root = heads(back, ["LeftUpLeg", "RightUpLeg", "root"], clip_frames(back)).swapaxes(0, 1)
+        assert (left - right).mean(axis=0) == pytest.approx((0.18, 0, 0), abs=0.02)
+        assert gap(root[-1] - root[0], way) < 0.15
+
+
+@pytest.mark.parametrize("tail", [(0, 0.3, 0), (0, 0, 0.3), (0.3, 0, 0)])
+def test_a_rigs_own_root_has_the_files_axes(tmp_path, tail):
+    bones = with_root(human())
+    bones["Root"][2] = Vector(tail)
+    rig = walker(bones)
+    export(rig, tmp_path / "walk.glb", root_motion="ROOT", engine="GODOT")
+    export(rig, tmp_path / "walk.fbx", root_motion="ROOT", engine="UNITY")
+    root = next(node for node in gltf_document(tmp_path / "walk.glb")["nodes"] if node["name"] == "Root")
+    assert abs(root.get("rotation", [1])[-1]) == pytest.approx(1)
+    turn = fbx_header_and_nodes(tmp_path / "walk.fbx")[1]["Root"].get("Lcl Rotation", [0] * 3)
+    assert turn == pytest.approx([0] * 3, abs=1e-3)
+
+
+def test_names_are_distinct_and_fit_for_an_engine(tmp_path):
+    bones = human() | {name: ["Head", Vector((x, 0, 1.7)), Vector((x, 0, 1.8))] for name, x in (("x y", 0), ("x_y", 1))}
+    rig = walker(bones)
+    rig.lmaik.takes[0].name = "Armature|mixamo.com|Layer0"
+    add_take(rig, "Walk", 1, 20, loop=True)
+    add_take(rig, "Walk-loop", 1, 20)
+    export(rig, tmp_path / "set.glb", takes="ALL", engine="GODOT")
+    names = [one["name"] for one in gltf_document(tmp_path / "set.glb")["animations"]]
+    assert names == ["Armature_mixamo.com_Layer0", "Walk-loop", "Walk_2-loop"]
+    export(rig, tmp_path / "one.bvh")
+    assert sorted(set(reimport(tmp_path / "one.bvh").data.bones.keys()) - set(human())) == ["x_y", "x_y_2"]
+
+
 def test_a_gesture_on_the_spot_leaves_the_root_still(standing, tmp_path):
     set_keys(standing, {"right_hand": {1: (-0.3, 0, 0.9), 25: (0.1, -0.7, 0.6), 50: (-0.3, 0, 0.9)}})
     bpy.ops.lmaik.bake()
@@ -93,12 +156,12 @@ def test_all_takes_go_under_their_names_and_the_scene_is_left_alone(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == files
     assert [one["name"] for one in gltf_document(tmp_path / "set.glb")["animations"]] == [
         "Walk",
-        "Idle/Calm-loop",
+        "Idle_Calm-loop",
         "Dash",
     ]
     reimport(tmp_path / "set.fbx")
     lengths = {action.name.split("|")[1]: round(np.ptp(action.frame_range)) for action in bpy.data.actions}
-    assert lengths == {"Walk": 49, "Idle/Calm": 19, "Dash": 24}
+    assert lengths == {"Walk": 49, "Idle_Calm": 19, "Dash": 24}
     back = reimport(tmp_path / "hero@Dash.fbx")
     assert heads(back, ["LeftFoot"], clip_frames(back))[-1, 0, 1] == pytest.approx(-1.985, abs=MM)
 
