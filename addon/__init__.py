@@ -2,8 +2,21 @@
 
 import bpy
 
-from . import live, properties
-from .ui import export, layers, long_operator, mannequin, manners, operators, overlay, panels, presets, takes, travel
+from . import live
+from .ui import (
+    export,
+    layers,
+    long_operator,
+    mannequin,
+    manners,
+    operators,
+    overlay,
+    panels,
+    presets,
+    properties,
+    takes,
+    travel,
+)
 
 _MODULES = (properties, presets, manners, operators, layers, takes, travel, mannequin, export, panels)
 

@@ -19,8 +19,8 @@ from bpy.types import Context, Object
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.formats.files import staging
 from .. import live
-from ..scene.playback import require_enabled
-from ..scene.work import Work
+from ..blender.playback import require_enabled
+from ..blender.work import Work
 from . import bvh, fbx, gltf
 from .cast import find_cast
 from .clips import play_takes

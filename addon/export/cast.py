@@ -8,11 +8,11 @@ from bpy.types import Context, Object
 
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import TARGETS
-from ..scene.actions import bound_curves, driven_paths, playing_strips
-from ..scene.character import Character, read_character, stored_map
-from ..scene.meshes import mesh_of
-from ..scene.rigs import settings_of
-from ..scene.transforms import TRANSFORM_PATHS, active_constraints
+from ..blender.actions import bound_curves, driven_paths, playing_strips
+from ..blender.meshes import mesh_of
+from ..blender.transforms import TRANSFORM_PATHS, active_constraints
+from ..rigs.character import Character, read_character
+from ..rigs.settings import settings_of, stored_map
 
 _GEOMETRY = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 _CAGES = {"SURFACE_DEFORM": "target", "MESH_DEFORM": "object"}

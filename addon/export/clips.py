@@ -13,17 +13,18 @@ from ...lmaik_core.maths.rotations import Array, from_yaw
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
 from ...lmaik_core.rig.skeleton import BoneMap
 from ...lmaik_core.travel import FEET, TRUNK
-from ..scene.actions import active_action, assign, bound_curves, layered_strip, playing_strips
-from ..scene.character import read_matrices
-from ..scene.meshes import mesh_of, read_vertices, transformed
-from ..scene.playback import stepping
-from ..scene.rigs import active_take, settings_of
-from ..scene.shots import frame_range, frame_rate
-from ..scene.snapshots import remember
-from ..scene.work import Work, finish
-from ..take.ownership import FIRST_TAKE, is_playing_take
-from ..take.record import baked_channels, baked_span
-from ..take.takes import choose_take
+from ..blender.actions import active_action, assign, bound_curves, layered_strip, playing_strips
+from ..blender.bones import read_matrices
+from ..blender.frames import frame_range, frame_rate
+from ..blender.meshes import mesh_of, read_vertices, transformed
+from ..blender.playback import stepping
+from ..blender.snapshots import remember
+from ..blender.work import Work, finish
+from ..rigs.settings import settings_of
+from ..takes.ownership import FIRST_TAKE, is_playing_take
+from ..takes.record import baked_channels, baked_span
+from ..takes.settings import active_take
+from ..takes.takes import choose_take
 from .cast import Cast
 from .joints import Joints
 from .rest import Rest, Start

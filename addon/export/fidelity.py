@@ -6,8 +6,8 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.maths.rotations import Array, norm
-from ..scene.actions import bound_curves, driven_paths
-from ..scene.meshes import read_vertices
+from ..blender.actions import bound_curves, driven_paths
+from ..blender.meshes import read_vertices
 from .cast import Cast
 from .clips import Clip, snapshot_rows
 from .rest import Piece, Rest, key_vertices

@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Context
 
 from ...lmaik_core.maths.rotations import Array, continuous, rotate, to_quaternion
-from ..scene.transforms import TO_CORE
+from ..blender.transforms import TO_CORE
 from .model import Model, Track, stand_in_scene
 from .options import Options
 from .stage import exporting

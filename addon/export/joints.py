@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Object
 
-from ..scene.skeletons import joined_tree, parents_first
+from ..rigs.skeletons import joined_tree, parents_first
 from .cast import Cast, followed, mount_of
 from .options import Options, unique_name
 

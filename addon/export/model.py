@@ -11,8 +11,8 @@ from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array, inverse, norm
 from ...lmaik_core.rig.skeleton import Skeleton
-from ..scene.new_armature import add_armature
-from ..scene.transforms import TO_CORE
+from ..blender.new_armature import add_armature
+from ..blender.transforms import TO_CORE
 from .clips import Clip
 from .joints import Joints
 from .options import Options, track_names, unique_name

@@ -9,8 +9,8 @@ import numpy as np
 from bpy.types import Depsgraph, Mesh, Object, Scene
 
 from ...lmaik_core.maths.rotations import Array, from_axes
-from ..scene.meshes import read_vertices
-from ..scene.transforms import TO_CORE
+from ..blender.meshes import read_vertices
+from ..blender.transforms import TO_CORE
 from .cast import Cast, cage_of, has_geometry
 from .joints import Joints
 from .stage import new_scene

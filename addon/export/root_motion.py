@@ -8,8 +8,8 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw, norm, to_yaw, unit
 from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.travel import FEET, ground_path
-from ..scene.character import Character
-from ..scene.transforms import TO_CORE
+from ..blender.transforms import TO_CORE
+from ..rigs.character import Character
 from .cast import Cast
 from .clips import Clip
 from .joints import Joints, unreal_followers

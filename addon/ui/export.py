@@ -9,11 +9,11 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event
 
 from ...lmaik_core.errors import LmaikError
+from ..blender.actions import active_action
+from ..blender.work import Work
 from ..export import WouldReplace, export_takes
 from ..export.options import ENGINES, SUFFIXES, Options
-from ..scene.actions import active_action
-from ..scene.rigs import require_rig
-from ..scene.work import Work
+from ..takes.settings import require_rig
 from .long_operator import LongOperator
 from .operator_base import RELATIVE_PATH
 

@@ -12,18 +12,21 @@ from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
-from .. import layers, live
-from ..baking import layout_of
-from ..restyle import STYLE_SETTINGS, clip_of, playing_clip
-from ..scene.character import bone_path
-from ..scene.quiet import put
-from ..scene.rigs import require_editable, require_rig, settings_of
-from ..scene.shots import frame_rate
-from ..scene.work import progress_on_pointer
-from ..take import pose_keys
-from ..take.ownership import keep
-from ..take.polish import cleared_around
-from ..upkeep import is_set_up, set_up, tidy
+from .. import live
+from ..bake import from_clips
+from ..bake.baking import layout_of
+from ..bake.from_keys import STYLE_SETTINGS, clip_of, playing_clip
+from ..bake.polish import cleared_around
+from ..blender.bones import bone_path
+from ..blender.frames import frame_rate
+from ..blender.objects import require_editable
+from ..blender.quiet import put
+from ..blender.work import progress_on_pointer
+from ..rigs.settings import settings_of
+from ..takes import pose_keys
+from ..takes.ownership import keep
+from ..takes.settings import require_rig
+from ..takes.upkeep import is_set_up, set_up, tidy
 from .operator_base import BvhFileOperator, RigOperator
 from .operators import bake_and_report, bake_poses, bake_what_is_made
 
@@ -51,7 +54,7 @@ def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Actio
     mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else _NO_MOOD
 
     def begin(clip: Action | Path, rig: Object) -> None:
-        layers.start_over(context, rig, clip, mood)
+        from_clips.start_over(context, rig, clip, mood)
         for setting, value in style.items():
             put(settings, setting, value)
 
@@ -76,7 +79,7 @@ class LMAIK_OT_restyle(RigOperator):
 
     def run(self, context: Context) -> None:
         clip = _chosen_clip(require_rig(context))
-        _start(self, context, lambda rig: layers.start_over(context, rig, clip, _NO_MOOD))
+        _start(self, context, lambda rig: from_clips.start_over(context, rig, clip, _NO_MOOD))
 
 
 class LMAIK_OT_restyle_file(BvhFileOperator):
@@ -92,7 +95,7 @@ class LMAIK_OT_restyle_file(BvhFileOperator):
         if len(self.files) > 1:
             _restyle_each(self, context, [path.parent / file.name for file in self.files])
         else:
-            _start(self, context, lambda rig: layers.start_over(context, rig, path, _NO_MOOD))
+            _start(self, context, lambda rig: from_clips.start_over(context, rig, path, _NO_MOOD))
 
 
 class LMAIK_OT_restyle_all(RigOperator):
@@ -109,7 +112,7 @@ class LMAIK_OT_restyle_all(RigOperator):
 
     def run(self, context: Context) -> None:
         rig = require_rig(context)
-        if not (clips := layers.library(rig, self.containing)):
+        if not (clips := from_clips.library(rig, self.containing)):
             raise LmaikError(
                 f"'{rig.name}' has no clips" + f" with '{self.containing}' in their names" * bool(self.containing)
             )
@@ -127,7 +130,7 @@ class LMAIK_OT_join(RigOperator):
         first, second = playing_clip(rig), settings_of(rig).clip
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
-        _start(self, context, lambda rig: layers.start_joined(context, rig, first, second))
+        _start(self, context, lambda rig: from_clips.start_joined(context, rig, first, second))
         keep(second)
         put(settings_of(rig), "clip", None)
 
@@ -175,7 +178,7 @@ class LMAIK_OT_poses_from_action(RigOperator):
     def run(self, context: Context) -> None:
         rig = require_rig(context)
         with live.suspended():
-            layers.start_from_poses(context, rig, _chosen_clip(rig))
+            from_clips.start_from_poses(context, rig, _chosen_clip(rig))
         bake_poses(self, context, rig)
 
 

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Context, Event
 
 from ...lmaik_core.errors import LmaikError
-from ..scene.work import Work, finish
+from ..blender.work import Work, finish
 from .operator_base import RigOperator
 
 _SLICE_SECONDS = 0.2

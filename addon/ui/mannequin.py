@@ -11,9 +11,9 @@ from ...lmaik_core.maths.rotations import Y, Z, unit
 from ...lmaik_core.rig.mannequin import mannequin_skeleton
 from ...lmaik_core.rig.skeleton import Skeleton
 from .. import live
-from ..scene.new_armature import add_armature
-from ..scene.transforms import to_blender
-from ..upkeep import set_up
+from ..blender.new_armature import add_armature
+from ..blender.transforms import to_blender
+from ..takes.upkeep import set_up
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
 

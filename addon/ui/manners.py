@@ -12,10 +12,12 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.manners.library import MANNERS
 from ...lmaik_core.manners.manner import Manner
 from .. import live
-from ..scene.manners import manner_of_action, manner_of_file
-from ..scene.quiet import put
-from ..scene.rigs import require_editable, require_rig, settings_of
-from ..scene.shots import FROM_CLIP, NO_MANNER
+from ..bake.shots import FROM_CLIP, NO_MANNER
+from ..blender.objects import require_editable
+from ..blender.quiet import put
+from ..rigs.manners import manner_of_action, manner_of_file
+from ..rigs.settings import settings_of
+from ..takes.settings import require_rig
 from .operator_base import BvhFileOperator, RigOperator
 
 _PICTURES = Path(__file__).with_name("manner_pictures")

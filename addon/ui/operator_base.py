@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ...lmaik_core.errors import LmaikError
-from ..scene.rigs import NO_RIG, active_rig
+from ..takes.settings import NO_RIG, active_rig
 
 # Blender 4.2 to 4.4 allow relative paths everywhere, and have no option for it.
 RELATIVE_PATH: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()

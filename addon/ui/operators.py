@@ -8,20 +8,21 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from ...lmaik_core.shot import TARGETS
 from .. import live
-from ..baking import Repolish, bake, layout_of
-from ..restyle import key_empties_from_clip, style_of_clip
-from ..scene.character import stored_map
-from ..scene.empties import add_empty, map_rig
-from ..scene.rigs import empties_of, require_rig, select_only, settings_of
-from ..scene.shots import frame_rate
-from ..scene.skin import fit_shape
-from ..scene.targets import label
-from ..scene.work import Work
-from ..take.extras import has_stale_extras, key_extras
-from ..take.losses import describe_losses, lost_targets
-from ..take.nla import lifted
-from ..take.ownership import can_edit_take, set_aside
-from ..upkeep import restore_empties, set_up, tidy
+from ..bake.baking import Repolish, bake, layout_of
+from ..bake.extras import has_stale_extras, key_extras
+from ..bake.from_keys import key_empties_from_clip, style_of_clip
+from ..blender.frames import frame_rate
+from ..blender.objects import select_only
+from ..blender.work import Work
+from ..rigs.settings import settings_of, stored_map
+from ..rigs.skin import fit_shape
+from ..takes.empties import add_empty, map_rig
+from ..takes.losses import describe_losses, lost_targets
+from ..takes.nla import lifted
+from ..takes.ownership import can_edit_take, set_aside
+from ..takes.settings import empties_of, require_rig
+from ..takes.targets import label
+from ..takes.upkeep import restore_empties, set_up, tidy
 from .long_operator import LongOperator
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style

@@ -10,10 +10,11 @@ from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.maths.signals import runs
-from ..scene.rigs import active_rig, empties_of, settings_of
-from ..scene.shots import STEERED
-from ..take.ownership import is_playing_take
-from ..take.record import Trace, baked_digest, baked_inputs, baked_trace
+from ..bake.shots import STEERED
+from ..rigs.settings import settings_of
+from ..takes.ownership import is_playing_take
+from ..takes.record import Trace, baked_digest, baked_inputs, baked_trace
+from ..takes.settings import active_rig, empties_of
 
 Colour = tuple[float, float, float, float]
 Strokes = list[tuple[Array, Colour, float]]

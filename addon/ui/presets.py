@@ -10,8 +10,9 @@ from bpy.types import Context
 from ...lmaik_core.presets import PRESETS, preset_manner, preset_style
 from ...lmaik_core.shot import SLIDERS, Style
 from .. import live
-from ..scene.quiet import put, quietly
-from ..scene.rigs import require_rig, settings_of
+from ..blender.quiet import put, quietly
+from ..rigs.settings import settings_of
+from ..takes.settings import require_rig
 from .manners import MANNER_SETTINGS, follow_preset
 
 _CUSTOM = "CUSTOM"

@@ -11,11 +11,12 @@ from bpy.types import Context, Event, Object
 
 from ...lmaik_core.errors import LmaikError
 from .. import live
-from ..scene.quiet import put
-from ..scene.rigs import active_rig, active_take, require_editable, require_rig
-from ..take import takes
-from ..take.ownership import keep
-from ..upkeep import is_set_up, tidy
+from ..blender.objects import require_editable
+from ..blender.quiet import put
+from ..takes import takes
+from ..takes.ownership import keep
+from ..takes.settings import active_rig, active_take, require_rig
+from ..takes.upkeep import is_set_up, tidy
 from .operator_base import RigOperator
 
 

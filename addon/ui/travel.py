@@ -7,10 +7,10 @@ from bpy.props import EnumProperty, FloatProperty
 from bpy.types import Context, Event
 
 from .. import live
-from ..baking import bake
-from ..scene.rigs import require_rig
-from ..take.cycles import USUAL_SPEEDS, start_cycle
-from ..take.footsteps import check_feet, key_footsteps
+from ..bake.baking import bake
+from ..bake.footsteps import check_feet, key_footsteps
+from ..takes.cycles import USUAL_SPEEDS, start_cycle
+from ..takes.settings import require_rig
 from .operators import bake_what_is_made
 from .takes import TakeOperator, changing_take
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bl_ext.user_default.lmaik.addon.take.record import baked_digest
+from bl_ext.user_default.lmaik.addon.takes.record import baked_digest
 
 from ..timing import LENGTHS, Feature, Rows, at_most, faster, scaling, side_by_side, timed
 from .scenes import key_stroll, mannequin, move_a_key, ops, plain_ik, rebake, skinned_rigify

@@ -6,7 +6,7 @@ from typing import Any
 import addon_utils
 import bmesh
 import bpy
-from bl_ext.user_default.lmaik.addon.scene.actions import playing_curves
+from bl_ext.user_default.lmaik.addon.blender.actions import playing_curves
 
 from ..stroll import rough_ground, stroll, winding_route
 from ..timing import SLIDER_VALUES

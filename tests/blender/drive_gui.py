@@ -23,7 +23,7 @@ def state():
 
 
 def drag_on_a_long_take(x, y):
-    dragging = module("addon.dragging")
+    dragging = module("addon.live.dragging")
     with gui.in_viewport():
         rig().lmaik.frame_end = 300
         bpy.ops.ed.undo_push()

@@ -13,7 +13,9 @@ def export(rig, path, **options):
     """Returns the warnings as one text."""
     activate(rig)
     asked = module("addon.export.options").Options(path, **options)
-    return ". ".join(module("addon.scene.work").finish(module("addon.export").export_takes(bpy.context, rig, asked))[1])
+    return ". ".join(
+        module("addon.blender.work").finish(module("addon.export").export_takes(bpy.context, rig, asked))[1]
+    )
 
 
 def reimport(path, fps=24, **options):

@@ -76,15 +76,15 @@ def test_keys_between_frames_and_on_one_axis_are_met(rig):
 
 def test_a_key_out_of_reach_bakes_with_a_warning(rig):
     key(rig.lmaik.right_hand, "location", {25: (-3, 0, 1.4)})
-    (warning,) = module("addon.baking").bake(bpy.context.scene, rig)
+    (warning,) = module("addon.bake.baking").bake(bpy.context.scene, rig)
     assert warning.startswith("Right Hand is ") and warning.endswith("cm out of reach on frame 25")
 
 
 def test_a_miss_that_was_stored_without_its_cause_is_out_of_reach(rig):
     bpy.ops.lmaik.bake()
     rig.lmaik.action["lmaik_bake"]["misses"] = '[["left_hand", 25, 0.5, [1, 2, 3]]]'
-    trace = module("addon.take.record").baked_trace(rig.lmaik.action)
-    assert module("addon.take.misses").describe_misses(bpy.context.scene, trace.misses) == [
+    trace = module("addon.takes.record").baked_trace(rig.lmaik.action)
+    assert module("addon.bake.misses").describe_misses(bpy.context.scene, trace.misses) == [
         "Left Hand is 50.0 cm out of reach on frame 25"
     ]
     assert module("addon.ui.overlay").strokes(trace, 0.1)
@@ -193,14 +193,14 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    baking = module("addon.baking")
+    baking = module("addon.bake.baking")
     monkeypatch.setattr(baking, step, interrupt)
     with pytest.raises(KeyboardInterrupt):
         baking.bake(bpy.context.scene, rig)
     assert scene_state() == before
     monkeypatch.undo()
     baking.bake(bpy.context.scene, rig)
-    assert bool(module("addon.take.record").stored_polish(rig.lmaik.action)) == (history == "edited")
+    assert bool(module("addon.takes.record").stored_polish(rig.lmaik.action)) == (history == "edited")
     assert ('pose.bones["LeftToeBase"].rotation_quaternion', 0) not in curves(rig)
 
 
@@ -246,7 +246,7 @@ def test_a_file_from_the_first_release_opens_whole():
         "Look At",
     )
     assert gap(heads(rig, ["right_hand"], [25]), rig.lmaik.right_hand.location) < MM
-    assert module("addon.take.record").baked_trace(rig.lmaik.action).paths.shape == (39, 5, 3)
+    assert module("addon.takes.record").baked_trace(rig.lmaik.action).paths.shape == (39, 5, 3)
     actions = bpy.data.actions.keys()
     activate(rig)
     bpy.ops.lmaik.bake()

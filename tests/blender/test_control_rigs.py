@@ -44,7 +44,7 @@ def constraints(rig):
 
 
 def warnings(rig):
-    return ". ".join(module("addon.baking").bake(bpy.context.scene, rig))
+    return ". ".join(module("addon.bake.baking").bake(bpy.context.scene, rig))
 
 
 @pytest.mark.parametrize(

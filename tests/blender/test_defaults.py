@@ -219,7 +219,7 @@ def test_renamed_bones_are_followed_in_every_take(two_takes, bakes, mode):
 
 def warnings_of(rig):
     with module("addon.live").suspended():
-        return module("addon.baking").bake(bpy.context.scene, rig)
+        return module("addon.bake.baking").bake(bpy.context.scene, rig)
 
 
 def test_a_hold_that_the_body_walks_away_from_is_reported(walking, drawn):

@@ -32,7 +32,7 @@ REFUSALS = ("Edit Mode", "press Restore", "comes from the linked file")
 
 
 def has_lost_an_empty(rig):
-    return module("addon.take.losses").lost_targets(rig, bpy.context.scene)
+    return module("addon.takes.losses").lost_targets(rig, bpy.context.scene)
 
 
 class Animator:
@@ -197,14 +197,14 @@ def spike(keys):
 
 def marks():
     """One that a shorter range leaves out waits in the take's polish."""
-    polish = (module("addon.take.record").stored_polish(action).values() for action in bpy.data.actions)
+    polish = (module("addon.takes.record").stored_polish(action).values() for action in bpy.data.actions)
     waiting = {round(offset) for each in polish for _, offsets in each for offset in offsets.flat}
     return waiting | {spike(keys) for action in bpy.data.actions for keys in places(action_curves(action))}
 
 
 def all_takes(rigs):
     """A checksum of each take's curves, by the character and the take's name."""
-    digest, read_curve = (getattr(module("addon.take.curves"), name) for name in ("digest", "read_curve"))
+    digest, read_curve = (getattr(module("addon.blender.curves"), name) for name in ("digest", "read_curve"))
     return {
         (rig.lmaik.identity, take.name): digest(map(read_curve, action_curves(take.action).values()))
         for rig in rigs

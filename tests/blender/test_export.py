@@ -7,7 +7,7 @@ import addon_utils
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.lmaik.addon.scene.actions import assign
+from bl_ext.user_default.lmaik.addon.blender.actions import assign
 from exports import reimport
 from mathutils import Matrix, Vector
 from scenes import skin_of

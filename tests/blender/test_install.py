@@ -12,7 +12,7 @@ import pytest
 from scenes import module
 
 EXTENSIONS = Path(os.environ["BLENDER_USER_RESOURCES"], "extensions")
-MANIFEST = module("addon.engine").MANIFEST.read_text(encoding="utf-8")
+MANIFEST = module("addon.bake.engine").MANIFEST.read_text(encoding="utf-8")
 HAS_TORCH = "wheels" in tomllib.loads(MANIFEST)
 with_torch = pytest.mark.skipif(not HAS_TORCH, reason="the portable zip has no torch")
 FIRST_BAKE = """
@@ -86,7 +86,7 @@ def refusal(rig, monkeypatch, tmp_path, drawn):
             patch.setattr(sys, "path", [str(tmp_path), *(path for path in sys.path if "site-packages" not in path)])
             with pytest.raises(RuntimeError) as raised:
                 bpy.ops.lmaik.bake()
-        message = module("addon.engine").failure
+        message = module("addon.bake.engine").failure
         assert message in str(raised.value) and message[:30] in drawn("LMAIK_PT_main")
         bpy.ops.lmaik.bake()
         assert "PyTorch" not in drawn("LMAIK_PT_main")
@@ -111,5 +111,5 @@ def test_a_deleted_torch_is_not_blamed_on_the_zip(refusal, tmp_path, left_behind
 @with_torch
 def test_a_zip_for_another_python_is_named(refusal, tmp_path, monkeypatch):
     (tmp_path / "manifest.toml").write_text(MANIFEST.replace(f"-cp3{sys.version_info.minor}-", "-cp39-"))
-    monkeypatch.setattr(module("addon.engine"), "MANIFEST", tmp_path / "manifest.toml")
+    monkeypatch.setattr(module("addon.bake.engine"), "MANIFEST", tmp_path / "manifest.toml")
     assert "with Python 3.9, and this Blender is" in refusal()

@@ -22,7 +22,7 @@ def talking():
 
 @pytest.fixture
 def solved_frames(monkeypatch):
-    engine, counts = module("addon.engine"), []
+    engine, counts = module("addon.bake.engine"), []
     solve = engine.solve
 
     def counted(body, shot, path):
@@ -66,14 +66,14 @@ def test_a_drag_shows_the_polish(talking, monkeypatch):
     hips.keyframe_insert("location")
     bpy.ops.lmaik.bake()
     before, polished = contents(talking.lmaik.action), hips.location.copy()
-    monkeypatch.setattr(module("addon.dragging"), "_is_scripted", lambda: False)
+    monkeypatch.setattr(module("addon.live.dragging"), "_is_scripted", lambda: False)
     talking.lmaik.vertical = 0.3
     assert contents(talking.lmaik.action) == before and 0 < (hips.location - polished).length < 0.3
-    module("addon.dragging").end_all()
+    module("addon.live.dragging").end_all()
 
 
 def test_a_drag_poses_a_control_rig_and_follows_playback(rigify, monkeypatch):
-    dragging, scene, bones = module("addon.dragging"), bpy.context.scene, ["DEF-spine.006", "DEF-hand.L"]
+    dragging, scene, bones = module("addon.live.dragging"), bpy.context.scene, ["DEF-spine.006", "DEF-hand.L"]
     bpy.ops.lmaik.setup()
     rigify.lmaik.frame_end = 240
     bpy.ops.lmaik.bake()

@@ -69,7 +69,7 @@ def test_a_polished_wrist_outlives_a_new_rotation_mode_a_new_name_and_a_shorter_
 def test_a_modifier_is_no_edit_and_a_deleted_curve_is_baked_anew(baked):
     before = contents(baked.lmaik.action)
     curves(baked)[HIPS, 0].modifiers.new("NOISE")
-    module("addon.scene.actions").curve_bag(baked).fcurves.remove(curves(baked)[HIPS, 2])
+    module("addon.blender.actions").curve_bag(baked).fcurves.remove(curves(baked)[HIPS, 2])
     bpy.ops.lmaik.bake()
     assert contents(baked.lmaik.action) == before and curves(baked)[HIPS, 0].modifiers
 
@@ -158,7 +158,7 @@ def test_a_duplicate_take_has_its_own_poses(walking):
     bpy.ops.lmaik.new_take(copy=True)
     turn(walking, "Head", 30, (0.5, 0, 0))
     bpy.ops.lmaik.key_pose()
-    frames = module("addon.scene.ranges").pose_frames
+    frames = module("addon.takes.ranges").pose_frames
     assert frames(walking) == [10, 30]
     walking.lmaik.take_index = 0
     assert frames(walking) == [10]
@@ -231,7 +231,7 @@ def test_polish_that_breaks_a_loop_is_reported(walking):
     for frame, jumps in ((50, True), (1, False)):
         turn(walking, "RightHand", frame, (0.5, 0, 0)).keyframe_insert("rotation_quaternion")
         with module("addon.live").suspended():
-            warnings = module("addon.baking").bake(bpy.context.scene, walking)
+            warnings = module("addon.bake.baking").bake(bpy.context.scene, walking)
         assert any("the loop jumps" in warning for warning in warnings) == jumps
 
 

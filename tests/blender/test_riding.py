@@ -15,7 +15,7 @@ def off_joint(rig, target, frame):
 @pytest.fixture
 def shots(monkeypatch):
     """Each shot that is solved."""
-    engine, seen = module("addon.engine"), []
+    engine, seen = module("addon.bake.engine"), []
     solve = engine.solve
     monkeypatch.setattr(engine, "solve", lambda body, shot, *rest: seen.append(shot) or solve(body, shot, *rest))
     return seen
@@ -131,4 +131,4 @@ def test_a_keyed_influence_lets_go_and_the_empty_rides(standing):
     update()
     held, free = heads(standing, ["right_hand"], [10, 45])
     assert gap(held, place) < MM and gap(free, place) > 0.3 and off_joint(standing, "right_hand", 45) < MM
-    assert not module("addon.take.record").baked_misses(standing.lmaik.action)
+    assert not module("addon.takes.record").baked_misses(standing.lmaik.action)

@@ -113,7 +113,7 @@ def test_the_rig_takes_the_pose_that_was_solved(rigify, monkeypatch, fk):
     switch(rigify, IK_FK=fk)
     key_shot(rigify)
     rigify.lmaik.preset = "disgust"
-    engine, solved = module("addon.engine"), []
+    engine, solved = module("addon.bake.engine"), []
     solve = engine.solve
     monkeypatch.setattr(engine, "solve", lambda *arguments: solved.append(solve(*arguments)) or solved[0])
     bpy.ops.lmaik.bake()

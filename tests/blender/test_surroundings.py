@@ -9,7 +9,7 @@ from scenes import activate, add_empty, key, module, reopen, scene_state
 @pytest.fixture
 def shots(monkeypatch):
     """Every shot that is solved from now on."""
-    engine, solved = module("addon.engine"), []
+    engine, solved = module("addon.bake.engine"), []
     solve = engine.solve
     monkeypatch.setattr(engine, "solve", lambda body, shot, path: solved.append(shot) or solve(body, shot, path))
     return solved
@@ -227,7 +227,7 @@ def test_deleting_the_grounds_collection_is_a_loss_and_clearing_the_field_is_an_
     bpy.data.collections.remove(ground)
     baked.lmaik.pace = 0.7
     assert shots[-1].ground is not None
-    assert module("addon.take.losses").describe_losses(baked, bpy.context.scene) == f"'{name}' is missing"
+    assert module("addon.takes.losses").describe_losses(baked, bpy.context.scene) == f"'{name}' is missing"
     bpy.ops.lmaik.bake()
     assert shots[-1].ground is None
     assert f"{baked.lmaik.action.name} Earlier" in bpy.data.actions

@@ -83,7 +83,7 @@ def test_a_new_take_starts_at_rest_with_no_keys(walking):
     assert (walking.lmaik.vertical, walking.lmaik.use_floor) == (0.5, True)
     for effector in EFFECTORS:
         assert gap(getattr(walking.lmaik, effector).matrix_world.translation, rest_head(walking, effector)) < MM
-    assert module("addon.scene.targets").is_free(walking, "look_at", walking.lmaik.look_at)
+    assert module("addon.takes.targets").is_free(walking, "look_at", walking.lmaik.look_at)
     walking.lmaik.take_index = 0
     assert walking.lmaik.look_at.location[:] == (2, -2, 1)
 
@@ -206,11 +206,11 @@ def test_keys_from_a_clip_go_into_a_take_of_their_own(walking):
         bpy.ops.lmaik.remove_take()
         clip.name = name
     for name, end in (("Long", 50), ("Short", 30)):
-        module("addon.scene.actions").assign(walking, bpy.data.actions[name])
+        module("addon.blender.actions").assign(walking, bpy.data.actions[name])
         bpy.ops.lmaik.keys_from_action()
         assert walking.lmaik.frame_end == end and walking.lmaik.clip is None
     assert names(walking) == ["Take", "Long Keyed", "Short Keyed"] and take_contents(walking)["Take"] == before
-    assert module("addon.restyle").clip_of(walking).name == "Short"
+    assert module("addon.bake.from_keys").clip_of(walking).name == "Short"
 
 
 def test_a_file_from_0_2_0_opens_as_one_take_that_plays_as_before(bakes):

@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from ...scene.rigs import active_rig, settings_of
-from ...upkeep import is_set_up
+from ...rigs.settings import settings_of
+from ...takes.settings import active_rig
+from ...takes.upkeep import is_set_up
 
 
 def paragraph(layout: Any, context: Context, text: str, icon: str = "INFO") -> None:

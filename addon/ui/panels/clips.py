@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from ...scene.ranges import pose_frames
+from ...takes.ranges import pose_frames
 from .base import SubPanel, paragraph
 
 _MOST_LISTED = 20

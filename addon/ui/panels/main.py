@@ -4,14 +4,17 @@ from typing import Any
 
 from bpy.types import Context, Object
 
-from ... import engine, live
-from ...scene.rigs import active_rig, active_take, armatures, empties_of, in_scene, settings_of
-from ...take.losses import describe_losses
-from ...take.misses import describe_misses
-from ...take.ownership import is_playing_take
-from ...take.record import baked_misses
-from ...take.takes import is_untouched
-from ...upkeep import is_set_up
+from ... import live
+from ...bake import engine
+from ...bake.misses import describe_misses
+from ...blender.objects import armatures, in_scene
+from ...rigs.settings import settings_of
+from ...takes.losses import describe_losses
+from ...takes.ownership import is_playing_take
+from ...takes.record import baked_misses
+from ...takes.settings import active_rig, active_take, empties_of
+from ...takes.takes import is_untouched
+from ...takes.upkeep import is_set_up
 from .base import SidebarPanel, paragraph
 
 _SLIDER_ENDS = {

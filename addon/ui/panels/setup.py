@@ -5,8 +5,8 @@ from typing import Any
 from bpy.types import Context
 
 from ....lmaik_core.rig.skeleton import ROLES
-from ...scene.character import stored_map
-from ...scene.rigs import active_rig
+from ...rigs.settings import stored_map
+from ...takes.settings import active_rig
 from .base import SubPanel
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from ...scene.shots import FROM_CLIP, GRIPS, NO_MANNER
+from ...bake.shots import FROM_CLIP, GRIPS, NO_MANNER
 from ..presets import LMAIK_MT_presets
 from .base import SubPanel, paragraph
 

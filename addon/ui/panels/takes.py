@@ -6,10 +6,10 @@ from bpy.types import Context
 
 from ....lmaik_core.errors import LmaikError
 from ....lmaik_core.shot import SLIDERS
-from ... import measures
-from ...scene.rigs import is_editable
-from ...scene.targets import label
-from ...take.record import baked_digest
+from ...bake import measures
+from ...blender.objects import is_editable
+from ...takes.record import baked_digest
+from ...takes.targets import label
 from .base import SubPanel, paragraph
 
 

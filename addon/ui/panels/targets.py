@@ -5,10 +5,10 @@ from typing import Any
 from bpy.types import Context
 
 from ....lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
-from ...scene.rigs import empties_of
-from ...scene.shots import describe
-from ...scene.targets import label
-from ...take.losses import lost_targets
+from ...bake.shots import describe
+from ...takes.losses import lost_targets
+from ...takes.settings import empties_of
+from ...takes.targets import label
 from .base import SubPanel
 
 

@@ -1,0 +1,1 @@
+"""From the scene to a shot, and from a motion to curves, with polish."""

@@ -1,0 +1,131 @@
+"""Starting from existing animation: keys on the empties, or slider values, from an action."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Context, Object
+from mathutils import Matrix
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.maths.rotations import Array
+from ...lmaik_core.motion import Motion
+from ...lmaik_core.shot import ROTATED, SLIDERS, Style, Track
+from ..blender.actions import active_action, assign, curve_bag, new_action, playing_strips
+from ..blender.curves import BEZIER, Curve, write_curves
+from ..blender.frames import frame_rate
+from ..blender.objects import require_editable
+from ..blender.quiet import put
+from ..blender.transforms import TO_CORE, Timeline, is_plain, rotation_property
+from ..blender.work import Work
+from ..rigs.character import Character, character_of
+from ..rigs.poses import action_frames, read_action
+from ..rigs.settings import settings_of
+from ..takes.empties import add_empty, hang
+from ..takes.ownership import is_playing_take, keep
+from ..takes.settings import empties_of
+from ..takes.takes import new_take
+from ..takes.upkeep import set_up
+from ..ui.manners import MANNER_SETTINGS
+from . import engine
+from .shots import STEERED
+
+STYLE_SETTINGS = ("preset", "strength", *SLIDERS, *MANNER_SETTINGS, "manner_is_presets")
+
+
+def playing_clip(rig: Object) -> Action | None:
+    strips = playing_strips(rig)
+    return (
+        settings_of(rig).action
+        if is_playing_take(rig)
+        else active_action(rig) or (strips[-1].action if strips else None)
+    )
+
+
+def clip_of(rig: Object) -> Action:
+    """The chosen clip, or else the one that is playing. A take that was keyed from a clip stands for that clip."""
+    settings, playing = settings_of(rig), playing_clip(rig)
+    if (clip := settings.clip or (is_playing_take(rig) and settings.last_clip) or playing) is None:
+        raise LmaikError("No clip is playing; choose the action to read as the Clip, under From Animation")
+    return clip
+
+
+def style_of_clip(context: Context, rig: Object) -> Work[Style]:
+    restyle, frames = engine.core("restyle"), action_frames(clip_of(rig))
+    frames = frames[restyle.matched_part(len(frames), frame_rate(context.scene))]
+    character, motion = yield from _read_clip(context, rig, frames)
+    model = engine.core("model").load_model(bpy.path.abspath(settings_of(rig).model_path))
+    return restyle.match_style(character.body, motion, model)
+
+
+def key_empties_from_clip(context: Context, rig: Object) -> Work[None]:
+    """The empties get new actions, and the ones that they had are kept. A take that was baked stays in the list."""
+    settings, scene, clip = settings_of(rig), context.scene, clip_of(rig)
+    for target, empty in empties_of(rig, scene).items():
+        if target in STEERED and not is_plain(empty) and not settings.action:
+            raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
+    character, motion = yield from _read_clip(context, rig, action_frames(clip))
+    tracks = engine.core("restyle").keys_from_motion(character.body, motion)
+
+    set_up(context, rig)
+    if settings.action:
+        style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
+        new_take(context, rig, f"{clip.name} Keyed", copy=False)
+        for name, value in style.items():
+            put(settings, name, value)
+    settings.last_clip = clip
+    empties = empties_of(rig, scene)
+    for target, track in tracks.items():
+        empty = empties.get(target) or add_empty(scene, rig, character, target)
+        if empty.parent == rig:
+            hang(empty, rig)
+        _key_empty(empty, track, Timeline(scene, track.frames, [empty]).carrier(empty))
+        if target in ROTATED:
+            setattr(settings, f"{target}_path", track.path.upper())
+            setattr(settings, f"{target}_use_rotation", track.rotations is not None)
+    settings.frame_start, settings.frame_end = motion.frame_start, motion.frame_start + len(motion.heads) - 1
+
+
+def _read_clip(context: Context, rig: Object, frames: Array) -> Work[tuple[Character, Motion]]:
+    require_editable(rig)
+    character = character_of(rig)
+    return character, (yield from read_action(context.scene, rig, character, clip_of(rig), frames))
+
+
+def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
+    turned = np.zeros(len(track.frames), bool) if track.rotations is None else ~np.isnan(track.rotations[:, 0, 0])
+    placed = np.tile(np.eye(4), (len(track.frames), 1, 1))
+    placed[:, :3, 3] = track.positions
+    if track.rotations is not None:
+        placed[turned, :3, :3] = track.rotations[turned]
+    local = np.linalg.inv(carrier) @ TO_CORE.T @ placed @ TO_CORE
+
+    earlier = active_action(empty)
+    assign(empty, new_action(f"{empty.name} From Clip", empty))
+    keep(earlier)
+    rotations: list[Any] = []
+    for matrix in local[turned]:
+        rotations.append(_compatible(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))
+    series = {"location": (track.frames, local[:, :3, 3] - empty.delta_location)}
+    if rotations:
+        series[rotation_property(empty)] = (track.frames[turned], np.array(rotations))
+    curves = {
+        (path, index): Curve(
+            "Object Transforms",
+            np.column_stack([frames, column]).astype(np.float32),
+            np.full(len(frames), BEZIER, np.uint8),
+        )
+        for path, (frames, values) in series.items()
+        for index, column in enumerate(values.T)
+    }
+    write_curves(curve_bag(empty), {}, curves)
+
+
+def _compatible(empty: Object, matrix: Matrix, before: Any) -> Any:
+    """A rotation in the empty's own mode, the short way round from the one before."""
+    turn: Any = matrix.to_quaternion()
+    if empty.rotation_mode == "AXIS_ANGLE":
+        return (turn.angle, *turn.axis)
+    if empty.rotation_mode == "QUATERNION":
+        return -turn if before and turn.dot(before) < 0 else turn
+    return turn.to_euler(empty.rotation_mode, *([before] if before else []))

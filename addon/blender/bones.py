@@ -1,0 +1,27 @@
+"""An armature's bones, read in bulk."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...lmaik_core.maths.rotations import Array
+
+
+def bone_path(name: str) -> str:
+    """The start of a pose bone's data paths."""
+    return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'
+
+
+def read_matrices(bones: Any, name: str) -> Array:
+    values = np.empty((len(bones), 4, 4), np.float32)
+    bones.foreach_get(name, values.reshape(-1))
+    return values.swapaxes(1, 2)  # Blender stores columns
+
+
+def mode_numbers(rig: Object) -> list[int]:
+    """Blender's number for the rotation mode of each pose bone."""
+    modes = np.empty(len(rig.pose.bones), np.int32)
+    rig.pose.bones.foreach_get("rotation_mode", modes)
+    return modes.tolist()

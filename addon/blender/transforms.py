@@ -1,0 +1,147 @@
+"""Where objects and bones are over time, as (frames, 4, 4) matrices; one that stays still has a single frame.
+
+Plain keys and parents are computed here, which is far faster than having Blender step through the frames.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Euler, Matrix, Quaternion
+
+from ...lmaik_core.maths.rotations import Array
+from ..rigs.settings import settings_of
+from .actions import Curves, bound_curves, driven_paths, playing_curves, playing_strips
+from .curves import is_constant, sample
+from .playback import play
+from .snapshots import REST
+
+TO_CORE = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+"""From Blender's Z-up world to the core's Y-up one."""
+
+_DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+TRANSFORM_PATHS = frozenset((*REST, *_DELTAS))
+
+
+def to_blender(points: Array) -> Array:
+    return points @ TO_CORE[:3, :3]
+
+
+def rotation_property(holder: Any) -> str:
+    return mode_property(holder.rotation_mode)
+
+
+def mode_property(mode: str) -> str:
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(mode, "rotation_euler")
+
+
+def active_constraints(holder: Any) -> list[Any]:
+    return [constraint for constraint in holder.constraints if constraint.enabled and constraint.is_valid]
+
+
+def is_plain(obj: Object) -> bool:
+    """Whether its own keys and its parent's matrix are all that place the object."""
+    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+        return False
+    if obj.parent and (obj.parent_type not in {"OBJECT", "ARMATURE"} or obj.parent.type == "CURVE"):
+        return False
+    if obj.animation_data is None or settings_of(obj).action:
+        return True  # a take holds its rig still against the NLA tracks
+    return not playing_strips(obj) and obj.animation_data.action_influence == 1
+
+
+def still_world(obj: Object) -> Matrix | None:
+    """The world matrix of an object that nothing animates, which is right even before the scene has been updated."""
+    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+        return None
+    for player in (obj.animation_data, *playing_strips(obj)):
+        for fcurve in bound_curves(player):
+            if fcurve.data_path in TRANSFORM_PATHS and not is_constant(fcurve):
+                return None
+    if obj.parent is None:
+        return obj.matrix_basis.copy()
+    above = still_world(obj.parent) if obj.parent_type in {"OBJECT", "ARMATURE"} else None
+    return None if above is None else above @ obj.matrix_parent_inverse @ obj.matrix_basis
+
+
+def local_matrices(holder: Any, curves: Curves, frames: Array, prefix: str = "") -> Array:
+    """The `matrix_basis` of an object, or of the pose bone whose data paths start with `prefix`."""
+
+    def values(name: str) -> Array | None:
+        fcurves = [curves.get((prefix + name, index)) for index in range(len(REST[name]))]
+        if not any(fcurves):
+            return None
+        now = getattr(holder, name)
+        return np.array(
+            [sample(c, frames) if c else np.full(len(frames), v) for c, v in zip(fcurves, now, strict=True)]
+        ).T
+
+    basis = np.array(holder.matrix_basis)[None]
+    rotation_name = rotation_property(holder)
+    locations, rotations, scales = values("location"), values(rotation_name), values("scale")
+    if locations is None and rotations is None and scales is None:
+        return basis
+    matrices = basis.repeat(len(frames), axis=0)
+    if locations is not None:
+        matrices[:, :3, 3] = locations + getattr(holder, "delta_location", 0)
+    if rotations is not None or scales is not None:
+        turns = [_turn(holder, row) for row in ([getattr(holder, rotation_name)] if rotations is None else rotations)]
+        sizes = np.array([holder.scale] if scales is None else scales) * getattr(holder, "delta_scale", 1)
+        matrices[:, :3, :3] = np.array(turns) * sizes[:, None]
+    return matrices
+
+
+def _turn(holder: Any, values: Any) -> Matrix:
+    if holder.rotation_mode == "AXIS_ANGLE":
+        return Quaternion(values[1:], values[0]).to_matrix()
+    if holder.rotation_mode == "QUATERNION":
+        delta = getattr(holder, "delta_rotation_quaternion", Quaternion())
+        return (delta @ Quaternion(values)).normalized().to_matrix()
+    delta = Euler(getattr(holder, "delta_rotation_euler", (0, 0, 0)), holder.rotation_mode)
+    return delta.to_matrix() @ Euler(values, holder.rotation_mode).to_matrix()
+
+
+def settle(matrices: Array) -> Array:
+    """A single frame, if the matrices do not change by more than Blender's rounding."""
+    still = len(matrices) > 1 and np.ptp(matrices, axis=0).max() <= 1e-6 * max(1, abs(matrices[0]).max())
+    return matrices[:1] if still else matrices
+
+
+class Timeline:
+    """World matrices on a range of frames. `objects` are those that will be asked for, so that one pass serves all.
+
+    With a `vehicle`, the world is seen from that object, as if it stayed where it is on the first frame.
+    """
+
+    def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object], vehicle: Object | None = None) -> None:
+        self.scene, self.frames = scene, frames
+        stepped = list({source for obj in objects if (source := _first_to_step(obj))})
+        matrices = play(scene, frames, stepped, lambda obj: obj.matrix_world)
+        self._stepped = dict(zip(stepped, matrices, strict=True))
+        self._view, self._parked = np.eye(4)[None], dict[Object, Array]()
+        if vehicle and len(travel := self.world(vehicle)) > 1:
+            self._view, self._parked = travel[0] @ np.linalg.pinv(travel), {vehicle: travel[:1]}
+
+    def world(self, obj: Object) -> Array:
+        if obj in self._parked:
+            return self._parked[obj]
+        if obj in self._stepped:
+            return settle(self._view @ self._stepped[obj])
+        return settle(self.carrier(obj) @ local_matrices(obj, playing_curves(obj), self.frames))
+
+    def carrier(self, obj: Object) -> Array:
+        """What takes the object's own transform into the world: its parent, and any constraints and drivers."""
+        if obj in self._stepped:
+            own = local_matrices(obj, playing_curves(obj), self.frames)
+            return settle(self._view @ self._stepped[obj] @ np.linalg.pinv(own))
+        if obj.parent is None:
+            return self._view
+        return self.world(obj.parent) @ np.array(obj.matrix_parent_inverse)
+
+
+def _first_to_step(obj: Object | None) -> Object | None:
+    """The object, or its nearest ancestor, whose place only stepping the scene can tell."""
+    while obj and is_plain(obj):
+        obj = obj.parent
+    return obj

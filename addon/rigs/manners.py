@@ -1,0 +1,27 @@
+"""Measuring a manner from an action, on whichever armature it was made for, or from a BVH file."""
+
+from pathlib import Path
+
+from bpy.types import Action, Context, Object, Scene
+
+from ...lmaik_core.manners.clip import manner_from_motion, measured_part
+from ...lmaik_core.manners.manner import Manner
+from ..blender.frames import frame_rate
+from ..blender.work import finish
+from .character import character_of
+from .performers import imported_bvh, performer_of
+from .poses import action_frames, read_action
+
+
+def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
+    performer, frames = performer_of(rig, action), action_frames(action)
+    frames = frames[measured_part(len(frames), frame_rate(scene))]
+    character = character_of(performer)
+    # An action of one frame is a pose, and gives its posture.
+    motion = finish(read_action(scene, performer, character, action, frames.repeat(1 + (len(frames) == 1))))
+    return manner_from_motion(character.body, motion)
+
+
+def manner_of_file(context: Context, path: Path) -> Manner:
+    with imported_bvh(context, path) as (performer, action):
+        return manner_of_action(context.scene, performer, action)

@@ -1,0 +1,1 @@
+"""What a take owns, and choosing, copying and upgrading takes."""

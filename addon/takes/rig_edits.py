@@ -1,0 +1,142 @@
+"""Following edits to the armature that Blender makes up for only in what is playing, and not in the other takes."""
+
+import json
+import zlib
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...lmaik_core.maths.rotations import Array, norm
+from ...lmaik_core.rig.skeleton import ROLES
+from ...lmaik_core.shot import TARGETS
+from ..bake.extras import rename_extras
+from ..blender.actions import active_action, all_curves, playing_curves
+from ..blender.bones import bone_path, mode_numbers, read_matrices
+from ..blender.quiet import put
+from ..blender.transforms import still_world
+from ..rigs.conversion import BoneChanges
+from ..rigs.settings import settings_of
+from ..rigs.stance import move_stance
+from . import stored_keys
+from .record import rename_paths
+from .refit import holders_of, own_clips, refit_takes
+from .settings import CLIPS, active_take
+
+_SAME_PLACE = 1e-4  # of the armature's size
+_MODE: Any = bpy.types.PoseBone.bl_rna.properties["rotation_mode"]
+_MODE_NAMES = {item.value: item.identifier for item in _MODE.enum_items}
+
+
+def follow_rig_edits(rig: Object) -> None:
+    """Renamed bones, new rotation modes, and Object > Apply."""
+    settings, bones, world = settings_of(rig), rig.data.bones, still_world(rig)
+    rest = read_matrices(bones, "matrix_local").tobytes()
+    now: dict[str, Any] = {"names": bones.keys(), "rest": zlib.crc32(rest), "world": world and np.array(world).tolist()}
+    now["modes"] = rig.pose.bones.keys(), mode_numbers(rig)
+    now["clips"] = _clip_names(settings)  # a new one may have been keyed in other modes
+    if json.dumps(now) == settings.last_seen:
+        return
+    before = json.loads(settings.last_seen) if settings.last_rest else now | {"clips": []}
+    if rest:
+        _follow(rig, before, now, _matrices(bytes.fromhex(settings.last_rest) or rest), _matrices(rest))
+    settings.last_seen = json.dumps(now | {"clips": _clip_names(settings)})
+    put(settings, "last_rest", rest.hex())
+
+
+def _follow(rig: Object, before: dict[str, Any], now: dict[str, Any], old_rest: Array, rest: Array) -> None:
+    old_heads, heads = old_rest[:, :3, 3], rest[:, :3, 3]
+    if renamed := _pair(before["names"], old_heads, now["names"], heads):
+        _rename(rig, renamed)
+    changes = BoneChanges(_modes(now, {}), _modes(before, renamed))
+    if (change := _applied(before["world"], now["world"], old_heads, heads)) is not None:
+        _keep_keys_in_place(rig, Matrix(change.tolist()))
+        move_stance(rig, change, old_heads)
+        changes = changes.with_applied(rig, change, old_rest)
+    if changes.locations or changes.modes != changes.old_modes or now["clips"] != before["clips"]:
+        refit_takes(rig, changes)
+
+
+def _matrices(packed: bytes) -> Array:
+    return np.frombuffer(packed, np.float32).reshape(-1, 4, 4).astype(float)
+
+
+def _clip_names(settings: Any) -> list[str]:
+    return [clip.name for name in CLIPS if (clip := getattr(settings, name))]
+
+
+def _modes(seen: dict[str, Any], renamed: dict[str, str]) -> dict[str, str]:
+    return {bone_path(renamed.get(name, name)): _MODE_NAMES[mode] for name, mode in zip(*seen["modes"], strict=True)}
+
+
+def _applied(old_world: Any, world: Any, old_heads: Array, heads: Array) -> Array | None:
+    """How Object > Apply has changed the armature's own space (4, 4), if it has."""
+    if old_heads.shape != heads.shape or np.array_equal(old_heads, heads):
+        return None
+    points = np.column_stack([old_heads, np.ones(len(heads))])
+    guesses = [np.linalg.pinv(world) @ old_world] if old_world and world else []
+    if np.linalg.matrix_rank(points) == 4:  # the bones can tell, if the object is animated or was moved unseen
+        guesses.append(np.vstack([np.linalg.lstsq(points, heads, rcond=None)[0].T, (0, 0, 0, 1)]))
+    return next((one for one in guesses if _are_same(points @ one[:3].T, heads) and np.linalg.det(one)), None)
+
+
+def _are_same(old_heads: Array, heads: Array) -> bool:
+    return old_heads.shape == heads.shape and norm(old_heads - heads).max() <= _SAME_PLACE * np.ptp(heads)
+
+
+def _keep_keys_in_place(rig: Object, change: Matrix) -> None:
+    """The armature's own space has changed by `change`, while the character stayed where it was."""
+    settings = settings_of(rig)
+    for take in settings.takes:
+        for target in TARGETS:
+            if (keys := getattr(take.targets, target)).is_carried:
+                inverse = stored_keys.move_parent(keys, change)
+                empty = getattr(settings, target) if take == active_take(rig) else None
+                # Blender has moved the empty itself back into place, which does nothing for its keys.
+                if empty and empty.parent == rig and playing_curves(empty):
+                    empty.matrix_parent_inverse = inverse
+
+
+def _pair(old: list[str], old_heads: Array, new: list[str], heads: Array) -> dict[str, str]:
+    """New names by old. Bones keep their order, unless some were also added, removed or given other parents."""
+    if _are_same(old_heads, heads):
+        return {before: after for before, after in zip(old, new, strict=True) if before != after}
+    gone = [bone for bone, name in enumerate(old) if name not in new]
+    come = [bone for bone, name in enumerate(new) if name not in old]
+    if len(old) == len(new) and gone == come:
+        return {old[bone]: new[bone] for bone in gone}
+    pairs = {}
+    for bone in gone:
+        if come and (gaps := norm(heads[come] - old_heads[bone])).min() <= _SAME_PLACE * np.ptp(heads):
+            pairs[old[bone]] = new[come.pop(gaps.argmin())]
+    return pairs
+
+
+def _rename(rig: Object, renamed: dict[str, str]) -> None:
+    settings = settings_of(rig)
+    for role in ROLES:
+        if (name := getattr(settings.bones, role)) in renamed:
+            put(settings.bones, role, renamed[name])
+
+    prefixes = {bone_path(old): bone_path(new) for old, new in renamed.items()}
+
+    def new_path(path: str) -> str:
+        return next((new + path[len(old) :] for old, new in prefixes.items() if path.startswith(old)), path)
+
+    tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
+    done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
+    holders = holders_of(rig)
+    own_clips(rig, CLIPS, {getattr(one, name) for one in holders for name in CLIPS} - {None} - done_by_blender)
+    for holder in (holder for holder in holders if holder.base_pose):
+        put(holder, "base_pose", json.dumps([(new_path(path), *rest) for path, *rest in json.loads(holder.base_pose)]))
+    actions = {take.action for take in settings.takes} | {getattr(one, name) for one in holders for name in CLIPS}
+    for action in (action for action in actions if action and not action.library):
+        rename_paths(action, new_path)
+        rename_extras(action, new_path)
+        for fcurve in () if action in done_by_blender else all_curves(action):
+            if (path := new_path(fcurve.data_path)) != fcurve.data_path:
+                fcurve.data_path = path
+                if fcurve.group and fcurve.group.name in renamed:
+                    fcurve.group.name = renamed[fcurve.group.name]

@@ -1,0 +1,59 @@
+"""Finding the rig that the user means, and its empties."""
+
+from typing import Any
+
+from bpy.types import Context, Object, Scene
+
+from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.shot import TARGETS
+from ..blender.objects import ancestors, armatures, in_scene
+from ..rigs.settings import settings_of
+
+CLIPS = ("base", "poses")
+"""The settings that hold the actions which a take is made over."""
+NO_RIG = "Select a character's armature, or press Add Mannequin"
+_BUILT_IN = {"rna_type", "name"}
+
+
+def active_take(rig: Object) -> Any:
+    """The `properties.Take` whose settings the rig has now, or None before Set Up."""
+    settings = settings_of(rig)
+    return settings.takes[min(settings.loaded_take, len(settings.takes) - 1)] if settings.takes else None
+
+
+def take_settings(rig: Object) -> list[Any]:
+    """The RNA definition of each setting that belongs to a take."""
+    take = settings_of(rig).bl_rna.properties["takes"].fixed_type
+    return [prop for prop in take.properties["stored"].fixed_type.properties if prop.identifier not in _BUILT_IN]
+
+
+def active_rig(context: Context) -> Object | None:
+    """The active armature, or the armature of the active empty or mesh."""
+    active = context.view_layer.objects.active
+    if active is None or active.type == "ARMATURE":
+        return active
+    rigs = armatures()
+    for rig in rigs:
+        settings = settings_of(rig)
+        if any(getattr(settings, target) == active for target in TARGETS) and in_scene(rig, context.scene):
+            return rig
+    if deformer := active.find_armature():
+        return deformer
+    if active.parent and active.parent.type == "ARMATURE":
+        return active.parent
+    # Importers often put the armature under an empty, and leave that one active.
+    below = [rig for rig in rigs if active in ancestors(rig)]
+    return below[0] if len(below) == 1 else None
+
+
+def require_rig(context: Context) -> Object:
+    if (rig := active_rig(context)) is None:
+        raise LmaikError(NO_RIG)
+    return rig
+
+
+def empties_of(rig: Object, scene: Scene) -> dict[str, Object]:
+    """By target, without those that have been deleted."""
+    settings = settings_of(rig)
+    empties = {target: empty for target in TARGETS if (empty := getattr(settings, target))}
+    return {target: empty for target, empty in empties.items() if in_scene(empty, scene) or empty.users_scene}
