@@ -45,14 +45,16 @@ def working_on(context: Context, scene: Scene, **more: Any) -> Any:
 @contextmanager
 def exporting(context: Context, scene: Scene, exporter: str) -> Iterator[None]:
     """Operators work on this scene, and the exporter's add-on is on."""
-    window, home, view_layer = context.window, context.scene, context.view_layer
+    # Up to 4.3, `bpy.context` goes on pointing at the scene of whoever last read this, as Rigify does. Once that file
+    # is closed, glTF's change of the window's scene would write to freed memory. Reading it again mends the pointer.
+    _ = bpy.context.layer_collection
+    window, home, view_layer = bpy.context.window, context.scene, context.view_layer
     was_on = addon_utils.check(exporter)[1]
     if not was_on:
         addon_utils.enable(exporter, default_set=True)
     if not addon_utils.check(exporter)[1]:
         raise LmaikError(f"This Blender lacks its exporter '{exporter}'; choose another format")
     try:
-        # Blender 4.2 and 4.3 can crash when a script changes a window's scene, so that is left to the glTF exporter.
         with working_on(context, scene):
             yield
     finally:

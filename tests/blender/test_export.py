@@ -10,7 +10,7 @@ import pytest
 from bl_ext.user_default.lmaik.addon.blender.actions import assign
 from exports import reimport
 from mathutils import Matrix, Vector
-from scenes import skin_of
+from scenes import reopen, skin_of
 
 FORMATS = [".fbx", ".bvh", ".glb"]
 FRAMES = 20
@@ -219,6 +219,17 @@ def test_a_rig_that_would_stand_still_is_refused(tmp_path, setting, value):
     setattr(rig if hasattr(rig, setting) else rig.data, setting, value)
     with pytest.raises(RuntimeError, match=r"disabled in viewports|rest pose"):
         bpy.ops.lmaik.export(filepath=str(tmp_path / "take.fbx"))
+
+
+def test_gltf_is_safe_after_a_script_read_the_layer_collection_in_an_earlier_file(tmp_path):
+    """Rigify does that. Blender 4.2 and 4.3 then crash, most often on the second change of the window's scene."""
+    bake_a_step(mannequin())
+    assert bpy.context.layer_collection
+    rig = reopen(tmp_path)
+    for _ in range(3):
+        assert bpy.ops.lmaik.export(filepath=str(tmp_path / "take.glb")) == {"FINISHED"}
+    assert bpy.context.id_data in (None, bpy.context.scene)
+    assert_survives(rig, tmp_path / "take.glb")
 
 
 def test_export_before_a_bake_says_to_bake(tmp_path):
