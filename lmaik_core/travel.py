@@ -60,7 +60,8 @@ def _first_heading(yaws: Array, path: Array, turning: Array) -> float:
     # The line of travel is more exact than the trunk, if the body goes along or across it.
     way = (norm(steps) * np.exp(1j * (np.arctan2(steps[:, 0], steps[:, 2]) - turning[1:] - usual))).sum()
     off_line = wrap(4 * float(np.angle(way))) / 4
-    if abs(way) > _JOURNEY / 2 and abs(off_line) < min(_NO_TURN, abs(usual)):
+    is_straight = abs(way) > _JOURNEY / 2 and np.ptp(turning) < _SIDE_ON
+    if is_straight and abs(off_line) < min(_NO_TURN, abs(usual)):
         return usual + off_line
     # A fighter stands side on, and a strafe twists the hips, in a clip that is made for the front.
     first = float(wrap(yaws[0, 1:3].mean()))
