@@ -43,6 +43,8 @@ class Owners:
         between = {name for role in bone_map.values() for name in self._lineages[role]}
         self.leaders = [name for name in self._lineages if name not in between - {*bone_map.values(), *trunk}]
 
+        links = (link for _, bone in self._wiring.items for link in bone.links)
+        self._ik_targets = {link.targets[0] for link in links if link.kind == "IK" and link.targets}
         self.reached: dict[str, dict[str, Array]] = {}
         for bone in self.leaders:
             self._trace(bone, bone, _SAME)
@@ -70,11 +72,11 @@ class Owners:
             if link.certain:
                 return found
         links = self._wiring.bones[name].links
-        pins = [
-            link for link in links if link.kind == "COPY_LOCATION" and link.targets and link.certain and not link.along
-        ]
-        if pins and any(link.kind in TRACKING for link in links):  # it spans from one bone to another
+        pins = [link for link in links if link.kind == "COPY_LOCATION" and link.targets and link.certain]
+        if pins and not pins[-1].along and any(link.kind in TRACKING for link in links):  # it spans between two bones
             return [*found, Source(pins[-1].targets[0])]
+        if pins and name in self._ik_targets:  # its place is what matters, as on a foot that is rolled from its sole
+            found.append(Source(pins[-1].targets[0]))
         return found + [Source(carrier) for carrier in self.carriers(name) or [""]]
 
     def carriers(self, name: str) -> list[str]:

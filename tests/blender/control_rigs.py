@@ -165,3 +165,21 @@ def beginners_chains():
             constrain(rig, end, "IK", f"{end}Aim", chain_count=1)
     rig.pose.bones["Head"].constraints.new("IK")
     return rig
+
+
+def soles():
+    """As on BlenRig, each foot is rolled from a control under its sole. The IK's target only copies a place."""
+    bones = human() | {"Master": [None, Vector(), 3 * BACK]}
+    for _, middle, end in LIMBS[2:]:
+        ankle, ball = bones[end][1:]
+        heel, pole = Vector((ankle.x, 0.06, 0)), bones[middle][1] - 5 * BACK
+        bones[f"{end}Sole"] = ["Master", heel, heel - 3 * BACK]
+        bones[f"{middle}Pole"] = [f"{end}Sole", pole, pole + BACK]
+        bones[f"m {end}Roll"] = [f"{end}Sole", ball, ankle]
+        bones[f"m {end}Target"] = ["Master", ankle, ankle + BACK]
+    rig = _finish(bones, human(), [name for name in bones if name.startswith("m ")])
+    for _, middle, end in LIMBS[2:]:
+        constrain(rig, middle, "IK", f"m {end}Target", chain_count=2, pole_target=rig, pole_subtarget=f"{middle}Pole")
+        constrain(rig, f"m {end}Target", "COPY_LOCATION", f"m {end}Roll", head_tail=1)
+        constrain(rig, end, "DAMPED_TRACK", f"m {end}Roll")
+    return rig

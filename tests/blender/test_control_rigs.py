@@ -11,6 +11,7 @@ from control_rigs import (
     ik_on_the_deforming_bones,
     odd_chains,
     shared_bend,
+    soles,
     stretchy,
     switchable,
     twin_hierarchy,
@@ -49,7 +50,7 @@ def warnings(rig):
 
 @pytest.mark.parametrize(
     "build",
-    [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy, shared_bend, odd_chains, beginners_chains],
+    [ik_on_the_deforming_bones, switchable, stretchy, twin_hierarchy, shared_bend, odd_chains, beginners_chains, soles],
 )
 def test_it_moves_as_the_plain_skeleton_does(plain, build):
     rig = build()
