@@ -6,23 +6,26 @@ from functools import lru_cache
 import numpy as np
 from bpy.types import Object
 
-from ...lmaik_core.maths.rotations import Array, inverse, norm
+from ...lmaik_core.edit.twist import bones_along_limbs, pose_twists, twist_bones
+from ...lmaik_core.maths.rotations import Array, inverse
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
-from ...lmaik_core.rig.figure import ENDS, JOINTS, LOWER, UPPER
-from ..blender.transforms import Timeline
+from ..blender.actions import driven_paths
+from ..blender.bones import bone_path
+from ..blender.transforms import Timeline, active_constraints
 from .character import Character
 from .local_pose import Layout, LocalPose, root_move
 
 
 def layout(rig: Object, character: Character) -> Layout:
     names = character.body.skeleton.names
-    keyed = _keyed(rig, character.body)
+    keyed = tuple(sorted([*_keyed(rig, character.body), *_free_twists(rig, character.body)]))
     quiet, roots = _surroundings(character.body, keyed)
     return Layout(*([names[bone] for bone in bones] for bones in (keyed, quiet, roots)))
 
 
 def local_pose(rig: Object, character: Character, motion: Motion, timeline: Timeline) -> LocalPose:
+    motion = pose_twists(character.body, motion, _free_twists(rig, character.body))
     if character.stance is not None:
         motion = _from_own_rest(character, character.stance, motion)
     skeleton = motion.skeleton
@@ -76,16 +79,16 @@ def _surroundings(body: Body, keyed: tuple[int, ...]) -> tuple[list[int], list[i
     skeleton = body.skeleton
     above = {ancestor for bone in keyed for ancestor in skeleton.lineage(bone)} - set(keyed)
     roots = [bone for bone in above if set(keyed).isdisjoint(skeleton.lineage(bone))]
-    return [*(above - set(roots)), *_twist_bones(body)], roots
+    # An imported pose leaves the bones along a limb twisted.
+    return [*(above - set(roots)), *(bones_along_limbs(body).keys() - keyed - above)], roots
 
 
-def _twist_bones(body: Body) -> list[int]:
-    """Unposed bones that hang from a limb and lie along it. An imported pose leaves them twisted."""
-    skeleton, found = body.skeleton, []
-    for joint in range(UPPER.start, LOWER.stop):
-        limb = skeleton.names.index(body.bone_map[JOINTS[joint]])
-        start, end = body.rest[joint], body.rest[joint + ENDS.start - LOWER.start]
-        detours = norm(skeleton.heads - start) + norm(end - skeleton.heads)
-        along = np.flatnonzero(detours < 1.01 * norm(end - start)).tolist()
-        found += [bone for bone in along if skeleton.parents[bone] == limb and bone not in body.bones]
-    return found
+def _free_twists(rig: Object, body: Body) -> list[int]:
+    """The twist bones that no constraint or driver moves."""
+    names, driven = body.skeleton.names, driven_paths(rig)
+    return [
+        bone
+        for bone in twist_bones(body)
+        if not active_constraints(rig.pose.bones[names[bone]])
+        and not any(path.startswith(bone_path(names[bone])) for path in driven)
+    ]

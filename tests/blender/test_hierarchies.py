@@ -1,9 +1,10 @@
 """Other hierarchies, constraints and ways of moving a rig; and rigs that cannot be used."""
 
 import bpy
+import numpy as np
 import pytest
 from humanoid import both, human, with_root, without
-from mathutils import Vector
+from mathutils import Matrix, Vector
 from scenes import (
     BODY,
     EFFECTORS,
@@ -28,6 +29,7 @@ from scenes import (
     rest_head,
     scene_state,
     set_keys,
+    turns,
 )
 
 
@@ -115,7 +117,7 @@ def test_other_hierarchies_and_proportions_bake(change):
     feet = heads(rig, EFFECTORS[2:])
     assert gap(feet[:, 0], rest_head(rig, "left_foot")) < MM
     assert feet[..., 2].min() > rest_head(rig, "left_foot")[2] - MM
-    assert not [name for name in keyed_bones(rig) if name.startswith(("ik_", "Prop")) or "Twist" in name]
+    assert not [name for name in keyed_bones(rig) if name.startswith(("ik_", "Prop"))]
 
 
 def test_a_missing_hand_is_the_end_of_the_forearm(plain):
@@ -138,6 +140,33 @@ def test_a_constraint_that_would_override_the_bake_is_named(rig, bone, kind):
     assert bake_and_miss(rig) < MM
 
 
+def test_twist_bones_that_nothing_drives_share_the_twist_of_a_palm_that_turns_over():
+    bones = human()
+    for limb in ("RightArm", "RightForeArm"):
+        _, head, tail = bones[limb]
+        bones[f"{limb}Twist01"] = [limb, head, head.lerp(tail, 0.5)]
+        bones[f"{limb}Twist02"] = [f"{limb}Twist01", head.lerp(tail, 0.5), tail]
+        bones[f"{limb}Socket"] = [limb, head.lerp(tail, 0.5), tail]
+    rig = make_rig(bones)
+    bpy.ops.lmaik.setup()
+    set_keys(rig, {"right_hand": {1: (-0.66, -0.05, 1.4)}})
+    rig.lmaik.right_hand_use_rotation = True
+    key(rig.lmaik.right_hand, "rotation_euler", {1: (0, 0, 0), 50: (-2.6, 0, 0)})
+    bpy.ops.lmaik.bake()
+
+    def twist(name, under):
+        """Degrees about the limb, which lies along X at rest."""
+        above, own = turns(rig, [under, name], [50])[0]
+        turn = Matrix(above.T @ own).to_quaternion()
+        return np.degrees(2 * np.arctan(turn.x / turn.w))
+
+    wrist, shoulder = twist("RightHand", "RightForeArm"), twist("RightShoulder", "RightArm")
+    assert abs(wrist) > 30
+    shares = [twist(f"{limb}{part}", limb) for limb in ("RightArm", "RightForeArm") for part in ("Twist01", "Twist02")]
+    assert shares == pytest.approx([shoulder, shoulder / 2, 0, wrist / 2], abs=2)
+    assert not [name for name in keyed_bones(rig) if "Socket" in name]
+
+
 def test_helper_bones_keep_their_drivers_and_constraints():
     bones = human()
     twist_bones(bones)
@@ -147,7 +176,7 @@ def test_helper_bones_keep_their_drivers_and_constraints():
     rig.pose.bones["LeftArmTwist"].driver_add("location", 1).driver.expression = "0.02"
     key_shot(rig)
     assert bake_and_miss(rig) < MM
-    assert not [name for name in keyed_bones(rig) if "Twist" in name]
+    assert not [name for name in keyed_bones(rig) if name in ("LeftForeArmTwist", "LeftArmTwist")]
     assert rig.pose.bones["LeftArmTwist"].location.y == pytest.approx(0.02)
     assert gap(rig.pose.bones["LeftForeArmTwist"].y_axis, rig.pose.bones["LeftHand"].y_axis) < 1e-4
 

@@ -46,7 +46,8 @@ def test_a_pose_left_by_an_import_changes_nothing(plain):
     finger = rig.pose.bones["LeftHandIndex1"].matrix_basis.copy()
     assert gap(bake_same_shot(rig, plain[0]), plain[1]) < 0.1 * MM
     assert rest_data(rig) == before
-    assert rig.pose.bones["LeftForeArmTwist"].matrix_basis == Matrix()
+    twist = rig.pose.bones["LeftForeArmTwist"]
+    assert gap([twist.location, twist.y_axis], [Vector(), twist.parent.y_axis]) < 0.02
     assert rig.pose.bones["LeftHandIndex1"].matrix_basis == finger
 
 
