@@ -7,6 +7,8 @@ READY := $(VENV)/.ready
 # The major versions of Blender to test in. With "4 5", the torch zip is tested in the first and the portable one in the
 # last. By default both are tested in whichever Blender is found first.
 SERIES ?=
+# The official builds for `test-official`: both LTS releases on NumPy 1, and the newest.
+OFFICIAL ?= 4.2 4.5 5.3
 FIRST_BLENDER = $(BIN)/python -m tools.blender $(addprefix --series=,$(firstword $(SERIES)))
 LAST_BLENDER = $(BIN)/python -m tools.blender $(addprefix --series=,$(lastword $(SERIES)))
 # Each job's output in one piece, where make can do that: macOS's is too old.
@@ -14,7 +16,7 @@ IN_TURN := $(if $(filter output-sync,$(.FEATURES)),--output-sync=target)
 # The add-on's relative imports resolve only at the place where Blender installs it.
 INSTALLED := build/typecheck/bl_ext/user_default/lmaik
 
-.PHONY: demo test test-core test-blender test-portable blenders lint types bench zip portable-zip
+.PHONY: demo test test-core test-blender test-portable test-official test-oldest blenders lint types bench zip portable-zip
 
 demo: $(READY)
 	$(BIN)/lmaik bake examples/walk.json --out-dir out
@@ -33,6 +35,16 @@ test-blender: blenders
 
 test-portable: blenders
 	$(LAST_BLENDER) --portable test -q
+
+# On arm64 these are emulated, and ten times as slow, so they run only the tests that tell builds apart.
+test-official: $(addprefix test-official-,$(OFFICIAL))
+
+test-official-%: $(READY)
+	$(BIN)/python -m tools.blender --series=$* --portable test -q -m "builds or oldest"
+
+# A few of them on Python 3.11 and NumPy 1.24. It waits for the other Blenders, as apt runs only once at a time.
+test-oldest: blenders
+	$(BIN)/python -m tools.blender --series=4.2 --portable test -q -m oldest
 
 blenders: $(READY)
 	$(FIRST_BLENDER) fetch

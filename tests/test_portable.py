@@ -1,6 +1,5 @@
 """The portable zip's numpy gives what torch gives."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -12,9 +11,11 @@ import pytest
 
 import build_addon
 from lmaik_core.learned import arrays, arrays_numpy
-from tools.wheels import ROOT, package_folder
+from tools.make_venv import python_with
+from tools.official import BUILDS
+from tools.wheels import ROOT
 
-OLDEST_NUMPY = "numpy==1.24.3"  # Blender 4.2's
+OLDEST = BUILDS["4.2"]
 # Run beside either `lmaik_core`. Arguments: the folder of shots, and the file for the answers.
 ANSWERS = """
 import sys
@@ -37,16 +38,19 @@ np.savez(sys.argv[2], **answers, library=[np.__version__, "torch" in sys.modules
 """
 
 
-def answers(folder, out, *path):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))}
-    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", ANSWERS, ROOT / "examples", out]
-    subprocess.run(command, cwd=folder, env=environment, check=True)
+def answers(python, folder, out):
+    command = [python, "-W", "error::RuntimeWarning", "-c", ANSWERS, ROOT / "examples", out]
+    subprocess.run(command, cwd=folder, check=True)
     return dict(np.load(out))
+
+
+def oldest_python():
+    return python_with(OLDEST.python, f"numpy=={OLDEST.numpy}")
 
 
 @pytest.fixture(scope="module")
 def with_torch(tmp_path_factory):
-    return answers(ROOT, tmp_path_factory.mktemp("torch") / "answers.npz")
+    return answers(sys.executable, ROOT, tmp_path_factory.mktemp("torch") / "answers.npz")
 
 
 @pytest.fixture(scope="module")
@@ -59,12 +63,14 @@ def unpacked(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("numpy", ["installed", OLDEST_NUMPY])
-def test_both_zips_give_the_same_motion_within_a_tenth_of_a_millimetre(with_torch, unpacked, tmp_path, numpy):
-    if numpy == OLDEST_NUMPY and sys.version_info[:2] != (3, 11):
-        pytest.skip("that numpy is for Python 3.11")
-    found = answers(unpacked, tmp_path / "answers.npz", *([package_folder(numpy)] if numpy == OLDEST_NUMPY else []))
-    assert found.pop("library").tolist() == [numpy.partition("==")[2] or np.__version__, "False"]
+def test_every_file_of_the_zip_compiles_on_the_oldest_python(unpacked):
+    subprocess.run([oldest_python(), "-W", "error", "-m", "compileall", "-q", unpacked], check=True)
+
+
+@pytest.mark.parametrize("is_oldest", [False, True], ids=["installed", "as in Blender 4.2"])
+def test_both_zips_give_the_same_motion_within_a_tenth_of_a_millimetre(with_torch, unpacked, tmp_path, is_oldest):
+    found = answers(oldest_python() if is_oldest else sys.executable, unpacked, tmp_path / "answers.npz")
+    assert found.pop("library").tolist() == [OLDEST.numpy if is_oldest else np.__version__, "False"]
     assert with_torch["library"][1] == "True" and len(found) >= 16
     for name, values in found.items():
         if name.endswith("descriptors"):

@@ -26,6 +26,7 @@ import build_addon
 
 from . import wheels
 from .find_blender import Blender, find_blender
+from .official import BUILDS
 from .wheels import CACHE, ROOT, BuildError
 
 SCRIPTS = ROOT / "tools" / "in_blender"
@@ -122,7 +123,9 @@ def run_tests(profile: Profile, arguments: list[str]) -> int:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--series", choices=["4", "5"], help="the major version of Blender (default: any)")
+    parser.add_argument(
+        "--series", choices=["4", "5", *BUILDS], help="a major version of Blender, or an official build (default: any)"
+    )
     parser.add_argument(
         "--keep", metavar="NAME", help="reuse the profile of this name, copying in the work tree's code"
     )

@@ -40,8 +40,21 @@ def _host_acquire_settings() -> list[str]:
 
 
 def make_root(cache: Path, suite: str) -> Path:
-    """The root for "trixie" or "sid", made on first use: about a minute and 1.3 GB."""
-    root = cache / suite
+    """Blender's root for "trixie" or "sid", made on first use: about a minute and 1.3 GB."""
+    root = _bootstrap(cache, suite, suite, "--variant=apt", f"--include={PACKAGES}")
+    if not (mtab := root / "etc" / "mtab").is_symlink():
+        mtab.symlink_to("/proc/self/mounts")  # Blender warns at every start without it
+    return root
+
+
+def unpack(cache: Path, name: str, suite: str, architecture: str, *packages: str) -> Path:
+    """The files of some packages and of all that they need. Nothing in them is run, so any architecture will do."""
+    options = "--variant=extract", f"--architectures={architecture}", f"--include={','.join(packages)}"
+    return _bootstrap(cache, name, suite, *options)
+
+
+def _bootstrap(cache: Path, name: str, suite: str, *options: str) -> Path:
+    root = cache / name
     if os.geteuid() != 0 or not shutil.which("apt-get"):
         raise SystemExit(
             "No Blender found. Install 4.2 or later and put it on the PATH or in $BLENDER, "
@@ -51,17 +64,15 @@ def make_root(cache: Path, suite: str) -> Path:
         return root
     if not shutil.which("mmdebstrap"):
         apt_install("mmdebstrap", "debian-archive-keyring")
-    options = [f"--aptopt={setting}" for setting in _host_acquire_settings()]
+    options += tuple(f"--aptopt={setting}" for setting in _host_acquire_settings())
     if suite == "sid":  # an older host lacks the keys that sign it
-        options.append(f"--keyring={make_root(cache, 'trixie')}/usr/share/keyrings/debian-archive-keyring.gpg")
-    unfinished = root.with_suffix(".partial")
+        options += (f"--keyring={make_root(cache, 'trixie')}/usr/share/keyrings/debian-archive-keyring.gpg",)
+    unfinished = root.with_name(f"{name}.partial")
     if unfinished.exists():
         subprocess.run(["rm", "-rf", "--one-file-system", unfinished], check=True)
     cache.mkdir(parents=True, exist_ok=True)
-    print(f"Fetching Debian {suite}'s Blender into {root}", flush=True)
-    command = ["mmdebstrap", "--quiet", "--variant=apt", f"--include={PACKAGES}", *options, suite, str(unfinished)]
-    subprocess.run(["unshare", "--mount", *command], check=True)
-    (unfinished / "etc" / "mtab").symlink_to("/proc/self/mounts")  # Blender warns at every start without it
+    print(f"Fetching packages of Debian {suite} into {root}", flush=True)
+    subprocess.run(["unshare", "--mount", "mmdebstrap", "--quiet", *options, suite, unfinished], check=True)
     return unfinished.rename(root)
 
 

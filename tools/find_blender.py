@@ -8,13 +8,13 @@ import sys
 from dataclasses import dataclass
 
 from . import debian_root
-from .make_venv import python_in
+from .official import BUILDS, official_python
 from .wheels import CACHE, ROOT, this_platform
 
 OLDEST = (4, 2)
 # "4" is from before slotted actions (4.4), and "5" from after legacy actions were removed.
 DEBIAN_SUITES = {"4": "trixie", "5": "sid"}
-BPY_WHEELS = {"4": "4.2.23", "5": "5.0.1"}
+OFFICIAL_RELEASES = {"4": "4.2", "5": "5.0"}
 _PROBE = ROOT / "tools" / "in_blender" / "probe.py"
 
 
@@ -34,27 +34,22 @@ def _probe(program: list[str], wrapper: list[str]) -> Blender:
     return Blender(program, wrapper, tuple(map(int, found[1].split("."))), found[2])
 
 
-def _from_bpy_wheel(series: str) -> Blender:
-    home = CACHE / f"bpy-{BPY_WHEELS[series]}"
-    python = python_in(home)
-    if not (ready := home / "ready").exists():
-        # These wheels need Python 3.11, which uv finds or fetches.
-        subprocess.run([sys.executable, "-m", "uv", "venv", "--quiet", "--clear", "--python=3.11", home], check=True)
-        pip = [sys.executable, "-m", "pip", f"--python={python}"]
-        subprocess.run([*pip, "install", "--quiet", f"bpy=={BPY_WHEELS[series]}", "numpy<2"], check=True)
-        if shutil.which("apt-get") and os.geteuid() == 0:  # a server image lacks the desktop libraries it links to
-            debian_root.apt_install(*debian_root.DESKTOP_LIBRARIES)
-        ready.touch()
-    return _probe([str(python), str(_PROBE.with_name("bpy_as_blender.py"))], [])
+def _official(release: str) -> Blender:
+    return _probe([str(official_python(release)), str(_PROBE.with_name("bpy_as_blender.py"))], [])
 
 
 def find_blender(series: str | None = None) -> Blender:
-    """$BLENDER or the PATH's, else the `bpy` wheel, else Debian's. `series` asks for a major version."""
+    """$BLENDER or the PATH's, else the `bpy` wheel, else Debian's.
+
+    `series` asks for a major version, or as "4.2" for that release's official build.
+    """
+    if series and series in BUILDS:
+        return _official(series)
     if program := os.environ.get("BLENDER") or shutil.which("blender"):
         blender = _probe([program], [])
         if blender.version >= OLDEST and series in (None, str(blender.version[0])):
             return blender
         print(f"Passing over {program}: it is Blender {'.'.join(map(str, blender.version))}", file=sys.stderr)
     if this_platform() != "linux-arm64":
-        return _from_bpy_wheel(series or "4")
+        return _official(OFFICIAL_RELEASES[series or "4"])
     return _probe(["blender"], debian_root.enter(debian_root.make_root(CACHE, DEBIAN_SUITES[series or "4"])))

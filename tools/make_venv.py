@@ -1,15 +1,26 @@
-"""Make the development environment, or bring it up to date. Argument: its folder."""
+"""Python environments. As a script it makes or updates the one for development, in the folder that it is given."""
 
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
-from .wheels import ROOT
+from .wheels import CACHE, ROOT
 
 
 def python_in(home: Path) -> Path:
     return home / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def python_with(version: str, *requirements: str) -> Path:
+    """A Python of another version with some pinned packages, kept in the cache. uv finds or fetches it."""
+    home = CACHE / "-".join([f"python{version}", *requirements]).replace("==", "-")
+    if not (ready := home / "ready").exists():
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", f"--python={version}", home], check=True)
+        subprocess.run([*uv, "pip", "install", f"--python={python_in(home)}", *requirements], check=True)
+        ready.touch()
+    return python_in(home)
 
 
 def main(home: Path) -> None:

@@ -84,6 +84,7 @@ def assert_survives(rig, path, names=None, metres_a_unit=1.0):
 
 
 @pytest.mark.parametrize("suffix", [*FORMATS, ".gltf"])
+@pytest.mark.builds
 def test_a_take_survives_the_trip(tmp_path, suffix):
     rig = bake_a_step(mannequin())
     assert_survives(rig, tmp_path / f"pas léger{suffix}")
@@ -221,6 +222,7 @@ def test_a_rig_that_would_stand_still_is_refused(tmp_path, setting, value):
         bpy.ops.lmaik.export(filepath=str(tmp_path / "take.fbx"))
 
 
+@pytest.mark.oldest
 def test_gltf_is_safe_after_a_script_read_the_layer_collection_in_an_earlier_file(tmp_path):
     """Rigify does that. Blender 4.2 and 4.3 then crash, most often on the second change of the window's scene."""
     bake_a_step(mannequin())
@@ -257,6 +259,7 @@ def test_the_stock_exporters_carry_a_bake(tmp_path, suffix):
     assert np.linalg.norm(joints(back, names, frames_of(back)) - baked, axis=-1).max() < MM
 
 
+@pytest.mark.oldest
 def test_paths_may_be_relative_to_the_blend_file(baked, tmp_path, recwarn):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"))
     bpy.ops.lmaik.export(filepath="//walk.bvh")

@@ -135,6 +135,7 @@ def test_a_control_rig_gives_its_deforming_bones_as_one_tree(tmp_path, build):
     assert parents | {"Hips": None} == {name: parent for name, (parent, *_) in human().items()}
 
 
+@pytest.mark.oldest
 def test_a_bendy_bone_keeps_the_twist_that_its_handles_give(tmp_path):
     key_shot(rig := stretchy())
     hand = rig.data.bones["RightHand"]
@@ -172,6 +173,7 @@ def textured(rig, name, colour):
 
 
 @pytest.mark.parametrize("path", ["", "//textures/diffuse.png"])
+@pytest.mark.builds
 def test_each_material_keeps_its_own_packed_texture_in_fbx(baked, tmp_path, path):
     colours = {"Skin": (1, 0, 0, 1), "Coat": (0, 0, 1, 1)}
     images = [textured(baked, name, colour) for name, colour in colours.items()]
@@ -192,6 +194,7 @@ def test_a_texture_whose_file_is_missing_is_named(baked, tmp_path, suffix):
     assert "'Coat' is left out, as there is no file" in export(baked, tmp_path / f"take{suffix}")
 
 
+@pytest.mark.builds
 def test_a_gltf_set_is_replaced_whole_and_its_other_files_only_with_leave(baked, tmp_path):
     def files():
         return {path.name: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}

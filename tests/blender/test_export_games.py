@@ -136,6 +136,7 @@ def test_a_gesture_on_the_spot_leaves_the_root_still(standing, tmp_path):
     assert gap(heads(back, ["root"], clip_frames(back)), 0) < 0.1 * MM
 
 
+@pytest.mark.builds
 def test_all_takes_go_under_their_names_and_the_scene_is_left_alone(tmp_path):
     rig = walker()
     rig.lmaik.takes[0].name = "Walk"
