@@ -66,6 +66,12 @@ class Shot:
     # By target: 0 frees it and 1, the default, obeys it. One value, or one for every baked frame.
     influence: dict[str, float | Array] = field(default_factory=dict)
     route: Array | None = None  # (points, 3): the way to travel over the baked frames
+    # The share of the route that is behind the body on every baked frame. Without it, the pace is even.
+    route_progress: float | Array | None = None
+    # Degrees to the left of the rest direction, whichever way the body travels: one value, or one for every frame.
+    facing: float | Array | None = None
+    strides: int = 0  # in one turn of a loop on planned steps; 0 is as many as suit the speed
+    reflected: bool = False  # the same keys, performed with the other foot first and every habit on the other side
     ground: Ground | None = None  # wins over `floor`
     # By hand: from flat at 0 to a fist at 1, as one value or one for every baked frame. One left out is relaxed.
     grip: dict[str, float | Array] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .edit.layers import layered
+from .edit.mirror import solve_reflected
 from .ik.contacts import find_contacts
 from .ik.draft import draft
 from .ik.fingers import pose_fingers
@@ -28,6 +29,8 @@ def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool =
     """
     check_shot(body, shot)
     model = model or load_model()
+    if shot.reflected:
+        return solve_reflected(body, shot, lambda image, seen: solve(image, seen, model, fingers=fingers))
     if shot.base or shot.poses:
         motion = layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
     else:

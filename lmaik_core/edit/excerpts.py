@@ -52,6 +52,8 @@ def with_curves(shot: Shot, change: Callable[[Any], Any]) -> Shot:
         influence={name: change(value) for name, value in sorted(shot.influence.items())},
         grip={name: change(value) for name, value in sorted(shot.grip.items())},
         manner_strength=change(shot.manner_strength),
+        route_progress=change(shot.route_progress),
+        facing=change(shot.facing),
     )
 
 

@@ -33,7 +33,7 @@ def solve_edit(before: Solved, shot: Shot, solve: Solver) -> Motion | None:
     """
     body, old = before.body, before.shot
     check_shot(body, shot)
-    if any(not is_divisible(one) or one.loop or one.route is not None for one in (old, shot)):
+    if any(not is_divisible(one) or one.loop or one.route is not None or one.facing is not None for one in (old, shot)):
         return None
     if not (edit := _edited_frames(old, shot)):
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import LmaikError
-from ..limits import MAX_FPS, MAX_FRAMES, MIN_FPS
+from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MIN_FPS
 from ..manners.library import MANNERS
 from ..manners.manner import Manner
 from ..maths.rotations import Array
@@ -33,6 +33,7 @@ _FIELDS = (
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
     *("manner", "manner_strength", "base", "fill", "poses"),
+    *("facing", "route_progress", "strides", "mirror"),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -85,13 +86,21 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             loop=flag("loop", given.get("loop", False)),
             influence=_sliders(given, "influence", TARGETS, baked),
             route=read_route(given["route"]) if "route" in given else None,
+            route_progress=_keyed(given, "route_progress", baked, 0, 1),
+            facing=_keyed(given, "facing", baked, -MAX_DEGREES, MAX_DEGREES),
+            strides=whole("strides", given.get("strides", 0), 0, MAX_FRAMES),
             ground=read_ground(files["ground"]) if "ground" in files else None,
             grip=_sliders(given, "grip", GRIPPING, baked),
             base=base,
             fill=fill,
             poses=poses,
         )
-        return ShotFile(rig, _with_manner(shot, given, path, baked))
+        shot = _with_manner(shot, given, path, baked)
+        if flag("mirror", given.get("mirror", False)):
+            from ..edit.mirror import mirrored
+
+            shot = mirrored(rig.body, shot)
+        return ShotFile(rig, shot)
 
 
 def files_named_by(path: Path) -> list[Path]:
@@ -116,6 +125,10 @@ def _section(given: dict[str, Any], name: str, allowed: tuple[str, ...]) -> dict
 def _sliders(given: dict[str, Any], section: str, allowed: tuple[str, ...], baked: range) -> dict[str, float | Array]:
     values = _section(given, section, allowed)
     return {name: read_slider(f"{section}.{name}", value, baked) for name, value in values.items()}
+
+
+def _keyed(given: dict[str, Any], name: str, baked: range, low: float, high: float) -> float | Array | None:
+    return read_slider(name, given[name], baked, low, high) if name in given else None
 
 
 def _beside(shot: Path, name: str) -> Path:

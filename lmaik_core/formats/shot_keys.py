@@ -35,19 +35,19 @@ def read_track(target: str, keys: Any) -> Track | None:
     return Track(frames, np.array([position for position, _ in values], float), rotations)
 
 
-def read_slider(field: str, value: Any, baked: range) -> float | Array:
+def read_slider(field: str, value: Any, baked: range, low: float = 0, high: float = 1) -> float | Array:
     """One value, or the value on each baked frame if the slider is keyed."""
     if not isinstance(value, list):
-        return number(field, value, 0, 1)
+        return number(field, value, low, high)
 
     def read(where: str, key: Any) -> tuple[Any, float]:
         key = fields(where, key, ("frame", "value"), ("frame", "value"))
-        return key["frame"], number(f"{where}.value", key["value"], 0, 1)
+        return key["frame"], number(f"{where}.value", key["value"], low, high)
 
     frames, values = _by_frame(field, value, read)
     if not values:
         raise wrong(field, "a number or a list of keys", value)
-    return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], 0, 1)
+    return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], low, high)
 
 
 def read_route(points: Any) -> Array:

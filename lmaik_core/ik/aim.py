@@ -20,7 +20,7 @@ from ..maths.rotations import (
     to_rotvec,
     unit,
 )
-from ..maths.signals import lerp, shortened, smooth, smoothstep
+from ..maths.signals import lerp, shortened, smooth, smoothstep, wrap
 from ..plan.plan import Aim, Plan, Turn
 from ..rig.body import Body
 from ..rig.figure import (
@@ -58,6 +58,7 @@ def _shares(**shares: float) -> Array:
 _WHOLE_BODY = _shares(hips=1, spine=1, chest=1, neck=1, head=1)
 _PELVIS_ALONE = _shares(spine=0.5, chest=1, neck=1, head=1)  # what is taken back above a pelvis that tilts
 _WITH_CHEST = _shares(spine=0.6, chest=1, neck=0.9, head=0.8)
+_WITH_FACING = _shares(hips=0.25, spine=0.55, chest=0.85, neck=0.95, head=1)  # over legs that go another way
 _WITH_HEAD = _shares(chest=0.15, neck=0.55, head=1)
 
 
@@ -90,8 +91,11 @@ def turned(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
 
 
 def turn_trunk(plan: Plan, pose: Pose) -> Pose:
-    """The pose with the keyed rotations of its hips, chest and head."""
+    """The pose with the facing, and the keyed rotations of its hips, chest and head."""
     rotations = pose.rotations
+    if (facing := plan.timeline.facing) is not None:
+        twist = np.interp(wrap(facing - plan.yaws), *_YAWS)
+        rotations = compose(from_yaw(twist[:, None] * _WITH_FACING[:, 0]), rotations)
     if turn := plan.turns.get(HIPS):
         correction = _correction(rotations[:, HIPS], turn)[:, None]
         # A small tilt of the pelvis curves the spine, and a large one lays the whole trunk over.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.layout import chunks, copy, empty
+from ..maths.rotations import from_yaw
 from ..maths.signals import fade
 from ..motion import Motion
 from ..plan.plan import Plan
@@ -48,7 +49,7 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
     toes = rest_toes(body, plan, goals.feet)
     rotations, root = np.concatenate([pose.rotations[baked], toes[baked]], axis=1), copy(pose.root[baked])
     if loop := timeline.loop:
-        rotations[-1], root[-1] = rotations[0], root[0] + loop.travel
+        rotations[-1], root[-1] = from_yaw(np.array(loop.yaw)) @ rotations[0], loop.carry(root[0], np.array(1))
         root -= np.arange(len(root))[:, None] * loop.belt
     root = timeline.terrain.to_world(root)
     turns = empty(len(root), len(body.bones), 3, 3)

@@ -21,6 +21,7 @@ from ..maths.rotations import (
     to_yaw,
 )
 from ..maths.signals import fade, shortened, smooth, soft_limit, wrap
+from ..plan.gait import RUNNING
 from ..plan.plan import Plan
 from ..plan.timeline import Timeline
 from ..rig.figure import (
@@ -45,7 +46,6 @@ from .plain_walk import plain_walks
 from .style import changed, lean, room, trunk_of
 from .ticks import Ticks
 
-_RUNNING = 1.9, 2.6  # m/s
 _OTHER_GAIT, _OTHER_CROUCH = 0.3, 0.6  # of a walk's swing and of its height, that a run takes; and the reverse
 _WIDEST_SWING = 1.25  # of the clip's own
 _STEPPING = 0.03, 0.25  # m/s
@@ -91,7 +91,7 @@ def mannered(
     speeds, stepping = norm(way * LEVEL), fade(abs(way[:, 2]), *_STEPPING)
     strength = smooth(ticks.sample(timeline.manner_strength), 1) * room(plain)
     # How far the body does what the clip does: walk, run or stand.
-    alike = 1 - abs(fade(speeds, *_RUNNING) - fade(np.array(manner.speed), *_RUNNING))
+    alike = 1 - abs(fade(speeds, *RUNNING) - fade(np.array(manner.speed), *RUNNING))
     shares = strength[:, None] * _free_parts(plain, own, arms, alike if manner.speed else 1 - stepping)
 
     # The plain swing is taken out as it is at this speed, so that stiff arms stay stiff.

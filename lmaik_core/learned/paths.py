@@ -73,14 +73,15 @@ class Paths:
 def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sliders: Array) -> Paths:
     """`sliders` (ticks, 4) are as the timeline has them."""
     keys, fps = _on_figure(body, plan), plan.timeline.fps
-    level, yaws = ticks.sample(plan.level), ticks.sample(plan.yaws)
-    features, guide, view = key_features(keys, ticks.sample(plan.weights), ticks.inside, level, yaws)
+    level, yaws = ticks.sample(plan.level - plan.climb), ticks.sample(plan.yaws)
+    seen = replace(keys, positions=keys.positions - outer(lerp(plan.climb, keys.times), Y))
+    features, guide, view = key_features(seen, ticks.sample(plan.weights), ticks.inside, level, yaws)
     told = style_units(sliders, _STYLE) + _LIVELIER, _latent(plan.timeline.seed, ticks)
     with arrays.inference():
         outputs = network.decode(network.read(arrays.from_numpy(features)), *map(arrays.from_numpy, told))
     offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
 
-    drawn = ticks.curve(view.to_world(guide + offsets))
+    drawn = ticks.curve(view.to_world(guide + offsets)) + outer(plan.climb[:, None], Y)
     points = mix(drawn, pin(drawn, keys, plan.gaps, fps), plan.weights)
     ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
     points[:, LEGS] = ankles

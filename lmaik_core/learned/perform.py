@@ -8,6 +8,7 @@ from .paths import Paths, interpolate
 from .sketch import Sketch, in_world, synthesize
 from .style import changed, fidget, not_toppling, restyle, room
 from .ticks import Ticks
+from .upright import upright
 
 
 def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
@@ -16,7 +17,7 @@ def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
     paths = interpolate(model.interpolator, body, plan, ticks, sliders)
     still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
     fidgets = fidget(model.table("fidgets"), model.table("fidget_hertz"), ticks, paths.planted, seed)
-    plain = changed(still, ticks.closed(fidgets * room(still)[:, None, None]))
+    plain = changed(upright(plan, ticks, view, still), ticks.closed(fidgets * room(still)[:, None, None]))
     paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)
     styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, seed))
     styled = not_toppling(styled, plain, own_lean(plan.timeline.manner))

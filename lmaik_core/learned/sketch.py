@@ -39,7 +39,10 @@ def synthesize(
     points, level = ticks.sample(paths.points), ticks.sample(plan.level)
     heights = points[:, LEGS, 1] - level[:, None]
     points[:, LEGS, 1] -= heights * fade(abs(heights), _WEIGHT_SHIFT, 0)
-    features, view = path_features(points, ticks.sample(plan.weights[:, TRUNK_PATHS]), level, ticks.sample(plan.yaws))
+    points[..., 1] -= (climb := ticks.sample(plan.climb))[:, None]
+    trunk = ticks.sample(plan.weights[:, TRUNK_PATHS])
+    features, view = path_features(points, trunk, level - climb, ticks.sample(plan.yaws))
+    view.origins[:, 1] = level
     with arrays.inference():
         outputs = network.decode(
             network.read(arrays.from_numpy(features)), arrays.from_numpy(style_units(sliders, _STYLE))

@@ -107,12 +107,18 @@ def restyle(
 
 def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
     """A manner's stoop, a slider's and a runner's lean add up. Together they go no further than suits any one."""
-    asked, trunk = lean(trunk_of(plain.rotations)), trunk_of(pose.rotations)
+    asked = lean(trunk_of(plain.rotations))
+    added = lean(trunk_of(pose.rotations)) - asked
     spare = np.maximum(max(manner_lean + _LEAST_SPARE_LEAN, _STEEPEST_LEAN) - asked, _LEAST_SPARE_LEAN)
-    added, back = lean(trunk) - asked, zeros(len(pose.root), CHANGES, 3)
-    if not (excess := added - soft_limit(added, spare, spare / 3)).any():
+    return leant_back(pose, added - soft_limit(added, spare, spare / 3))
+
+
+def leant_back(pose: Pose, angles: Array) -> Pose:
+    """With everything but the legs turned so far towards upright."""
+    if not angles.any():
         return pose
-    back[:, :ROOT] = (excess[:, None] * unit(cross(trunk, Y)))[:, None]
+    back = zeros(len(pose.root), CHANGES, 3)
+    back[:, :ROOT] = (angles[:, None] * unit(cross(trunk_of(pose.rotations), Y)))[:, None]
     back[:, THIGHS] = back[:, KNEES] = back[:, FEET] = 0
     return changed(pose, back)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_SECONDS, MIN_FPS
+from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_SECONDS, MIN_FPS
 from ..maths.rotations import Array
 from ..rig.body import Body
 from ..shot import GRIPPING, SLIDERS, TARGETS, Shot, Track
@@ -39,6 +39,14 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"The keys of {name} {fault}")
     if shot.route is not None and (shot.route.shape[1:] != (3,) or len(shot.route) < 2):
         raise LmaikError("The route needs at least two points of three numbers")
+    if shot.route_progress is not None:
+        if shot.route is None:
+            raise LmaikError("The route's progress needs a route")
+        _check_slider("The route's progress", shot.route_progress, frames)
+    if shot.facing is not None:
+        _check_slider("The facing", shot.facing, frames, -MAX_DEGREES, MAX_DEGREES)
+    if not 0 <= shot.strides <= frames // 2:
+        raise LmaikError(f"A loop of {frames} frames has room for {frames // 2} strides at most")
     places = {f"keys of {name}": track.positions for name, track in shot.tracks.items()}
     for name, points in (places | {"points of the route": shot.route}).items():
         if points is not None and not abs(points - body.root).max() < farthest:
@@ -66,12 +74,12 @@ def _check_layers(body: Body, shot: Shot) -> None:
             raise LmaikError("Fill covers the whole base; leave a frame before it or after it")
 
 
-def _check_slider(name: str, value: float | Array, frames: int) -> None:
+def _check_slider(name: str, value: float | Array, frames: int, low: float = 0, high: float = 1) -> None:
     values = np.asarray(value)
     if values.shape not in ((), (frames,)):
         raise LmaikError(f"{name} needs one value, or one for each of the {frames} frames")
-    if not 0 <= values.min() <= values.max() <= 1:
-        raise LmaikError(f"{name} must stay between 0 and 1")
+    if not low <= values.min() <= values.max() <= high:
+        raise LmaikError(f"{name} must stay between {low:,} and {high:,}")
 
 
 def _track_fault(track: Track) -> str | None:

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..maths.rotations import Array
 from ..maths.signals import changes, fade, mix, slope, smoothstep, spread, summed, trend, unwrap, wrap
-from .gait import SIDE_STEP, TURN_PER_STEP, Gait
+from .gait import RUNNING, SIDEWAYS_SHARE, TURN_PER_STEP, Gait
+from .routes import along_line
 
 _SAMPLES_PER_SECOND, _FEWEST_SAMPLES = 12, 16
 _FACES_TRAVEL_FROM = 1.27  # m: on a longer way, turn and walk forwards
@@ -19,7 +20,8 @@ _BACKS_UP_FROM = 2.45  # radians from the heading: a way that is further round i
 _METRES_PER_TURN = 0.3  # that the body goes while it turns by one step's worth
 _OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standing, and m/s^2 from there
 _ROUNDING_SECONDS = 0.25  # of a corner between waypoints
-_BACKWARD_SHARE = 0.8  # of a forward step's length
+# By the angle from the facing to the way, how far the legs turn to go along it: at a walk, and at a run.
+_WAYS, *_LEG_TURNS = np.radians([[0, 45, 90, 105, 135, 180], [0, 35, 0, -12, -35, 0], [0, 35, 65, 65, -35, 0]])
 _MID_STRIDE = 0.35  # m by which one foot leads the other
 _CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
 _ONWARDS = np.radians(139), np.radians(104)  # from the heading: a way that is further round is backed into
@@ -55,6 +57,11 @@ class Waypoints(NamedTuple):
     times: Array | None = None
 
 
+class Heading(NamedTuple):
+    yaws: Array  # evenly over the time
+    is_facing: bool  # it binds the upper body and its timing, and the legs may turn under it
+
+
 @dataclass(frozen=True, eq=False)
 class Course:
     places: Array  # (samples,)
@@ -67,43 +74,51 @@ class Course:
     def at(self, values: Array, efforts: Array) -> Array:
         return np.interp(efforts, self.efforts, values)
 
+    def paces(self, efforts: Array) -> Array:
+        """The forward speeds that are as hurried. Quick side steps leave the ground, as a run does."""
+        sideways = np.sin(np.angle(slope(self.places)) - self.yaws) ** 2
+        return self.at(self.speeds / SIDEWAYS_SHARE**sideways, efforts)
+
 
 def lay_course(
-    start: Footing, end: Footing, seconds: float, via: Waypoints | None, gait: Gait, yaws: Array | None
+    start: Footing, end: Footing, seconds: float, via: Waypoints | None, gait: Gait, heading: Heading | None
 ) -> Course:
-    """From one footing to another. `yaws`, evenly over the time, are kept if given; otherwise the body may turn."""
+    """From one footing to another. Without a `heading`, the body may turn."""
     count = max(round(seconds * _SAMPLES_PER_SECOND), _FEWEST_SAMPLES)
     shares = spread(2, count)
     timed = via is not None and via.times is not None
     places = _bowed(start, end, seconds, shares) if via is None else _through(start, end, seconds, via, shares)
     distances = summed(abs(changes(places)))
-    if yaws is None:
-        yaws = _free_yaws(start, end, places, distances, shares, seconds)
-    else:
-        yaws = np.interp(shares, np.linspace(0, 1, len(yaws)), yaws)
     speeds = slope(distances) * (count - 1) / seconds if timed else _own_pace(start, end, distances, seconds)
+    if heading is None:
+        yaws = _free_yaws(start, end, places, distances, shares, seconds)
+        return measure_course(places, yaws, speeds, shares * seconds if timed else None, gait)
+    if not timed and heading.is_facing and np.ptp(heading.yaws):
+        shares, timed = summed(1 / (speeds[1:] + speeds[:-1])), True
+        shares /= shares[-1]
+    yaws = np.interp(shares, np.linspace(0, 1, len(heading.yaws)), heading.yaws)
+    if heading.is_facing:
+        turns = legs_turn(speeds * np.exp(1j * (np.angle(slope(places)) - yaws)))
+        ends = wrap(start.yaw - yaws[0]), wrap(end.yaw - yaws[-1])
+        yaws = yaws + _turning_between(turns, *ends, distances + _MOVING * seconds * shares)
     return measure_course(places, yaws, speeds, shares * seconds if timed else None, gait)
+
+
+def legs_turn(velocity: Array) -> Array:
+    """The yaw of the legs under a body that sees itself go so. Side steps never cross, so engines can blend them."""
+    ways, speeds = np.angle(velocity), abs(velocity)
+    slow, fast = (np.interp(abs(ways), _WAYS, turns) for turns in _LEG_TURNS)
+    return np.sign(ways) * mix(slow, fast, fade(speeds, *RUNNING)) * fade(speeds, 0, 2 * _MOVING)
 
 
 def measure_course(places: Array, yaws: Array, speeds: Array, times: Array | None, gait: Gait) -> Course:
     moves = changes(places) / np.exp(0.5j * (yaws[1:] + yaws[:-1]))
     between = (speeds[1:] + speeds[:-1]) / 2
     lengths = gait.step_length(between)
-    if moves.real.min() < 0:
-        backwards = np.maximum(-moves.real, 0) / (abs(moves) + 1e-9) * fade(between, 0, _MOVING)
-        lengths *= 1 - (1 - _BACKWARD_SHARE) * backwards
-    # Side steps lengthen with speed as forward ones do.
-    widths = SIDE_STEP * np.sqrt(lengths / gait.step_length(0))
-    steps = np.sqrt((moves.real / lengths) ** 2 + (moves.imag / widths) ** 2 + (changes(yaws) / TURN_PER_STEP) ** 2)
-    steps += 1e-6
+    along = moves.real / np.where(moves.real < 0, gait.backward_share(between), 1)
+    steps = np.hypot(np.hypot(along, moves.imag / SIDEWAYS_SHARE) / lengths, changes(yaws) / TURN_PER_STEP) + 1e-6
     own_times = summed(steps * lengths / np.maximum(between, _MOVING)) if times is None else times
     return Course(places, yaws, speeds, summed(steps), own_times, times is not None)
-
-
-def along_line(points: Array, shares: Array) -> Array:
-    """Places at shares of the length of a line through points."""
-    distances = summed(abs(changes(points)))
-    return np.interp(shares * distances[-1], distances, points)
 
 
 def _bowed(start: Footing, end: Footing, seconds: float, shares: Array) -> Array:
@@ -147,9 +162,13 @@ def _free_yaws(start: Footing, end: Footing, places: Array, distances: Array, sh
     if abs(last - start.yaw) > np.pi > abs(tangents[-1] - tangents[0]) + abs(end.yaw - start.yaw) * 2:
         # Turning out one way and back the same way would be a pirouette.
         last = start.yaw + wrap(end.yaw - start.yaw)
-    rate = TURN_PER_STEP / _METRES_PER_TURN
-    yaws = tangents.clip(start.yaw - rate * distances, start.yaw + rate * distances)
-    return yaws.clip(last - rate * (distances[-1] - distances), last + rate * (distances[-1] - distances))
+    return _turning_between(tangents, start.yaw, last, distances)
+
+
+def _turning_between(yaws: Array, first: float, last: float, distances: Array) -> Array:
+    """The yaws, but that they come from `first` and go to `last` as fast as steps can turn."""
+    turns = distances * TURN_PER_STEP / _METRES_PER_TURN
+    return yaws.clip(first - turns, first + turns).clip(last - (turns[-1] - turns), last + (turns[-1] - turns))
 
 
 def _own_pace(start: Footing, end: Footing, distances: Array, seconds: float) -> Array:

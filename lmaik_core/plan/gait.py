@@ -23,7 +23,10 @@ _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
         (9.0, 2.40, 0.085, 0.042),
     ]
 ).T
-SIDE_STEP = 0.27  # m that the body goes sideways in a step
+# Shares of a forward step at the same speed. ACCAD has 3 walks and 3 runs backwards, and 8 clips of side steps.
+_BACKWARD_SHARES = (1.3, 2.8), (0.92, 0.79)  # by m/s
+SIDEWAYS_SHARE = 0.6
+RUNNING = 1.9, 2.3  # m/s: between these a walk becomes a run, and side steps give way to a run with the hips turned
 TURN_PER_STEP = np.radians(60)
 QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
 _SHORTEST_SHARES = (0.36, 1.25, 2.8), (0.45, 0.76, 0.8)  # m/s, and of the usual step: a shorter one would be a blur
@@ -49,6 +52,9 @@ class Gait(NamedTuple):
         if self.habit < 1:
             return self.stride * usual * np.maximum(self.habit, np.interp(speeds, *_SHORTEST_SHARES))
         return self.stride * np.minimum(usual * self.habit, np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP))
+
+    def backward_share(self, speeds: Array) -> Array:
+        return np.interp(speeds, *_BACKWARD_SHARES)
 
     def under_hips(self, height: float, speed: float) -> "Gait":
         """Keyed hips cannot dip into a long step. `height` is of the rig's hips joint over a standing ankle."""

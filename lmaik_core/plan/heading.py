@@ -26,7 +26,9 @@ _SUSTAINED_SECONDS, _BLUR_SECONDS = 0.5, 0.22
 
 
 def rotation_left(body: Body, timeline: Timeline) -> Array:
-    """(frames, 3): towards the body's left, as far as keyed rotations of the feet and the hips say."""
+    """(frames, 3): towards the body's left, as far as the facing, or keyed rotations of feet and hips, say."""
+    if timeline.facing is not None:
+        return from_yaw(timeline.facing)[..., 0]
     left = zeros(timeline.frames, 3)
     for name in (*FOOT_NAMES, "hips"):
         track = timeline.tracks.get(name)
@@ -45,6 +47,11 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     across, centre = on_ground(ankles[0] - ankles[1]), on_ground(ankles[0] + ankles[1]) / 2
     from_keys = [_seconds_from_a_key(foot, frames, fps) for foot in feet]
     surer_foot, feet_unsure = np.minimum(*from_keys), np.maximum(*from_keys)
+    if timeline.facing is not None:
+        # The legs keep to the facing, unless both feet have keys that stand some other way.
+        known, left = feet_unsure * fps < 1, on_ground(turned_left)
+        aside = np.interp(frames, frames[known], np.angle(_stance_left(across, left) / left)[known])
+        return timeline.facing + smooth(aside, _BLUR_SECONDS * fps / 2)
     hands, hands_unsure = _across_hands(timeline, across)
     unsure = np.minimum(feet_unsure, hands_unsure) * ~turned_left.any(axis=1)
     trust = np.exp(unsure / -_FOOT_KEY_SECONDS)
@@ -57,7 +64,7 @@ def keyed_heading(body: Body, timeline: Timeline, feet: list[PathKeys], turned_l
     # In a walk that is keyed step by step, the two ankles may never rest at once.
     stepping = (surer_foot == 0) & _walks_along(across, velocity, fps)
     for seconds, most in ((surer_foot, _HALF_FLIGHT_SECONDS), (feet_unsure, _HALF_SWING_SECONDS)):
-        stepping &= widen(seconds, most * fps + 1) < most  # no long gap starts here
+        stepping &= widen(seconds, (most + 2 * _SUSTAINED_SECONDS) * fps) < most  # a long gap nearby gives no way
     striding = np.maximum(wide, fade(abs(ankles[0][:, 1] - ankles[1][:, 1]), ON_FLOOR / 2, 2 * ON_FLOOR))
     travelling = fade(abs(velocity), _STROLLING, _WALKING) * np.maximum(striding, stepping)
     aside = 1j * velocity / (abs(velocity) + 1e-9)

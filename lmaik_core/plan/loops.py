@@ -5,7 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array
+from ..maths.layout import outer
+from ..maths.rotations import LEVEL, Array, Y, from_yaw, off_ground, on_ground
 from ..rig.figure import ON_FLOOR
 from ..shot import EFFECTORS, Track
 from .keys import PathKeys
@@ -20,15 +21,25 @@ _MOST_OF_A_STRIDE, _BOTH_FEET_SHARE = 0.6, 0.8  # shares of the time for which o
 class Loop:
     start: int  # the frame of the timeline on which the baked turn starts
     period: int
-    travel: Array  # (3,) how far one turn goes
+    travel: Array  # (3,) where one turn takes the origin
+    yaw: float  # by which one turn comes round, so that the next sets off that way
     belt: Array  # (3,) a walk in place is solved going forwards by this much a frame, which is then taken off again
+    strides: int  # as in a shot
+
+    def carry(self, points: Array, turns: Array) -> Array:
+        """Points (..., 3) so many turns (...) later."""
+        # The sum of the turns' travels, each a little further round.
+        chord = turns * np.sinc(turns * self.yaw / (2 * np.pi)) / np.sinc(self.yaw / (2 * np.pi))
+        level = on_ground(points) * np.exp(1j * self.yaw * turns)
+        level = level + on_ground(self.travel) * chord * np.exp(0.5j * self.yaw * (turns - 1))
+        return off_ground(level) + outer(points[..., 1] + turns * self.travel[1], Y)
 
     def repeat(self, keys: PathKeys, frames: int) -> PathKeys:
         """The keys of the baked turn, on every turn of a timeline."""
         inside = (keys.times >= self.start) & (keys.times < self.start + self.period)
         turns = turns_over(-self.start, frames - self.start, self.period)
         times = keys.times[inside] + self.period * turns[:, None]
-        positions = keys.positions[inside] + turns[:, None, None] * self.travel
+        positions = self.carry(keys.positions[inside], turns[:, None])
         return PathKeys(times.ravel(), positions.reshape(-1, 3), keys.loose) if inside.any() else keys
 
 
@@ -37,15 +48,18 @@ def turns_over(first: int, last: int, period: int) -> Array:
     return np.arange(first // period - 1, ceil(last / period) + 1)
 
 
-def loop_travel(tracks: dict[str, Track], start: int, end: int) -> Array:
-    """How far a loop goes in one turn: as far as its feet do, or else its trunk, or else its hands."""
+def loop_travel(tracks: dict[str, Track], start: int, end: int, turn: Array) -> Array:
+    """How far a loop goes in one turn: as far as its feet do, or else its trunk, or else its hands.
+
+    `turn` is the rotation by which it comes round meanwhile.
+    """
     for names in (_FEET, ("hips",), ("chest", "head"), _HANDS):
         keyed = [tracks[name] for name in names if name in tracks]
         if not keyed:
             continue
         # A track that is keyed across the whole turn knows best; any other is only held at its ends.
         spanning = [track for track in keyed if track.frames[0] <= start and track.frames[-1] >= end] or keyed
-        moves = np.array([track.position_at(end) - track.position_at(start) for track in spanning])
+        moves = np.array([track.position_at(end) - turn @ track.position_at(start) for track in spanning])
         travel = moves.mean(axis=0)
         # A limb that moves beside one that stays is a loop in place.
         stays = any(len(track.frames) == 1 for track in keyed) or (moves @ (travel * LEVEL)).min() < _LEAST_TRAVEL**2
@@ -53,15 +67,18 @@ def loop_travel(tracks: dict[str, Track], start: int, end: int) -> Array:
     return np.zeros(3)
 
 
-def repeat(track: Track, start: int, period: int, travel: Array, turns: Array) -> Track:
+def repeat(track: Track, start: int, loop: Loop, turns: Array) -> Track:
     """The keys of one turn, repeated. A key on the last frame stands for the first, unless that has its own."""
+    period = loop.period
     inside = np.flatnonzero((track.frames >= start) & (track.frames <= start + period))
     if not len(inside):
         track, inside = Track(np.array([start]), track.position_at(start)[None]), np.array([0])
     laps, phases = np.divmod(track.frames[inside] - start, period)
     phases, firsts = np.unique(phases, return_index=True)
-    positions = track.positions[inside[firsts]] + (turns[:, None] - laps[firsts])[..., None] * travel
-    rotations = None if track.rotations is None else np.tile(track.rotations[inside[firsts]], (len(turns), 1, 1))
+    keys, later = inside[firsts], turns[:, None] - laps[firsts]
+    positions, rotations = loop.carry(track.positions[keys], later), None
+    if track.rotations is not None:
+        rotations = (from_yaw(loop.yaw * later) @ track.rotations[keys]).reshape(-1, 3, 3)
     return Track((start + phases + period * turns[:, None]).ravel(), positions.reshape(-1, 3), rotations, track.path)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..maths.layout import copy, outer, stack
 from ..maths.rotations import LEVEL, MIRROR, Array, Y, middle, norm
-from ..maths.signals import fade, larger_step, smooth
+from ..maths.signals import changes, fade, larger_step, mix, slope, smooth, summed, widen
 from ..rig.body import Body
 from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, THIGHS
 from ..shot import POLES
@@ -15,6 +15,7 @@ from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
 from .floor_work import find_descents, standing_firm, through_a_squat
 from .footholds import on_terrain
+from .gait import RUNNING
 from .gaps import with_heels_down
 from .heading import keyed_heading, rotation_left
 from .keys import Gaps, Keys, PathKeys, slack
@@ -60,6 +61,7 @@ class Plan:
     heel_slack: Array  # (frames, 2): the slack that the animator's own keys leave each ankle
     yaws: Array  # (frames,)
     level: Array  # (frames,) the height of a standing ankle under the body
+    climb: Array  # (frames,) the part of that which was gained at a run. The networks would take it for a leap.
     aims: dict[str, Aim]
     turns: dict[int, Turn]  # by segment
 
@@ -80,13 +82,14 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     if loop := timeline.loop:
         stepping = [loop.repeat(foot, timeline.frames).spanning(last) for foot in stepping]
         turns, phases = np.divmod(frames - loop.start, loop.period)
-        laps = np.round((yaws[loop.start + loop.period] - yaws[loop.start]) / (2 * np.pi))
-        yaws, planned = yaws[loop.start + phases] + 2 * np.pi * laps * turns, planned[loop.start + phases]
+        laps = np.round((yaws[loop.start + loop.period] - yaws[loop.start] - loop.yaw) / (2 * np.pi))
+        yaws, planned = yaws[loop.start + phases] + (2 * np.pi * laps + loop.yaw) * turns, planned[loop.start + phases]
     yaws = smooth(yaws, _TURN_SECONDS * fps)
 
     ankles = stack([foot.at(frames) for foot in stepping])
     standing = stack([with_heels_down(foot).at(frames)[:, 1] for foot in stepping])
     level = level_under_feet(timeline.terrain, standing, stillness(ankles, fps) > 0, fps)
+    level, climb = (level, 0 * level) if timeline.terrain.is_level else _at_a_run(level, standing, ankles, fps)
     centres = smooth(middle(ankles), _CENTRE_SECONDS * fps) * LEVEL + outer(level, Y)
     bearing = Bearing(centres, yaws, fps)
     paths = [_attended(body, timeline, name, bearing) for name in PATH_NAMES]
@@ -107,6 +110,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
         heel_slack=_own_slack(timeline, feet),
         yaws=yaws,
         level=level,
+        climb=climb,
         aims={
             name: Aim(*_attended(body, timeline, name, bearing))
             for name in ("look_at", *POLES)
@@ -119,6 +123,14 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
 def stillness(points: Array, fps: float) -> Array:
     """1 on the frames where a path (frames, n, 3) rests."""
     return larger_step(fade(norm(points[1:] - points[:-1]) * fps, _MOVING, _RESTING))
+
+
+def _at_a_run(level: Array, standing: Array, ankles: Array, fps: float) -> tuple[Array, Array]:
+    """The level, where a runner is over neither foot and climbs with both; and how much of it is climbed so."""
+    blur = _CENTRE_SECONDS * fps
+    running = smooth(widen(fade(norm(smooth(slope(middle(ankles)), blur) * LEVEL) * fps, *RUNNING), 2 * blur), blur)
+    level = mix(level, smooth(standing.mean(axis=1), _TURN_SECONDS * fps), running)
+    return level, summed(changes(level) * running[1:])
 
 
 def _with_manner(timeline: Timeline, gaits: Array) -> Array:

@@ -8,6 +8,7 @@ from ..maths.rotations import LEVEL, Array, Y, off_ground
 from ..maths.signals import fade, smooth, summed
 from ..rig.figure import AT_EASE, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Course
+from .gait import QUICKEST_BEAT
 from .terrain import TRACE_SPACING
 from .timeline import FOOT_NAMES, Timeline
 
@@ -55,6 +56,8 @@ def climbing(timeline: Timeline, course: Course, frame: float) -> Course:
         np.maximum(fade(rises, *_RISERS), np.minimum(rises / _CLIMB_PER_STEP, 1)), _STAIR_BLUR / TRACE_SPACING
     )
     usual = np.diff(course.efforts)
-    steps = np.maximum(usual, np.diff(np.interp(distances, along, summed(needed))))
+    # A body that is too fast for a step on each stair takes several at a time.
+    most = np.diff(distances) / (QUICKEST_BEAT * (course.speeds[1:] + course.speeds[:-1]) / 2 + 1e-9)
+    steps = np.maximum(usual, np.minimum(np.diff(np.interp(distances, along, summed(needed))), most))
     times: Array = course.times if course.timed else summed(np.diff(course.times) * steps / usual)
     return replace(course, efforts=summed(steps), times=times)

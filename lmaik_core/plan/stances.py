@@ -1,11 +1,12 @@
 """Where the body stands when no foot key says: it stays put until the other keys carry it away, and then follows."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array, Y, cross, from_yaw, norm, to_yaw, unit
-from ..maths.signals import mix, wrap
+from ..maths.rotations import LEVEL, Array, Y, cross, from_yaw, norm, off_ground, on_ground, to_yaw
+from ..maths.signals import changes, mix, runs, widen, wrap
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
@@ -21,6 +22,7 @@ from ..rig.figure import (
 )
 from .keys import SHUFFLE, PathKeys
 from .postures import posture_at
+from .routes import along_line, traced, way_at
 from .timeline import FOOT_NAMES, OBEYED, Timeline
 
 # How far (m) each path's key may be from the middle of the stance before the feet follow: free feet, and feet that
@@ -40,7 +42,7 @@ _TIPTOE = 0.9  # m: the highest that hips can be with the feet on the floor
 _AT_HAND = np.array([[0.2, 0, 0.28], [-0.2, 0, 0.28]])
 _SAMPLE_SECONDS, _LONE_KEY_SECONDS = 0.7, 0.2
 _EASY_SPEED, _TOP_SPEED = 1.1, 3.5  # m/s: at which a body sets off for a key, and past which held feet do not try
-_SETTING_OFF_SECONDS = 0.9
+_SETTING_OFF_SECONDS, _TURN_LEAD_SECONDS = 0.9, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +71,17 @@ def key_free_feet(body: Body, timeline: Timeline, left: Array) -> tuple[list[Pat
     feet_keyed = np.array([timeline.keyed(name) for name in FOOT_NAMES]).T
     others_keyed = np.any([timeline.keyed(name) for name in PATH_NAMES], axis=0)
     fully_obeyed = all(timeline.influence[name].min() == 1 for name in FOOT_NAMES if name in timeline.tracks)
-    if own[0] and own[1] and fully_obeyed and feet_keyed[others_keyed].all() and timeline.route is None:
+    is_led = timeline.route is not None or timeline.facing is not None
+    if own[0] and own[1] and fully_obeyed and feet_keyed[others_keyed].all() and not is_led:
         return [own[0].spanning(last), own[1].spanning(last)], []
 
     footprint = (body.rest[FEET] - body.stance) @ body.facing * LEVEL / body.scale
     if timeline.route is None:
         stances = _follow(body, timeline, _leaders(body, timeline), left, footprint)
     else:
-        stances = _route_ends(timeline, timeline.route)
+        stances = _route_stops(timeline, timeline.route, left, footprint)
+    if timeline.facing is not None:
+        stances = _facing(timeline, timeline.facing, stances)
     stops = [stance for stance in stances if not stance.passing]
     feet = [
         _foot_keys(timeline, name, stops, offset).spanning(last)
@@ -94,8 +99,8 @@ def _leaders(body: Body, timeline: Timeline) -> _Leaders:
     points[:, HIPS_PATH, 1] -= (body.rest[HIPS, 1] - body.root[1]) / body.scale
     keyed = np.array([timeline.keyed(name) for name in PATH_NAMES]).T
     # Where an influence comes or goes, a target acts as if it had a key.
-    changes = np.diff(keyed, axis=0, prepend=False) | np.diff(keyed, axis=0, append=False)
-    return _Leaders(points, keyed, (on_key | changes) & keyed)
+    edges = np.diff(keyed, axis=0, prepend=False) | np.diff(keyed, axis=0, append=False)
+    return _Leaders(points, keyed, (on_key | edges) & keyed)
 
 
 def _telling_frames(leaders: _Leaders, fps: float) -> list[int]:
@@ -210,14 +215,53 @@ def _place_under(points: Array, leads: Array, footprint: Array, yaw: float) -> A
     return (points[limbs] - offsets @ from_yaw(np.array(yaw)).T)[leads[limbs]].mean(axis=0)
 
 
-def _route_ends(timeline: Timeline, route: Array) -> list[Stance]:
-    """Standing at both ends of a route, and facing along it."""
-    steps = np.diff(route * LEVEL, axis=0)
-    steps = steps[norm(steps) > 0]
-    ways = unit(steps[[0, -1]]) if len(steps) else np.array([[0, 0, 1.0]] * 2)
-    ends = route[[0, -1]] * LEVEL
-    times = timeline.baked.start, timeline.baked.stop - 1
-    return [Stance(*end) for end in zip(times, ends, to_yaw(cross(Y, ways)).tolist(), strict=True)]
+def _route_stops(timeline: Timeline, route: Array, left: Array, footprint: Array) -> list[Stance]:
+    """Standing wherever the body sets off or stops on a route, and facing along it unless a rotation is keyed."""
+    line, start, end = on_ground(route), timeline.baked.start, timeline.baked.stop - 1
+    progress = np.linspace(0, 1, end - start + 1) if timeline.progress is None else timeline.progress[timeline.baked]
+    walks = runs(abs(changes(progress)) > 1e-9)
+    rows = walks.ravel() if len(walks) else np.array([0])
+    ways = way_at(line, progress[rows])
+    if len(walks):
+        ways *= np.sign(changes(progress))[(walks - (0, 1)).ravel()]
+        ways[2::2] = ways[1:-1:2]  # a body that stops stays as it arrived
+    yaws = np.where(left[start + rows].any(axis=1), to_yaw(left[start + rows]), np.angle(ways))
+    stops = [*map(Stance, (start + rows).tolist(), off_ground(along_line(line, progress[rows])), yaws.tolist())]
+    for key in (0, -1):
+        stops[key] = _under_outer_keys(timeline, stops[key], key, line, footprint)
+    return stops
+
+
+def _under_outer_keys(timeline: Timeline, stop: Stance, key: int, line: Array, footprint: Array) -> Stance:
+    """A foot's first or last `key` is where the body starts or stops, if the route comes no nearer to it elsewhere."""
+    feet, known, places = np.zeros((2, 3)), np.zeros(2, bool), traced(line)[1]
+    for side, name in enumerate(FOOT_NAMES):
+        if (own := timeline.keys(name)) and timeline.influence[name][own.times[key]] >= OBEYED:
+            feet[side], is_outer = (
+                own.positions[key],
+                own.times[key] <= stop.time if key else own.times[key] >= stop.time,
+            )
+            nearest = abs(places - on_ground(feet[side])).min()
+            known[side] = is_outer and norm((feet[side] - stop.centre) * LEVEL) - nearest < _ON_THE_SPOT / 2
+    return replace(stop, centre=_standing_on(stop, feet, known, footprint).centre * LEVEL) if known.any() else stop
+
+
+def _facing(timeline: Timeline, facing: Array, stances: list[Stance]) -> list[Stance]:
+    """The stances turned to the facing. A body that stands steps round, from just before a turn to just after it."""
+    turning = widen(abs(changes(facing)) > 1e-9, _TURN_LEAD_SECONDS * timeline.fps)
+    for first, last in runs(turning).clip(timeline.baked.start, timeline.baked.stop - 1).tolist():
+        edges = []
+        for edge in (first, last):
+            after = bisect_left([stance.time for stance in stances], edge)
+            around = stances[max(after - 1, 0)], stances[min(after, len(stances) - 1)]
+            if around[1].time != edge and norm(around[1].centre - around[0].centre) < SHUFFLE:
+                edges.append(replace(around[0], time=edge, passing=False))
+        # A jump keeps its stance.
+        stances = [
+            replace(one, passing=True) if first < one.time < last and not one.centre[1] else one for one in stances
+        ]
+        stances = sorted(stances + edges, key=lambda stance: stance.time)
+    return [replace(stance, yaw=float(facing[int(stance.time)])) for stance in stances]
 
 
 def _foot_keys(timeline: Timeline, name: str, stances: list[Stance], offset: Array) -> PathKeys:

@@ -4,24 +4,27 @@ A network asked to fill a long gap averages the left foot going first with the r
 it only has to draw each swing, which it does well.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
 
-from ..maths.rotations import Array, on_ground
+from ..maths.rotations import Array, middle, on_ground
 from ..maths.signals import fade, unwrap
-from ..rig.figure import ON_FLOOR, PATH_NAMES, TRUNK_PATHS
-from .course import Footing, Waypoints, along_line, lay_course
+from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
+from .course import Footing, Heading, Waypoints, lay_course
 from .cycles import cycle_course, cycle_steps
 from .floor_work import crawling, on_all_fours, trailing
-from .gait import Gait
-from .gaps import Gap, Landing, Standing, aligned, open_gaps, walks
+from .gait import TURN_PER_STEP, Gait
+from .gaps import LONGEST_STRIDE, Gap, Landing, Standing, aligned, open_gaps, walks
 from .keys import PathKeys, holds_between
 from .lone_steps import step_alone
 from .relief import climbing
+from .routes import along_line, stretch_between
 from .stances import Stance
-from .timeline import OBEYED, Timeline
+from .timeline import FOOT_NAMES, OBEYED, Timeline
 from .walk import Steps, walk
 
 _LIFTS = 0.4 * ON_FLOOR, 1.4 * ON_FLOOR  # m: between these a foot goes from planted to clearly in the air
@@ -50,11 +53,12 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
     if any(track.path == "unplanned" for track in timeline.tracks.values()):
         return Footsteps(feet, yaws, np.zeros((timeline.frames, 2), bool), [])
     if course := cycle_course(timeline):
-        feet, yaws = cycle_steps(timeline, *course, gait(Gap(0, timeline.frames)))
+        whole = Gap(0, timeline.frames)
+        feet, yaws = cycle_steps(timeline, *course, yaws if _rotation_is_keyed(timeline, whole) else None, gait(whole))
         return Footsteps(feet, yaws, np.ones((timeline.frames, 2), bool), [])
     fps, frames = timeline.fps, np.arange(timeline.frames)
     standing, landings = aligned(Standing.of(feet, fps))
-    feet, shared = standing.feet, in_one_turn(walks(standing))
+    feet, shared = standing.feet, in_one_turn(sorted({*walks(standing), *_round_trips(timeline, standing)}))
     yaws, planned = yaws.copy(), np.zeros((timeline.frames, 2), bool)
     added = []
     for gap in shared:
@@ -63,7 +67,9 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
         start, end = map(Footing, on_ground(ankles), fade(standing.lifts(gap), *_LIFTS).tolist(), ends)
         steps = _walk(timeline, gap, start, end, standing, yaws[around], passing, gait(gap))
         added.append(_holds(timeline, steps, gap, ankles))
-        times = gap.start + fps * np.array([steps.leaves[0], *steps.passes[1:-1], steps.lands[-1]])
+        times = gap.start + fps * np.array(
+            [steps.leaves[0], *steps.passes[1:-1], (steps.passes[-1] + steps.lands[-1]) / 2]
+        )
         turns = unwrap(np.array([ends[0], *steps.yaws[1:-1], ends[1]]))
         yaws[inside], planned[inside] = np.interp(frames[inside], times, turns), True
     feet = [_with(foot, [holds[side] for holds in added]) for side, foot in enumerate(feet)]
@@ -77,6 +83,21 @@ def plan_steps(timeline: Timeline, feet: list[PathKeys], yaws: Array, passing: l
         for gap, holds in swings.items():
             planned[ceil(gap.start) : int(gap.end) + 1, foot] = holds is not None
     return Footsteps(feet, unwrap(yaws), planned, landings)
+
+
+def _round_trips(timeline: Timeline, standing: Standing) -> Iterator[Gap]:
+    """The gaps in which free feet are led round a route or round on the spot, though they may end where they began."""
+    if timeline.route is None and timeline.facing is None:
+        return
+    for gap in map(Gap._make, pairwise(np.union1d(*(foot.times for foot in standing.feet)).tolist())):
+        if gap.frames < 2 or any(timeline.is_keyed(name, int(sum(gap) / 2)) for name in FOOT_NAMES):
+            continue
+        if timeline.facing is not None and np.ptp(timeline.facing[int(gap.start) : ceil(gap.end) + 1]) > TURN_PER_STEP:
+            yield gap
+        elif timeline.route is not None:
+            places = _on_route(timeline, timeline.route, gap, on_ground(middle(standing.ankles(gap)))).places
+            if abs(places - places[0]).max() > LONGEST_STRIDE / 2:
+                yield gap
 
 
 def _with(foot: PathKeys, holds: list[PathKeys]) -> PathKeys:
@@ -103,7 +124,12 @@ def _walk(
         height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(first, last, 9))
         gait = gait.under_hips(float(height), abs(end.centre - start.centre) / seconds)
     gait = on_all_fours(gait, crawling(timeline, gap), abs(end.centre - start.centre) / seconds)
-    course = lay_course(start, end, seconds, via, gait, yaws if _heading_is_keyed(timeline, gap) else None)
+    heading = None
+    if timeline.facing is not None:
+        heading = Heading(timeline.facing[int(gap.start) : ceil(gap.end) + 1], is_facing=True)
+    elif _rotation_is_keyed(timeline, gap) or all(len(_keyed_inside(timeline, hand, gap)) for hand in PATH_NAMES[ARMS]):
+        heading = Heading(yaws, is_facing=False)
+    course = lay_course(start, end, seconds, via, gait, heading)
     return walk(
         climbing(timeline, course, gap.start), start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None
     )
@@ -117,18 +143,18 @@ def _keyed_inside(timeline: Timeline, name: str, gap: Gap) -> Array:
     return frames[timeline.influence[name][frames] >= OBEYED]
 
 
-def _heading_is_keyed(timeline: Timeline, gap: Gap) -> bool:
-    """Whether both hands, or the hips' rotation, say on the way where the body faces."""
-    hips = timeline.tracks.get("hips")
-    if hips and (turns := hips.rotation_keys()) and turns[0][0] < gap.end and turns[0][-1] > gap.start:
-        return True
-    return all(len(_keyed_inside(timeline, hand, gap)) for hand in ("left_hand", "right_hand"))
+def _rotation_is_keyed(timeline: Timeline, gap: Gap) -> bool:
+    """Whether the facing, or the rotation of the hips or a foot, says on the way where the body faces."""
+    keyed = (timeline.tracks[name].rotation_keys() for name in (*FOOT_NAMES, "hips") if name in timeline.tracks)
+    return timeline.facing is not None or any(
+        keys and keys[0][0] < gap.end and keys[0][-1] > gap.start for keys in keyed
+    )
 
 
 def _waypoints(timeline: Timeline, gap: Gap, start: Footing, end: Footing, passing: list[Stance]) -> Waypoints | None:
     """The route, or else the keys of the trunk, or else the stances that the hands or one foot lead through."""
     if timeline.route is not None:
-        return Waypoints(_stretch_of_route(timeline, timeline.route, gap, start, end))
+        return _on_route(timeline, timeline.route, gap, np.array([start.centre, end.centre]))
     for name in PATH_NAMES[TRUNK_PATHS]:
         if len(frames := _keyed_inside(timeline, name, gap)) and (keys := timeline.keys(name)):
             behind = crawling(timeline, gap) * trailing(keys, gap, (start.centre, end.centre), frames)
@@ -139,15 +165,13 @@ def _waypoints(timeline: Timeline, gap: Gap, start: Footing, end: Footing, passi
     return None
 
 
-def _stretch_of_route(timeline: Timeline, route: Array, gap: Gap, start: Footing, end: Footing) -> Array:
-    """From the nearest place to one footing to the nearest to the other. Where a route passes twice, time decides."""
-    shares = np.linspace(0, 1, 4 * len(route) + 200)
-    places = along_line(on_ground(route), shares)
-    due = np.interp(gap, (timeline.baked.start, timeline.baked.stop - 1), (0, 1))
-    first, last = (
-        (abs(places - at.centre) + abs(shares - share)).argmin() for at, share in zip((start, end), due, strict=True)
-    )
-    return places[first : last + 1] if last > first else places[[first, last]]
+def _on_route(timeline: Timeline, route: Array, gap: Gap, centres: Array) -> Waypoints:
+    """The part of the route that is walked in a gap, between the body's `centres` at its ends."""
+    if timeline.progress is None:
+        due = np.interp(gap, (timeline.baked.start, timeline.baked.stop - 1), (0, 1))
+        return Waypoints(stretch_between(on_ground(route), centres, due))
+    frames = np.arange(int(gap.start) + 1, max(ceil(gap.end), int(gap.start) + 2))
+    return Waypoints(along_line(on_ground(route), timeline.progress[frames]), (frames - gap.start) / timeline.fps)
 
 
 def _holds(timeline: Timeline, steps: Steps, gap: Gap, ends: Array) -> list[PathKeys]:

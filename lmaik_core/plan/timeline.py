@@ -8,12 +8,12 @@ import numpy as np
 from ..manners.library import built_in_manner
 from ..manners.manner import Manner
 from ..maths.layout import stack
-from ..maths.rotations import Array
-from ..maths.signals import lerp
+from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
+from ..maths.signals import lerp, wrap
 from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS
 from ..shot import SLIDERS, Shot, Track
-from . import loops
+from . import loops, routes
 from .keys import SHUFFLE, PathKeys
 from .loops import Loop
 from .terrain import Terrain, survey
@@ -41,6 +41,8 @@ class Timeline:
     sliders: Array  # (frames, 4): V, H and P from -1 to 1, and R from 0 to 1
     seed: int
     route: Array | None
+    progress: Array | None  # (frames,) the share of the route that is behind, if the animator has timed it
+    facing: Array | None  # (frames,) the yaw, if the animator has set it
     terrain: Terrain
     loop: Loop | None
     manner: Manner | None
@@ -88,6 +90,10 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
 
     sliders = stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS])
     manner = built_in_manner(shot.manner) if isinstance(shot.manner, str) else shot.manner
+    facing = None
+    if shot.facing is not None:
+        laps = since_start // loop.period if loop else 0
+        facing = to_yaw(body.facing[:, 0]) + np.radians(on_timeline(shot.facing)) + laps * _turned(shot.facing)
     return Timeline(
         frames=last - first + 1,
         fps=shot.fps,
@@ -98,6 +104,8 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         sliders=sliders * _SLIDER_TRAVEL + (1 - _SLIDER_TRAVEL),
         seed=shot.seed,
         route=route,
+        progress=None if shot.route_progress is None else on_timeline(shot.route_progress),
+        facing=facing,
         terrain=terrain,
         loop=loop,
         manner=manner if np.any(shot.manner_strength) else None,
@@ -114,13 +122,27 @@ def beginning(shot: Shot) -> int:
 
 def _looped(body: Body, shot: Shot, tracks: dict[str, Track], route: Array | None) -> tuple[dict[str, Track], Loop]:
     start, period = shot.frame_start, shot.frame_end - shot.frame_start
-    travel = loops.loop_travel(tracks, start, shot.frame_end) if route is None else route[-1] - route[0]
+    yaw = 0.0 if shot.facing is None else _turned(shot.facing)
+    if route is None:
+        travel = loops.loop_travel(tracks, start, shot.frame_end, from_yaw(np.array(yaw)))
+    else:
+        shares = np.ravel([0, 1] if shot.route_progress is None else shot.route_progress)[[0, -1]]
+        first, last = routes.points_at(route, shares)
+        yaw = routes.turn_between(on_ground(route), shares) if shot.facing is None else yaw
+        travel = last - from_yaw(np.array(yaw)) @ first
+    loop = Loop(0, period, travel, float(wrap(yaw)), np.zeros(3), shot.strides)
     context = ceil(_LOOP_CONTEXT_SECONDS * shot.fps)
-    turns, belt = loops.turns_over(-context - period, 2 * period + context, period), np.zeros(3)
-    tracks = {name: loops.repeat(track, start, period, travel, turns) for name, track in tracks.items()}
+    turns = loops.turns_over(-context - period, 2 * period + context, period)
+    tracks = {name: loops.repeat(track, start, loop, turns) for name, track in tracks.items()}
     if not travel.any() and (belt := loops.treadmill(tracks, body.forward, shot.fps)).any():
-        tracks, travel = {name: loops.carried(track, belt, start) for name, track in tracks.items()}, belt * period
-    return tracks, Loop(_loop_margin(tracks, start, -1, shot.fps), period, travel, belt)
+        tracks = {name: loops.carried(track, belt, start) for name, track in tracks.items()}
+        loop = replace(loop, travel=belt * period, belt=belt)
+    return tracks, replace(loop, start=_loop_margin(tracks, start, -1, shot.fps))
+
+
+def _turned(facing: float | Array) -> float:
+    """Radians from a shot's first frame to its last."""
+    return float(np.radians(np.ravel(facing)[-1] - np.ravel(facing)[0]))
 
 
 def _loop_margin(tracks: dict[str, Track], seam: int, way: int, fps: float) -> int:

@@ -24,7 +24,7 @@ _TINIEST_STEP, _SHORT_WALK = 0.3, 6  # natural steps
 _FIRST_EFFORT = 0.15  # steps: a body that is led must have begun to move before a foot does
 _ON_THE_SPOT = 0.2  # m: a shorter course hardly has a direction
 _NARROWEST = 0.085  # m between the feet, across the heading
-_SHARP_TURN, _TURNING_HALF_WIDTH = np.radians(40), 0.085  # a step, and m: on a narrow track the feet would meet
+_SHARP_TURN, _TURNING_HALF_WIDTH = np.radians(40), 0.085  # a step or from the way, and m: feet need more room
 _TURNING_ON_THE_SPOT = 0.6, 0.2  # m/s
 # What makes one way to step worse than another.
 _LONG_STEPS, _SHORT_STEPS, _EACH_STEP, _HURRY, _CROSSING, _WRONG_TURN, _OTHER_FOOT = 3, 0.7, 0.07, 6, 12, 0.4, 0.1
@@ -85,7 +85,7 @@ def walk(
     margins = _margin(efforts[0] / each, lifts[0], calm[0]), _margin(left / each, lifts[1], calm[1])
     passes = _passes(course, efforts, margins, calm, seconds, gait)
 
-    swings = gait.limping(gait.swing_share(course.at(course.speeds, efforts)), feet[1:])
+    swings = gait.limping(gait.swing_share(course.paces(efforts)), feet[1:])
     if cyclic:
         swings = np.minimum(swings, max(min(margins[0] + lifts[0], margins[1] + lifts[1]), 0.5))
     leaves, lands = _swings(passes, swings, gait)
@@ -100,15 +100,16 @@ def _margin(to_pass: float, lift: float, calm: float) -> float:
     return max(min(to_pass, _LONGEST_MARGIN), _LEAST_LANDING - 0.5, (1 - lift) * (1 + _WEIGHT_SHIFT * calm) - 0.5)
 
 
-def cycle(course: Course, start: float, period: float, gait: Gait, first: int) -> Steps:
-    """An even number of steps in each `period` of a timed course that repeats, with one pass at `start`."""
+def cycle(course: Course, start: float, period: float, gait: Gait, first: int, strides: int) -> Steps:
+    """So many `strides`, or as suits, in each `period` of a timed course that repeats, with one pass at `start`."""
     begun, ended = np.interp([start, start + period], course.times, course.efforts)
-    each = (ended - begun) / (2 * max(min(round((ended - begun) / 2 + 0.1), int(period / QUICKEST_BEAT / 2)), 1))
+    strides = strides or max(min(round((ended - begun) / 2 + 0.1), int(period / QUICKEST_BEAT / 2)), 1)
+    each = (ended - begun) / (2 * strides)
     numbers = np.arange(-int(begun / each), int((course.efforts[-1] - begun) / each) + 1)
     efforts, feet = begun + each * numbers, (numbers + first + 1) % 2
     efforts = gait.uneven(efforts, feet)
     passes = course.at(course.times, efforts)
-    leaves, lands = _swings(passes, gait.limping(gait.swing_share(course.at(course.speeds, efforts)), 1 - feet), gait)
+    leaves, lands = _swings(passes, gait.limping(gait.swing_share(course.paces(efforts)), 1 - feet), gait)
     places, shares = _supports(course, efforts, feet, gait), efforts / course.efforts[-1]
     return Steps(
         feet[1:], leaves[:-1], lands[:-1], places[1:], shares[1:], passes[:-1], course.at(course.yaws, efforts[:-1])
@@ -166,9 +167,10 @@ def _supports(course: Course, efforts: Array, feet: Array, gait: Gait) -> Array:
     centres, yaws, speeds = (course.at(values, efforts) for values in (course.places, course.yaws, course.speeds))
     sides = MIRROR[feet]
     headings, turns = np.exp(1j * yaws), abs(slope(yaws))
-    aside = abs((slope(centres) / headings).imag)
+    moves = slope(centres) / headings
+    aside, astray = abs(moves.imag), abs(np.angle(moves)) * fade(abs(moves), 0, _ON_THE_SPOT)
     opened = yaws + sides * turns / 2 * fade(speeds, *_TURNING_ON_THE_SPOT)
-    widths = np.maximum(gait.half_width(speeds), _TURNING_HALF_WIDTH * fade(turns, 0, _SHARP_TURN))
+    widths = np.maximum(gait.half_width(speeds), _TURNING_HALF_WIDTH * fade(np.maximum(turns, astray), 0, _SHARP_TURN))
     return centres + 1j * sides * (np.exp(1j * opened) * widths + headings * aside / 2)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lmaik_core.formats.shot_file import read_shot
 from lmaik_core.rig.body import JOINTS, Body
+from lmaik_core.rig.figure import FEET, KNEES, THIGHS
 from lmaik_core.rig.mannequin import mannequin_skeleton
 from lmaik_core.rig.mapping import map_bones
 from lmaik_core.shot import EFFECTORS, Shot, Style, Track
@@ -111,9 +112,29 @@ class Take:
         a, b = self[middle] - self[first], self[last] - self[middle]
         return np.degrees(np.arccos(((a * b).sum(-1) / length(a) / length(b)).clip(-1, 1)))
 
+    def yaw(self, pair="thigh"):
+        """Degrees to the left, of the line between a pair of joints."""
+        across = self[f"left_{pair}"] - self[f"right_{pair}"]
+        return np.degrees(np.unwrap(np.arctan2(-across[:, 2], across[:, 0])))
+
+    def lean(self):
+        trunk = self["neck"] - self["hips"]
+        return np.degrees(np.arccos(trunk[:, 1] / length(trunk)))
+
+    def legs_apart(self):
+        return legs_apart(self.joints)
+
     def jolt(self):
         """The largest change of any joint's velocity from one frame to the next."""
         return length(np.diff(self.joints, n=2, axis=0)).max()
+
+
+def legs_apart(joints):
+    """The least distance between the legs' centre lines, from mid-thigh down."""
+    share = np.linspace(0, 1, 9)[:, None, None, None]
+    hips, knees, ankles = (joints[:, part] for part in (THIGHS, KNEES, FEET))
+    points = np.concatenate([knees + share / 2 * (hips - knees), knees + share * (ankles - knees)])
+    return length(points[:, None, :, 0] - points[None, :, :, 1]).min()
 
 
 def length(vectors):

@@ -74,6 +74,12 @@ def test_feet_lie_flat_on_a_slope(degrees, axis):
     assert not take.motion.groundless
 
 
+def test_a_run_takes_stairs_several_at_a_time_and_is_no_leap():
+    stairs = ground(box(-2, 1, 0), *(box(1 + 0.28 * stair, 8, 0.17 * (stair + 1)) for stair in range(8)))
+    take = routed([(0, 0, 0), (0, 0, 4.6)], stairs, 36)
+    assert take["hips"][-1, 1] - 8 * 0.17 > 0.77 and (take["left_hand"] - take["hips"])[:, 1].max() < 0.4
+
+
 def test_the_trunk_leans_into_a_climb():
     def lean(on):
         take = routed([(0, 0, 0), (0, 0, 3.8)], on, 130)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from shots import STAND, Take, length, shot
 
 from lmaik_core.edit.footsteps import footstep_keys
@@ -103,3 +104,45 @@ def test_slow_footsteps_that_are_keyed_one_by_one_turn_the_body_with_them(beat, 
     left = (take["left_thigh"] - take["right_thigh"])[3 * beat : -3 * beat, ::2]
     inwards = (3, 0) - take["hips"][3 * beat : -3 * beat, ::2]
     assert ((left * inwards).sum(axis=1) / length(left) / length(inwards)).min() > np.cos(np.radians(20))
+
+
+def line(*corners):
+    return np.array([(x, 0, z) for x, z in corners], float)
+
+
+@pytest.mark.parametrize("route", [bend(2, 4 * np.pi), line((0, 0), (0, 3), (3, 3), (3, 0), (0, 0))])
+def test_a_closed_route_is_walked_all_the_way_round(route):
+    take = Take(shot(240, free=FREE, route=route))
+    assert length(take["hips"][:, None, ::2] - route[:, ::2]).min(axis=0).max() < 0.3
+    assert take.yaw()[-1] > 250 and take.slide() < 0.05
+
+
+def test_a_run_sets_off_and_arrives_facing_along_the_straight_ends_of_a_bend():
+    route = np.concatenate([line((0, -6)), bend(2, np.pi), line((8, 2))])
+    assert Take(shot(104, free=FREE, route=route)).yaw()[[0, -1]] == pytest.approx((0, 90), abs=12)
+
+
+def test_a_loop_on_an_arc_comes_round_with_its_keys_and_carries_on_without_a_seam():
+    route, turn = bend(2, np.pi), Rotation.from_euler("y", 90, degrees=True).as_matrix()
+    take = Take(shot(61, free=FREE, route=route, loop=True, right_hand={31: (0.9, 0.4, 1.75)}))
+    again = (take.joints - route[0]) @ turn.T + route[-1]
+    assert length(again[0] - take.joints[-1]).max() < 1e-3 and take.key_miss() < 1e-4
+    assert length(take.joints[-2] - 2 * again[0] + again[1]).max() <= take.jolt()
+
+
+@pytest.mark.parametrize("feet", [FREE[2:], FREE[3:]])
+def test_a_foot_that_is_keyed_past_the_end_of_a_route_stays_there(feet):
+    route = np.concatenate([bend(2, np.pi), line((3, 2))])
+    take = Take(shot(170, free=FREE, route=route, **{foot: {120: (4.5, 0, 2)} for foot in feet}))
+    assert np.ptp(take[feet[0]][119:], axis=0).max() < 1e-3
+    assert take["hips"][-1, ::2] == pytest.approx((4.5, 2), abs=0.25)
+    assert length(take["hips"][:, None, ::2] - route[:, ::2]).min(axis=0).max() < 0.25
+
+
+def test_a_timed_route_is_kept_to_and_the_body_stands_at_its_stops():
+    progress = np.interp(range(200), (10, 70, 110, 190), (0, 0.4, 0.4, 1))
+    take = Take(shot(200, free=FREE, route=line((0, 0), (0, 7)), route_progress=progress))
+    assert abs(take["hips"][:, 2] - 7 * progress).max() < 0.25
+    for foot in FREE[2:]:
+        assert np.ptp(take[foot][70:111], axis=0).max() < 1e-3 and take[foot][90, 2] == pytest.approx(2.8, abs=0.03)
+    assert take.slide() < 0.04
