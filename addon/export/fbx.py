@@ -16,6 +16,7 @@ from ...lmaik_core.maths.rotations import Array
 from .model import Model, Track, stand_in_scene
 from .options import Options
 from .stage import exporting
+from .textures import plain_colours
 
 _EXPORTER = "io_scene_fbx"
 _SETTINGS: dict[str, Any] = {
@@ -58,7 +59,7 @@ def write(context: Context, model: Model, options: Options, folder: Path, files:
     scene, base = stand_in_scene(context, model), folder / next(iter(files))
     scene.unit_settings.system, scene.unit_settings.scale_length = "METRIC", options.target.fbx_unit
     axes: Any = {"axis_up": "Z", "axis_forward": "Y"} if options.target.is_fbx_z_up else {}
-    with exporting(context, scene, _EXPORTER):
+    with exporting(context, scene, _EXPORTER), plain_colours(model.rest):
         bpy.ops.export_scene.fbx(filepath=str(base), **_SETTINGS, **axes)
     encoder = import_module(f"{_EXPORTER}.encode_bin")
     still, version = import_module(f"{_EXPORTER}.parse_fbx").parse(str(base))

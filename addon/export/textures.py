@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 from bpy.types import Image
+from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
 from .options import plain_names
 from .rest import Rest
@@ -38,9 +39,46 @@ def exportable_images(rest: Rest) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def plain_colours(rest: Rest) -> Iterator[None]:
+    """Inside, each material's colour image goes straight into a Principled BSDF, the only place where FBX looks.
+
+    A VRM's materials are unlit, and a GLB's may be tinted on the way.
+    """
+    with ExitStack() as undo:
+        for material in _materials(rest):
+            tree, shader = material.node_tree, PrincipledBSDFWrapper(material).node_principled_bsdf
+            last = shader or tree.get_output_node("ALL")
+            if not (last and (image := _colour_image(last.inputs[0]))):
+                continue
+            if shader is None:
+                shader, output = map(tree.nodes.new, ("ShaderNodeBsdfPrincipled", "ShaderNodeOutputMaterial"))
+                undo.callback(tree.nodes.remove, shader)
+                undo.callback(tree.nodes.remove, output)
+                tree.links.new(shader.outputs[0], output.inputs[0])
+            for link in shader.inputs[0].links:
+                undo.callback(tree.links.new, link.from_socket, link.to_socket)
+            tree.links.new(image.outputs[0], shader.inputs[0])
+        yield
+
+
+def _colour_image(socket: Any) -> Any:
+    """The nearest image node that feeds a socket with colours, and not with a mask or normals."""
+    nodes = [link.from_node for link in socket.links]
+    for node in nodes:  # grows as it is read
+        if node.type == "TEX_IMAGE" and node.image and not node.image.colorspace_settings.is_data:
+            return node
+        nodes += [link.from_node for one in node.inputs for link in one.links if link.from_node not in nodes]
+    return None
+
+
+def _materials(rest: Rest) -> list[Any]:
+    used = (material for piece in rest.pieces if piece.mesh for material in piece.mesh.materials)
+    return [material for material in dict.fromkeys(used) if material and material.node_tree]
+
+
 def _image_nodes(rest: Rest) -> list[Any]:
-    materials = (material for piece in rest.pieces if piece.mesh for material in piece.mesh.materials if material)
-    trees: list[Any] = list(dict.fromkeys(material.node_tree for material in materials if material.node_tree))
+    trees = [material.node_tree for material in _materials(rest)]
     for tree in trees:  # grows as it is read
         trees += {node.node_tree for node in tree.nodes if node.type == "GROUP"} - {None, *trees}
     nodes = (node for tree in trees for node in tree.nodes if node.type == "TEX_IMAGE" and node.image)

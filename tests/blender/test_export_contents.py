@@ -186,6 +186,24 @@ def test_each_material_keeps_its_own_packed_texture_in_fbx(baked, tmp_path, path
         assert PrincipledBSDFWrapper(bpy.data.materials[name]).base_color_texture.image.pixels[:4] == colour
 
 
+@pytest.mark.builds
+@pytest.mark.parametrize("is_unlit", [False, True], ids=["tinted", "unlit"])
+def test_a_texture_reaches_fbx_through_other_nodes(baked, tmp_path, is_unlit):
+    def wiring():
+        return sorted((link.from_node.name, link.to_node.name) for link in tree.links), tree.nodes.keys()
+
+    textured(baked, "Skin", (1, 0, 0, 1))
+    tree = (wrapper := PrincipledBSDFWrapper(bpy.data.materials["Skin"])).material.node_tree
+    between = tree.nodes.new("ShaderNodeEmission" if is_unlit else "ShaderNodeGamma")
+    tree.links.new(wrapper.base_color_texture.node_image.outputs[0], between.inputs[0])
+    tree.links.new(between.outputs[0], (wrapper.node_out if is_unlit else wrapper.node_principled_bsdf).inputs[0])
+    before = wiring()
+    export(baked, tmp_path / "take.fbx")
+    assert wiring() == before
+    reimport(tmp_path / "take.fbx")
+    assert PrincipledBSDFWrapper(bpy.data.materials["Skin"]).base_color_texture.image.pixels[:4] == (1, 0, 0, 1)
+
+
 @pytest.mark.parametrize("suffix", [".fbx", ".glb"])
 def test_a_texture_whose_file_is_missing_is_named(baked, tmp_path, suffix):
     image = textured(baked, "Coat", (1, 0, 0, 1))
