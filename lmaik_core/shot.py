@@ -81,5 +81,7 @@ class Shot:
     base: "Motion | None" = None  # a clip to work over: default sliders and no keys give the clip itself
     fill: tuple[int, int] | None = None  # the first and the last frame of the base to make anew
     poses: tuple["Motion", ...] = ()  # whole-body keys: each is met exactly, from its own `frame_start`
+    starts_on: "Motion | None" = None  # a cycle that ends where this take begins
+    ends_on: "Motion | None" = None  # and one that is to follow it
     # Of an excerpt: the first frame, baked or keyed, of the take that it is cut from. No frame past the range counts.
     cut_from: int | None = None

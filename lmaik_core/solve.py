@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .edit.joins import with_joins
 from .edit.layers import layered
 from .edit.mirror import solve_reflected
 from .ik.contacts import find_contacts
@@ -31,6 +32,7 @@ def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool =
     model = model or load_model()
     if shot.reflected:
         return solve_reflected(body, shot, lambda image, seen: solve(image, seen, model, fingers=fingers))
+    shot = with_joins(body, shot)
     if shot.base or shot.poses:
         motion = layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
     else:

@@ -32,6 +32,7 @@ LAYERS = [
     ["learned*", "manners.*", "model", "descriptors"],
     ["ik*"],
     ["edit*", "solve", "restyle"],
+    ["locomotion"],
     ["formats*"],
     ["preview*", "training*"],
     ["evaluate*"],

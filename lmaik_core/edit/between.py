@@ -52,7 +52,7 @@ def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
         else:
             influence.pop(name, None)
         tracks[name] = track
-    if _shows_its_steps(joints[:, FEET] / body.scale, known, shot.fps):
+    if shot.route is None and shot.facing is None and _shows_its_steps(joints[:, FEET] / body.scale, known, shot.fps):
         tracks |= {name: replace(tracks[name], path="unplanned") for name in JOINTS[FEET]}
     return replace(shot, tracks=tracks, influence=influence)
 

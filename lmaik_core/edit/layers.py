@@ -15,6 +15,7 @@ from ..rig.figure import FEET, HIPS
 from ..rig.volumes import usual_volumes
 from ..shot import SLIDERS, Shot, Style, Track
 from .between import Generate, freedom, pass_through, perform_between
+from .carry import carried, travelling
 from .clips import loop_travel, played, rows_of, with_bones
 from .excerpts import over_frames
 from .keyed import ask, meet_keys
@@ -32,7 +33,12 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
     if shot.base is None:
         return _posed(body, shot, generate)
     base = with_bones(replace(shot.base, fps=shot.fps), body.bones, *(pose.bones for pose in shot.poses))
-    clip = played(base, frames, loop_travel(body, base))
+    if shot.route is None:
+        clip = played(base, frames, loop_travel(body, base))
+    else:
+        base = travelling(body, base)
+        clip = carried(body, shot, shot.route, _closed(body, base) if loop_travel(body, base) is None else base)
+        shot = replace(shot, route=None, route_progress=None, loop=shot.loop and loop_travel(body, clip) is not None)
     if shot.fill:
         clip = _filled(body, shot, clip, generate)
     if shot.loop and loop_travel(body, clip) is None:

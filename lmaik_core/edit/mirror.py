@@ -132,6 +132,8 @@ def _exchanged(mirror: Mirror, shot: Shot, of_clip: Callable[[Motion], Motion]) 
         route=None if shot.route is None else mirror.points(shot.route),
         facing=None if shot.facing is None else -shot.facing,
         base=shot.base and of_clip(shot.base),
+        starts_on=shot.starts_on and of_clip(shot.starts_on),
+        ends_on=shot.ends_on and of_clip(shot.ends_on),
         poses=tuple(map(of_clip, shot.poses)),
         reflected=not shot.reflected,
     )

@@ -10,6 +10,8 @@ from ..motion import Motion
 from .bvh import Bvh
 from .json_fields import fields, text, whole
 
+JOINS = ("starts_on", "ends_on")
+
 _JOIN_SECONDS = 0.5
 
 Reader = Callable[[str], Bvh]
@@ -19,7 +21,7 @@ def clip_names(given: dict[str, Any]) -> list[Any]:
     """What the shot gives as the names of its base clips and of its poses' clips, whatever their types."""
     base, poses = given.get("base", []), given.get("poses")
     posed = [pose.get("clip") for pose in poses if isinstance(pose, dict)] if isinstance(poses, list) else []
-    return [*(base if isinstance(base, list) else [base]), *posed]
+    return [*(base if isinstance(base, list) else [base]), *posed, *map(given.get, JOINS)]
 
 
 def base_names(given: dict[str, Any]) -> list[str]:
@@ -62,6 +64,10 @@ def read_poses(value: Any, rig: Bvh, read: Reader) -> tuple[Motion, ...]:
         motion = on_rig(read(text(f"{name}.clip", pose["clip"])), rig, row, row)
         poses.append(replace(motion, frame_start=whole(f"{name}.frame", pose["frame"])))
     return tuple(poses)
+
+
+def read_join(given: dict[str, Any], name: str, rig: Bvh, read: Reader) -> Motion | None:
+    return on_rig(read(text(name, given[name])), rig) if name in given else None
 
 
 def on_rig(clip: Bvh, rig: Bvh, first: int | None = None, last: int | None = None) -> Motion:

@@ -19,7 +19,7 @@ from .bvh import Bvh, read_bvh
 from .files import blame, read_bytes
 from .ground_file import read_ground
 from .json_fields import choice, fields, flag, load, number, text, whole
-from .shot_clips import base_names, clip_names, read_base, read_poses
+from .shot_clips import JOINS, base_names, clip_names, read_base, read_join, read_poses
 from .shot_keys import along_own_curve, read_route, read_slider, read_track
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _FIELDS = (
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
     *("manner", "manner_strength", "base", "fill", "poses"),
-    *("facing", "route_progress", "strides", "mirror"),
+    *("facing", "route_progress", "strides", "mirror", *JOINS),
 )
 _PATHS = ("generated", "loose", "curve")
 
@@ -94,6 +94,8 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             base=base,
             fill=fill,
             poses=poses,
+            starts_on=read_join(given, "starts_on", rig, read_clip),
+            ends_on=read_join(given, "ends_on", rig, read_clip),
         )
         shot = _with_manner(shot, given, path, baked)
         if flag("mirror", given.get("mirror", False)):

@@ -92,7 +92,7 @@ def _on_ticks(rotations: Array, joints: Array, fps: float) -> tuple[Array, Array
     """At `RATE`, with a short cycle repeated, and a walk in place carried forwards."""
     if len(joints) < 3:
         return rotations[:1].repeat(RATE, axis=0), joints[:1].repeat(RATE, axis=0)
-    joints = joints - np.arange(len(joints))[:, None, None] / fps * _belt(joints, fps)
+    joints = joints - np.arange(len(joints))[:, None, None] / fps * belt_velocity(joints, fps)
     posed = forward_kinematics(rotations)
     gap, usual = norm(posed[-1] - posed[0]).mean(), norm(np.diff(posed, axis=0)).mean()
     if len(joints) < _CYCLE_SECONDS * fps and gap < _SAME_POSE + 1.5 * usual:
@@ -106,7 +106,7 @@ def _on_ticks(rotations: Array, joints: Array, fps: float) -> tuple[Array, Array
     return from_axes(columns[..., 0], columns[..., 1]), lerp(joints, times.clip(0, len(joints) - 1))
 
 
-def _belt(joints: Array, fps: float) -> Array:
+def belt_velocity(joints: Array, fps: float) -> Array:
     """The velocity (3,) of the ground under a body that walks in place."""
     if norm(np.ptp(joints[:, HIPS] * LEVEL, axis=0)) > _IN_PLACE * (2 + len(joints) / fps):
         return np.zeros(3)

@@ -55,7 +55,8 @@ def check_shot(body: Body, shot: Shot) -> None:
 
 
 def _check_layers(body: Body, shot: Shot) -> None:
-    for name, clip in [("The base", shot.base), *(("A pose key", pose) for pose in shot.poses)]:
+    cycles = [("The cycle to start on", shot.starts_on), ("The cycle to end on", shot.ends_on)]
+    for name, clip in [("The base", shot.base), *cycles, *(("A pose key", pose) for pose in shot.poses)]:
         if clip is None:
             continue
         if clip.skeleton.names != body.skeleton.names:

@@ -21,7 +21,7 @@ _METRES_PER_TURN = 0.3  # that the body goes while it turns by one step's worth
 _OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standing, and m/s^2 from there
 _ROUNDING_SECONDS = 0.25  # of a corner between waypoints
 # By the angle from the facing to the way, how far the legs turn to go along it: at a walk, and at a run.
-_WAYS, *_LEG_TURNS = np.radians([[0, 45, 90, 105, 135, 180], [0, 35, 0, -12, -35, 0], [0, 35, 65, 65, -35, 0]])
+_WAYS, *_LEG_TURNS = np.radians([[0, 45, 90, 105, 135, 180], [0, 28, 5, -8, -28, 0], [0, 30, 65, 65, -28, 0]])
 _MID_STRIDE = 0.35  # m by which one foot leads the other
 _CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
 _ONWARDS = np.radians(139), np.radians(104)  # from the heading: a way that is further round is backed into
@@ -76,8 +76,11 @@ class Course:
 
     def paces(self, efforts: Array) -> Array:
         """The forward speeds that are as hurried. Quick side steps leave the ground, as a run does."""
-        sideways = np.sin(np.angle(slope(self.places)) - self.yaws) ** 2
-        return self.at(self.speeds / SIDEWAYS_SHARE**sideways, efforts)
+        return self.at(self.speeds, efforts) / SIDEWAYS_SHARE ** self.sideways(efforts)
+
+    def sideways(self, efforts: Array) -> Array:
+        """1 in side steps, and 0 going forwards or backwards."""
+        return self.at(np.sin(np.angle(slope(self.places)) - self.yaws) ** 2, efforts)
 
 
 def lay_course(

@@ -73,6 +73,9 @@ class Gait(NamedTuple):
         """Swing shares, each for one of those feet. A limp is mostly one hurried swing, which spares the other leg."""
         return shares * self.left_swing ** MIRROR[feet] * sqrt(min(self.left_swing, 1 / self.left_swing))
 
-    def uneven(self, efforts: Array, feet: Array) -> Array:
-        """Evenly spaced supports of those feet, with the left ones moved on and the right ones back."""
-        return efforts + (self.left_step - 1) / 2 * MIRROR[feet] * (efforts[1] - efforts[0])
+    def uneven(self, efforts: Array, feet: Array, sideways: Array) -> Array:
+        """Evenly spaced supports of those feet, with the left ones moved on and the right ones back.
+
+        Side steps stay even, or one foot would close past the other.
+        """
+        return efforts + (1 - sideways) ** 2 * (self.left_step - 1) / 2 * MIRROR[feet] * (efforts[1] - efforts[0])

@@ -19,6 +19,11 @@ def points_at(route: Array, shares: Array) -> Array:
     return np.stack([np.interp(shares, own, axis) for axis in route.T], axis=-1)
 
 
+def end_shares(progress: float | Array | None) -> Array:
+    """Where on its route a shot with that progress starts and ends."""
+    return np.ravel([0.0, 1.0] if progress is None else progress)[[0, -1]]
+
+
 def traced(line: Array) -> tuple[Array, Array]:
     """Many even shares, and the place at each."""
     shares = np.linspace(0, 1, 4 * len(line) + 200)

@@ -126,7 +126,7 @@ def _looped(body: Body, shot: Shot, tracks: dict[str, Track], route: Array | Non
     if route is None:
         travel = loops.loop_travel(tracks, start, shot.frame_end, from_yaw(np.array(yaw)))
     else:
-        shares = np.ravel([0, 1] if shot.route_progress is None else shot.route_progress)[[0, -1]]
+        shares = routes.end_shares(shot.route_progress)
         first, last = routes.points_at(route, shares)
         yaw = routes.turn_between(on_ground(route), shares) if shot.facing is None else yaw
         travel = last - from_yaw(np.array(yaw)) @ first

@@ -107,7 +107,7 @@ def cycle(course: Course, start: float, period: float, gait: Gait, first: int, s
     each = (ended - begun) / (2 * strides)
     numbers = np.arange(-int(begun / each), int((course.efforts[-1] - begun) / each) + 1)
     efforts, feet = begun + each * numbers, (numbers + first + 1) % 2
-    efforts = gait.uneven(efforts, feet)
+    efforts = gait.uneven(efforts, feet, course.sideways(efforts))
     passes = course.at(course.times, efforts)
     leaves, lands = _swings(passes, gait.limping(gait.swing_share(course.paces(efforts)), 1 - feet), gait)
     places, shares = _supports(course, efforts, feet, gait), efforts / course.efforts[-1]
@@ -140,7 +140,7 @@ def _placed(
     efforts = opening + (closing - opening) * spread(2, count)
     between = np.zeros(0)
     if count > 2:
-        efforts[1:-1] = gait.uneven(efforts, feet[:-1])[1:-1]
+        efforts[1:-1] = gait.uneven(efforts, feet[:-1], course.sideways(efforts))[1:-1]
         between = _supports(course, efforts, feet[:-1], gait)[1:-1]
     places = np.concatenate([ends[0].places[feet[:1]], between, ends[1].places[feet[-2:]]])
     # Sideways or turning, the foot on that side leads and the other closes, or the legs would cross.
@@ -179,8 +179,9 @@ def _passes(course: Course, efforts: Array, margins: Pair, calm: Pair, seconds: 
     times, beats = course.at(course.times, efforts), len(efforts) - 1
     if course.timed:
         times = course.at(course.times, efforts.clip(_FIRST_EFFORT, course.efforts[-1] - _FIRST_EFFORT))
-        # However the body is hurried, each step takes some time.
-        least = min(QUICKEST_BEAT, seconds / (beats + 1)) * (np.arange(beats + 1) + 0.5)
+        # However the body is hurried, each step takes some time, and on the spot twice as much.
+        beat = QUICKEST_BEAT * (1 + float(fade(course.speeds.max(), *_TURNING_ON_THE_SPOT)))
+        least = min(beat, seconds / (beats + 1)) * (np.arange(beats + 1) + 0.5)
         times = np.maximum.accumulate(np.maximum(times - least, 0)) + least
         return np.minimum.accumulate(np.minimum(times + least[::-1], seconds)[::-1])[::-1] - least[::-1]
     gaps = changes(times)
