@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from .errors import LmaikError
 from .manners.library import built_in_manner
 from .maths.rotations import Array, Y, from_yaw
 from .maths.signals import fade
-from .model import Model
 from .motion import Motion
 from .plan.gait import RUNNING, SIDEWAYS_SHARE, Gait
 from .rig.body import Body
 from .shot import SLIDERS, Shot, Style, Track
-from .solve import solve
 from .spelling import unknown
+
+if TYPE_CHECKING:
+    from .model import Model
 
 
 class Speeds(NamedTuple):
@@ -48,9 +49,11 @@ class Member:
 
 
 def make_set(
-    body: Body, gait: str, speed: float = 0, like: Shot | None = None, model: Model | None = None
+    body: Body, gait: str, speed: float = 0, like: Shot | None = None, model: "Model | None" = None
 ) -> Iterator[tuple[str, Shot, Motion]]:
     """Each take of `plan_set` as it is solved, with its name and its shot."""
+    from .solve import solve  # planning a set needs no network
+
     solved: dict[str, Motion] = {}
     for member in plan_set(body, gait, speed, like):
         shot = replace(member.shot, starts_on=solved.get(member.starts_on), ends_on=solved.get(member.ends_on))

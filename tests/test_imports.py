@@ -27,7 +27,7 @@ ALLOWED = {
 # A module of the core may import those of its own layer and the ones before. The first matching pattern holds.
 LAYERS = [
     ["errors", "limits", "spelling", "maths*"],
-    ["rig*", "shot", "motion", "ground", "presets", "misses", "travel"],
+    ["rig*", "shot", "motion", "ground", "presets", "misses", "travel", "treadmill"],
     ["plan*", "manners", "manners.manner", "manners.library"],
     ["learned*", "manners.*", "model", "descriptors"],
     ["ik*"],

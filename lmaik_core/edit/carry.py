@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import LmaikError
-from ..manners.clip import belt_velocity
 from ..maths.layout import copy, outer
 from ..maths.rotations import LEVEL, Array, Y, from_axes, from_yaw, norm, off_ground, on_ground, rotate
 from ..maths.signals import changes, lerp, slope, trend, unwrap
@@ -25,12 +24,6 @@ from .reach import reach
 _STRIDE_SCALES = 0.6, 1.12  # a longer stride would stretch the legs straight
 _ROUNDING, _RUN_OUT = 0.2, 3.0  # m: of a corner or a stair, and past each end of the route for the feet
 _LEAST_STRIDE = 0.1  # m in one turn of the clip
-
-
-def travelling(body: Body, clip: Motion) -> Motion:
-    """A clip that walks in place, going over the ground instead. Any other is as it was."""
-    belt = belt_velocity(body.joints(clip) / body.scale, clip.fps) * body.scale if len(clip.heads) > 2 else np.zeros(3)
-    return replace(clip, heads=clip.heads - outer(np.arange(len(clip.heads)) / clip.fps, belt)[:, None])
 
 
 def carried(body: Body, shot: Shot, route: Array, cycle: Motion) -> Motion:

@@ -10,7 +10,7 @@ from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS, TOES
 from ..rig.skeleton import SIDES
-from .carry import travelling
+from ..treadmill import travelling
 
 _DOWN = 0.15, 0.35  # m/s, with a share of the hips' speed: a slower foot is down
 _LEAST_STEP = 0.35  # seconds: a step goes further than that speed does in this time

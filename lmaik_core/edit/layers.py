@@ -14,8 +14,9 @@ from ..rig.body import Body
 from ..rig.figure import FEET, HIPS
 from ..rig.volumes import usual_volumes
 from ..shot import SLIDERS, Shot, Style, Track
+from ..treadmill import travelling
 from .between import Generate, freedom, pass_through, perform_between
-from .carry import carried, travelling
+from .carry import carried
 from .clips import loop_travel, played, rows_of, with_bones
 from .excerpts import over_frames
 from .keyed import ask, meet_keys

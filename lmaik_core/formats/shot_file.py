@@ -57,6 +57,8 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
         for first, second in (("rig", "keys_from"), ("preset", "style_from")):
             if first in given and second in given:
                 raise LmaikError(f"{first!r} and {second!r} cannot both be given: {second!r} supplies the {first}")
+        if "route_progress" in given and "route" not in given:
+            raise LmaikError("'route_progress' needs a 'route'")
         bones = {role: text(f"bones.{role}", name) for role, name in _section(given, "bones", ROLES).items()}
         bases = [_beside(path, name) for name in base_names(given)]
         rig_path = files.get("rig") or files.get("keys_from") or next(iter(bases), None)

@@ -12,7 +12,8 @@ from ..maths.signals import fade, lerp, slope, smooth, trend, unwrap, widen
 from ..motion import Motion
 from ..plan.gait import SLOWEST_BEAT, Gait
 from ..rig.body import Body
-from ..rig.figure import CHEST, FEET, HIPS, LEG_LENGTH, THIGHS, TOES, forward_kinematics
+from ..rig.figure import CHEST, FEET, HIPS, LEG_LENGTH, THIGHS, forward_kinematics
+from ..treadmill import SLOWEST_WALK, belt_velocity
 from .cycle import Cycle, fit_cycle, harmonics, stride_phase, travel
 from .manner import ANKLES, DRIFTS, PARTS, Manner
 
@@ -20,8 +21,6 @@ LONGEST_SECONDS = 120  # of a longer clip, the middle is read
 
 _CYCLE_SECONDS, _REPEATED_SECONDS = 3, 8  # a shorter clip that ends as it began is repeated
 _SAME_POSE = 0.02  # m, on average over the joints
-_IN_PLACE, _SLOWEST_WALK = 0.1, 0.12  # m/s
-_ON_BELT = 0.03  # m over the lowest that a sole gets
 _HEADING_SECONDS, _LEVEL_SECONDS = 0.5, 0.4
 _ON_ITS_FEET = 0.3 * LEG_LENGTH  # the hips over the ankles
 _UPRIGHT = 0.1  # the cosine of the chest's tilt
@@ -106,17 +105,6 @@ def _on_ticks(rotations: Array, joints: Array, fps: float) -> tuple[Array, Array
     return from_axes(columns[..., 0], columns[..., 1]), lerp(joints, times.clip(0, len(joints) - 1))
 
 
-def belt_velocity(joints: Array, fps: float) -> Array:
-    """The velocity (3,) of the ground under a body that walks in place."""
-    if norm(np.ptp(joints[:, HIPS] * LEVEL, axis=0)) > _IN_PLACE * (2 + len(joints) / fps):
-        return np.zeros(3)
-    soles = joints[:, FEET.start : TOES.stop]
-    heights = soles[..., 1] - soles[..., 1].min(axis=0)
-    lower = heights.reshape(-1, 2, 2) <= heights.reshape(-1, 2, 2)[..., ::-1]
-    belt = np.median(slope(soles)[(heights < _ON_BELT) & lower.reshape(-1, 4)], axis=0) * fps * LEVEL
-    return belt if norm(belt) > _SLOWEST_WALK else np.zeros(3)
-
-
 def _facing(rotations: Array) -> Array:
     left = on_ground(rotations[:, HIPS, :, 0] + rotations[:, CHEST, :, 0] / 2)
     return trend(unwrap(np.angle(left / 1j)), _HEADING_SECONDS * RATE)
@@ -126,7 +114,7 @@ def _walking(view: Viewpoint) -> Array:
     """(ticks,): 1 where the body keeps up its pace along its heading. Forwards, unless it mostly goes backwards."""
     way = on_ground(travel(view))
     way *= np.copysign(1, way.real.sum())
-    top = max(float(np.percentile(abs(way), 90)), _SLOWEST_WALK / _PACE_SHARES[0])
+    top = max(float(np.percentile(abs(way), 90)), SLOWEST_WALK / _PACE_SHARES[0])
     # A clip that goes round and round still counts.
     straight = 0.6 + 0.4 * fade(abs(slope(view.yaws)) * RATE, *_TURNING)
     weights = fade(abs(way) / top, *_PACE_SHARES) * fade(abs(np.angle(way)), *_ASKEW)

@@ -40,8 +40,6 @@ def check_shot(body: Body, shot: Shot) -> None:
     if shot.route is not None and (shot.route.shape[1:] != (3,) or len(shot.route) < 2):
         raise LmaikError("The route needs at least two points of three numbers")
     if shot.route_progress is not None:
-        if shot.route is None:
-            raise LmaikError("The route's progress needs a route")
         _check_slider("The route's progress", shot.route_progress, frames)
     if shot.facing is not None:
         _check_slider("The facing", shot.facing, frames, -MAX_DEGREES, MAX_DEGREES)

@@ -58,7 +58,8 @@ def cycle_steps(
     if hips := timeline.keys("hips"):
         gait = gait.under_hips(np.median(hips.positions[:, 1]), np.median(abs(velocity)))
     course = climbing(timeline, measure_course(places, yaws, abs(velocity), frames / fps, gait), 0)
-    steps = cycle(course, loop.start / fps, loop.period / fps, gait, timeline.seed % 2, loop.strides)
+    first = 0 if loop.strides else timeline.seed % 2  # the loops of a set stay in step, whatever their seeds
+    steps = cycle(course, loop.start / fps, loop.period / fps, gait, first, loop.strides)
     landings = timeline.terrain.ankles_at(steps.places, np.interp(steps.lands * fps, frames, points[:, 1]))
     feet = []
     for foot in (0, 1):

@@ -105,7 +105,7 @@ def test_a_shot_file_has_them_all_and_refuses_what_makes_no_sense(tmp_path):
     assert (asked.facing, asked.route[1, 0], asked.route_progress[4], asked.strides) == (400, -1, 0.5, 2)
     for fields, message in (
         ({"facing": "left"}, "facing"),
-        ({"route_progress": keys}, "needs a route"),
+        ({"route_progress": keys}, "needs a 'route'"),
         ({"route": route, "route_progress": 2}, "route_progress"),
         ({"strides": 5}, "room for 4 strides"),
     ):
