@@ -1,6 +1,7 @@
 """What an animator asks for. Positions are in the skeleton's world space and units."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -85,3 +86,4 @@ class Shot:
     ends_on: "Motion | None" = None  # and one that is to follow it
     # Of an excerpt: the first frame, baked or keyed, of the take that it is cut from. No frame past the range counts.
     cut_from: int | None = None
+    library: Path | str | None = None  # a file from `lmaik library`, whose examples join the shipped ones

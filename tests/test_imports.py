@@ -29,7 +29,7 @@ LAYERS = [
     ["errors", "limits", "spelling", "maths*"],
     ["rig*", "shot", "motion", "ground", "presets", "misses", "travel", "treadmill"],
     ["plan*", "manners", "manners.manner", "manners.library"],
-    ["learned*", "manners.*", "model", "descriptors"],
+    ["learned*", "guide*", "manners.*", "model", "descriptors"],
     ["ik*"],
     ["edit*", "solve", "restyle"],
     ["locomotion"],

@@ -64,6 +64,7 @@ def test_a_zip_names_its_blenders_and_lists_its_wheels(mirror, tmp_path):
             "__init__.py",
             "LICENSE",
             "lmaik_core/models/lmaik.safetensors",
+            "lmaik_core/models/library.npz",
             "lmaik_core/models/NOTICES.md",
             f"wheels/{WHEEL}",
         } <= set(archive.namelist())
@@ -78,9 +79,9 @@ def test_the_portable_zip_is_small_and_for_every_system_and_needs_no_download(mi
     with zipfile.ZipFile(path) as archive:
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
         kinds = {name.rpartition(".")[2] for name in archive.namelist()}
-    assert path.name == f"lmaik-{manifest['version']}-portable.zip" and path.stat().st_size < 15e6
+    assert path.name == f"lmaik-{manifest['version']}-portable.zip" and path.stat().st_size < 30e6
     assert not manifest.keys() & {"platforms", "wheels"}
-    assert kinds <= {"py", "toml", "md", "json", "png", "safetensors", "LICENSE"}
+    assert kinds <= {"py", "toml", "md", "json", "png", "safetensors", "npz", "LICENSE"}
 
 
 def test_the_installed_package_bakes_outside_the_checkout(tmp_path):

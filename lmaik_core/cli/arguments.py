@@ -58,6 +58,11 @@ def build_parser() -> ArgumentParser:
     train.add_argument("--device", help="cpu, cuda or cuda:N; default: cuda if there is one")
     train.add_argument("--work-dir", type=Path, metavar="DIR", help="for the checkpoint; default: <OUT>-training")
 
+    library = command("library", "build a library of examples for the body to follow")
+    library.add_argument("clips", nargs="+", type=Path, metavar="CLIPS", help="BVH files, folders, or lists in TOML")
+    library.add_argument("--capture", type=Path, metavar="DIR", help="where a list's clips are; default: beside it")
+    library.add_argument("-o", "--out", type=Path, default=Path("library.npz"), help="default: %(default)s")
+
     evaluate = command("evaluate", "repeat the paper's experiment: each slider at 0.1 and at 0.9")
     evaluate.add_argument("folder", nargs="?", type=Path, metavar="BVH_DIR", help="default: 24 built-in shots")
     evaluate.add_argument(

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MAX_SHOT_BYTES = 64 * 2**20
 
-_FILE_FIELDS = ("rig", "keys_from", "style_from", "ground")
+_FILE_FIELDS = ("rig", "keys_from", "style_from", "ground", "library")
 _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
@@ -98,6 +98,7 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             poses=poses,
             starts_on=read_join(given, "starts_on", rig, read_clip),
             ends_on=read_join(given, "ends_on", rig, read_clip),
+            library=files.get("library"),
         )
         shot = _with_manner(shot, given, path, baked)
         if flag("mirror", given.get("mirror", False)):

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..maths.layout import Frames, chunks, combine, copy, pick, pick_columns, zeros
-from ..maths.rotations import Array, compose, cross, dot, from_rotvec, inverse
-from ..maths.signals import saturate, smooth
+from ..maths.rotations import Array, compose, cross, dot, from_rotvec, inverse, norm, unit
+from ..maths.signals import fade, saturate, smooth, widen
 from ..rig.body import Body
 from ..rig.figure import CHEST, CLAVICLES, FEET, HIPS, JOINT_PARENTS, JOINTS, KNEES, NECK, SEGMENTS, SPINE, THIGHS
 from ..rig.pose import Pose
@@ -31,6 +31,7 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
 )
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
 _BLURS = 0.2, 0.2, 0.15, 0.12, 0.09  # seconds, for the bends of each smooth step: a body anticipates a large move
+_LARGE_BEND = np.radians([1, 4])
 _SHIFT_BLUR = 0.05
 _EXACT_STEPS = 8
 _NEAR_ENOUGH, _EXACT = 2e-4, 2e-5  # m: the first stops all frames at once, so it must be too small to matter to any
@@ -72,15 +73,34 @@ def solve_trunk(
         for chunk in chunks(len(step)):
             trunk.move(chunk, step[chunk])
 
-    goals, frames = _Conditions(musts), np.arange(len(joints))
-    trunk.bent[:] = 0  # the exact steps have limits of their own
-    for least in list(Priority)[1:]:
-        weights = np.concatenate(
-            [goal.weights * saturate(np.subtract(goal.priorities, least - 1)) for goal in musts], axis=1
-        )
-        if not len(frames := _settle(trunk, goals, weights, frames)):
+    goals = _Conditions(musts)
+    _insist(trunk, goals)
+    for _ in range(2):
+        if not (sudden := _sudden(trunk.bent, fps)).any():
             break
+        for chunk in chunks(len(sudden)):
+            trunk.move(chunk, sudden[chunk])
+        _insist(trunk, goals)
     return Pose(trunk.rotations, trunk.root), trunk.joints
+
+
+def _insist(trunk: "_Trunk", goals: "_Conditions") -> None:
+    """Meet the goals exactly. Where that fails, give up those of the lowest priority."""
+    trunk.bent[:], frames = 0, np.arange(len(trunk.bent))  # the exact steps have limits of their own
+    for least in list(Priority)[1:]:
+        weights = [goal.weights * saturate(np.subtract(goal.priorities, least - 1)) for goal in goals.goals]
+        if not len(frames := _settle(trunk, goals, np.concatenate(weights, axis=1), frames)):
+            break
+
+
+def _sudden(bent: Array, fps: float) -> Array:
+    """The step that eases into and out of any large bend of the exact steps, which would otherwise be a jerk."""
+    step, sizes = zeros(len(bent), 1 + len(_PIVOTS), 3), norm(bent)
+    if (excess := sizes * fade(sizes, *_LARGE_BEND)).any():
+        large, blur = unit(bent) * excess[..., None], _BLURS[-2] * fps
+        ways = smooth(large, 2 * blur) / (smooth(excess, 2 * blur)[..., None] + 1e-6)
+        step[:, 1:] = ways * smooth(widen(excess, blur), blur)[..., None] - large
+    return step
 
 
 def _settle(trunk: "_Trunk", goals: "_Conditions", weights: Array, frames: Array) -> Array:

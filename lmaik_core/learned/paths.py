@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..guide.guide import Guide
 from ..maths.layout import outer
 from ..maths.rotations import LEVEL, Array, Y, from_yaw, middle, norm, on_ground, rotate
 from ..maths.signals import (
@@ -38,6 +39,7 @@ from ..rig.figure import (
     SHOULDERS,
     TRUNK_PATHS,
 )
+from ..shot import SLIDERS
 from . import arrays
 from .features import key_features
 from .networks import LATENT, Interpolator
@@ -70,23 +72,44 @@ class Paths:
     planted: Array  # (frames, 2): 1 where an ankle rests
 
 
-def interpolate(network: Interpolator, body: Body, plan: Plan, ticks: Ticks, sliders: Array) -> Paths:
-    """`sliders` (ticks, 4) are as the timeline has them."""
-    keys, fps = _on_figure(body, plan), plan.timeline.fps
-    level, yaws = ticks.sample(plan.level - plan.climb), ticks.sample(plan.yaws)
-    seen = replace(keys, positions=keys.positions - outer(lerp(plan.climb, keys.times), Y))
-    features, guide, view = key_features(seen, ticks.sample(plan.weights), ticks.inside, level, yaws)
-    told = style_units(sliders, _STYLE) + _LIVELIER, _latent(plan.timeline.seed, ticks)
-    with arrays.inference():
-        outputs = network.decode(network.read(arrays.from_numpy(features)), *map(arrays.from_numpy, told))
-    offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
+class Interpolation:
+    """The Interpolator, once it has read a plan's keys."""
 
-    drawn = ticks.curve(view.to_world(guide + offsets)) + outer(plan.climb[:, None], Y)
-    points = mix(drawn, pin(drawn, keys, plan.gaps, fps), plan.weights)
-    ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
-    points[:, LEGS] = ankles
-    points[:, ARMS] = _standing_hands(plan, points)
-    return Paths(points, stillness(ankles, fps))
+    def __init__(self, network: Interpolator, body: Body, plan: Plan, ticks: Ticks) -> None:
+        self.network, self.plan, self.ticks, self.keys = network, plan, ticks, _on_figure(body, plan)
+        level, yaws = ticks.sample(plan.level - plan.climb), ticks.sample(plan.yaws)
+        seen = replace(self.keys, positions=self.keys.positions - outer(lerp(plan.climb, self.keys.times), Y))
+        features, self.lines, self.view = key_features(seen, ticks.sample(plan.weights), ticks.inside, level, yaws)
+        self.view.origins[:, 1] = ticks.sample(plan.level)
+        with arrays.inference():
+            self.hidden = network.read(arrays.from_numpy(features))
+        self.likeliest = self._drawn(np.zeros((len(level), len(SLIDERS))), 0)
+
+    def paths(self, sliders: Array, seed: int, guide: Guide | None = None) -> Paths:
+        """`sliders` (ticks, 4) are as the timeline has them. What they and the seed change is added to the guide."""
+        paths = self._drawn(sliders, seed) if seed or sliders.any() else self.likeliest
+        if not guide:
+            return paths
+        guided = paths.points + (guide.points - self.likeliest.points) * guide.point_weights[..., None]
+        points = self._pinned(guided)
+        points[:, LEGS] = guided[:, LEGS]
+        return replace(paths, points=points)
+
+    def _drawn(self, sliders: Array, seed: int) -> Paths:
+        plan, ticks = self.plan, self.ticks
+        told = style_units(sliders, _STYLE) + _LIVELIER, _latent(seed, ticks)
+        with arrays.inference():
+            outputs = self.network.decode(self.hidden, *map(arrays.from_numpy, told))
+        offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
+
+        points = self._pinned(ticks.curve(self.view.to_world(self.lines + offsets)))
+        ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
+        points[:, LEGS] = ankles
+        points[:, ARMS] = _standing_hands(plan, points)
+        return Paths(points, stillness(ankles, plan.timeline.fps))
+
+    def _pinned(self, points: Array) -> Array:
+        return mix(points, pin(points, self.keys, self.plan.gaps, self.plan.timeline.fps), self.plan.weights)
 
 
 def style_units(sliders: Array, units: Array) -> Array:

@@ -1,21 +1,25 @@
 """The learned half of a solve."""
 
+from ..guide.examples import find_examples
+from ..guide.library import Library
 from ..plan.plan import Plan
 from ..rig.body import Body
 from .manner import in_manner, own_lean
 from .model import Model
-from .paths import Paths, interpolate
+from .paths import Interpolation, Paths
 from .sketch import Sketch, in_world, synthesize
 from .style import changed, fidget, not_toppling, restyle, room
 from .ticks import Ticks
 from .upright import upright
 
 
-def perform(model: Model, body: Body, plan: Plan) -> tuple[Paths, Sketch]:
+def perform(model: Model, body: Body, plan: Plan, library: Library | None = None) -> tuple[Paths, Sketch]:
     ticks, seed = Ticks.over(plan.timeline), plan.timeline.seed
     sliders = ticks.sample(plan.timeline.sliders)
-    paths = interpolate(model.interpolator, body, plan, ticks, sliders)
-    still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
+    keyed = Interpolation(model.interpolator, body, plan, ticks)
+    guide = find_examples(library, plan, ticks, keyed.view, keyed.likeliest.points)
+    paths = keyed.paths(sliders, seed, guide)
+    still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders, guide)
     fidgets = fidget(model.table("fidgets"), model.table("fidget_hertz"), ticks, paths.planted, seed)
     plain = changed(upright(plan, ticks, view, still), ticks.closed(fidgets * room(still)[:, None, None]))
     paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)

@@ -16,7 +16,7 @@ from ..rig.mapping import map_bones
 from ..shot import Shot, Track
 from .features import RATE
 from .model import Model
-from .paths import interpolate
+from .paths import Interpolation
 from .sketch import synthesize
 from .ticks import Ticks
 
@@ -40,7 +40,7 @@ def _plain_walk(model: Model, manner: Manner, speed: float) -> Cycle:
     timeline = lay_out(body, Shot(tracks, 0, int(frames[1]), 2 * RATE, manner=manner))
     plan, ticks = make_plan(body, timeline, model.gaits(timeline.sliders)), Ticks.over(timeline)
     sliders = ticks.sample(timeline.sliders)
-    paths = interpolate(model.interpolator, body, plan, ticks, sliders)
+    paths = Interpolation(model.interpolator, body, plan, ticks).likeliest
     pose, _, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
     ankles = ticks.sample(paths.points[:, LEGS])
     steady = abs(ticks.times / timeline.fps - _PLAIN_SECONDS / 2) < _PLAIN_SECONDS / 2 - _STEADY_SECONDS

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, Array, compose, from_unit_axes, norm, reject, rotate
-from ..maths.signals import fade
+from ..guide.guide import Guide
+from ..maths.rotations import IDENTITY, Array, compose, from_unit_axes, inverse, norm, reject, rotate
+from ..maths.signals import fade, mix
 from ..plan.plan import Plan
 from ..rig.figure import AT_EASE, ELBOWS, HANDS, HIPS_PATH, LEGS, SEGMENTS, SHOULDERS, TRUNK_PATHS
 from ..rig.pose import Pose
@@ -33,14 +34,14 @@ class Sketch:
 
 
 def synthesize(
-    network: Synthesizer, plan: Plan, paths: Paths, ticks: Ticks, sliders: Array
+    network: Synthesizer, plan: Plan, paths: Paths, ticks: Ticks, sliders: Array, guide: Guide | None = None
 ) -> tuple[Pose, Array, Viewpoint]:
     """The pose at each tick as its viewpoint sees it, how firmly the toes rest on each frame, and that viewpoint."""
     points, level = ticks.sample(paths.points), ticks.sample(plan.level)
     heights = points[:, LEGS, 1] - level[:, None]
     points[:, LEGS, 1] -= heights * fade(abs(heights), _WEIGHT_SHIFT, 0)
     points[..., 1] -= (climb := ticks.sample(plan.climb))[:, None]
-    trunk = ticks.sample(plan.weights[:, TRUNK_PATHS])
+    trunk = ticks.sample((np.maximum(plan.weights, guide.point_weights) if guide else plan.weights)[:, TRUNK_PATHS])
     features, view = path_features(points, trunk, level - climb, ticks.sample(plan.yaws))
     view.origins[:, 1] = level
     with arrays.inference():
@@ -50,7 +51,14 @@ def synthesize(
     axes, root, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
     axes = axes + IDENTITY[:2]
     pose = Pose(square_axes(axes[..., 0, :], axes[..., 1, :]), root + AT_EASE[HIPS_PATH])
-    return pose, fade(ticks.curve(logits), *_TOE_LOGITS), view
+    return _guided(pose, guide, ticks, view) if guide else pose, fade(ticks.curve(logits), *_TOE_LOGITS), view
+
+
+def _guided(pose: Pose, guide: Guide, ticks: Ticks, view: Viewpoint) -> Pose:
+    """Paths say where the joints are, and not how the segments twist."""
+    seen = compose(inverse(view.axes)[:, None], ticks.sample(guide.rotations))
+    mixed = ticks.closed(mix(pose.rotations, seen, ticks.sample(guide.rotation_weights)))
+    return Pose(square_axes(mixed[..., 0], mixed[..., 1]), pose.root)
 
 
 def in_world(pose: Pose, view: Viewpoint) -> Pose:

@@ -38,6 +38,11 @@ class Ticks:
     def inside(self) -> Array:
         return self.times.clip(0, self.frames - 1)
 
+    @property
+    def first(self) -> int:
+        """The number of the first tick, counted from the take's beginning, so that an excerpt keeps time with it."""
+        return round((self.times[0] + self.elapsed) / (self.times[1] - self.times[0]))
+
     def sample(self, per_frame: Array) -> Array:
         return lerp(per_frame, self.inside)
 

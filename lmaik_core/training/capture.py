@@ -12,19 +12,20 @@ from tqdm import tqdm
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import write_bytes
-from ..maths.rotations import Array, from_axes, norm
+from ..maths.rotations import Array, dot, from_axes, norm
 from ..maths.signals import runs, slope, smooth, spline, widen
 from ..plan.terrain import standing_level
-from ..rig.figure import FEET, HANDS, HEAD, HIPS, KNEES, TOES, forward_kinematics
+from ..rig.figure import CHEST, FEET, HANDS, HEAD, HIPS, KNEES, SPINE, TOES, forward_kinematics
 
 FPS = 24
 SHORTEST = 25  # frames
 STILL = 0.14  # m/s
 
-_RECIPE = 4  # raise this when a change here outdates cached takes
+_RECIPE = 5  # raise this when a change here outdates cached takes
 _JOLT = 0.14  # m: a change of velocity in one frame that no body makes
 _JOLT_PER_SPEED = 0.02  # s: a runner's feet may jolt by this much more
 _FLIP = 1.0  # the chord of 60 degrees
+_WRUNG = -0.5  # the cosine of 120 degrees
 _LOWEST_JOINT = -0.07  # m: a wrist on the floor, from a standing ankle
 
 
@@ -59,7 +60,7 @@ def prepare(folders: list[Path], work_dir: Path) -> Takes:
     for source, path in tqdm(clips, desc="Preparing", unit="clip"):
         performer = performers.setdefault((source, path.stem.partition("_")[0]), len(performers))
         try:
-            kept, lost = _clean_takes(path, source, performer)
+            kept, lost = clean_takes(path, source, performer)
         except LmaikError as error:
             lines.append(f"{path}: unusable: {str(error).removeprefix(f'{path}: ')}")
             tqdm.write(lines[-1])
@@ -93,7 +94,7 @@ def at_rest(joints: Array) -> Array:
     return speeds < STILL * np.array([1, 1, 1.4, 1.4]) + slip
 
 
-def _clean_takes(path: Path, source: int, performer: int) -> tuple[list[Takes], dict[str, int]]:
+def clean_takes(path: Path, source: int = 0, performer: int = 0) -> tuple[list[Takes], dict[str, int]]:
     """The good stretches of one clip, and how many frames were lost for each reason."""
     axes, joints = _on_figure(path)
     resting = at_rest(joints)
@@ -105,8 +106,10 @@ def _clean_takes(path: Path, source: int, performer: int) -> tuple[list[Takes], 
     jolt = norm(slope(np.diff(joints, axis=0, prepend=joints[:1]))).max(axis=1)
     speed = np.minimum(norm(slope(joints[:, HIPS])) * FPS, 7)
     flip = norm(np.diff(axes, axis=0, prepend=axes[:1]))[:, : HANDS.start].max(axis=(1, 2))
+    wrung = dot(axes[:, [SPINE, CHEST, HEAD]], axes[:, [HIPS, SPINE, CHEST]])
     faults = {
         "of glitches": widen((jolt > _JOLT + _JOLT_PER_SPEED * speed) | (flip > _FLIP), 2),
+        "with the back or the neck wrung": widen(wrung.min(axis=(1, 2)) < _WRUNG, 2),
         "with no foot at rest": ~widen(resting.max(axis=1), FPS),
     }
     good, lost = np.ones(len(joints), bool), {}

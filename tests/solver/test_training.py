@@ -14,7 +14,7 @@ from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import write_bvh
 from lmaik_core.formats.shot_file import mannequin_rig
 from lmaik_core.learned.model import Model
-from lmaik_core.learned.paths import interpolate
+from lmaik_core.learned.paths import Interpolation
 from lmaik_core.learned.sketch import synthesize
 from lmaik_core.learned.ticks import Ticks
 from lmaik_core.model import load_model, shipped_model_path
@@ -81,7 +81,7 @@ def test_new_networks_give_a_mirrored_shot_the_mirrored_pose():
         timeline = lay_out(BODY, shot(style=Style(0.8, 0.2, 0.9), head={20: (x, 1.5, 0.1)}, **keys))
         plan, ticks = make_plan(BODY, timeline, model.gaits(timeline.sliders)), Ticks.over(timeline)
         sliders = ticks.sample(timeline.sliders)
-        paths = interpolate(model.interpolator, BODY, plan, ticks, sliders)
+        paths = Interpolation(model.interpolator, BODY, plan, ticks).paths(sliders, 0)
         return synthesize(model.synthesizer, plan, paths, ticks, sliders)[0].joints(BODY)
 
     left, right = joints("left", 0.1), joints("right", -0.1)

@@ -1,0 +1,119 @@
+"""A guide from the library: what the whole body did in the examples that are most like the keys."""
+
+import numpy as np
+
+from ..learned.features import RATE, Viewpoint
+from ..learned.ticks import Ticks
+from ..maths.layout import chunks, outer
+from ..maths.rotations import Array, Y, from_axes, identities, inverse, norm, rotate
+from ..maths.signals import fade, mix, saturate, shortened, slope, smooth
+from ..plan.plan import Plan
+from ..rig.figure import ARMS, HEAD_PATH, HIPS_PATH, LEGS, PATHS, SEGMENTS, TRUNK
+from .guide import Guide
+from .library import Library, shipped_library
+from .search import Asked, nearest
+from .windows import AXES, OFFSETS, POINTS, TAPER, WAVES, carried, centres, speeds
+
+# How much each indexed vector counts in a search: where it is free, and where it is keyed. The chest has only its
+# mean place indexed, which keeps a body that sits or lies from being the example for one that stands.
+_SAYS = np.array([[0.002, 0.002, 0.6, 0.6, 0.02, 0.08, 0.02, 0.03], [1, 1, 0.6, 0.6, 1, 1, 1, 0.03]])
+_STRIDE = 6  # ticks from one asked window to the next
+_AT_ONCE = 8  # windows whose distances fit the cache
+
+_TRUNK_JOINS = 0.25, 0.7  # m/s of the keys' vigour
+_HAND_JOINS = 0.25, 0.65  # that vigour times the speed of the examples' trunks
+_FREE_HAND_SPEEDS = (0.6, 1.6), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
+_RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
+_LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
+_NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
+_MOST_ADDED = 0.3, 0.2  # m or radians, and a margin
+_MOST_REVIVED, _HASTES = 3, (1.1, 1.6)  # the nearest examples are the plainer ones, by about a tenth
+
+
+def find_examples(library: Library | None, plan: Plan, ticks: Ticks, view: Viewpoint, likeliest: Array) -> Guide | None:
+    """`likeliest` (frames, PATHS, 3) are the Interpolator's plain paths. Calm keys get no guide, and cost no search."""
+    points, keyed = ticks.sample(likeliest), ticks.sample(plan.weights)
+    vigour = _vigour(plan, ticks, view.to_local(points), keyed)
+    if not (lively := fade(vigour, *_TRUNK_JOINS)).any():
+        return None
+    ground = outer(ticks.sample(plan.level), Y)[:, None]
+    upright = np.tile(inverse(view.axes)[:, :2], (1, TRUNK.stop, 1))
+    own = np.concatenate([points - ground, upright], axis=1)
+    says = _SAYS[0] + (_SAYS[1] - _SAYS[0]) * np.pad(keyed, [(0, 0), (0, 1)])
+    library = library or shipped_library()
+    blend, captured, added = _blended(library, own, says, vigour, ticks.first, plan.timeline.seed)
+    blend[:, POINTS] += _NETWORK_SHARE * (own - blend)[:, POINTS]
+    found = _revived(blend, captured, own, keyed[:, ARMS])
+
+    def on_frames(vectors: Array) -> Array:
+        return ticks.curve(rotate(view.axes[:, None], ticks.closed(view.facing(vectors))))
+
+    axes, rotations = on_frames(found[:, AXES]), identities(len(likeliest), SEGMENTS)
+    rotations[:, TRUNK] = from_axes(axes[:, ::2], axes[:, 1::2])
+    weights = outer(lively, np.ones(len(PATHS)))
+    # A free hand answers the trunk. Where that is still, an example's other hand is making a gesture of its own.
+    # That is wanted only from a clip that the user has added.
+    stirred = fade(vigour * _lately(captured[:, HIPS_PATH] + captured[:, HEAD_PATH]), *_HAND_JOINS)
+    stirred = lively * np.maximum(stirred, added)
+    weights[:, ARMS], weights[:, LEGS] = mix(stirred[:, None], lively[:, None], keyed[:, ARMS]), 0
+    weights = saturate(ticks.curve(ticks.closed(weights)))
+    trunk = outer(weights[:, -1], np.arange(SEGMENTS) < TRUNK.stop)
+    return Guide(likeliest + on_frames((found - own)[:, POINTS]), weights, rotations, trunk)
+
+
+def _lately(values: Array) -> Array:
+    return smooth(values, _LATELY_SECONDS * RATE)
+
+
+def _vigour(plan: Plan, ticks: Ticks, seen: Array, keyed: Array) -> Array:
+    """(ticks,) in m/s: how fast the keyed parts move against the body. Steps do not count, but kicks and jumps do."""
+    parts = norm(slope(seen)) * RATE * keyed
+    lifts = ticks.sample(plan.lines[:, LEGS, 1] - plan.level[:, None])
+    lifts = lifts + lifts.min(axis=1, keepdims=True)  # a jump counts from half the height
+    parts[:, LEGS] = _KICK * slope(lifts) * RATE * fade(lifts, *_RAISED_FOOT)
+    return np.sqrt(_lately((parts**2).sum(axis=1)))
+
+
+def _blended(library: Library, own: Array, says: Array, vigour: Array, first: int, seed: int) -> tuple[Array, ...]:
+    """The examples' mean ticks (ticks, vectors, 3) and mean speeds, and the share of them that the user has added.
+
+    Each window is faded into the next. Far from anything lively, the ticks are the shot's `own`.
+    """
+    rows = np.arange(-(first % _STRIDE), len(own) + _STRIDE - 1, _STRIDE)[:, None] + OFFSETS
+    rows = rows[vigour[rows.clip(0, len(own) - 1)].max(axis=1) > _TRUNK_JOINS[0]]
+    inside, hand_speeds = rows.clip(0, len(own) - 1), np.interp(vigour, *_FREE_HAND_SPEEDS)
+    totals, added = np.full(len(own), 1e-9), np.zeros(len(own))
+    sums = _with_speeds(own) * totals[:, None, None]
+    for part in chunks(len(rows), _AT_ONCE):
+        at, taper = inside[part], TAPER * (rows[part] == inside[part])
+        asked = Asked(own[at, : len(WAVES)], TAPER @ says[at], hand_speeds[at] @ TAPER)
+        examples, shares, numbers = nearest(library, asked, seed)
+        blends = np.einsum("wn,wntvc->wtvc", shares.astype(examples.dtype), _with_speeds(examples)).astype(float)
+        blends[:, :, POINTS, :3] += centres(asked.windows)
+        np.add.at(sums, at, taper[..., None, None] * blends)
+        np.add.at(totals, at, taper)
+        np.add.at(added, at, taper * (shares * (numbers >= len(shipped_library().middles))).sum(axis=1)[:, None])
+    means = sums / totals[:, None, None]
+    return means[..., :3], means[..., 3], added / totals
+
+
+def _with_speeds(ticks: Array) -> Array:
+    return np.concatenate([ticks, speeds(ticks)[..., None]], axis=-1)
+
+
+def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:
+    """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds.
+
+    Where the keyed hands are faster than the examples' were, the rest of the body is faster too.
+    """
+    wanted, present = _lately(captured), _lately(speeds(blend))
+    for values in (wanted, present):  # a segment's two axes must stay square
+        values[:, AXES] = (values[:, AXES][:, ::2] + values[:, AXES][:, 1::2]).repeat(2, axis=1)
+    asked, shown = (_lately((hands[:, ARMS] * keyed).sum(axis=1)) + 0.02 for hands in (speeds(own), captured))
+    gains = (wanted / (present + 1e-6)).clip(1, _MOST_REVIVED) * (asked / shown).clip(*_HASTES)[:, None]
+    gains[:, ARMS] = mix(gains[:, ARMS], np.ones(1), keyed)
+    apart = blend - carried(blend)
+    apart += shortened((gains - 1)[..., None] * (apart - smooth(apart, _POSTURE_SECONDS * RATE)), *_MOST_ADDED)
+    # Most capture stands on bent knees, and the networks were trained not to. So they say how high the hips are held.
+    apart[:, HIPS_PATH, 1] += smooth((own - apart)[:, HIPS_PATH, 1], _LATELY_SECONDS * RATE)
+    return apart + carried(apart)
