@@ -9,7 +9,7 @@ from ..manners.cycle import travel
 from ..maths.rotations import on_ground
 from ..maths.signals import fade, smooth, soft_limit
 from ..plan.plan import Plan
-from ..rig.figure import AT_EASE, LEGS
+from ..rig.figure import ARMS, AT_EASE, LEGS
 from ..rig.pose import Pose
 from .features import RATE, Viewpoint
 from .style import lean, leant_back, trunk_of
@@ -23,7 +23,9 @@ _SECONDS = 0.25
 
 def upright(plan: Plan, ticks: Ticks, view: Viewpoint, pose: Pose) -> Pose:
     way = on_ground(travel(view))
-    low = plan.weights * fade(AT_EASE[:, 1] + plan.level[:, None] - plan.lines[..., 1], *_KEYED_LOW)
+    depths = AT_EASE[:, 1] + plan.level[:, None] - plan.lines[..., 1]
+    depths[:, ARMS] += _KEYED_LOW[1]  # a hand that is keyed where it hangs has a say already
+    low = plan.weights * fade(depths, *_KEYED_LOW)
     low[:, LEGS] = 0
     unasked = smooth(ticks.sample(plan.planned.min(axis=1) * (1 - low.max(axis=1))), _SECONDS * RATE)
     share = fade(abs(way) - way.real, *_ASTRAY) * fade(abs(np.angle(way)), np.pi / 8, np.pi / 3) * unasked
