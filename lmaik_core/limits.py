@@ -9,3 +9,4 @@ MAX_LEGS_AWAY = 100_000  # how far a key may be from its rig, in leg lengths
 MAX_ROUTE_POINTS = 100_000
 MAX_GROUND_TRIANGLES = 5_000_000
 MAX_DEGREES = 1_000_000  # of a facing, which counts whole turns
+MAX_MOVES = 200

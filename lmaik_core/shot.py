@@ -21,6 +21,7 @@ ROTATED = (*EFFECTORS, "hips", "head", "chest")  # the targets that are joints, 
 SLIDERS = ("vertical", "horizontal", "pace", "regularity")
 GRIPPING = EFFECTORS[:2]
 RELAXED_GRIP = 0.25
+MOVE_SIDES, MOVE_PARTS = ("right", "left"), ("whole", "upper")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,17 @@ class Style:
     horizontal: float | Array = 0.5
     pace: float | Array = 0.5
     regularity: float | Array = 0.0
+
+
+@dataclass(frozen=True)
+class Move:
+    """Captured movement, played from where the body is."""
+
+    name: "str | Motion"  # of a built-in move, or any motion of the shot's skeleton
+    frame_start: int
+    frame_end: int | None = None  # without it, the move has its own length
+    side: str = "right"  # "left" mirrors it
+    part: str = "whole"  # or "upper", over whatever the legs do
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +99,4 @@ class Shot:
     # Of an excerpt: the first frame, baked or keyed, of the take that it is cut from. No frame past the range counts.
     cut_from: int | None = None
     library: Path | str | None = None  # a file from `lmaik library`, whose examples join the shipped ones
+    moves: tuple[Move, ...] = ()

@@ -6,6 +6,7 @@ from .edit.joins import with_joins
 from .edit.layers import layered
 from .edit.mirror import solve_reflected
 from .guide.library import load_library
+from .guide.staging import stage_moves
 from .ik.contacts import find_contacts
 from .ik.draft import draft
 from .ik.fingers import pose_fingers
@@ -45,8 +46,9 @@ def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool =
 def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     # Footsteps first, then the paths of the hands and feet, then the body that goes with them.
     timeline, library = lay_out(body, shot), load_library(shot.library) if shot.library else None
-    plan = make_plan(body, timeline, model.gaits(timeline.sliders))
-    plan, drafted = plant_palms(body, plan, draft(body, plan, *perform(model, body, plan, library)))
+    gaits = model.gaits(timeline.sliders)
+    plan, moves = stage_moves(body, timeline, lambda timeline: make_plan(body, timeline, gaits))
+    plan, drafted = plant_palms(body, plan, draft(body, plan, *perform(model, body, plan, library, moves)))
 
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
     goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted), shot.volumes or usual_volumes(body))

@@ -7,10 +7,10 @@ from rig_families import FAMILIES, build_rig, nameless, placed, with_chain
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.bvh import read_bvh, write_bvh
 from lmaik_core.formats.shot_file import mannequin_rig
-from lmaik_core.ik import hand_shapes
 from lmaik_core.ik.fingers import hand_grips, pose_fingers
 from lmaik_core.maths.rotations import from_rotvec, norm, unit
 from lmaik_core.motion import Motion
+from lmaik_core.rig import hand_shapes
 from lmaik_core.rig.body import Body
 from lmaik_core.rig.hands import find_hands
 from lmaik_core.shot import Shot

@@ -64,6 +64,7 @@ def test_a_zip_names_its_blenders_and_lists_its_wheels(mirror, tmp_path):
             "__init__.py",
             "LICENSE",
             "lmaik_core/models/lmaik.safetensors",
+            "lmaik_core/models/library.moves.npz",
             "lmaik_core/models/library.npz",
             "lmaik_core/models/NOTICES.md",
             f"wheels/{WHEEL}",

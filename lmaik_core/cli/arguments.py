@@ -58,6 +58,9 @@ def build_parser() -> ArgumentParser:
     train.add_argument("--device", help="cpu, cuda or cuda:N; default: cuda if there is one")
     train.add_argument("--work-dir", type=Path, metavar="DIR", help="for the checkpoint; default: <OUT>-training")
 
+    moves = command("moves", "list the built-in moves")
+    moves.add_argument("words", nargs="*", metavar="WORD", help="list only those about these words")
+
     library = command("library", "build a library of examples for the body to follow")
     library.add_argument("clips", nargs="+", type=Path, metavar="CLIPS", help="BVH files, folders, or lists in TOML")
     library.add_argument("--capture", type=Path, metavar="DIR", help="where a list's clips are; default: beside it")

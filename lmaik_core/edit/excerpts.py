@@ -28,8 +28,8 @@ class Solved(NamedTuple):
 
 
 def is_divisible(shot: Shot) -> bool:
-    """A base clip and pose keys are fitted to the take as a whole."""
-    return not (shot.base or shot.poses or shot.starts_on or shot.ends_on)
+    """A base clip, pose keys and moves are fitted to the take as a whole."""
+    return not (shot.base or shot.poses or shot.moves or shot.starts_on or shot.ends_on)
 
 
 def cut_out(take: Solved, shot: Shot, span: Span) -> Shot:

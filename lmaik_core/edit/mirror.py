@@ -13,7 +13,7 @@ from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import MIRRORED
 from ..rig.skeleton import SIDES
-from ..shot import Shot, Track
+from ..shot import Move, Shot, Track
 from .clips import with_bones
 from .retarget import retarget
 
@@ -124,6 +124,11 @@ def _exchanged(mirror: Mirror, shot: Shot, of_clip: Callable[[Motion], Motion]) 
         rotations = None if track.rotations is None else mirror.turns(track.rotations)
         return replace(track, positions=mirror.points(track.positions), rotations=rotations)
 
+    def of_move(move: Move) -> Move:
+        if isinstance(move.name, str):
+            return replace(move, side="left" if move.side == "right" else "right")
+        return replace(move, name=of_clip(move.name))
+
     return replace(
         shot,
         tracks={other_side(name): of_track(track) for name, track in shot.tracks.items()},
@@ -135,6 +140,7 @@ def _exchanged(mirror: Mirror, shot: Shot, of_clip: Callable[[Motion], Motion]) 
         starts_on=shot.starts_on and of_clip(shot.starts_on),
         ends_on=shot.ends_on and of_clip(shot.ends_on),
         poses=tuple(map(of_clip, shot.poses)),
+        moves=tuple(map(of_move, shot.moves)),
         reflected=not shot.reflected,
     )
 

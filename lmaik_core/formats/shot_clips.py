@@ -1,14 +1,15 @@
-"""The clips that a shot file works over: its base, the range of it to fill, and its pose keys."""
+"""The clips that a shot file works over: its base, the range of it to fill, its pose keys and its moves."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from ..errors import LmaikError
-from ..limits import MAX_FRAMES
+from ..limits import MAX_FRAMES, MAX_MOVES
 from ..motion import Motion
+from ..shot import MOVE_PARTS, MOVE_SIDES, Move
 from .bvh import Bvh
-from .json_fields import fields, text, whole
+from .json_fields import choice, fields, text, whole, wrong
 
 JOINS = ("starts_on", "ends_on")
 
@@ -18,10 +19,17 @@ Reader = Callable[[str], Bvh]
 
 
 def clip_names(given: dict[str, Any]) -> list[Any]:
-    """What the shot gives as the names of its base clips and of its poses' clips, whatever their types."""
+    """What the shot gives as the names of the clips of its base, poses and moves, whatever their types."""
     base, poses = given.get("base", []), given.get("poses")
     posed = [pose.get("clip") for pose in poses if isinstance(pose, dict)] if isinstance(poses, list) else []
-    return [*(base if isinstance(base, list) else [base]), *posed, *map(given.get, JOINS)]
+    moves = given.get("moves")
+    moved = [move.get("name") for move in moves if isinstance(move, dict)] if isinstance(moves, list) else []
+    bases = base if isinstance(base, list) else [base]
+    return [*bases, *posed, *map(given.get, JOINS), *filter(names_a_file, moved)]
+
+
+def names_a_file(name: Any) -> bool:
+    return isinstance(name, str) and ("." in name or "/" in name)
 
 
 def base_names(given: dict[str, Any]) -> list[str]:
@@ -68,6 +76,26 @@ def read_poses(value: Any, rig: Bvh, read: Reader) -> tuple[Motion, ...]:
 
 def read_join(given: dict[str, Any], name: str, rig: Bvh, read: Reader) -> Motion | None:
     return on_rig(read(text(name, given[name])), rig) if name in given else None
+
+
+def read_moves(value: Any, rig: Bvh, read: Reader) -> tuple[Move, ...]:
+    if not isinstance(value, list) or len(value) > MAX_MOVES:
+        raise wrong("moves", f'a list of {MAX_MOVES} at most, such as [{{"name": "wave", "frame_start": 13}}]', value)
+    moves = []
+    for index, item in enumerate(value):
+        where = f"moves[{index}]"
+        move = fields(where, item, ("name", "frame_start", "frame_end", "side", "part"), ("name", "frame_start"))
+        name = text(f"{where}.name", move["name"])
+        moves.append(
+            Move(
+                on_rig(read(name), rig) if names_a_file(name) else name,
+                whole(f"{where}.frame_start", move["frame_start"]),
+                whole(f"{where}.frame_end", move["frame_end"]) if "frame_end" in move else None,
+                choice(f"{where}.side", move.get("side", "right"), MOVE_SIDES),
+                choice(f"{where}.part", move.get("part", "whole"), MOVE_PARTS),
+            )
+        )
+    return tuple(moves)
 
 
 def on_rig(clip: Bvh, rig: Bvh, first: int | None = None, last: int | None = None) -> Motion:

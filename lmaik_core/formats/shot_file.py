@@ -14,12 +14,12 @@ from ..presets import PRESETS, preset_manner, preset_style
 from ..rig.body import Body
 from ..rig.mannequin import mannequin_skeleton
 from ..rig.skeleton import ROLES
-from ..shot import GRIPPING, SLIDERS, TARGETS, Shot, Style, Track
+from ..shot import GRIPPING, SLIDERS, TARGETS, Move, Shot, Style, Track
 from .bvh import Bvh, read_bvh
 from .files import blame, read_bytes
 from .ground_file import read_ground
 from .json_fields import choice, fields, flag, load, number, text, whole
-from .shot_clips import JOINS, base_names, clip_names, read_base, read_join, read_poses
+from .shot_clips import JOINS, base_names, clip_names, names_a_file, read_base, read_join, read_moves, read_poses
 from .shot_keys import along_own_curve, read_route, read_slider, read_track
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
-    *("manner", "manner_strength", "base", "fill", "poses"),
+    *("manner", "manner_strength", "base", "fill", "poses", "moves"),
     *("facing", "route_progress", "strides", "mirror", *JOINS),
 )
 _PATHS = ("generated", "loose", "curve")
@@ -69,19 +69,22 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
 
         base, fill = read_base(given, rig, read_clip)
         poses = read_poses(given.get("poses", []), rig, read_clip)
+        moves = read_moves(given.get("moves", []), rig, read_clip)
         start, end = (whole(name, given[name]) if name in given else None for name in ("frame_start", "frame_end"))
 
         tracks, fps = _keys_from_clip(rig, start, end) if "keys_from" in given else ({}, base.fps if base else 24.0)
         keyed = {target: read_track(target, keys) for target, keys in _section(given, "keys", TARGETS).items()}
         tracks = {target: track for target, track in (tracks | keyed).items() if track}
+        fps = number("fps", given.get("fps", fps), MIN_FPS, MAX_FPS)
         keyed_frames = [int(frame) for track in tracks.values() for frame in track.frames[[0, -1]]]
+        keyed_frames += [frame for move in moves for frame in _span(move, fps)]
         spanned = [1, len(base.heads), *(fill or ())] if base else [*keyed_frames, *(p.frame_start for p in poses)]
         baked = _frame_range(spanned, start, end)
         shot = Shot(
             _with_paths(tracks, _section(given, "paths", TARGETS), baked),
             baked[0],
             baked[-1],
-            fps=number("fps", given.get("fps", fps), MIN_FPS, MAX_FPS),
+            fps=fps,
             style=_style(given, baked, files.get("style_from"), model),
             floor=number("floor", given["floor"]) if "floor" in given else None,
             seed=whole("seed", given.get("seed", 0), 0, 2**31 - 1),
@@ -96,6 +99,7 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             base=base,
             fill=fill,
             poses=poses,
+            moves=moves,
             starts_on=read_join(given, "starts_on", rig, read_clip),
             ends_on=read_join(given, "ends_on", rig, read_clip),
             library=files.get("library"),
@@ -112,7 +116,7 @@ def files_named_by(path: Path) -> list[Path]:
     """The other files that a shot reads, as far as can be told even if it has mistakes."""
     try:
         given = load(read_bytes(path, MAX_SHOT_BYTES))
-        names = (*_FILE_FIELDS, *["manner"] * _names_a_clip(given))
+        names = (*_FILE_FIELDS, *["manner"] * names_a_file(given.get("manner")))
         return [_beside(path, name) for name in (*map(given.get, names), *clip_names(given)) if isinstance(name, str)]
     except (LmaikError, OSError, AttributeError):
         return []
@@ -161,6 +165,12 @@ def _keys_from_clip(clip: Bvh, start: int | None, end: int | None) -> tuple[dict
     return keys_from_motion(clip.body, clip.motion(start, end)), clip.fps
 
 
+def _span(move: Move, fps: float) -> tuple[int, int]:
+    from ..guide.moves import last_frame
+
+    return move.frame_start, last_frame(move, fps)
+
+
 def _frame_range(spanned: list[int], start: int | None, end: int | None) -> range:
     if not spanned and (start is None or end is None):
         raise LmaikError("the shot has no keys; give some under 'keys', or both 'frame_start' and 'frame_end'")
@@ -202,15 +212,11 @@ def _preset(given: dict[str, Any]) -> tuple[str, float]:
     return choice("preset", given["preset"], PRESETS), number("preset_strength", given.get("preset_strength", 1), 0, 1)
 
 
-def _names_a_clip(given: dict[str, Any]) -> bool:
-    return isinstance(name := given.get("manner"), str) and ("." in name or "/" in name)
-
-
 def _with_manner(shot: Shot, given: dict[str, Any], path: Path, baked: range) -> Shot:
     """The shot's own manner, or else its preset's."""
     manner: Manner | str | None = None
     strength: float | Array = 1.0
-    if _names_a_clip(given):
+    if names_a_file(given.get("manner")):
         from ..manners.clip import manner_from_motion
 
         clip = _rig(_beside(path, given["manner"]), {})

@@ -71,7 +71,7 @@ def _vigour(plan: Plan, ticks: Ticks, seen: Array, keyed: Array) -> Array:
     lifts = ticks.sample(plan.lines[:, LEGS, 1] - plan.level[:, None])
     lifts = lifts + lifts.min(axis=1, keepdims=True)  # a jump counts from half the height
     parts[:, LEGS] = _KICK * slope(lifts) * RATE * fade(lifts, *_RAISED_FOOT)
-    return np.sqrt(_lately((parts**2).sum(axis=1)))
+    return np.sqrt(_lately((parts**2).sum(axis=1) * ticks.sample(1.0 * (plan.played == 0))))
 
 
 def _blended(library: Library, own: Array, says: Array, vigour: Array, first: int, seed: int) -> tuple[Array, ...]:

@@ -87,6 +87,7 @@ def balance(plan: Plan, draft: Draft, contacts: Contacts, ends: Array, carried: 
     heels, toes = contacts.points[:, HEELS] * LEVEL, contacts.points[:, TOE_TIPS] * LEVEL
     speeds = norm(slope(smooth(middle(heels) + centre * LEVEL, _STEP_SECONDS * fps))) * fps / 2
     propped = np.maximum(plan.weights[:, TRUNK_PATHS].max(axis=1), contacts.weights[:, PALMS.start :].max(axis=1))
+    propped = np.maximum(propped, plan.played)
     heights = ends[:, LEGS, 1] - ends[:, LEGS, 1].min(axis=1, keepdims=True)
     bearing = saturate(3 * smooth(contacts.weights[:, HEELS] * fade(heights, *_STAIR), _STEP_SECONDS * fps))
     needed = smooth(fade(speeds, _DYNAMIC, _STATIC) * (1 - propped) * bearing.max(axis=1), _STEP_SECONDS * fps / 2)
@@ -111,13 +112,14 @@ def flight(plan: Plan, draft: Draft, ends: Array, carried: Array) -> Flight | No
     path, weights, grounded = copy(centre), np.zeros(len(ends)), draft.feet.planted.max(axis=1) > 0.5
     # A shot that stands before its first key and after its last is on the ground there too.
     grounded |= abs(lifts - plan.level) < 1e-3
+    free = plan.slack[:, HIPS_PATH] * (1 - plan.played)
     for start, stop in runs(~grounded):
         first, last, seconds = start - 1, stop, (stop - start + 1) / fps
         if first < 0 or last == len(ends) or seconds > _LONGEST_FLIGHT_SECONDS:
             continue
         shares = np.linspace(0, 1, last - first + 1)
         height = (lifts[first : last + 1] - mix(lifts[[first]], lifts[[last]], shares)).max()
-        if not (weight := fade(height, *_JUMP) * plan.slack[first : last + 1, HIPS_PATH].min()):
+        if not (weight := fade(height, *_JUMP) * free[first : last + 1].min()):
             continue
         # Keys win: a jump that is too quick or too slow for its height gets the gravity that it needs.
         apex = np.clip(GRAVITY * seconds**2 / 8, height - _HIGHEST_TUCK, height + _LONGEST_DANGLE)

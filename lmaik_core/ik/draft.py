@@ -60,6 +60,9 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     too_far = np.maximum(risen - np.maximum(STRAIGHTEST * body.limb_lengths[LEGS] / body.scale - legs, 0), 0)
     shift = outer(_stance_height(thighs, legs - too_far, feet, plan.timeline.fps), Y)
     shift -= outer(descent_dip(body, plan, feet, thighs + shift[:, None]), Y)
+    # A move that sits or kneels knows the height of its hips better than its bent knees do.
+    bends = 2 * np.arccos(saturate((legs * body.scale / body.limb_lengths[LEGS]).max(axis=1)))
+    shift *= 1 - (plan.played * fade(bends, _DEEP_BEND[1] / 2, _DEEP_BEND[1]))[:, None]
     feet = unlock_knees(plan, feet, joints[:, THIGHS] + shift[:, None], legs)
     if plan.weights[:, HIPS_PATH].any():
         points = joints[:, PATHS] + shift[:, None]
@@ -75,6 +78,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
 
 def _on_frames(sketch: Sketch) -> Array:
     rotations = sketch.ticks.curve(sketch.styled.rotations)
+    rotations += sketch.detail
     rotations[:, TRUNK] = from_axes(rotations[:, TRUNK, :, 0], rotations[:, TRUNK, :, 1])
     return rotations
 
@@ -93,7 +97,8 @@ def _pinned(plan: Plan, points: Array, style: Array) -> Array:
     plain = points - style
     # A spline through the ticks turns mostly on them, which shows in a quick hand.
     hips = plain[:, HIPS_PATH, None]
-    plain[:, ARMS] = hips + unrippled(plain[:, ARMS] - hips, _HAND_SECONDS * plan.timeline.fps)
+    eased = hips + unrippled(plain[:, ARMS] - hips, _HAND_SECONDS * plan.timeline.fps)
+    plain[:, ARMS] = mix(eased, plain[:, ARMS], plan.played)
     return mix(plain, pin(plain, plan.keys, plan.gaps, plan.timeline.fps), plan.weights) + plan.slack[..., None] * style
 
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..maths.layout import empty, stack, zeros
 from ..maths.rotations import IDENTITY, Array, X, between, compose, from_rotvec, norm, rotate, to_rotvec, unit
-from ..maths.signals import lerp
+from ..maths.signals import fade, lerp
 from ..motion import Motion
+from ..rig import hand_shapes
 from ..rig.body import Body
 from ..rig.figure import HANDS
 from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
 from ..shot import GRIPPING, RELAXED_GRIP
-from . import hand_shapes
 
 _SHAPES = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])
 _GRIPS = (0, RELAXED_GRIP, 1)
@@ -34,9 +34,10 @@ class _Joints(NamedTuple):
         return from_rotvec(lerp(self.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
 
 
-def hand_grips(grip: Mapping[str, float | Array], bearing: Array) -> Array:
-    """(frames, 2), from a shot's `grip`. `bearing` is how far each palm bears weight, which lays its fingers flat."""
-    return stack([grip.get(hand, RELAXED_GRIP) * (1 - bearing[:, side]) for side, hand in enumerate(GRIPPING)])
+def hand_grips(grip: Mapping[str, float | Array], bearing: Array, played: Array | float = RELAXED_GRIP) -> Array:
+    """(frames, 2). Where a shot's `grip` is relaxed, that of the moves is `played`. A `bearing` palm lies flat."""
+    own = stack([np.broadcast_to(grip.get(hand, RELAXED_GRIP), len(bearing)) for hand in GRIPPING])
+    return (own + (played - RELAXED_GRIP) * fade(abs(own - RELAXED_GRIP), RELAXED_GRIP, 0)) * (1 - bearing)
 
 
 def pose_fingers(body: Body, motion: Motion) -> Motion:

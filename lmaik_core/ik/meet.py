@@ -66,5 +66,5 @@ def on_bones(body: Body, shot: Shot, plan: Plan, pose: Pose, goals: Goals) -> Mo
         shot.frame_start,
         contacts=weights[:, TOE_TIPS] > _FIRM,
         groundless=tuple(shot.frame_start + frame for frame in groundless_frames(body, plan)),
-        grips=hand_grips(shot.grip, goals.contacts.bearing(plan)[baked] * palms_down),
+        grips=hand_grips(shot.grip, goals.contacts.bearing(plan)[baked] * palms_down, plan.grips[baked]),
     )

@@ -38,6 +38,7 @@ _LEAST_SECONDS, _REACH_SECONDS, _SWING_SECONDS, _FLATTEN_SECONDS = 0.25, 0.4, 0.
 _LEAST_STEP, _LONGEST_STEP = 0.1, 0.5  # m
 _LEAST_CRAWL, _FOLLOWING = 0.3, 0.6  # m between two keys, and the share of it that the shoulder goes too
 _LIFT = 0.06  # m
+_PALM_UP = np.pi, 2.0  # radians from flat: a hand that lies on its back stays so
 _SPLAY = 0.35  # how far fingers point outwards, against 1 ahead
 
 
@@ -53,7 +54,7 @@ class _Stretch(NamedTuple):
 def plant_palms(body: Body, plan: Plan, draft: Draft) -> tuple[Plan, Draft]:
     """With a hold wherever a free hand props the body, and steps between keys that are far apart on the floor."""
     arms = body.limb_lengths[ARMS] / body.scale
-    low = draft.joints[:, HIPS, 1] - plan.level < _LOW_HIPS
+    low = draft.joints[:, HIPS, 1] - plan.level < _LOW_HIPS * (plan.played == 0)
     if not (low & (draft.joints[:, SHOULDERS, 1].min(axis=1) - plan.level < _NEARLY * arms.max())).any():
         return plan, draft
     fps, frames, places = plan.timeline.fps, np.arange(len(low)), _natural_places(plan, draft)
@@ -171,5 +172,6 @@ def lay_palms(plan: Plan, contacts: Contacts, pose: Pose) -> Pose:
         )
         hand = rotations[:, HANDS.start + side]
         turns = to_rotvec(from_axes(sign * reject(x, unit(y)), y) @ inverse(hand))
+        turns *= fade(norm(turns), *_PALM_UP)[:, None]
         rotations[:, HANDS.start + side] = from_rotvec(weights[:, side, None] * turns) @ hand
     return Pose(rotations, pose.root)

@@ -7,8 +7,21 @@ import numpy as np
 from ..guide.guide import Guide
 from ..maths.rotations import IDENTITY, Array, compose, from_unit_axes, inverse, norm, reject, rotate
 from ..maths.signals import fade, mix
-from ..plan.plan import Plan
-from ..rig.figure import AT_EASE, ELBOWS, HANDS, HIPS_PATH, LEGS, SEGMENTS, SHOULDERS, TRUNK_PATHS
+from ..plan.plan import Plan, stillness
+from ..rig.figure import (
+    AT_EASE,
+    ELBOWS,
+    FEET,
+    HANDS,
+    HIPS_PATH,
+    LEGS,
+    OFFSETS,
+    SEGMENTS,
+    SHOULDERS,
+    THIGHS,
+    TOES,
+    TRUNK_PATHS,
+)
 from ..rig.pose import Pose
 from . import arrays
 from .features import Viewpoint, path_features
@@ -19,6 +32,7 @@ from .ticks import Ticks
 _STYLE = np.array([[0.0, 0.5, 1.5], [0.5, 0.5, 1.0]])  # as for the paths
 _WEIGHT_SHIFT = 0.025  # m: an ankle that is less far off the ground would be read as a heel that bears no weight
 _TOE_LOGITS = -1.85, 1.0
+_TOE_SLIP = 2.5  # times as fast as a planned foot, a captured toe may move and still rest
 _LEAST_LENGTH = np.full((SEGMENTS, 1), 1e-12)
 _LEAST_LENGTH[SHOULDERS] = _LEAST_LENGTH[ELBOWS] = _LEAST_LENGTH[HANDS] = 0.85
 
@@ -31,6 +45,7 @@ class Sketch:
     plain: Pose  # what goes with the paths
     styled: Pose  # the same with the manner and the sliders, which hands follow only where no key holds them
     toes_rest: Array  # (frames, 2)
+    detail: Array | float = 0  # what a move adds to the rotations of every frame, being too quick for the ticks
 
 
 def synthesize(
@@ -51,14 +66,25 @@ def synthesize(
     axes, root, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
     axes = axes + IDENTITY[:2]
     pose = Pose(square_axes(axes[..., 0, :], axes[..., 1, :]), root + AT_EASE[HIPS_PATH])
-    return _guided(pose, guide, ticks, view) if guide else pose, fade(ticks.curve(logits), *_TOE_LOGITS), view
+    toes_rest = fade(ticks.curve(logits), *_TOE_LOGITS)
+    if guide and plan.played.any():  # a move's own toes say when they rest
+        toes = plan.lines[:, LEGS] + rotate(guide.rotations[:, FEET], OFFSETS[TOES])
+        toes_rest = mix(toes_rest, stillness(toes / _TOE_SLIP, plan.timeline.fps), plan.played > 0)
+    return _guided(pose, guide, ticks, view) if guide else pose, toes_rest, view
 
 
 def _guided(pose: Pose, guide: Guide, ticks: Ticks, view: Viewpoint) -> Pose:
     """Paths say where the joints are, and not how the segments twist."""
     seen = compose(inverse(view.axes)[:, None], ticks.sample(guide.rotations))
     mixed = ticks.closed(mix(pose.rotations, seen, ticks.sample(guide.rotation_weights)))
-    return Pose(square_axes(mixed[..., 0], mixed[..., 1]), pose.root)
+    # A guide that poses the legs also says where they carry the hips.
+    root = view.to_local(ticks.sample(guide.points))[:, HIPS_PATH]
+    root = ticks.closed(mix(pose.root, root, ticks.sample(guide.rotation_weights[:, THIGHS.start])))
+    return Pose(square_axes(mixed[..., 0], mixed[..., 1]), root)
+
+
+def between_ticks(guide: Guide, ticks: Ticks) -> Array:
+    return (guide.rotations - ticks.curve(ticks.sample(guide.rotations))) * guide.rotation_weights[..., None, None] ** 4
 
 
 def in_world(pose: Pose, view: Viewpoint) -> Pose:

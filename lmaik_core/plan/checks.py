@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_SECONDS, MIN_FPS
+from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_MOVES, MAX_SECONDS, MIN_FPS
 from ..maths.rotations import Array
 from ..rig.body import Body
-from ..shot import GRIPPING, SLIDERS, TARGETS, Shot, Track
+from ..shot import GRIPPING, MOVE_PARTS, MOVE_SIDES, SLIDERS, TARGETS, Shot, Track
 
 
 def check_shot(body: Body, shot: Shot) -> None:
@@ -50,12 +50,14 @@ def check_shot(body: Body, shot: Shot) -> None:
         if points is not None and not abs(points - body.root).max() < farthest:
             raise LmaikError(f"The {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
     _check_layers(body, shot)
+    _check_moves(shot)
 
 
 def _check_layers(body: Body, shot: Shot) -> None:
     cycles = [("The cycle to start on", shot.starts_on), ("The cycle to end on", shot.ends_on)]
-    for name, clip in [("The base", shot.base), *cycles, *(("A pose key", pose) for pose in shot.poses)]:
-        if clip is None:
+    moves = [("A move", move.name) for move in shot.moves]
+    for name, clip in [("The base", shot.base), *cycles, *(("A pose key", pose) for pose in shot.poses), *moves]:
+        if clip is None or isinstance(clip, str):
             continue
         if clip.skeleton.names != body.skeleton.names:
             raise LmaikError(f"{name} is on another skeleton; retarget it to this one first")
@@ -71,6 +73,24 @@ def _check_layers(body: Body, shot: Shot) -> None:
             raise LmaikError(f"Fill frames {first} to {last} must rise, within {shot.frame_start} to {shot.frame_end}")
         if (first, last) == (shot.frame_start, shot.frame_end):
             raise LmaikError("Fill covers the whole base; leave a frame before it or after it")
+
+
+def _check_moves(shot: Shot) -> None:
+    if len(shot.moves) > MAX_MOVES:
+        raise LmaikError(f"{len(shot.moves):,} moves are past the limit of {MAX_MOVES}")
+    if shot.moves and shot.base and not shot.fill:
+        raise LmaikError("A move cannot be played over a base clip; fill the frames that it is to take")
+    starts = [move.frame_start for move in shot.moves if move.part == "whole"]
+    for move in shot.moves:
+        name, start = f"The move on frame {move.frame_start}", move.frame_start
+        if move.side not in MOVE_SIDES or move.part not in MOVE_PARTS:
+            raise LmaikError(f"{name} needs the side {' or '.join(MOVE_SIDES)}, and the part {' or '.join(MOVE_PARTS)}")
+        if move.frame_end is not None and not 0 < move.frame_end - start < MAX_FRAMES:
+            raise LmaikError(f"{name} must end after it starts, and within {MAX_FRAMES:,} frames")
+        if shot.frame_end - start > min(MAX_FRAMES, MAX_SECONDS * shot.fps):
+            raise LmaikError(f"{name} is more than {MAX_FRAMES:,} frames or {MAX_SECONDS:,} seconds before the end")
+        if move.part == "whole" and starts.count(start) > 1:
+            raise LmaikError(f"Two moves start on frame {start}; shift one, or give it to the upper body")
 
 
 def _check_slider(name: str, value: float | Array, frames: int, low: float = 0, high: float = 1) -> None:

@@ -10,7 +10,7 @@ from ..maths.rotations import LEVEL, MIRROR, Array, Y, middle, norm
 from ..maths.signals import changes, fade, larger_step, mix, slope, smooth, summed, widen
 from ..rig.body import Body
 from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, THIGHS
-from ..shot import POLES
+from ..shot import POLES, RELAXED_GRIP
 from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
 from .floor_work import find_descents, standing_firm, through_a_squat
@@ -64,6 +64,9 @@ class Plan:
     climb: Array  # (frames,) the part of that which was gained at a run. The networks would take it for a leap.
     aims: dict[str, Aim]
     turns: dict[int, Turn]  # by segment
+    stops: list[PathKeys]  # each foot's keys, before there were steps between them
+    played: Array  # (frames,) 1 where a move has the whole body, and needs no rules to keep its balance
+    grips: Array  # (frames, 2) as the moves have them
 
 
 def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
@@ -117,6 +120,9 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
             if name in timeline.tracks
         },
         turns=_turns(body, timeline, bearing),
+        stops=feet,
+        played=np.zeros(len(frames)),
+        grips=np.full((len(frames), 2), RELAXED_GRIP),
     )
 
 

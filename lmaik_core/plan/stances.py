@@ -75,7 +75,7 @@ def key_free_feet(body: Body, timeline: Timeline, left: Array) -> tuple[list[Pat
     if own[0] and own[1] and fully_obeyed and feet_keyed[others_keyed].all() and not is_led:
         return [own[0].spanning(last), own[1].spanning(last)], []
 
-    footprint = (body.rest[FEET] - body.stance) @ body.facing * LEVEL / body.scale
+    footprint = footprint_of(body)
     if timeline.route is None:
         stances = _follow(body, timeline, _leaders(body, timeline), left, footprint)
     else:
@@ -88,6 +88,11 @@ def key_free_feet(body: Body, timeline: Timeline, left: Array) -> tuple[list[Pat
         for name, offset in zip(FOOT_NAMES, footprint, strict=True)
     ]
     return feet, [stance for stance in stances if stance.passing]
+
+
+def footprint_of(body: Body) -> Array:
+    """(2, 3): the ankles at rest, from their middle and as the body sees them."""
+    return (body.rest[FEET] - body.stance) @ body.facing * LEVEL / body.scale
 
 
 def _leaders(body: Body, timeline: Timeline) -> _Leaders:

@@ -12,7 +12,7 @@ from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
 from ..maths.signals import lerp, wrap
 from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS
-from ..shot import SLIDERS, Shot, Track
+from ..shot import SLIDERS, Move, Shot, Track
 from . import loops, routes
 from .keys import SHUFFLE, PathKeys
 from .loops import Loop
@@ -47,6 +47,7 @@ class Timeline:
     loop: Loop | None
     manner: Manner | None
     manner_strength: Array  # (frames,)
+    moves: tuple[Move, ...]  # on its own frames
     # (frames,) once the ground is taken out of the keys: its level where they tell, or -inf
     relief: Array | None = None
 
@@ -110,7 +111,13 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         loop=loop,
         manner=manner if np.any(shot.manner_strength) else None,
         manner_strength=on_timeline(shot.manner_strength),
+        moves=tuple(_earlier(move, first) for move in shot.moves if first <= move.frame_start < last),
     )
+
+
+def _earlier(move: Move, frames: int) -> Move:
+    end = None if move.frame_end is None else move.frame_end - frames
+    return replace(move, frame_start=move.frame_start - frames, frame_end=end)
 
 
 def beginning(shot: Shot) -> int:
@@ -158,6 +165,9 @@ def _extent(shot: Shot, tracks: dict[str, Track]) -> tuple[int, int]:
     late = [track.frames - end for track in tracks.values() if track.frames[-1] > end]
     first = start - _overhang(early, shot.fps)
     last = max(end + _overhang(late, shot.fps), first + 2)
+    # Where a move is played depends on those before it. One that comes soon is already being led into.
+    starts = [move.frame_start for move in shot.moves if move.frame_start < end + _CONTEXT_SECONDS * shot.fps]
+    first, last = min([first, *starts]), max([last, *(frame + 1 for frame in starts)])
     # A character that stands starts from rest and comes to rest; one in mid-stride is already on its way.
     rest = round(_REST_SECONDS * shot.fps)
     return first - rest * _stands(tracks, first, rest), last + rest * _stands(tracks, last - rest, rest)

@@ -1,6 +1,6 @@
 """Measuring a flat hand, a relaxed one and a fist in capture with moving fingers.
 
-python -m lmaik_core.training.hand_shapes FOLDER... > lmaik_core/ik/hand_shapes.py
+python -m lmaik_core.training.hand_shapes FOLDER... > lmaik_core/rig/hand_shapes.py
 """
 
 import sys

@@ -1,0 +1,141 @@
+"""What the animator's keys do to a move: they time it, turn it, and bend its paths."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths.rotations import Array, Y, middle, norm, on_ground, to_yaw
+from ..maths.signals import changes, fade, mix, slope, smooth, smoothstep, summed, widen
+from ..plan.keys import SHUFFLE, SLACK_SECONDS, PathKeys
+from ..plan.timeline import OBEYED, Timeline
+from ..rig.body import Body
+from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEGS, PATH_NAMES, PATHS, TRUNK_PATHS
+from ..shot import Track
+from .clip import BLEND_SECONDS, FPS, PALM, Clip
+from .sequence import Cue
+
+_FOLLOW_THROUGH, _ARRIVED = 0.35, 0.25  # m past its fastest, and the share of that speed, at which a joint has arrived
+_EASE_SECONDS = 0.1  # a clip that begins or ends in motion gathers its speed, and sheds it
+_REACHING = 0.25, 0.5  # m from the feet: a hand or foot that is further out says which way the move goes
+_ARMS_SLACK = 0.15  # m of a miss that a limb makes up without the feet
+_TOUCHING = 0.35, 0.2  # m between the wrists
+_PALM_CLEARANCE = 0.03  # m
+
+
+def keys_between(timeline: Timeline, path: int, first: int, last: int) -> PathKeys:
+    """The obeyed keys of a path from one frame to another."""
+    if not (keys := timeline.keys(PATH_NAMES[path])):
+        return PathKeys(np.zeros(0, int), np.zeros((0, 3)))
+    due = (keys.times >= first) & (keys.times <= last) & (timeline.influence[PATH_NAMES[path]][keys.times] >= OBEYED)
+    return PathKeys(keys.times[due], keys.positions[due])
+
+
+def rig_points(body: Body, clip: Clip, floor: Array) -> Array:
+    """(frames, PATHS, 3) on a rig's proportions. Palms lie on the floor, and hands that touch still do."""
+    joints = body.pose_joints(clip.rotations)
+    points = joints[:, PATHS] + middle(clip.joints[:, FEET] - joints[:, FEET])[:, None]
+    hands, theirs = points[:, ARMS], clip.points[:, ARMS]
+    hands += touching(clip)[:, None, None] * (theirs - hands - middle(theirs - hands)[:, None])
+    points[:, ARMS] = mix(hands, theirs + (floor + _PALM_CLEARANCE - PALM)[..., None, None] * Y, clip.palms)
+    points[:, LEGS] = clip.points[:, LEGS]
+    return points
+
+
+def touching(clip: Clip) -> Array:
+    return fade(norm(clip.points[:, 0] - clip.points[:, 1]), *_TOUCHING)
+
+
+def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:
+    """The clip's own time on some frames. A path's only key is where that path arrives from its fastest movement."""
+    known = [(cue.first, 0), (cue.last, len(cue.clip) - 1)]
+    for path in np.argsort(-np.ptp(cue.clip.points, axis=0).sum(axis=1))[:2]:
+        if len(times := keys_between(timeline, path, cue.first + 1, cue.last - 1).times) == 1:
+            arrival = np.clip(_arrival(cue.clip.points[:, path]), 0.5, len(cue.clip) - 1.5)
+            # The strike itself keeps its pace, however the rest is stretched.
+            strike = min(BLEND_SECONDS, arrival / FPS, (times[0] - cue.first) / timeline.fps) / 2
+            known[1:1] = (times[0] - strike * timeline.fps, arrival - strike * FPS), (times[0], arrival)
+            break
+    return smooth(np.interp(np.arange(timeline.frames + 1), *zip(*known, strict=True)), _EASE_SECONDS * timeline.fps)[
+        frames
+    ]
+
+
+def _arrival(path: Array) -> int:
+    speeds = norm(slope(path))
+    # A hand may come back as fast as it went.
+    fastest = int((speeds * (slope(norm(path - path[0])) > 0)).argmax())
+    after = speeds[fastest:]
+    done = (after < _ARRIVED * after[0]) | (summed(after[1:]) > _FOLLOW_THROUGH)
+    return fastest + int((done | np.append((changes(after) > 0) & (after[1:] < after[0]), True)).argmax())
+
+
+def aimed(body: Body, timeline: Timeline, clip: Clip, cue: Cue, begin: int) -> tuple[float, Array]:
+    """The turn about its first stance, and then the level shift, that take a placed clip towards its keys.
+
+    The trunk's last key counts, or else the first of a limb. The clip's rows are the frames from `begin`.
+    """
+    centre, points = middle(clip.points[:1, LEGS])[0], rig_points(body, clip, np.zeros(()))
+    for path in (*range(TRUNK_PATHS.start, TRUNK_PATHS.stop), *range(LEGS.stop)[::-1]):
+        times, places, _ = keys_between(timeline, path, cue.first, cue.end)
+        if not len(times):
+            continue
+        key = -1 if path >= HIPS_PATH else 0
+        row, track = times[key] - begin, timeline.tracks[PATH_NAMES[path]]
+        own, asked = on_ground(points[row, path] - centre), on_ground(places[key] - centre)
+        yaw = np.angle(asked * own.conj()) * fade(min(abs(own), abs(asked)), *_REACHING) * (path < HIPS_PATH)
+        if path == HIPS_PATH and (keyed := track.rotation_keys()) and times[key] in keyed[0]:
+            turn = body.figure_rotation(HIPS, keyed[1][keyed[0].searchsorted(times[key])])
+            yaw = to_yaw(turn[:, 0]) - to_yaw(clip.rotations[row, HIPS, :, 0])
+        miss = asked - own * np.exp(1j * yaw)
+        miss *= max(1 - _ARMS_SLACK * (path < HIPS_PATH) / (abs(miss) + 1e-9), 0)
+        return float(yaw), np.array([miss.imag, 0, miss.real])
+    return 0.0, np.zeros(3)
+
+
+def taken_up(misses: PathKeys, clock: Array) -> tuple[Array, Array]:
+    """Shifts (rows, 3) that make up some misses, and how near (rows,) a miss is: 0 when `clock` is 1 away from all."""
+    if not len(misses.times):
+        return np.zeros((len(clock), 3)), np.zeros(len(clock))
+    ticks = clock[misses.times]
+    places = np.interp(clock, ticks, np.arange(len(ticks)))
+    near = fade(abs(clock - ticks[places.round().astype(int)]), 1, 0)
+    shifts = PathKeys(np.arange(len(ticks)), misses.positions).at(np.floor(places) + smoothstep(places % 1))
+    return shifts * near[:, None], near
+
+
+def with_keys(timeline: Timeline, own: Timeline, name: str, keys: PathKeys, influence: Array) -> Timeline:
+    """With other keys for a target. Those on the frames of the animator's `own` keep their rotations."""
+    frames, rotations = keys.times.astype(int), None
+    if (track := own.tracks.get(name)) and track.rotations is not None:
+        rotations = np.full((timeline.frames, 3, 3), np.nan)
+        rotations[track.frames] = track.rotations
+        rotations = rotations[frames]
+    tracks = timeline.tracks | {name: Track(frames, keys.positions, rotations, track.path if track else "generated")}
+    return replace(timeline, tracks=tracks, influence=timeline.influence | {name: influence})
+
+
+def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, played: Array, firm: Array) -> Timeline:
+    """Keys for a hand or the trunk on every frame that is `played`: its points, bent through the animator's `own`.
+
+    They are obeyed near those, and as far as the move is `firm` about them. A hand that the animator holds stays held.
+    """
+    name, frames, inside = PATH_NAMES[path], np.arange(timeline.frames), played > 0
+    keys, claimed = keys_between(own, path, 0, timeline.frames), np.zeros(timeline.frames, bool)
+    if not inside.any() or not (len(keys.times) or (firm * played).any()):
+        return timeline
+    claimed[keys.times] = True
+    if path < ARMS.stop and name in own.tracks and own.tracks[name].path != "loose":
+        for hold in np.flatnonzero(norm(changes(keys.positions)) < SHUFFLE):
+            claimed[keys.times[hold] : keys.times[hold + 1]] = True
+    times = frames[claimed & (widen(played, 1) > 0)]
+    misses = PathKeys(times, keys.at(times) - points[times]) if len(times) else PathKeys(times, points[times])
+    shifts, near = taken_up(misses, frames / (SLACK_SECONDS * timeline.fps))
+
+    # Outside the moves, a target counts from one of its keys to the next move, and from the last move to a key.
+    stretches, free = summed(changes(inside * 1.0) > 0) - (played < 1) * (slope(played) > 0), ~inside[keys.times]
+    is_keyed = np.isin(stretches, stretches[keys.times[free]]) | claimed
+    influence = mix(own.influence.get(name, 0 * played) * is_keyed, firm, played)
+    influence = np.maximum(influence, smoothstep(2 * near))
+    dense = inside | (near > 0) & ~is_keyed
+    laid = PathKeys(frames[dense], (points + shifts)[dense]).plus(keys.times, keys.positions)
+    return with_keys(timeline, own, name, laid, influence)

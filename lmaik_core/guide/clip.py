@@ -1,0 +1,170 @@
+"""Captured movement on the figure, standing on level ground. Its feet and palms are quite still while they rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..maths.rotations import LEVEL, Array, X, Y, blend, dot, from_axes, from_yaw, middle, norm, on_ground, to_yaw
+from ..maths.signals import along_time, changes, fade, integrate, larger_step, mix, slope, smooth, spline, spread
+from ..motion import Motion
+from ..plan.terrain import standing_level
+from ..rig import hand_shapes
+from ..rig.body import Body
+from ..rig.figure import (
+    ARMS,
+    CHEST,
+    ENDS,
+    FEET,
+    HEAD,
+    HIPS,
+    HIPS_PATH,
+    JOINTS,
+    KNEES,
+    LEGS,
+    LIMB_PATHS,
+    MIRRORED,
+    NECK,
+    ON_FLOOR,
+    PATHS,
+    SEGMENTS,
+    TOES,
+    forward_kinematics,
+)
+from ..rig.hands import THUMB, find_hands
+from ..shot import RELAXED_GRIP
+from .windows import OTHER_SIDE
+
+FPS = 24
+BLEND_SECONDS = 0.5  # from one movement into another
+PALM = -0.05  # m from a standing ankle up to a wrist that bears weight
+STANDING = np.array([0.82, 1.4, 0.45, 0])  # as `Clip.postures` has it
+
+_RESTING_HEIGHTS = np.array([0.0 if "foot" in joint else -0.04 if "_" in joint else 0.03 for joint in JOINTS])
+_MOVING, _STILL = 0.3, 0.15  # m/s
+_BEARING = 0.3  # m
+_PALM_DOWN = 0.12, 0.06  # m over its resting height
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    rotations: Array  # (frames, SEGMENTS, 3, 3)
+    points: Array  # (frames, PATHS, 3); the wrists and ankles are the performer's own
+    grips: Array  # (frames, 2)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def joints(self) -> Array:
+        return forward_kinematics(self.rotations) + self.points[:, HIPS_PATH, None]
+
+    @cached_property
+    def postures(self) -> Array:
+        """(frames, 4), alike wherever a pose is: the heights of the hips, head and lower knee, and the belly's rise."""
+        heights = self.joints[..., 1]
+        belly = self.rotations[:, HIPS, 1, 2] / 4
+        return np.column_stack([heights[:, HIPS], heights[:, HEAD], heights[:, KNEES].min(axis=1), belly])
+
+    @cached_property
+    def palms(self) -> Array:
+        """(frames, 2): 1 where a hand is on the floor."""
+        return fade(self.points[:, ARMS, 1] - PALM, *np.multiply(_PALM_DOWN, 2))
+
+    def yaw(self, frame: int) -> float:
+        """A fighter stands side on, and looks where the action goes."""
+        return float(to_yaw(self.rotations[frame, CHEST, :, 0] + 3 * self.rotations[frame, HEAD, :, 0]))
+
+    def at(self, times: Array) -> "Clip":
+        """At rising fractional frames. The first pose and the last hold."""
+        columns, points, grips = (spline(part, times.clip(0, len(self) - 1)) for part in self._parts())
+        return Clip(from_axes(columns[..., 0], columns[..., 1]), points, grips.clip(0, 1))
+
+    def rows(self, rows: slice | Array) -> "Clip":
+        return Clip(*(part[rows] for part in self._parts()))
+
+    def followed_by(self, other: "Clip") -> "Clip":
+        return Clip(*map(np.concatenate, zip(self._parts(), other._parts(), strict=True)))
+
+    def moved(self, yaw: float | Array, shift: Array) -> "Clip":
+        """Turned about the origin and then shifted: all of it, or each frame in its own way."""
+        turn = from_yaw(np.asarray(yaw))
+        points = self.points @ turn.swapaxes(-1, -2) + shift[..., None, :]
+        return Clip(turn[..., None, :, :] @ self.rotations, points, self.grips)
+
+    def mirrored(self) -> "Clip":
+        flip = 1 - 2 * X
+        rotations = self.rotations[:, MIRRORED[:SEGMENTS]] * np.outer(flip, flip)
+        return Clip(rotations, self.points[:, OTHER_SIDE[: len(PATHS)]] * flip, self.grips[:, ::-1])
+
+    def mixed(self, other: "Clip", shares: Array) -> "Clip":
+        rotations = blend(self.rotations, other.rotations, shares[:, None])
+        return Clip(rotations, mix(self.points, other.points, shares), mix(self.grips, other.grips, shares))
+
+    def fit(self, other: "Clip", frame: int) -> tuple[float, Array]:
+        """The turn and the level shift that bring its first pose nearest to one of another clip, low joints most."""
+        ours, theirs = self.joints[0], other.joints[frame]
+        lines, lefts = (on_ground(joints - joints.mean(axis=0)) for joints in (ours, theirs)), self.rotations[0]
+        lefts = on_ground(np.array([lefts, other.rotations[frame]])[:, :NECK, :, 0])
+        yaw = float(np.angle(np.vdot(*lines) + np.vdot(*lefts)))
+        bearing = np.exp(-(ours + theirs)[:, 1] / _BEARING)
+        return yaw, bearing @ (theirs - ours @ from_yaw(np.array(-yaw))) / bearing.sum() * LEVEL
+
+    def _parts(self) -> tuple[Array, Array, Array]:
+        return self.rotations, self.points, self.grips
+
+
+def captured(body: Body, motion: Motion) -> Clip:
+    """Any motion at `FPS`, with whatever bears its weight put on the ground."""
+    count = max(round((len(motion.heads) - 1) * FPS / motion.fps), 1) + 1
+    rows = np.arange(max(len(motion.heads), 2)) % len(motion.heads)  # a single pose is held
+    rotations, own = body.figure_pose(motion)[rows], body.joints(motion)[rows] / body.scale
+    heights = own[..., 1] - _RESTING_HEIGHTS
+    heights[:, TOES] -= body.toe_offsets[:, 1] / body.scale - _RESTING_HEIGHTS[TOES]
+    bearing = (heights < heights.min(axis=1, keepdims=True) + ON_FLOOR) & (abs(slope(heights)) * motion.fps < _STILL)
+    own -= standing_level(heights, bearing, motion.fps)[:, None, None] * Y
+    joints = forward_kinematics(rotations)
+    joints = joints + middle(own[:, FEET] - joints[:, FEET])[:, None]
+    joints[:, ENDS] = own[:, ENDS]
+    return Clip(rotations, joints[:, PATHS], _grips(body, motion)[rows]).at(spread(len(rows), count))
+
+
+def _grips(body: Body, motion: Motion) -> Array:
+    """(frames, 2), by how far the fingers' middle bones are bent from the palm. Without fingers, a hand is relaxed."""
+    shapes = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])[:, 1:, 1, 0].mean(axis=1)
+    grips = np.full((len(motion.heads), 2), RELAXED_GRIP)
+    for side, hand in enumerate(find_hands(body)):
+        fingers = [finger for finger in hand.fingers if finger.digit != THUMB and finger.bones[0] in motion.bones]
+        straight = []
+        for finger in fingers:
+            bones = [body.skeleton.parents[finger.bones[0]], finger.bones[len(finger.bones) // 2]]
+            palm, bone = motion.carry(bones, body.skeleton.heads[bones])[0].swapaxes(0, 1)
+            straight.append(dot(palm @ hand.axes[:, 0], bone @ finger.directions[len(finger.bones) // 2]))
+        if straight:
+            grips[:, side] = np.interp(-np.mean(straight, axis=0), -shapes, (0, RELAXED_GRIP, 1))
+    return grips
+
+
+def finished(clip: Clip) -> Clip:
+    """Starting at the origin and facing +Z, with its contacts locked."""
+    clip = clip.moved(0.0, -middle(clip.points[:1, LEGS])[0] * LEVEL).moved(-clip.yaw(0), np.zeros(3))
+    points, ends = clip.points.copy(), clip.points[:, LIMB_PATHS].copy()
+    lifts = ends[..., 1] - (PALM, PALM, 0, 0)
+    down = np.concatenate([fade(lifts[:, ARMS], *_PALM_DOWN), np.ones((len(clip), 2))], axis=1)
+    resting = fade(norm(changes(ends)) * FPS, _MOVING, _STILL) * np.minimum(down[1:], down[:-1])
+    # An ankle that rests a little off the ground is on it, and one that is higher is on its toes.
+    snapped = np.concatenate([down[:, ARMS], fade(lifts[:, LEGS], ON_FLOOR, ON_FLOOR / 2)], axis=1)
+    ends[..., 1] -= np.minimum(lifts, 0) + np.maximum(lifts, 0) * snapped * smooth(larger_step(resting), 1)
+    free = along_time(1 - resting, ends)
+    locked = integrate(changes(ends) * free, 1 / (free**2 + 1e-9), ends, np.ones_like(ends[..., :1]))
+    points[:, LIMB_PATHS] = mix(ends, locked, smooth(down, 1))
+    return Clip(clip.rotations, points, clip.grips)
+
+
+def joined(first: Clip, second: Clip) -> Clip:
+    """The second goes on from the first's last pose, and they overlap a little."""
+    overlap = min(round(BLEND_SECONDS * FPS), len(first) // 2, len(second) // 2)
+    second = second.moved(*second.fit(first, -overlap))
+    shares = fade(np.arange(overlap), -1, overlap)
+    seam = first.rows(slice(-overlap, None)).mixed(second.rows(slice(overlap)), shares)
+    return first.rows(slice(-overlap)).followed_by(seam).followed_by(second.rows(slice(overlap, None)))

@@ -1,0 +1,122 @@
+"""Which clip plays when. Between two poses that are far apart goes the built-in move that links them best."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..maths.rotations import Array, norm
+from ..maths.signals import fade, wrap
+from ..plan.timeline import FOOT_NAMES, OBEYED, Timeline
+from ..rig.body import Body
+from ..rig.figure import AT_EASE, HIPS_PATH, LEGS, PATH_NAMES, TRUNK_PATHS
+from ..shot import Move
+from .clip import BLEND_SECONDS, STANDING, Clip, captured, finished
+from .moves import built_in_moves, clips_named, frames_of
+
+_LOW = 0.75  # of their standing height: hips that are lower stay down when a move ends
+_UNLIKE = 0.3  # m between postures: too far to blend from one to the other
+_PACE_SAY = 0.1  # m of that for a link that is played e times too fast or too slow
+_CLEAR_TURN = np.radians(40), np.radians(70)
+_GESTURE, _GOES_AWAY = 0.2, 0.5  # m that the hips and feet move: at most in a gesture, and at least to leave a seat
+
+
+@dataclass(frozen=True, eq=False)
+class Cue:
+    clip: Clip
+    first: int
+    last: int
+    upper: bool = False
+    held: int = 0  # frames for which its last pose then stays
+
+    @property
+    def end(self) -> int:
+        return self.last + self.held
+
+    def headings(self, placed: Clip) -> Array:
+        """The yaws in which the body comes to its clip and leaves it. Less than a clear turn is undone."""
+        turn = wrap(np.array(placed.yaw(-1) - placed.yaw(0)))
+        return placed.yaw(0) - self.clip.yaw(0) + np.array([0, turn * fade(abs(turn), *_CLEAR_TURN)])
+
+
+def is_low(posture: Array) -> bool:
+    return bool(posture[0] < _LOW * STANDING[0])
+
+
+def cues_of(body: Body, timeline: Timeline) -> list[Cue]:
+    """Those for the whole body in order, and then those for the upper body."""
+    whole: list[Cue] = []
+    upper = []
+    for move in sorted(timeline.moves, key=lambda move: move.frame_start):
+        if move.part == "whole":
+            whole += _rise(timeline, whole, move.frame_start)
+        now = whole[-1].clip.postures[-1] if whole else STANDING
+        cue = _cue(body, move, now, timeline.fps)
+        if move.part == "upper" or (is_low(now) and _sits_up(now) and _is_gesture(cue.clip)):
+            upper.append(replace(cue, upper=True))
+            continue
+        if (free := max(whole[-1].last if whole else -1, last_led(timeline, cue.first))) >= 0:
+            whole += link(now, cue.clip.postures[0], free, cue.first, timeline.fps)
+        whole.append(cue)
+    whole += _rise(timeline, whole, timeline.frames)
+    # A low pose stays, and so does any other if there is no time to stand at ease before the next move.
+    for index, (cue, then) in enumerate(zip(whole, [*(cue.first for cue in whole[1:]), None], strict=False)):
+        if is_low(cue.clip.postures[-1]) or (then is not None and then - cue.last < 2 * BLEND_SECONDS * timeline.fps):
+            whole[index] = replace(cue, held=(timeline.frames - 1 if then is None else then) - cue.last)
+    return whole + upper
+
+
+def last_led(timeline: Timeline, frame: int) -> int:
+    """The last frame before this one on which a key or the start of a route says where the body is, or else -1."""
+    keyed = [track.frames for name, track in timeline.tracks.items() if name in PATH_NAMES[LEGS.start :]]
+    frames = np.concatenate([[-1 if timeline.route is None else 0], *keyed])
+    return int(frames[frames < max(frame, 1)].max())
+
+
+def link(start: Array, end: Array, earliest: int, latest: int, fps: float) -> list[Cue]:
+    """The way from one posture to another, as late as may be between two frames. None if a blend will do."""
+    apart = norm(end - start) * (is_low(start) or is_low(end))
+    if apart < _UNLIKE or latest - earliest < BLEND_SECONDS * fps:
+        return []
+
+    def cost(clip: Clip) -> float:
+        haste = abs(np.log(frames_of(clip, fps) / min(latest - earliest, 2 * frames_of(clip, fps))))
+        return float(norm(clip.postures[[0, -1]] - (start, end)).sum() + _PACE_SAY * haste)
+
+    clip = min((move.clip for move in built_in_moves()), key=cost)
+    return [Cue(clip, max(latest - frames_of(clip, fps), earliest), latest)] * bool(cost(clip) < apart)
+
+
+def _cue(body: Body, move: Move, posture: Array, fps: float) -> Cue:
+    clips = clips_named(move.name) if isinstance(move.name, str) else [finished(captured(body, move.name))]
+    clip = min(clips, key=lambda clip: float(norm(clip.postures[0] - posture)))
+    last = move.frame_start + frames_of(clip, fps) if move.frame_end is None else move.frame_end
+    return Cue(clip.mirrored() if move.side == "left" else clip, move.frame_start, last)
+
+
+def _sits_up(posture: Array) -> bool:
+    return bool(posture[1] - posture[0] > _LOW * (STANDING[1] - STANDING[0]))
+
+
+def _is_gesture(clip: Clip) -> bool:
+    still = np.ptp(clip.points[:, LEGS.start : HIPS_PATH + 1], axis=0).max() < _GESTURE
+    return still and not is_low(clip.postures[0])
+
+
+def _rise(timeline: Timeline, cues: list[Cue], before: int) -> list[Cue]:
+    """After a move that ends low, the way up for a key before some frame that stands the body or takes it away."""
+    if not cues or not is_low(posture := cues[-1].clip.postures[-1]):
+        return []
+    last, times = cues[-1].last, []
+    for name in PATH_NAMES[LEGS.start :]:
+        if not (track := timeline.tracks.get(name)):
+            continue
+        due = (track.frames > last) & (track.frames < before) & (timeline.influence[name][track.frames] >= OBEYED)
+        if name in FOOT_NAMES:  # half of the time is left for the walk
+            gone = norm(track.positions - track.position_at(cues[-1].first)) > _GOES_AWAY
+            gone |= track.frames[0] > last
+            times += ((track.frames[due & gone] + last) // 2).tolist()
+        elif name in PATH_NAMES[TRUNK_PATHS]:
+            levels = np.nan_to_num(timeline.terrain.level_near(track.positions, AT_EASE[PATH_NAMES.index(name), 1]))
+            high = track.positions[:, 1] - levels > AT_EASE[PATH_NAMES.index(name), 1] - (1 - _LOW) * STANDING[0]
+            times += track.frames[due & high].tolist()
+    return link(posture, STANDING, last, min(times), timeline.fps) if times else []
