@@ -6,6 +6,7 @@ from typing import Any
 
 import addon_utils
 import bpy
+from bpy.app.handlers import persistent
 from bpy.types import Context, Scene
 
 from ...lmaik_core.errors import LmaikError
@@ -42,12 +43,21 @@ def working_on(context: Context, scene: Scene, **more: Any) -> Any:
     return context.temp_override(scene=scene, view_layer=layer, collection=scene.collection, **nothing, **more)
 
 
+@persistent
+def _mend_context(*_: Any) -> None:
+    """Up to 4.3, `bpy.context` goes on pointing at the scene of whoever last read this, as Rigify does.
+
+    Once that file is closed, a glTF export or import would write to freed memory. Reading it again mends the pointer.
+    """
+    bpy.context.layer_collection  # noqa: B018
+
+
 @contextmanager
 def exporting(context: Context, scene: Scene, exporter: str) -> Iterator[None]:
     """Operators work on this scene, and the exporter's add-on is on."""
-    # Up to 4.3, `bpy.context` goes on pointing at the scene of whoever last read this, as Rigify does. Once that file
-    # is closed, glTF's change of the window's scene would write to freed memory. Reading it again mends the pointer.
-    _ = bpy.context.layer_collection
+    _mend_context()
+    if _mend_context not in bpy.app.handlers.load_post:  # for the rest of this run, as it now points at this scene
+        bpy.app.handlers.load_post.append(_mend_context)
     window, home, view_layer = bpy.context.window, context.scene, context.view_layer
     was_on = addon_utils.check(exporter)[1]
     if not was_on:
