@@ -139,6 +139,8 @@ def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> 
 
 def _stepping_clock(body: Body, key: Asked, ankle: Array, fps: float) -> Array | None:
     """A foot that is put somewhere else on the ground stays there until it is lifted, and so does not skate."""
+    if len(ankle) < 2:
+        return None
     resting = stillness(ankle[:, None] / body.scale, fps)[:, 0]
     lifts = abs(key.positions - ankle)[key.placed, 1] / body.scale
     return (1.001 - resting).cumsum() if lifts.max(initial=0) < ON_FLOOR / 2 and resting.min() < 0.5 else None

@@ -19,6 +19,7 @@ from .between import Generate, freedom, pass_through, perform_between
 from .carry import carried
 from .clips import loop_travel, played, rows_of, with_bones
 from .excerpts import over_frames
+from .in_place import filled_on_the_move
 from .keyed import ask, meet_keys
 from .mood import in_mood
 from .spread import REACH_SECONDS
@@ -41,7 +42,7 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
         clip = carried(body, shot, shot.route, _closed(body, base) if loop_travel(body, base) is None else base)
         shot = replace(shot, route=None, route_progress=None, loop=shot.loop and loop_travel(body, clip) is not None)
     if shot.fill:
-        clip = _filled(body, shot, clip, generate)
+        clip = filled_on_the_move(body, shot, clip, lambda asked, moving: _filled(body, asked, moving, generate))
     if shot.loop and loop_travel(body, clip) is None:
         clip = _closed(body, clip)
     poses, known = _with_pose_keys(shot, clip, np.zeros(len(frames), bool))

@@ -71,6 +71,8 @@ def read_poses(value: Any, rig: Bvh, read: Reader) -> tuple[Motion, ...]:
         row = whole(f"{name}.clip_frame", pose.get("clip_frame", 1), 1, MAX_FRAMES)
         motion = on_rig(read(text(f"{name}.clip", pose["clip"])), rig, row, row)
         poses.append(replace(motion, frame_start=whole(f"{name}.frame", pose["frame"])))
+        if any(other.frame_start == poses[-1].frame_start for other in poses[:-1]):
+            raise LmaikError(f"{name} is a second pose on frame {pose['frame']}; give each pose a frame of its own")
     return tuple(poses)
 
 

@@ -73,6 +73,8 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
         start, end = (whole(name, given[name]) if name in given else None for name in ("frame_start", "frame_end"))
 
         tracks, fps = _keys_from_clip(rig, start, end) if "keys_from" in given else ({}, base.fps if base else 24.0)
+        if base and abs(number("fps", given.get("fps", fps), MIN_FPS, MAX_FPS) / base.fps - 1) > 0.01:
+            raise LmaikError(f"'fps' cannot retime the base, which has {base.fps:g} frames a second; leave it out")
         keyed = {target: read_track(target, keys) for target, keys in _section(given, "keys", TARGETS).items()}
         tracks = {target: track for target, track in (tracks | keyed).items() if track}
         fps = number("fps", given.get("fps", fps), MIN_FPS, MAX_FPS)

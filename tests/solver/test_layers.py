@@ -259,7 +259,15 @@ def test_a_shot_file_takes_poses_from_clips(folder):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"base": "gone.bvh"}, {"base": "empty.bvh"}, {"base": []}, {"base": "walk.bvh", "fill": [9, 3]}, {"poses": [{}]}],
+    [
+        {"base": "gone.bvh"},
+        {"base": "empty.bvh"},
+        {"base": []},
+        {"base": "walk.bvh", "fill": [9, 3]},
+        {"poses": [{}]},
+        {"base": "walk.bvh", "fps": 97},
+        {"poses": [{"frame": 5, "clip": "walk.bvh"}] * 2},
+    ],
 )
 def test_a_shot_file_refuses_a_bad_base(folder, fields):
     with pytest.raises(LmaikError):
