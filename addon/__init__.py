@@ -1,41 +1,32 @@
-"""LMA-IK in Blender. May import bpy and `lmaik_core`; torch is imported by `engine` alone, on first use."""
+"""LMA-IK in Blender. Each folder imports only those before it: blender, rigs, takes, bake, live, export, ui.
+
+torch is imported by `bake.engine` alone, on first use.
+"""
+
+from contextlib import ExitStack
 
 import bpy
 
-from . import live
-from .ui import (
-    export,
-    layers,
-    long_operator,
-    mannequin,
-    manners,
-    operators,
-    overlay,
-    panels,
-    presets,
-    properties,
-    takes,
-    travel,
-)
+from .live.hooks import install_hooks
+from .ui import export, layers, mannequin, manners, operators, panels, presets, properties, travel
+from .ui import takes as take_list
+from .ui.long_operator import stop_work
+from .ui.overlay import install_overlay
 
-_MODULES = (properties, presets, manners, operators, layers, takes, travel, mannequin, export, panels)
+_MODULES = (properties, presets, manners, operators, layers, take_list, travel, mannequin, export, panels)
+_registered = ExitStack()  # closing it undoes all of `register`
 
 
 def register() -> None:
-    for module in _MODULES:
-        for cls in module.CLASSES:
-            bpy.utils.register_class(cls)
-    properties.attach()
-    live.start()
-    overlay.start()
+    manners.load_pictures(_registered)
+    for cls in (cls for module in _MODULES for cls in module.CLASSES):
+        bpy.utils.register_class(cls)
+        _registered.callback(bpy.utils.unregister_class, cls)
+    properties.attach(_registered)
+    install_hooks(_registered)
+    install_overlay(_registered)
+    _registered.callback(stop_work)
 
 
 def unregister() -> None:
-    long_operator.stop()
-    overlay.stop()
-    live.stop()
-    properties.detach()
-    manners.forget_pictures()
-    for module in reversed(_MODULES):
-        for cls in reversed(module.CLASSES):
-            bpy.utils.unregister_class(cls)
+    _registered.close()

@@ -24,7 +24,7 @@ from tools.wheels import ROOT
 
 from .timing import duration, faster
 
-COMPARISONS = ("solve", "bake", "live", "first", "export", "loop", "long")
+COMPARISONS = ("solve", "bake", "live", "drag", "growth", "first", "export", "loop", "long")
 FEATURES = {"features": "In Blender, by scene and frames", "files": "Without Blender, on the mannequin"}
 WITHOUT_BLENDER = {"solve", "loop", "files"}
 PAGE = ROOT / "docs" / "speed.md"

@@ -38,6 +38,9 @@ LAYERS = [
     ["evaluate*"],
     ["cli*", "__main__"],
 ]
+# The same for the add-on's folders.
+ADDON_LAYERS = ["blender", "rigs", "takes", "bake", "live", "export", "ui"]
+
 ZIPPED = build_addon.extension_files().keys()
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
@@ -104,6 +107,21 @@ def test_the_core_imports_only_downwards():
     ]
     assert upwards == []
     assert not any(reached(module) & {"addon"} for module in core)
+
+
+def test_the_add_on_imports_only_downwards():
+    layers = {name: ADDON_LAYERS.index(name.split(".")[1]) for name in MODULES if name.startswith("addon.")}
+    upwards = [
+        (one, other) for one in layers for other in imports(one, True) & layers.keys() if layers[other] > layers[one]
+    ]
+    assert upwards == []
+
+
+def test_the_add_on_remembers_nothing_in_globals_and_its_lowest_folder_knows_none_of_its_settings():
+    for name in (name for name in MODULES if name.startswith("addon")):
+        nodes = list(ast.walk(ast.parse(MODULES[name].read_text(encoding="utf-8"))))
+        assert not any(isinstance(node, ast.Global) for node in nodes), f"{name} must keep that in the session"
+        assert not (name.startswith("addon.blender") and any(getattr(node, "attr", "") == "lmaik" for node in nodes))
 
 
 def test_reading_files_needs_only_their_libraries():

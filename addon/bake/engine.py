@@ -3,6 +3,7 @@
 import sys
 import sysconfig
 import tomllib
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,23 +13,26 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.shot import Shot
+from ..blender.session import session
 
 MANIFEST = Path(__file__).parents[2] / "blender_manifest.toml"
 _WAY_OUT = "the portable LMA-IK zip, which needs no PyTorch"
 
-failure = ""
-"""Why torch did not load when it was last tried, for the panel to show."""
+
+@dataclass
+class Loading:
+    failure: str = ""  # why torch did not load when it was last tried, for the panel to show
 
 
 def core(name: str) -> ModuleType:
     """A module of `lmaik_core` that imports the zip's array library."""
-    global failure
+    loading = session.state(Loading)
     try:
         import_module("...lmaik_core.learned.arrays", __package__)
     except Exception as error:  # a torch that cannot run here fails in many ways, OSError among them
-        failure = _diagnose(error)
-        raise LmaikError(failure) from error
-    failure = ""
+        loading.failure = _diagnose(error)
+        raise LmaikError(loading.failure) from error
+    loading.failure = ""
     return import_module(f"...lmaik_core.{name}", __package__)
 
 

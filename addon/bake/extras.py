@@ -1,192 +1,184 @@
-"""What pose keys do to the extras: fingers, props, tails and all other bones that are no part of the body.
+"""The extras: fingers, props, tails and all other bones that are no part of the body.
 
-Those that a base has curves for are bent to the poses on each bake. The others get ordinary keys in the take, which
-remembers them, so that they can go again with their pose.
+A bake gives them the grips and the pose keys. One that the animator has keyed, or posed by hand, is theirs.
 """
 
-import json
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterable
+from contextlib import nullcontext
 from math import ceil
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Action, FCurve, Object
+from bpy.types import Object
 
 from ...lmaik_core.edit.spread import REACH_SECONDS, spread
-from ...lmaik_core.maths.rotations import Array
-from ..blender.actions import Channel, action_bag, by_channel, clip_curves, curve_bag, new_curve
-from ..blender.bones import bone_path
-from ..blender.curves import Curve, read_keys, sample, sampling
-from ..blender.offsets import as_curve, by_path
+from ...lmaik_core.maths.rotations import IDENTITY, Array, continuous, inverse, unit
+from ...lmaik_core.rig.skeleton import SIDES
+from ...lmaik_core.shot import GRIPPING, RELAXED_GRIP, Shot
+from ..blender import offsets
+from ..blender.actions import Channel, bound_curves, by_channel, clip_curves, curve_bag, driven_paths, playing_strips
+from ..blender.bones import bone_path, owner_path, read_matrices
+from ..blender.curves import Curve, as_bezier, as_curve, sample, sampling
+from ..blender.values import Values, neutral_value, posed_values, rotation_property
+from ..rigs.character import Character
+from ..rigs.digits import Digit, find_digits, is_bent, other_controls
 from ..rigs.local_pose import Layout
 from ..rigs.settings import settings_of
-from ..takes.ownership import put_at_rest
-from ..takes.ranges import pose_frames, posed_frames
-from ..takes.record import baked_channels
-from .fingers import GRIPPED
+from ..takes.pose_keys import pose_times, poses_by_frame
+from ..takes.record import Record
 
-_KEY = "lmaik_extras"  # in the action: the poses, each key that they changed, and which fingers the grip had before
 _SAME = 1e-4  # of a channel
 
 
-def bent_to_poses(
-    rig: Object, layout: Layout, curves: dict[Channel, Curve], frames: Array, fps: float
+class Poses(NamedTuple):
+    frames: Array
+    values: dict[Channel, Array]  # of the extras, on each of those frames
+
+
+class Hands(NamedTuple):
+    """Who has which digits. Those that constraints or drivers move are nobody's."""
+
+    gripped: list[Digit]
+    posed: list[Digit]  # by the pose keys, which have them as no grip would
+    keyed: list[Digit]  # by the animator, whose curves they are from now on
+    bent: list[Digit]  # by the animator, with no keys or in an NLA track
+
+
+def extra_poses(rig: Object, layout: Layout) -> Poses:
+    action = settings_of(rig).poses
+    if not (times := poses_by_frame(pose_times(rig, action))):
+        return Poses(np.zeros(0), {})
+    extras = {*map(bone_path, {*rig.pose.bones.keys()} - {*layout.keyed, *layout.quiet})}
+    fcurves, driven, at = by_channel(clip_curves(rig, action)), driven_paths(rig), np.array([*times.values()])
+    wanted = (one for one in fcurves if owner_path(one[0]) in extras and one[0] not in driven)
+    return Poses(np.array([*times]), {one: sample(fcurves[one], at) for one in wanted if not fcurves[one].is_empty})
+
+
+def rotation_paths_of(rig: Object, digits: Iterable[Digit]) -> set[str]:
+    bones = (rig.pose.bones[name] for digit in digits for name in digit.controls)
+    return {bone_path(bone.name) + rotation_property(bone) for bone in bones}
+
+
+def share_hands(rig: Object, character: Character, poses: Poses, ours: Container[Channel]) -> Hands:
+    """The rig must be playing its take, in which the curves of `ours` are a bake's."""
+    hands, was_posed = Hands([], [], [], []), Record(settings_of(rig).action).get("posed", ())
+    if not (digits := find_digits(rig, character)):
+        return hands
+    theirs = {owner_path(channel[0]) for channel in by_channel(bound_curves(rig.animation_data)) if channel not in ours}
+    layered = {owner_path(one.data_path) for strip in playing_strips(rig) for one in bound_curves(strip)}
+    bases = dict(zip(rig.pose.bones.keys(), read_matrices(rig.pose.bones, "matrix_basis")[:, :3, :3], strict=True))
+    for digit in digits:
+        others = other_controls(character, digit)
+        is_shown = any(bone_path(name) + "rotation" in was_posed for name in digit.controls)
+        turns = inverse(unit(inverse(np.array([[bases[name] for name in digit.controls]]))))
+        if not theirs.isdisjoint(paths := [*map(bone_path, (*digit.controls, *others))]):
+            hands.keyed.append(digit)
+        elif not layered.isdisjoint(paths) or any(abs(bases[name] - IDENTITY).max() > _SAME for name in others):
+            hands.bent.append(digit)
+        elif poses.values and is_bent(character, digit, _posed_turns(rig, digit, poses)):
+            hands.posed.append(digit)
+        else:
+            (hands.bent if not is_shown and is_bent(character, digit, turns) else hands.gripped).append(digit)
+    return hands
+
+
+def grip_notes(hands: Hands, shot: Shot) -> list[str]:
+    """For each hand whose grip is set, though it has none of its fingers."""
+    sides = {digit.side for digit in (*hands.posed, *hands.keyed, *hands.bent)} - {
+        digit.side for digit in hands.gripped
+    }
+    return [
+        f"The grip of the {SIDES[side]} hand does nothing, as its fingers are keyed or posed; clear them to use it"
+        for side, hand in enumerate(GRIPPING)
+        if side in sides and np.any(shot.grip[hand] != RELAXED_GRIP)
+    ]
+
+
+def posed_curves(
+    rig: Object, poses: Poses, frames: Array, grips: dict[Channel, Curve], skipped: Container[str]
 ) -> dict[Channel, Curve]:
-    """A base's curves on the take's frames, with those of the extras passing through the poses."""
-    if not len(posed := np.array(pose_frames(rig))):
-        return curves
-    bent = dict(curves)
-    with sampling() as evaluate:
-        for channel, _, changes in _changes(
-            rig, layout, lambda one: evaluate(curves[one], posed) if one in curves else None, {}
+    """A key on each pose, but for the `skipped` data paths. A bone that is alike in all poses just stays posed.
+
+    A finger starts from its curve in `grips`.
+    """
+    curves, now = dict[Channel, Curve](), posed_values(rig) if poses.values else {}
+    was_posed = Record(settings_of(rig).action).get("posed", ())
+    for path, indices in offsets.by_path(one for one in poses.values if one[0] not in skipped).items():
+        times, values = poses.frames, np.column_stack([poses.values[path, index] for index in indices])
+        present = [now.get((path, index), neutral_value((path, index))) for index in indices]
+        if None in present or not (
+            (path, indices[0]) in grips or offsets.kind_of(path) in was_posed or abs(values - present).max() > _SAME
         ):
-            values = evaluate(curves[channel], frames)
-            is_cycle = settings_of(rig).loop and len(frames) > 1
-            steps, keyed = _round_loop(changes, posed, frames) if is_cycle else (changes, posed)
-            values = values + _eased(steps, keyed, frames, fps)
-            bent[channel] = as_curve(curves[channel].group, frames, values)
+            continue
+        if (path, indices[0]) in grips and frames[0] < times[0] and not (settings_of(rig).loop and frames[-1] in times):
+            times, values = np.r_[frames[0], times], np.vstack([[grips[path, i].keys[0, 1] for i in indices], values])
+        if settings_of(rig).loop:
+            times, values = _closed(times, values, frames[0], frames[-1])
+        values = continuous(values) if path.endswith("quaternion") and len(indices) == 4 else values
+        group = rig.path_resolve(owner_path(path)[:-1]).name
+        curves |= {
+            (path, index): _through(group, times, one, frames) for index, one in zip(indices, values.T, strict=True)
+        }
+    return curves
+
+
+def bent_to_poses(
+    rig: Object, poses: Poses, curves: dict[Channel, Curve], frames: Array, fps: float
+) -> dict[Channel, Curve]:
+    """Those of a base's curves that the poses have otherwise, eased through them."""
+    bent, is_cycle = {}, settings_of(rig).loop and len(frames) > 1
+    with sampling() if poses.values else nullcontext() as evaluate:
+        for path, indices in offsets.by_path(one for one in poses.values if one in curves).items():
+            old = np.array([evaluate(curves[path, index], poses.frames) for index in indices])
+            new = np.array([poses.values[path, index] for index in indices])
+            if path.endswith("quaternion") and len(indices) == 4:  # the short way round
+                new *= np.copysign(1, (new * old).sum(axis=0))
+            for index, change in zip(indices, new - old, strict=True) if abs(new - old).max() > _SAME else ():
+                changes, times = _round_loop(change, poses.frames, frames) if is_cycle else (change, poses.frames)
+                values = evaluate(curves[path, index], frames) + _eased(changes, times, frames, fps)
+                bent[path, index] = as_curve(curves[path, index].group, frames, values)
     return bent
 
 
-def key_extras(rig: Object, layout: Layout, fps: float, frame: int) -> None:
-    """Take back the keys of earlier poses, and key the present ones. The rig must be playing its take, on `frame`."""
-    take, bag, posed = settings_of(rig).action, curve_bag(rig), np.array(pose_frames(rig))
-    checksums = pose_checksums(rig, settings_of(rig).poses)
-    # On the frame of a pose that has not changed, the take may have been worked on since, and stays as it is.
-    is_old = np.array([one in _record(take).get("poses", ()) for one in checksums], bool)
-    curves = by_channel(bag.fcurves).items() if is_old.any() else ()
-    settled = {channel: np.where(is_old, sample(fcurve, posed), np.nan) for channel, fcurve in curves}
-    _take_back(rig, take, frame)
-    if not len(posed):
-        return
-    own, baked, changed = by_channel(bag.fcurves), set(baked_channels(take)), []
-
-    def now(channel: Channel) -> Array | None:
-        if channel in own:
-            return None if channel in baked else sample(own[channel], posed)
-        return np.full(len(posed), rig.path_resolve(channel[0])[channel[1]])  # type: ignore[index]
-
-    for channel, bone, changes in _changes(rig, layout, now, settled):
-        values, fcurve = changes + now(channel), own.get(channel) or new_curve(bag, channel, bone)
-        before = _keys(fcurve)
-        # The keys nearby go part of the way along, or a curve with one on every frame would jump for a single frame.
-        shifts = _eased(changes, posed, read_keys(fcurve)[:, 0], fps)
-        for point, shift in zip(fcurve.keyframe_points, shifts.tolist(), strict=True):
-            point.co_ui.y += shift
-        for time, value in zip(posed.tolist(), values.tolist(), strict=True):
-            if not np.isclose(before.get(time, np.nan), value):
-                fcurve.keyframe_points.insert(time, value)
-        if settings_of(rig).loop:
-            _close(fcurve, posed, settings_of(rig).frame_start, settings_of(rig).frame_end)
-        changed.append((*channel, _changed_keys(before, fcurve)))
-    take[_KEY] = json.dumps({"curves": changed, "gripped": take.get(GRIPPED, ""), "poses": checksums})
+def key_own_curves(rig: Object, layout: Layout, pose: Values, frame: int, ours: Container[Channel]) -> None:
+    """Where the animator has keyed an extra themselves, a pose is one more key of theirs."""
+    body = {*map(bone_path, (*layout.keyed, *layout.quiet))}
+    fcurves = by_channel(
+        one for one in curve_bag(rig).fcurves if not one.lock and owner_path(one.data_path) not in body
+    )
+    theirs = [channel for channel in fcurves if channel in pose and channel not in ours]
+    changed = {channel[0] for channel in theirs if abs(fcurves[channel].evaluate(frame) - pose[channel]) > _SAME}
+    for channel in (channel for channel in theirs if channel[0] in changed):
+        fcurves[channel].keyframe_points.insert(frame, pose[channel])
 
 
-def has_stale_extras(rig: Object) -> bool:
-    """Whether the poses were retimed or edited as an action, since the extras were keyed."""
-    return pose_checksums(rig, settings_of(rig).poses) != _record(settings_of(rig).action).get("poses", [])
+def _posed_turns(rig: Object, digit: Digit, poses: Poses) -> Array:
+    turns = []
+    for bone in (rig.pose.bones[name] for name in digit.controls):
+        path = bone_path(bone.name) + rotation_property(bone)
+        columns = {index: poses.values[path, index] for index in range(4) if (path, index) in poses.values}
+        turns.append(offsets.to_rotations(bone.rotation_mode, offsets.filled_out(path, columns, len(poses.frames))))
+    return np.stack(turns, axis=1)
 
 
-def rename_extras(take: Action, new_path: Callable[[str], str]) -> None:
-    if record := _record(take):
-        take[_KEY] = json.dumps(record | {"curves": [(new_path(path), *rest) for path, *rest in record["curves"]]})
-
-
-def posed_paths(take: Action) -> set[str]:
-    return {path for path, *_ in _record(take).get("curves", ())}
-
-
-def rewrite_extras(rig: Object, take: Action, unposed: Action, paths: set[str], checksums: dict[str, str]) -> None:
-    """After the take's curves were converted. `unposed` is the take without the keys that poses gave those `paths`."""
-
-    def followed(old: list[str]) -> list[str]:
-        return [checksums.get(one, one) for one in old]
-
-    take[GRIPPED] = " ".join(followed(take.get(GRIPPED, "").split()))
-    if record := _record(take):
-        before = {channel: _keys(one) for channel, one in by_channel(clip_curves(rig, unposed)).items()}
-        posed = [(channel, one) for channel, one in by_channel(clip_curves(rig, take)).items() if channel[0] in paths]
-        changed = [(*channel, _changed_keys(before.get(channel, {}), fcurve)) for channel, fcurve in posed]
-        gripped = " ".join(followed(record["gripped"].split()))
-        take[_KEY] = json.dumps({"curves": changed, "gripped": gripped, "poses": followed(record["poses"])})
-
-
-def pose_checksums(rig: Object, poses: Action | None) -> list[str]:
-    """One for each pose, with its frame."""
-    if not (frames := posed_frames(rig, poses)):
-        return []
-    values = np.array([sample(fcurve, np.array(frames)) for fcurve in clip_curves(rig, poses)])
-    return [f"{frame} {zlib.crc32(pose.tobytes())}" for frame, pose in zip(frames, values.T, strict=True)]
-
-
-def take_back_keys(rig: Object, take: Action) -> list[Channel]:
-    """Those of the poses. A key that the animator has changed since is theirs, and stays. Returns their channels."""
-    bag = action_bag(rig, take)
-    own, channels = by_channel(bag.fcurves), []
-    for path, index, keys in _record(take).get("curves", ()):
-        if (fcurve := own.get((path, index))) is None:
-            continue
-        channels.append((path, index))
-        earlier = {(time, new): old for time, old, new in keys}
-        for number in reversed(range(len(points := fcurve.keyframe_points))):
-            time, value = points[number].co[:]
-            if (old := earlier.get((time, value), value)) is None:
-                points.remove(points[number])
-            else:
-                points[number].co_ui.y = old
-        if len(points):
-            fcurve.update()
-        else:
-            bag.fcurves.remove(fcurve)
-    return channels
-
-
-def _record(take: Action) -> dict[str, Any]:
-    return json.loads(take.get(_KEY, "{}"))
-
-
-def _take_back(rig: Object, take: Action, frame: int) -> None:
-    """The poses' keys, and what those left on the bones."""
-    if not (record := _record(take)):
-        return
-    channels = take_back_keys(rig, take)
-    left = by_channel(curve_bag(rig).fcurves)
-    for path, index in channels:
-        if put_at_rest(rig, (path, index)) and (path, index) in left:
-            rig.path_resolve(path)[index] = left[path, index].evaluate(frame)  # type: ignore[index]
-    del take[_KEY]
-    take[GRIPPED] = " ".join(sorted({*take.get(GRIPPED, "").split(), *record["gripped"].split()}))
-
-
-def _changes(
-    rig: Object, layout: Layout, now: Callable[[Channel], Array | None], settled: dict[Channel, Array]
-) -> Iterator[tuple[Channel, str, Array]]:
-    """Each channel that the poses have otherwise than it is `now`, with its bone and its change on their frames.
-
-    A `settled` value, which is not NaN, stands in for the pose's.
-    """
-    frames, posed = np.array(pose_frames(rig)), by_channel(clip_curves(rig, settings_of(rig).poses))
-    bones = {bone_path(name): name for name in {*rig.pose.bones.keys()} - {*layout.keyed, *layout.quiet}}
-    for path, indices in by_path(posed).items():
-        if (bone := bones.get(path.rpartition(".")[0] + ".")) is None:
-            continue
-        if not (known := {index: values for index in indices if (values := now((path, index))) is not None}):
-            continue
-        old, new = np.array([*known.values()]), np.array([sample(posed[path, index], frames) for index in known])
-        kept = np.array([settled.get((path, index), np.full(len(frames), np.nan)) for index in known])
-        new = np.where(np.isnan(kept), new, kept)
-        if path.endswith("quaternion") and len(known) == 4:  # the short way round
-            new *= np.copysign(1, (new * old).sum(axis=0))
-        if abs(new - old).max() > _SAME:
-            yield from (((path, index), bone, change) for index, change in zip(known, new - old, strict=True))
-
-
-def _close(fcurve: FCurve, posed: Array, first: int, last: int) -> None:
+def _closed(times: Array, values: Array, first: int, last: int) -> tuple[Array, Array]:
     """A loop ends as it begins, and a pose on one end stands for the other."""
-    value = fcurve.evaluate(last if last in posed and first not in posed else first)
-    for end in {first, last} - {*posed.tolist()}:
-        fcurve.keyframe_points.insert(end, value)
+    row = int(abs(times - (last if last in times and first not in times else first)).argmin())
+    times, rows = np.unique(np.r_[times, first, last], return_index=True)
+    return times, np.vstack([values, values[row], values[row]])[rows]
+
+
+def _through(group: str, times: Array, values: Array, frames: Array) -> Curve:
+    """A curve that does not overshoot its keys, and has none outside the frames."""
+    steps = np.r_[0, np.diff(values) / np.diff(times), 0]
+    slopes = np.where(
+        steps[1:] * steps[:-1] > 0, np.copysign(np.minimum(abs(steps[1:]), abs(steps[:-1])), steps[1:]), 0
+    )
+    curve = as_bezier(group, times, values, slopes)
+    if frames[0] <= times[0] and times[-1] <= frames[-1]:
+        return curve
+    with sampling() as evaluate:
+        return as_curve(group, frames, evaluate(curve, frames))
 
 
 def _round_loop(changes: Array, posed: Array, frames: Array) -> tuple[Array, Array]:
@@ -204,11 +196,3 @@ def _eased(changes: Array, posed: Array, times: Array, fps: float) -> Array:
     is_posed, values = np.isin(around, posed), np.zeros(len(around))
     values[is_posed] = changes
     return np.interp(times, around, spread(values, is_posed, fps), left=0, right=0)
-
-
-def _changed_keys(before: dict[float, float], fcurve: FCurve) -> list[tuple[float, float | None, float]]:
-    return [(time, before.get(time), new) for time, new in _keys(fcurve).items() if new != before.get(time)]
-
-
-def _keys(fcurve: FCurve) -> dict[float, float]:
-    return dict(read_keys(fcurve).tolist())

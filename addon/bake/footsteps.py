@@ -8,11 +8,12 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import norm, rotate
 from ...lmaik_core.shot import EFFECTORS
 from ..blender.objects import is_linked
-from ..blender.transforms import Timeline, is_plain
+from ..blender.transforms import is_plain
 from ..rigs.settings import settings_of
-from ..takes.record import baked_trace
+from ..takes.record import Record
 from ..takes.settings import empties_of
-from ..takes.targets import carries_its_keys, is_on_prop, key_times, label, uses_own_curve
+from ..takes.targets import is_on_prop, key_times, label, uses_own_curve
+from .shots import take_timeline
 
 _FEET = EFFECTORS[2:]
 
@@ -28,13 +29,12 @@ def check_feet(scene: Scene, rig: Object) -> None:
 
 def key_footsteps(scene: Scene, rig: Object) -> int:
     """Two equal keys for each time that a foot rests in the baked take; keys that are there stay. Returns how many."""
-    empties, trace, count = empties_of(rig, scene), baked_trace(settings_of(rig).action), 0
-    vehicle = rig if carries_its_keys(rig, empties) else None
+    empties, trace, count = empties_of(rig, scene), Record(settings_of(rig).action).trace, 0
     for side, foot in enumerate(_FEET):
         ankles, hips = trace.paths[:, EFFECTORS.index(foot)], trace.paths[:, -1]
         keys = footstep_keys(ankles, trace.contacts[:, side], norm(hips - ankles).max())
         empty, frames = empties[foot], trace.frame_start + keys.frames
-        undo = np.linalg.inv(Timeline(scene, frames, [rig, empty], vehicle).carrier(empty))
+        undo = np.linalg.inv(take_timeline(scene, rig, frames).carrier(empty))
         locations = rotate(undo[:, :3, :3], keys.positions) + undo[:, :3, 3] - np.array(empty.delta_location)
         new = ~np.isin(frames, np.floor(key_times(empty, {"location"}) + 0.5))
         for frame, location in zip(frames[new].tolist(), locations[new].tolist(), strict=True):

@@ -1,7 +1,9 @@
 """Starting a take over existing animation: a clip to restyle, two clips to join, or an action of blocked poses."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -9,111 +11,107 @@ from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.motion import Motion
-from ..blender.actions import action_bag, active_action, assign, by_channel, clip_curves, new_action, new_curve
-from ..blender.bones import bone_path
-from ..blender.curves import sample, write_curves
+from ..blender.actions import action_bag, active_action, clip_range, copy_clip, has_other_slots, new_action, new_curve
+from ..blender.bones import bone_path, rest_checksum
+from ..blender.curves import write_curves
 from ..blender.frames import frame_range, frame_rate
-from ..blender.objects import require_editable
-from ..blender.offsets import as_curves, by_path, filled_out
-from ..blender.quiet import put
-from ..blender.snapshots import REST, remember
+from ..blender.groups import put
+from ..blender.objects import armatures, require_editable
+from ..blender.snapshots import remember
 from ..blender.transforms import Timeline
-from ..blender.work import finish
+from ..blender.values import pack_values, posed_values, put_at_rest
+from ..blender.work import Work
 from ..rigs.channels import channel_values, dense_curves
-from ..rigs.character import Character, character_of
+from ..rigs.character import character_of
+from ..rigs.keying import keyed_pose, layout_of
 from ..rigs.performers import imported_bvh, performer_of
-from ..rigs.poses import read_action
+from ..rigs.poses import playing_alone, read_action
 from ..rigs.settings import settings_of
-from ..takes.ownership import keep, put_at_rest, set_aside
-from ..takes.ranges import clip_range
-from ..takes.record import baked_digest
-from ..takes.settings import active_take
-from ..takes.takes import is_untouched, new_take, rename_take
-from ..takes.upkeep import is_set_up, set_up, tidy
+from ..takes.ownership import is_leftover, make_base, owned, set_aside
+from ..takes.ranges import whole_range
+from ..takes.record import Record
+from ..takes.settings import active_take, is_set_up
+from ..takes.takes import choose_take, drop_take, is_from_library, is_untouched, new_take
+from ..takes.upkeep import set_up, tidy
 from . import engine
-from .baking import controls_of
-from .base import MADE, check_clip, moves_any, still_values, unkeyed_pose
-from .fingerprint import rest_checksum
+from .base import check_clip, moves_any, unkeyed_pose
+from .joining import join_clips
 
 _JOIN_SECONDS = 0.5
 
 
-def start_over(context: Context, rig: Object, clip: Action | Path, mood: str) -> None:
+@contextmanager
+def adding_takes(context: Context, rig: Object) -> Iterator[None]:
+    """If the work inside fails or is stopped, all that it has added goes. If not, an untouched first take does."""
+    require_editable(rig)
+    if not is_set_up(rig):
+        set_up(context, rig)
+    tidy(rig, context.scene)
+    settings, restore = settings_of(rig), remember(rig)
+    count, index = len(settings.takes), settings.loaded_take
+    is_spare = count == 1 and is_untouched(context.scene, rig) and not is_from_library(rig, 0)
+    objects, protected = set(bpy.data.objects), {action: action.use_fake_user for action in bpy.data.actions}
+    try:
+        yield
+    except BaseException:
+        choose_take(context, rig, index)
+        while len(settings.takes) > count:
+            drop_take(rig, count)
+        restore()
+        bpy.data.batch_remove([*(set(bpy.data.objects) - objects), *(set(bpy.data.actions) - protected.keys())])
+        for action in protected.keys() & set(bpy.data.actions):
+            put(action, "use_fake_user", protected[action])
+        raise
+    if is_spare and len(settings.takes) > 1:
+        drop_take(rig, 0)
+
+
+def start_over(context: Context, rig: Object, clip: Action | Path, mood: str, **style: Any) -> Work[None]:
     """Make a take whose base is the clip. That of a BVH file or another armature is first brought onto this one."""
-    character, still = _character(rig), ""
     if isinstance(clip, Path):
         with imported_bvh(context, clip) as (performer, action):
-            motion = _read_foreign(context, rig, performer, action)
-        name, clip = clip.stem, _as_action(context, rig, motion, f"{clip.stem} Base")
+            motion = yield from _read_foreign(context, rig, performer, action)
+        name, still, base = clip.stem, {}, _as_action(context, rig, motion, clip.stem)
     else:
-        still = unkeyed_pose(rig, clip) if clip == active_action(rig) else ""
-        name, clip = clip.name, _own_clip(context, rig, character, clip)
-    _start_take(context, rig, f"{name} {mood}")
-    put(settings_of(rig), "base", clip)
-    put(settings_of(rig), "base_pose", still)
+        name, still = clip.name, unkeyed_pose(rig, clip) if clip == active_action(rig) else {}
+        base = yield from _own_clip(context, rig, clip)
+    _start_take(context, rig, f"{name} {mood}", base=base, base_pose=pack_values(still) if still else "", **style)
 
 
-def start_joined(context: Context, rig: Object, first: Action, second: Action) -> None:
+def start_joined(context: Context, rig: Object, first: Action, second: Action) -> Work[None]:
     """Make a take over one clip and then another, with a fill between them."""
-    scene, character, name = context.scene, _character(rig), f"{first.name} to {second.name}"
-    clips = [_own_clip(context, rig, character, clip) for clip in (first, second)]
-    frames = [frame_range(*clip_range(clip)) for clip in clips]
-    motions = [finish(read_action(scene, rig, character, *pair)) for pair in zip(clips, frames, strict=True)]
-    gap = max(round(_JOIN_SECONDS * frame_rate(scene)), 1)
-    both = engine.core("edit.retarget").join(character.body, *motions, gap)
-    joined = _as_action(context, rig, both, f"{name} Base")
-
-    # Fingers and props go on as each clip has them.
-    layout, bag = controls_of(character).layout(rig, character), action_bag(rig, joined)
-    body = {"", *map(bone_path, (*layout.keyed, *layout.quiet, *layout.roots))}
-    fcurves = [by_channel(clip_curves(rig, clip)) for clip in clips]
-    times = np.concatenate([frames[0], frames[1] - frames[1][0] + frames[0][-1] + gap + 1])
-    for path, indices in by_path(fcurves[0] | fcurves[1]).items():
-        if path.startswith("pose.") and path.rpartition(".")[0] + "." not in body and path.endswith(tuple(REST)):
-            parts = [
-                filled_out(path, {i: sample(own[path, i], span) for i in indices if (path, i) in own}, len(span))
-                for own, span in zip(fcurves, frames, strict=True)
-            ]
-            write_curves(bag, {}, as_curves(path, "", times, np.concatenate(parts)))
-
-    _start_take(context, rig, name)
-    start = int(frames[0][-1]) + 1
-    for setting, value in {"base": joined, "use_fill": True, "fill_start": start, "fill_end": start + gap - 1}.items():
-        put(settings_of(rig), setting, value)
+    name, gap = f"{first.name} to {second.name}", max(round(_JOIN_SECONDS * frame_rate(context.scene)), 1)
+    clips = [(yield from _own_clip(context, rig, first)), (yield from _own_clip(context, rig, second))]
+    joined, start = make_base(new_action(name, rig), f"{name} Base"), whole_range(rig, clips[0])[1] + 1
+    yield from join_clips(context.scene, rig, clips, gap, joined)
+    bpy.data.batch_remove(set(clips) - {first, second})
+    _start_take(context, rig, name, base=joined, use_fill=True, fill_start=start, fill_end=start + gap - 1)
 
 
 def start_from_poses(context: Context, rig: Object, clip: Action) -> None:
     """Make a take with a pose key on each frame that the clip has a key on."""
-    character = _character(rig)
-    check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
-    if baked_digest(clip):
+    check_clip(rig, clip, layout_of(rig, character_of(rig)).keyed)
+    if Record(clip):
         raise LmaikError(f"'{clip.name}' is a baked take; choose an action of blocked poses as the Clip")
-    still = still_values(unkeyed_pose(rig, clip)) if clip == active_action(rig) else {}
-    _start_take(context, rig, f"{clip.name} Performed")
-    poses = clip.copy()
-    poses.name, poses.use_fake_user = f"{active_take(rig).name} Poses", False
-    for channel, value in still.items():
-        new_curve(action_bag(rig, poses), channel, "").keyframe_points.insert(clip_range(clip)[0], value)
-    put(settings_of(rig), "poses", poses)
+    poses = copy_clip(rig, clip)
+    for channel, value in unkeyed_pose(rig, clip).items() if clip == active_action(rig) else ():
+        new_curve(action_bag(rig, poses), channel, "").keyframe_points.insert(clip_range(rig, clip)[0], value)
+    _start_take(context, rig, f"{clip.name} Performed", poses=poses)
+    poses.name = f"{active_take(rig).name} Poses"
+    set_aside(poses)
 
 
 def library(rig: Object, text: str) -> list[Action]:
-    """The clips with some text in their names: the rig's own, or if it has none, those of other armatures.
-
-    What the add-on made for a take is no clip.
-    """
-    character = _character(rig)
-    keyed = controls_of(character).layout(rig, character).keyed
-    poses = {settings_of(rig).poses, *(take.stored.poses for take in settings_of(rig).takes)}
-    own, others = [], []
+    """The animator's clips with some text in their names, for this rig or another. A take's own actions are none."""
+    keyed = layout_of(rig, character_of(rig)).keyed
+    baked = (take for other in armatures() for take in settings_of(other).takes if take.action)
+    of_takes = {getattr(*pointer) for take in baked for pointer in owned(take)}
+    clips = []
     for clip in bpy.data.actions:
-        if text.casefold() in clip.name.casefold() and not (baked_digest(clip) or clip in poses or clip.get(MADE)):
+        if text.casefold() in clip.name.casefold() and not (is_leftover(clip) or clip in of_takes):
             with suppress(LmaikError):  # it moves no bones
-                if _performer(rig, clip) != rig:
-                    others.append(clip)
-                elif moves_any(rig, clip, keyed):
-                    own.append(clip)
-    return own or others
+                clips += [clip] * (_performer(rig, clip) != rig or moves_any(rig, clip, keyed))
+    return clips
 
 
 def _performer(rig: Object, clip: Action) -> Object:
@@ -123,69 +121,38 @@ def _performer(rig: Object, clip: Action) -> Object:
     return rig if is_twin else performer
 
 
-def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Motion:
+def _own_clip(context: Context, rig: Object, clip: Action) -> Work[Action]:
+    """The clip as an action of this rig alone, which no bake will write to."""
+    if (performer := _performer(rig, clip)) != rig:
+        return _as_action(context, rig, (yield from _read_foreign(context, rig, performer, clip)), clip.name)
+    check_clip(rig, clip, layout_of(rig, character_of(rig)).keyed)
+    return make_base(copy_clip(rig, clip), f"{clip.name} Base") if Record(clip) or has_other_slots(clip) else clip
+
+
+def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Work[Motion]:
     """A clip of another armature, as a motion of this one."""
-    theirs, frames = _read(performer), frame_range(*clip_range(clip))
+    theirs, frames = character_of(performer), frame_range(*whole_range(performer, clip))
     frames = frames.repeat(1 + (len(frames) == 1))
-    motion = finish(read_action(context.scene, performer, theirs, clip, frames, fingers=True))
-    return engine.core("edit.retarget").retarget(theirs.body, motion, _character(rig).body)
+    motion = yield from read_action(context.scene, performer, theirs, clip, frames, fingers=True)
+    return engine.core("edit.retarget").retarget(theirs.body, motion, character_of(rig).body)
 
 
 def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:
-    """A new action that plays a motion on the rig, with its roots at rest."""
-    character = _character(rig)
-    frames, controls = np.arange(len(motion.heads)) + motion.frame_start, controls_of(character)
-    action, restore = new_action(name, rig), remember(rig)
-    try:
-        assign(rig, action)
-        rig.animation_data.use_nla = False
-        roots = controls.layout(rig, character).roots
-        for channel in ((bone_path(root) + path, i) for root in roots for path in REST for i in range(len(REST[path]))):
-            if not channel[0].endswith("scale"):
-                put_at_rest(rig, channel)
-        pose = controls.local_pose(rig, character, motion, Timeline(context.scene, frames, [rig]))
-    except LmaikError:
-        restore()
-        bpy.data.actions.remove(action)
-        raise
-    restore()
-    action[MADE] = True
+    """A new base that plays a motion on the rig, with its roots at rest."""
+    character, frames = character_of(rig), np.arange(len(motion.heads)) + motion.frame_start
+    roots = tuple(map(bone_path, layout_of(rig, character).roots))
+    action = make_base(new_action(name, rig), f"{name} Base")
+    with playing_alone(rig, action):
+        put_at_rest(
+            rig, [one for one in posed_values(rig) if one[0].startswith(roots) and not one[0].endswith("scale")]
+        )
+        pose = keyed_pose(rig, character, motion, Timeline(context.scene, frames, [rig]))
     write_curves(action_bag(rig, action), {}, dense_curves(pose.names, channel_values(rig, character, pose), frames))
     return action
 
 
-def _own_clip(context: Context, rig: Object, character: Character, clip: Action) -> Action:
-    """The clip as an action of this rig, which no bake will write to."""
-    if (performer := _performer(rig, clip)) != rig:
-        return _as_action(context, rig, _read_foreign(context, rig, performer, clip), f"{clip.name} Base")
-    check_clip(rig, clip, controls_of(character).layout(rig, character).keyed)
-    if not baked_digest(clip):
-        return clip
-    frozen = clip.copy()
-    frozen.name, frozen[MADE] = f"{clip.name} Base", True
-    set_aside(frozen)
-    return frozen
-
-
-def _read(rig: Object) -> Character:
-    return character_of(rig)
-
-
-def _character(rig: Object) -> Character:
-    require_editable(rig)
-    return _read(rig)
-
-
-def _start_take(context: Context, rig: Object, name: str) -> None:
-    """The first take is used if nothing was made of it yet."""
-    if not is_set_up(rig):
-        set_up(context, rig)
-    tidy(rig, context.scene)
-    if not is_untouched(context.scene, rig) or len(settings_of(rig).takes) > 1:
-        new_take(context, rig, name, copy=False)
-        return
-    rename_take(rig, active_take(rig), name)
-    keep(playing := active_action(rig))
-    for channel in by_channel(clip_curves(rig, playing)) if playing else ():
-        put_at_rest(rig, channel)
-    assign(rig, None)
+def _start_take(context: Context, rig: Object, name: str, **chosen: Any) -> None:
+    settings = settings_of(rig)
+    new_take(context, rig, name, carry_on=len(settings.takes) == 1 and is_untouched(context.scene, rig))
+    for setting, value in chosen.items():
+        put(settings, setting, value)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Action, Context, Object
 from mathutils import Matrix
@@ -10,27 +9,27 @@ from mathutils import Matrix
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
-from ...lmaik_core.shot import ROTATED, SLIDERS, Style, Track
-from ..blender.actions import active_action, assign, curve_bag, new_action, playing_strips
+from ...lmaik_core.shot import ROTATED, Style, Track
+from ..blender.actions import active_action, curve_bag, new_action, playing_strips
 from ..blender.curves import BEZIER, Curve, write_curves
 from ..blender.frames import frame_rate
+from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..blender.quiet import put
-from ..blender.transforms import TO_CORE, Timeline, is_plain, rotation_property
+from ..blender.transforms import TO_CORE, Timeline, is_plain, rotation_values
+from ..blender.values import rotation_property
 from ..blender.work import Work
 from ..rigs.character import Character, character_of
 from ..rigs.poses import action_frames, read_action
 from ..rigs.settings import settings_of
 from ..takes.empties import add_empty, hang
-from ..takes.ownership import is_playing_take, keep
-from ..takes.settings import empties_of
+from ..takes.layers import is_playing_take
+from ..takes.ownership import keep, switch_action
+from ..takes.settings import STYLE_SETTINGS, empties_of
 from ..takes.takes import new_take
 from ..takes.upkeep import set_up
-from ..ui.manners import MANNER_SETTINGS
 from . import engine
 from .shots import STEERED
-
-STYLE_SETTINGS = ("preset", "strength", *SLIDERS, *MANNER_SETTINGS, "manner_is_presets")
+from .solves import model_path
 
 
 def playing_clip(rig: Object) -> Action | None:
@@ -51,10 +50,10 @@ def clip_of(rig: Object) -> Action:
 
 
 def style_of_clip(context: Context, rig: Object) -> Work[Style]:
-    restyle, frames = engine.core("restyle"), action_frames(clip_of(rig))
+    restyle, frames = engine.core("restyle"), action_frames(rig, clip_of(rig))
     frames = frames[restyle.matched_part(len(frames), frame_rate(context.scene))]
     character, motion = yield from _read_clip(context, rig, frames)
-    model = engine.core("model").load_model(bpy.path.abspath(settings_of(rig).model_path))
+    model = engine.core("model").load_model(model_path(rig))
     return restyle.match_style(character.body, motion, model)
 
 
@@ -64,16 +63,17 @@ def key_empties_from_clip(context: Context, rig: Object) -> Work[None]:
     for target, empty in empties_of(rig, scene).items():
         if target in STEERED and not is_plain(empty) and not settings.action:
             raise LmaikError(f"'{empty.name}' is moved by a constraint, a driver or a bone; free it before keying it")
-    character, motion = yield from _read_clip(context, rig, action_frames(clip))
+    character, motion = yield from _read_clip(context, rig, action_frames(rig, clip))
     tracks = engine.core("restyle").keys_from_motion(character.body, motion)
 
     set_up(context, rig)
     if settings.action:
         style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
-        new_take(context, rig, f"{clip.name} Keyed", copy=False)
+        new_take(context, rig, f"{clip.name} Keyed")
         for name, value in style.items():
             put(settings, name, value)
     settings.last_clip = clip
+    keep(clip)
     empties = empties_of(rig, scene)
     for target, track in tracks.items():
         empty = empties.get(target) or add_empty(scene, rig, character, target)
@@ -100,12 +100,10 @@ def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
         placed[turned, :3, :3] = track.rotations[turned]
     local = np.linalg.inv(carrier) @ TO_CORE.T @ placed @ TO_CORE
 
-    earlier = active_action(empty)
-    assign(empty, new_action(f"{empty.name} From Clip", empty))
-    keep(earlier)
+    switch_action(empty, new_action(f"{empty.name} From Clip", empty))
     rotations: list[Any] = []
     for matrix in local[turned]:
-        rotations.append(_compatible(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))
+        rotations.append(rotation_values(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))
     series = {"location": (track.frames, local[:, :3, 3] - empty.delta_location)}
     if rotations:
         series[rotation_property(empty)] = (track.frames[turned], np.array(rotations))
@@ -119,13 +117,3 @@ def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
         for index, column in enumerate(values.T)
     }
     write_curves(curve_bag(empty), {}, curves)
-
-
-def _compatible(empty: Object, matrix: Matrix, before: Any) -> Any:
-    """A rotation in the empty's own mode, the short way round from the one before."""
-    turn: Any = matrix.to_quaternion()
-    if empty.rotation_mode == "AXIS_ANGLE":
-        return (turn.angle, *turn.axis)
-    if empty.rotation_mode == "QUATERNION":
-        return -turn if before and turn.dot(before) < 0 else turn
-    return turn.to_euler(empty.rotation_mode, *([before] if before else []))

@@ -11,7 +11,7 @@ from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.rig.skeleton import SIDES
 from ...lmaik_core.shot import ROTATED, Shot
 from ..blender.actions import Channel
-from ..blender.curves import BEZIER, Curve
+from ..blender.curves import Curve, as_bezier
 from ..blender.offsets import euler_order
 from ..rigs.channels import Series, channels_of, location_axes
 from ..rigs.character import Character, path_bones
@@ -33,20 +33,15 @@ def reduced_curves(
         values[row, :, :width], effects[row, ..., :width] = one.values, _effects(rig, character, pose, one)
     bones = np.array([one.column for one in series])
     shifts = np.array([not one.transform.startswith("rotation") for one in series])
-    keep, slopes = reduce_keys(
+    kept, slopes = reduce_keys(
         Curves(values, effects, bones, shifts), pose.parents, pose.heads, allowed, _TIP * character.body.scale
     )
 
     curves = {}
     for row, one in enumerate(series):
-        kept = frames[keep[row]]
-        thirds = np.diff(kept, prepend=kept[0] - 1, append=kept[-1] + 1) / 3
-        reaches = np.array([-thirds[:-1], thirds[1:]])[..., None]
-        modes = np.full(len(kept), BEZIER, np.uint8)
+        name, rows = pose.names[one.column], kept[row]
         for index, channel in enumerate(channels_of(pose.names, one)):
-            keys = np.column_stack([kept, values[row, keep[row], index]])
-            handles = keys + reaches * np.column_stack([np.ones(len(kept)), slopes[row, keep[row], index]])
-            curves[channel] = Curve(pose.names[one.column], keys.astype(np.float32), modes, handles.astype(np.float32))
+            curves[channel] = as_bezier(name, frames[rows], values[row, rows, index], slopes[row, rows, index])
     return curves
 
 

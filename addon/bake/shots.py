@@ -1,12 +1,13 @@
 """Reading the empties and the sliders as a shot."""
 
 from collections.abc import Container
+from dataclasses import replace
 from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, Scene
 
 from ...lmaik_core.manners.manner import Manner
 from ...lmaik_core.maths.rotations import Array, from_axes
@@ -14,13 +15,25 @@ from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style,
 from ..blender.actions import Curves, driven_paths, playing_curves, reading
 from ..blender.curves import sample
 from ..blender.frames import frame_rate
+from ..blender.ground import read_ground
+from ..blender.objects import is_present
 from ..blender.playback import play
+from ..blender.route import read_route
 from ..blender.transforms import TO_CORE, Timeline, is_plain, local_matrices
 from ..rigs.settings import settings_of
 from ..rigs.skin import stored_volumes
-from ..takes.targets import directing, is_free, is_on_prop, key_times, path_mode, rotation_paths, uses_own_curve
-from .ground import read_ground
-from .route import read_route, route_of
+from ..takes.inputs import ground_objects
+from ..takes.settings import empties_of
+from ..takes.targets import (
+    carries_its_keys,
+    directing,
+    is_free,
+    is_on_prop,
+    key_times,
+    path_mode,
+    rotation_paths,
+    uses_own_curve,
+)
 
 STEERED = (*EFFECTORS, "hips")
 """The targets whose paths a take records."""
@@ -30,27 +43,50 @@ NO_MANNER, FROM_CLIP = "NONE", "CLIP"
 _stored_manner = lru_cache(maxsize=8)(Manner.from_json)  # a solve keeps what it has worked out for the same value
 
 
+def take_timeline(scene: Scene, rig: Object, frames: Array) -> Timeline:
+    """The world as a take sees it. A rig that carries its keys stays where it is on the first of the frames."""
+    empties = empties_of(rig, scene)
+    return Timeline(scene, frames, [rig, *empties.values()], rig if carries_its_keys(rig, empties) else None)
+
+
 @reading()
-def read_shot(rig: Object, empties: dict[str, Object], timeline: Timeline) -> Shot:
+def read_shot(rig: Object, timeline: Timeline) -> Shot:
+    """Over the timeline's frames, without a base or pose keys."""
     settings, scene, start = settings_of(rig), timeline.scene, int(timeline.frames[0])
-    tracks = {target: _track(rig, target, empty, timeline) for target, empty in directing(rig, empties).items()}
+    empties, ground = directing(rig, empties_of(rig, scene)), settings.ground
     read = partial(_read_slider, rig, timeline, playing_curves(rig), driven_paths(rig))
-    return Shot(
-        tracks,
-        settings.frame_start,
-        settings.frame_end,
-        frame_rate(timeline.scene),
+    shot = Shot(
+        {target: read_track(rig, target, empty, timeline) for target, empty in empties.items()},
+        start,
+        int(timeline.frames[-1]),
+        frame_rate(scene),
         Style(**{slider: read(slider) for slider in SLIDERS}),
-        settings.floor if settings.use_floor else None,
-        settings.seed,
-        settings.loop,
-        influence={target: read(f"{target}_influence") for target in tracks},
-        route=read_route(scene, route, start) if (route := route_of(rig)) else None,
-        ground=read_ground(scene, settings.ground, start) if settings.ground else None,
+        loop=settings.loop,
+        influence={target: read(f"{target}_influence") for target in empties},
+        route=read_route(scene, settings.route, start) if is_present(settings.route) else None,
+        ground=ground and read_ground(scene, ground, ground_objects(ground), start),
         grip={hand: read(grip) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
         volumes=stored_volumes(rig),
-        manner=_manner(settings),
         manner_strength=read("manner_strength"),
+    )
+    return with_settings(shot, settings)
+
+
+def with_settings(shot: Shot, settings: Any) -> Shot:
+    """The shot with those of a take's settings that are quick to read. Sliders that are keyed or driven stay."""
+
+    def read(name: str, value: Any) -> Any:
+        return value if np.ndim(value) else getattr(settings, name)
+
+    return replace(
+        shot,
+        style=Style(*(read(name, getattr(shot.style, name)) for name in SLIDERS)),
+        influence={target: read(f"{target}_influence", value) for target, value in shot.influence.items()},
+        grip={hand: read(name, shot.grip[hand]) for hand, name in zip(GRIPPING, GRIPS, strict=True)},
+        manner=_manner(settings),
+        manner_strength=read("manner_strength", shot.manner_strength),
+        floor=settings.floor if settings.use_floor else None,
+        seed=settings.seed,
     )
 
 
@@ -88,7 +124,8 @@ def _manner(settings: Any) -> Manner | str | None:
     return None if settings.manner == NO_MANNER else settings.manner
 
 
-def _track(rig: Object, target: str, empty: Object, timeline: Timeline) -> Track:
+def read_track(rig: Object, target: str, empty: Object, timeline: Timeline, held_on: int | None = None) -> Track:
+    """With `held_on`, as if the empty were keyed on that frame just as it is now."""
     turning = rotation_paths(rig, target, empty)
     carrier = timeline.carrier(empty)
     rotation_times = None
@@ -97,10 +134,15 @@ def _track(rig: Object, target: str, empty: Object, timeline: Timeline) -> Track
         times = times if len(matrices) > 1 else _held_times(rig, target, timeline)
     else:
         times = key_times(empty, {"location", *turning})
-        times = times if len(times) else _held_times(rig, target, timeline)
         rotation_times = key_times(empty, turning)
+        if held_on is not None:
+            times, rotation_times = (
+                np.union1d(one[abs(one - held_on) > 0.5], held_on) for one in (times, rotation_times)
+            )
+        times = times if len(times) else _held_times(rig, target, timeline)
         used = {channel: c for channel, c in playing_curves(empty).items() if channel[0] in {"location", *turning}}
-        matrices = carrier @ local_matrices(empty, used, times)
+        matrices = np.broadcast_to(local_matrices(empty, used, times), (len(times), 4, 4))
+        matrices = carrier @ np.where(np.equal(times, held_on)[:, None, None], np.array(empty.matrix_basis), matrices)
 
     matrices = TO_CORE @ np.broadcast_to(matrices, (len(times), 4, 4))
     rotations = None

@@ -1,11 +1,13 @@
 """One way to reach F-curves, in the legacy actions of Blender 4.2 and 4.3 and the slotted ones of later versions."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import bpy
 from bpy.types import Action, FCurve, Object
+
+from .session import session
 
 SLOTTED = bpy.app.version >= (4, 4)
 
@@ -15,18 +17,8 @@ Channel = tuple[str, int]
 Curves = dict[Channel, FCurve]
 
 
-_looked_up: dict[tuple[int, bool], Curves] | None = None  # by each object's address, while `reading`
-
-
-@contextmanager
-def reading() -> Iterator[None]:
-    """For work that adds, removes and mutes no curve. Each object's `playing_curves` are then looked up only once."""
-    global _looked_up
-    before, _looked_up = _looked_up, _looked_up or {}
-    try:
-        yield
-    finally:
-        _looked_up = before
+reading = partial(session.during, "reading curves")
+"""For work that adds, removes and mutes no curve. Each object's `playing_curves` are then looked up only once."""
 
 
 def by_channel(fcurves: Iterable[FCurve]) -> Curves:
@@ -37,85 +29,74 @@ def bound_curves(user: Any) -> Iterable[FCurve]:
     """The curves that animation data, or an NLA strip, plays from its action."""
     if user is None or user.action is None:
         return ()
-    if not SLOTTED:
-        return user.action.fcurves
-    if user.action_slot is None or not user.action.layers or not user.action.layers[0].strips:
-        return ()
-    bag = user.action.layers[0].strips[0].channelbag(user.action_slot)
+    return _slot_curves(user.action, user.action_slot) if SLOTTED else user.action.fcurves
+
+
+def _slot_curves(action: Any, slot: Any) -> Any:
+    bag = slot and action.layers and action.layers[0].strips and action.layers[0].strips[0].channelbag(slot)
     return bag.fcurves if bag else ()
 
 
 def all_curves(action: Any) -> list[FCurve]:
     """Those of every slot, whether or not anything plays them."""
-    if not SLOTTED:
-        return list(action.fcurves)
-    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
-    return [fcurve for bag in bags for fcurve in bag.fcurves]
+    return [one for slot in action.slots for one in _slot_curves(action, slot)] if SLOTTED else list(action.fcurves)
 
 
-def playing_curves(obj: Object, *, bones: bool = False) -> Curves:
-    """The curves of the object's active action that have an effect. Those of its bones come only if asked for."""
-    known, key = {} if _looked_up is None else _looked_up, (obj.as_pointer(), bones)
+def playing_curves(obj: Any, *, bones: bool = False) -> Curves:
+    """Those that have an effect, of the active action and the strips under it. Bones' come only if asked for."""
+    known, key = session.scratch("reading curves"), (obj.as_pointer(), bones)
     if key not in known:
-        known[key] = _playing_curves(obj, bones)
+        fcurves = (one for player in (*playing_strips(obj), obj.animation_data) for one in bound_curves(player))
+        wanted = (one for one in fcurves if bones or one.data_path[:5] != "pose.")
+        known[key] = by_channel(one for one in wanted if not (one.mute or one.is_empty))
     return known[key]
-
-
-def _playing_curves(obj: Object, bones: bool) -> Curves:
-    players = [obj.animation_data]
-    if strip := layered_strip(obj):
-        players = [*layers_over(obj, strip), strip]
-    wanted = [one for player in players for one in bound_curves(player) if bones or one.data_path[:5] != "pose."]
-    return by_channel(fcurve for fcurve in wanted if not (fcurve.mute or fcurve.is_empty))
 
 
 def clip_curves(obj: Object, action: Any) -> list[FCurve]:
     """The curves that the object would play from an action."""
-    if not SLOTTED or len(action.slots) < 2:
-        return all_curves(action)
-    slot = _slot_for(obj, action)
-    bags = (strip.channelbag(slot) for layer in action.layers for strip in layer.strips)
-    return [fcurve for bag in bags if bag for fcurve in bag.fcurves]
+    return list(_slot_curves(action, _slot_for(obj, action))) if has_other_slots(action) else all_curves(action)
 
 
-def _slot_for(obj: Object, action: Any) -> Any:
-    slots = [slot for slot in action.slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}] or action.slots
-    return max(slots, key=lambda slot: (slot.name_display == obj.name, _curve_count(action, slot)))
+def has_other_slots(action: Any) -> bool:
+    return SLOTTED and len(action.slots) > 1
 
 
-def layered_strip(obj: Object) -> Any:
-    """The NLA strip of the object's take, if that plays under layers of the animator's, or is being tweaked."""
-    data, take = obj.animation_data, obj.lmaik.action  # type: ignore[attr-defined]
-    if not (take and data) or (data.action == take and not data.use_tweak_mode):
-        return None
-    if not (strip := next((strip for strip in reversed(playing_strips(obj)) if strip.action == take), None)):
-        return None
-    layers, own = layers_over(obj, strip), len(all_curves(take))
+def _slot_for(block: Any, action: Any) -> Any:
+    """The slot that it plays; or else of those that nothing else plays, the one with its name or the most curves."""
 
-    def is_clip(layer: Any) -> bool:
-        blend = layer.action_blend_type if layer == data else layer.blend_type
-        return (
-            blend == "REPLACE"
-            and 2 * len(by_channel(bound_curves(layer)).keys() & by_channel(bound_curves(strip))) > own
-        )
+    def fit(slot: Any) -> tuple[int, ...]:
+        users, count = slot.users(), len(_slot_curves(action, slot))
+        return slot.target_id_type == block.id_type, block in users, not users, slot.name_display == block.name, count
 
-    return strip if (layers or data.use_tweak_mode) and not any(map(is_clip, layers)) else None
+    return max(action.slots, key=fit) if action.slots else action.slots.new(block.id_type, block.name)
 
 
-def layers_over(obj: Object, strip: Any) -> list[Any]:
-    """The strips on higher tracks, and the animation data if it plays an action on top."""
-    data = obj.animation_data
-    tracks = [track for track in data.nla_tracks if not track.mute]
-    higher = tracks[next(row for row, track in enumerate(tracks) if strip in track.strips[:]) + 1 :]
-    strips = [other for track in higher for other in track.strips if not other.mute]
-    return [*strips, data] if data.action and not data.use_tweak_mode else strips
+def copy_clip(obj: Object, action: Any) -> Action:
+    """A copy with only what the object would play from it."""
+    copy = action.copy()
+    if has_other_slots(action):
+        kept = _slot_for(obj, action).identifier
+        for name in [slot.identifier for slot in copy.slots if slot.identifier != kept]:
+            copy.slots.remove(copy.slots[name])
+    return copy
 
 
-def playing_strips(obj: Object) -> list[Any]:
+def clip_range(obj: Object, clip: Action) -> tuple[float, float]:
+    """The first and the last frame of what the object would play from it."""
+    spans = [one.range() for one in clip_curves(obj, clip) if not one.is_empty] if has_other_slots(clip) else []
+    if clip.use_frame_range or not spans:
+        return clip.frame_range[0], clip.frame_range[1]
+    return min(span[0] for span in spans), max(span[1] for span in spans)
+
+
+def playing_strips(obj: Any) -> list[Any]:
     """The NLA strips that play under the object's active action."""
+    return [strip for track in playing_tracks(obj) for strip in track.strips if not strip.mute]
+
+
+def playing_tracks(obj: Object) -> list[Any]:
     data = obj.animation_data
-    tracks = data.nla_tracks if data and data.use_nla else ()
-    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
+    return [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
 
 
 def driven_paths(obj: Object) -> set[str]:
@@ -125,24 +106,16 @@ def driven_paths(obj: Object) -> set[str]:
 
 def curve_bag(obj: Object) -> Any:
     """What holds the `fcurves` and `groups` of the object's active action."""
-    data: Any = obj.animation_data
-    return _bag(data.action, data.action_slot) if SLOTTED else data.action
+    return action_bag(obj, active_action(obj))
 
 
-def action_bag(obj: Object, action: Any) -> Any:
-    """The same of an action that is not playing."""
-    return (
-        _bag(action, _slot_for(obj, action) if action.slots else action.slots.new("OBJECT", obj.name))
-        if SLOTTED
-        else action
-    )
-
-
-def _bag(action: Any, slot: Any) -> Any:
-    layers = action.layers
-    layer = layers[0] if layers else layers.new("Layer")
+def action_bag(obj: Any, action: Any) -> Any:
+    """The same of any action."""
+    if not SLOTTED:
+        return action
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
     strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
-    return strip.channelbag(slot, ensure=True)
+    return strip.channelbag(action.slots[0] if len(action.slots) == 1 else _slot_for(obj, action), ensure=True)
 
 
 def new_curve(bag: Any, channel: Channel, group: str) -> FCurve:
@@ -152,31 +125,38 @@ def new_curve(bag: Any, channel: Channel, group: str) -> FCurve:
     return fcurve
 
 
-def new_action(name: str, obj: Object) -> Action:
+def new_action(name: str, obj: Any) -> Action:
     action: Any = bpy.data.actions.new(name)
     if SLOTTED:
-        action.slots.new("OBJECT", obj.name)
+        action.slots.new(obj.id_type, obj.name)
     return action
 
 
-def assign(obj: Object, action: Action | None) -> None:
+def assign(block: Any, action: Any, slot: str = "") -> None:
     """Play an action at full strength. Blender binds a slot by itself only when the names match."""
-    data: Any = obj.animation_data or obj.animation_data_create()
-    if data.action != action:
+    data = block.animation_data or block.animation_data_create()
+    if data.action != action or (SLOTTED and action and data.action_slot is None):
+        chosen = SLOTTED and action and (action.slots.get(slot) or _slot_for(block, action))
         data.action = action
-    if SLOTTED and action and data.action_slot is None:
-        slots = list(data.action_suitable_slots) or [data.action.slots.new("OBJECT", obj.name)]
-        data.action_slot = max(slots, key=lambda slot: _curve_count(data.action, slot))
+        if chosen:
+            data.action_slot = chosen
     if (data.action_influence, data.action_blend_type) != (1, "REPLACE"):
         data.action_influence, data.action_blend_type = 1, "REPLACE"
 
 
-def _curve_count(action: Any, slot: Any) -> int:
-    bags = (strip.channelbag(slot) for layer in action.layers for strip in layer.strips)
-    return sum(len(bag.fcurves) for bag in bags if bag)
+def slot_name(player: Any) -> str:
+    """Of animation data or an NLA strip."""
+    return player.action_slot.identifier if SLOTTED and player and player.action_slot else ""
 
 
-def active_action(obj: Object) -> Action | None:
+def play_instead(player: Any, copy: Action) -> None:
+    """Swap the action of animation data or an NLA strip for a copy of it."""
+    slot, player.action = slot_name(player), copy
+    if slot:
+        player.action_slot = player.action.slots[slot]
+
+
+def active_action(obj: Any) -> Action | None:
     return obj.animation_data.action if obj.animation_data else None
 
 

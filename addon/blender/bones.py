@@ -1,5 +1,6 @@
 """An armature's bones, read in bulk."""
 
+import zlib
 from typing import Any
 
 import bpy
@@ -25,3 +26,17 @@ def mode_numbers(rig: Object) -> list[int]:
     modes = np.empty(len(rig.pose.bones), np.int32)
     rig.pose.bones.foreach_get("rotation_mode", modes)
     return modes.tolist()
+
+
+def rest_checksum(rig: Object) -> int:
+    return zlib.crc32(rounded(read_matrices(rig.data.bones, "matrix_local")).tobytes())
+
+
+def rounded(values: Any) -> Any:
+    """Blender rounds matrices anew on leaving Edit Mode."""
+    return values.round(4) + 0.0  # no minus zero
+
+
+def owner_path(path: str) -> str:
+    """The `bone_path` that a transform's data path starts with."""
+    return path.rpartition(".")[0] + "."

@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...lmaik_core.maths.rotations import Array
-from .actions import Channel, Curves, action_bag, new_curve
+from .actions import Channel, Curves, action_bag, new_action, new_curve
 
 _KEYFRAME: Any = bpy.types.Keyframe.bl_rna.properties
 LINEAR, BEZIER = (_KEYFRAME["interpolation"].enum_items[name].value for name in ("LINEAR", "BEZIER"))
@@ -67,15 +67,18 @@ def write_curves(bag: Any, existing: Curves, curves: dict[Channel, Curve]) -> No
 
 
 def is_same(one: Curve, other: Curve) -> bool:
-    return all(np.array_equal(a, b) for a, b in zip(one[1:], other[1:], strict=True))
+    return all(
+        a is b or (a is not None and b is not None and a.tobytes() == b.tobytes())
+        for a, b in zip(one[1:], other[1:], strict=True)
+    )
 
 
 @contextmanager
 def sampling() -> Iterator[Callable[[Curve, Array], Array]]:
     """A function that has Blender evaluate a curve on some frames."""
-    action: Any = bpy.data.actions.new("LMA-IK")
+    action = new_action("LMA-IK", bpy.context.scene)
     try:
-        bag, channel = action_bag(action, action), ("location", 0)
+        bag, channel = action_bag(bpy.context.scene, action), ("location", 0)
         fcurve = new_curve(bag, channel, "")
 
         def evaluate(curve: Curve, frames: Array) -> Array:
@@ -97,8 +100,9 @@ def digest(curves: Iterable[Curve]) -> str:
 
 
 def copy_curve(source: FCurve, target: FCurve) -> None:
-    """Everything that an animator can set on a curve, onto an empty one."""
+    """Everything that an animator can set on a curve."""
     target.extrapolation, target.mute, target.lock = source.extrapolation, source.mute, source.lock
+    target.keyframe_points.clear()
     target.keyframe_points.add(len(source.keyframe_points))
     for old, new in zip(source.keyframe_points, target.keyframe_points, strict=True):
         for name in (*_KEY_SETTINGS, "co", *_HANDLES):
@@ -137,3 +141,28 @@ def sample(fcurve: FCurve, frames: Array) -> Array:
 def is_constant(fcurve: FCurve) -> bool:
     values = read_keys(fcurve)[:, 1]
     return not fcurve.modifiers and bool((abs(values - values[:1]) < _CONSTANT).all())
+
+
+def as_curves(path: str, group: str, frames: Array, values: Array) -> dict[Channel, Curve]:
+    """A key on each of the frames."""
+    return {(path, index): as_curve(group, frames, column) for index, column in enumerate(values.T)}
+
+
+def as_curve(group: str, frames: Array, values: Array) -> Curve:
+    return Curve(group, np.column_stack([frames, values]).astype(np.float32), np.full(len(frames), LINEAR, np.uint8))
+
+
+def group_of(fcurve: FCurve) -> str:
+    return fcurve.group.name if fcurve.group else ""
+
+
+def curve_checksum(fcurve: FCurve) -> int:
+    points = b"".join(read_keys(fcurve, point).tobytes() for point in ("co", "handle_left", "handle_right"))
+    return zlib.crc32(points + read_interpolations(fcurve).tobytes(), len(fcurve.modifiers))
+
+
+def as_bezier(group: str, frames: Array, values: Array, slopes: Array) -> Curve:
+    thirds = np.diff(frames, prepend=frames[0] - 1, append=frames[-1] + 1) / 3
+    keys = np.column_stack([frames, values])
+    handles = keys + np.array([-thirds[:-1], thirds[1:]])[..., None] * np.column_stack([np.ones(len(frames)), slopes])
+    return Curve(group, keys.astype(np.float32), np.full(len(frames), BEZIER, np.uint8), handles.astype(np.float32))

@@ -1,35 +1,27 @@
 """Finding objects, and whether they can be changed."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.types import Context, Object, Scene
+from bpy.types import Context, FCurve, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
-
-# The names and libraries of the armatures, and how many objects there were when they were found.
-_known: tuple[list[Any], int] = ([], -1)
-
-
-def _key(obj: Object) -> Any:
-    """A name alone does not tell a linked object from its override."""
-    return obj.name, obj.library.filepath if obj.library else None
+from .session import session
 
 
 def armatures() -> list[Object]:
     """Those of every scene. This is asked on each redraw, so a heavy file is searched only when its objects change."""
-    global _known
     objects = bpy.data.objects
-    rigs: list[Any] = [objects.get(name) for name in _known[0]]
-    if len(objects) != _known[1] or not all(rig and rig.type == "ARMATURE" for rig in rigs):
-        rigs = [obj for obj in objects if obj.type == "ARMATURE"]
-        _known = ([_key(rig) for rig in rigs], len(objects))
-    return rigs
 
+    def search() -> list[Any]:  # a name alone does not tell a linked object from its override
+        return [(obj.name, obj.library and obj.library.filepath) for obj in objects if obj.type == "ARMATURE"]
 
-def forget_armatures() -> None:
-    global _known
-    _known = ([], -1)
+    rigs: list[Any] = [objects.get(name) for name in session.cached(armatures, len(objects), search)]
+    if all(rig and rig.type == "ARMATURE" for rig in rigs):
+        return rigs
+    session.forget(armatures)
+    return [obj for obj in objects if obj.type == "ARMATURE"]
 
 
 def ancestors(obj: Object) -> list[Object]:
@@ -81,3 +73,35 @@ def link_beside(scene: Scene, rig: Object, empty: Object) -> None:
     """In the character's own collection, so that it is linked, appended and hidden along with it."""
     homes = [home for home in rig.users_collection if not (home.library or home.override_library)]
     next(iter(homes), scene.collection).objects.link(empty)
+
+
+def movers_of(objects: Iterable[Object], short_of: Object | None = None) -> set[Object]:
+    """Every object that places these, however indirectly."""
+    found, waiting = set(), list(objects)
+    while waiting:
+        for mover in direct_movers(waiting.pop()):
+            if mover != short_of and mover not in found:
+                found.add(mover)
+                waiting.append(mover)
+    return found
+
+
+def direct_movers(obj: Object) -> list[Object]:
+    """Its parent, and what its constraints and drivers read."""
+    variables = (variable for fcurve in placing_drivers(obj) for variable in fcurve.driver.variables)
+    read = [target.id for variable in variables for target in variable.targets]
+    return [mover for mover in (obj.parent, *constraint_targets(obj), *read) if isinstance(mover, Object)]
+
+
+def constraint_targets(holder: Any) -> list[Object]:
+    users = (user for constraint in active_constraints(holder) for user in getattr(constraint, "targets", [constraint]))
+    return [target for user in users if (target := getattr(user, "target", None))]
+
+
+def placing_drivers(obj: Object) -> list[FCurve]:
+    drivers = obj.animation_data.drivers if obj.animation_data and obj.type != "ARMATURE" else ()
+    return [fcurve for fcurve in drivers if not fcurve.mute]
+
+
+def active_constraints(holder: Any) -> list[Any]:
+    return [constraint for constraint in holder.constraints if constraint.enabled and constraint.is_valid]

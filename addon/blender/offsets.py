@@ -20,9 +20,9 @@ from ...lmaik_core.maths.rotations import (
     to_rotvec,
     unit,
 )
-from .actions import Channel
-from .curves import LINEAR, Curve
-from .snapshots import REST
+from .actions import Channel, Curves
+from .curves import sample
+from .values import REST
 
 _ROTATIONS = tuple(name for name in REST if name.startswith("rotation"))
 
@@ -44,6 +44,12 @@ def filled_out(path: str, columns: Mapping[int, Array], frames: int) -> Array:
     """(frames, channels) from some of a property's channels. The others are at rest."""
     rest = REST.get(path.rpartition(".")[2]) or (0.0,) * (max(columns) + 1)
     return stack([columns.get(index, np.full(frames, value)) for index, value in enumerate(rest)])
+
+
+def sampled(path: str, fcurves: Curves, frames: Array) -> Array:
+    """(frames, channels) of a property that has some of these curves."""
+    columns = {index: sample(fcurve, frames) for index in range(4) if (fcurve := fcurves.get((path, index)))}
+    return filled_out(path, columns, len(frames))
 
 
 def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
@@ -87,15 +93,6 @@ def in_mode(mode: Any, rotations: Array, near: Any) -> Array:
     for quaternion in quaternions:
         eulers.append(Quaternion(quaternion).to_euler(mode, eulers[-1]))
     return np.array(eulers[1:])
-
-
-def as_curves(path: str, group: str, frames: Array, values: Array) -> dict[Channel, Curve]:
-    """A key on each of the frames."""
-    return {(path, index): as_curve(group, frames, column) for index, column in enumerate(values.T)}
-
-
-def as_curve(group: str, frames: Array, values: Array) -> Curve:
-    return Curve(group, np.column_stack([frames, values]).astype(np.float32), np.full(len(frames), LINEAR, np.uint8))
 
 
 def _mode(rig: Object, path: str) -> str:

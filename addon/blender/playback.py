@@ -1,7 +1,8 @@
 """Asking Blender to evaluate the scene, for what cannot be computed from curves."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import bpy
@@ -10,35 +11,26 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
-from .work import T, Work, finish, progress_on_pointer
+from .session import T, session
+from .work import Work, finish, progress_on_pointer
 
-_is_updating = False
-
-
-@contextmanager
-def inside_update() -> Iterator[None]:
-    """Marks a handler that Blender calls in the middle of an update. Starting another from there can crash it."""
-    global _is_updating
-    _is_updating = True
-    try:
-        yield
-    finally:
-        _is_updating = False
+inside_update = partial(session.during, "updating")
+"""Marks a handler that Blender calls in the middle of an update. Starting another from there can crash it."""
 
 
 def can_evaluate() -> bool:
-    return not _is_updating
+    return not session.is_during("updating")
 
 
 def require_evaluation() -> None:
-    if _is_updating:
+    if not can_evaluate():
         raise LmaikError("Live cannot play the scene while a script updates it; call Bake")
 
 
 def evaluated_scene(scene: Scene) -> Any:
     """The scene's dependency graph, up to date."""
     layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
-    if not _is_updating:
+    if can_evaluate():
         layer.update()
     return layer.depsgraph
 
@@ -70,7 +62,7 @@ def stepping(
     rows, of_what = [], f" in '{name}'" * bool(name)
     with _stage(scene, objects) as stage, progress_on_pointer() as show:
         for done, frame in enumerate(frames.tolist(), 1):
-            stage.frame_set(int(frame))
+            stage.frame_set(int(frame // 1), subframe=frame % 1)
             rows.append(read(stage.view_layers[0].depsgraph))
             show(done / len(frames))
             yield f"frame {done:,} of {len(frames):,}{of_what}"
@@ -87,11 +79,21 @@ def _stage(scene: Scene, objects: list[Object]) -> Iterator[Scene]:
         finally:
             scene.frame_set(frame, subframe=subframe)
         return
-    stage = bpy.data.scenes.new("LMA-IK")
-    try:
-        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
-        for obj in objects:
-            stage.collection.objects.link(obj)
+    with keeping_stages():
+        stages = session.scratch("keeping stages")
+        if (stage := stages.get(key := frozenset(objects))) is None:
+            stage = stages[key] = bpy.data.scenes.new("LMA-IK")
+            stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+            for obj in objects:
+                stage.collection.objects.link(obj)
         yield stage
-    finally:
-        bpy.data.scenes.remove(stage)
+
+
+@contextmanager
+def keeping_stages() -> Iterator[None]:
+    """For playing the same objects again and again. A new scene would copy every action that they point at."""
+    with ExitStack() as ending:
+        if not session.is_during("keeping stages"):
+            ending.enter_context(session.during("keeping stages"))
+            ending.callback(lambda: [*map(bpy.data.scenes.remove, session.scratch("keeping stages").values())])
+        yield

@@ -3,46 +3,31 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from bpy.types import Object
 
 from .actions import SLOTTED
-
-REST = {
-    "location": (0.0, 0.0, 0.0),
-    "rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
-    "rotation_euler": (0.0, 0.0, 0.0),
-    "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
-    "scale": (1.0, 1.0, 1.0),
-}
-"""The transform properties of an object or a pose bone, and their values at rest."""
+from .groups import put
+from .values import REST, read_pose
 
 
-def remember(obj: Object) -> Callable[[], None]:
-    """A function that restores the object's transform, pose and active action."""
-    data: Any = obj.animation_data
+def remember(rig: Object) -> Callable[[], None]:
+    """A function that restores the armature's transform, its pose, and what plays on it."""
+    data: Any = rig.animation_data
     names = ("action", *(("action_slot",) if SLOTTED else ()), "action_influence", "action_blend_type", "use_nla")
-    playing = {name: getattr(data, name) for name in names} if data else None
-    protected = bool(data and data.action and data.action.use_fake_user)
-    transform = {name: tuple(getattr(obj, name)) for name in REST}
-    bones = obj.pose.bones if obj.pose else None
-    pose = {name: np.empty(len(bones) * len(rest), np.float32) for name, rest in REST.items()} if bones else {}
-    for name, values in pose.items():
-        bones.foreach_get(name, values)
+    held: list[tuple[Any, str]] = [(data, name) for name in names if data]
+    held += [(track, "mute") for track in (data.nla_tracks if data else ())]
+    held += [(data.action, "use_fake_user")] if data and data.action else []
+    before, pose = [getattr(*one) for one in held], read_pose(rig)
+    transform = {name: tuple(getattr(rig, name)) for name in REST}
 
     def restore() -> None:
-        if playing is None:
-            obj.animation_data_clear()
-        else:
-            for name, value in playing.items():
-                if getattr(data, name) != value:
-                    setattr(data, name, value)
-            if data.action and data.action.use_fake_user != protected:
-                data.action.use_fake_user = protected
+        if data is None:
+            rig.animation_data_clear()
+        for (holder, name), value in zip(held, before, strict=True):
+            put(holder, name, value)
         for name, value in transform.items():
-            setattr(obj, name, value)
-        for name, values in pose.items():
-            bones.foreach_set(name, values)
-        obj.update_tag()
+            setattr(rig, name, value)
+            rig.pose.bones.foreach_set(name, pose[name].reshape(-1))
+        rig.update_tag()
 
     return restore

@@ -4,6 +4,7 @@ Plain keys and parents are computed here, which is far faster than having Blende
 """
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from bpy.types import Object, Scene
 from mathutils import Euler, Matrix, Quaternion
 
 from ...lmaik_core.maths.rotations import Array
-from ..rigs.settings import settings_of
 from .actions import Curves, bound_curves, driven_paths, playing_curves, playing_strips
 from .curves import is_constant, sample
+from .objects import active_constraints
 from .playback import play
-from .snapshots import REST
+from .values import REST, rotation_property
 
 TO_CORE = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 """From Blender's Z-up world to the core's Y-up one."""
@@ -28,37 +29,26 @@ def to_blender(points: Array) -> Array:
     return points @ TO_CORE[:3, :3]
 
 
-def rotation_property(holder: Any) -> str:
-    return mode_property(holder.rotation_mode)
-
-
-def mode_property(mode: str) -> str:
-    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(mode, "rotation_euler")
-
-
-def active_constraints(holder: Any) -> list[Any]:
-    return [constraint for constraint in holder.constraints if constraint.enabled and constraint.is_valid]
-
-
 def is_plain(obj: Object) -> bool:
     """Whether its own keys and its parent's matrix are all that place the object."""
-    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+    if _is_steered(obj) or (
+        obj.parent and (obj.parent_type not in {"OBJECT", "ARMATURE"} or obj.parent.type == "CURVE")
+    ):
         return False
-    if obj.parent and (obj.parent_type not in {"OBJECT", "ARMATURE"} or obj.parent.type == "CURVE"):
-        return False
-    if obj.animation_data is None or settings_of(obj).action:
-        return True  # a take holds its rig still against the NLA tracks
-    return not playing_strips(obj) and obj.animation_data.action_influence == 1
+    data = obj.animation_data
+    mixed = [*playing_strips(obj), *([data] if data and data.action_influence < 1 else [])]
+    return not any(fcurve.data_path in TRANSFORM_PATHS for player in mixed for fcurve in bound_curves(player))
+
+
+def _is_steered(obj: Object) -> bool:
+    return bool(active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS)
 
 
 def still_world(obj: Object) -> Matrix | None:
     """The world matrix of an object that nothing animates, which is right even before the scene has been updated."""
-    if active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS:
+    fcurves = (fcurve for player in (obj.animation_data, *playing_strips(obj)) for fcurve in bound_curves(player))
+    if _is_steered(obj) or any(one.data_path in TRANSFORM_PATHS and not is_constant(one) for one in fcurves):
         return None
-    for player in (obj.animation_data, *playing_strips(obj)):
-        for fcurve in bound_curves(player):
-            if fcurve.data_path in TRANSFORM_PATHS and not is_constant(fcurve):
-                return None
     if obj.parent is None:
         return obj.matrix_basis.copy()
     above = still_world(obj.parent) if obj.parent_type in {"OBJECT", "ARMATURE"} else None
@@ -86,13 +76,16 @@ def local_matrices(holder: Any, curves: Curves, frames: Array, prefix: str = "")
     if locations is not None:
         matrices[:, :3, 3] = locations + getattr(holder, "delta_location", 0)
     if rotations is not None or scales is not None:
-        turns = [_turn(holder, row) for row in ([getattr(holder, rotation_name)] if rotations is None else rotations)]
+        turns = [
+            rotation_matrix(holder, row)
+            for row in ([getattr(holder, rotation_name)] if rotations is None else rotations)
+        ]
         sizes = np.array([holder.scale] if scales is None else scales) * getattr(holder, "delta_scale", 1)
         matrices[:, :3, :3] = np.array(turns) * sizes[:, None]
     return matrices
 
 
-def _turn(holder: Any, values: Any) -> Matrix:
+def rotation_matrix(holder: Any, values: Any) -> Matrix:
     if holder.rotation_mode == "AXIS_ANGLE":
         return Quaternion(values[1:], values[0]).to_matrix()
     if holder.rotation_mode == "QUATERNION":
@@ -100,6 +93,16 @@ def _turn(holder: Any, values: Any) -> Matrix:
         return (delta @ Quaternion(values)).normalized().to_matrix()
     delta = Euler(getattr(holder, "delta_rotation_euler", (0, 0, 0)), holder.rotation_mode)
     return delta.to_matrix() @ Euler(values, holder.rotation_mode).to_matrix()
+
+
+def rotation_values(holder: Any, matrix: Matrix, before: Any) -> Any:
+    """A rotation in the object's or bone's own mode, the short way round from the one before."""
+    turn: Any = matrix.to_quaternion()
+    if holder.rotation_mode == "AXIS_ANGLE":
+        return (turn.angle, *turn.axis)
+    if holder.rotation_mode == "QUATERNION":
+        return -turn if before and turn.dot(before) < 0 else turn
+    return turn.to_euler(holder.rotation_mode, *([before] if before else []))
 
 
 def settle(matrices: Array) -> Array:
@@ -122,6 +125,13 @@ class Timeline:
         self._view, self._parked = np.eye(4)[None], dict[Object, Array]()
         if vehicle and len(travel := self.world(vehicle)) > 1:
             self._view, self._parked = travel[0] @ np.linalg.pinv(travel), {vehicle: travel[:1]}
+
+    def rows(self, rows: list[int]) -> "Timeline":
+        """The same on only some of its frames."""
+        part = copy(self)
+        part.frames, part._stepped = self.frames[rows], {obj: one[rows] for obj, one in self._stepped.items()}
+        part._view = self._view[rows] if len(self._view) > 1 else self._view
+        return part
 
     def world(self, obj: Object) -> Array:
         if obj in self._parked:

@@ -3,18 +3,15 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from time import perf_counter
-from typing import TypeVar
 
 import bpy
 
-T = TypeVar("T")
+from .session import T, session
 
 Work = Generator[str, None, T]
 """Yields what it is doing, wherever it may be paused. If it is closed there, it leaves everything as it was."""
 
 _PROGRESS_SECONDS = 0.15
-
-_is_pointer_taken = False
 
 
 def finish(work: Work[T]) -> T:
@@ -32,8 +29,7 @@ def progress_on_pointer() -> Iterator[Callable[[float], None]]:
 
     Work that is soon over leaves it alone, and so does a part of some larger work.
     """
-    global _is_pointer_taken
-    if _is_pointer_taken:
+    if session.is_during("showing progress"):
         yield lambda _: None
         return
     manager, due, is_shown = bpy.context.window_manager, perf_counter() + _PROGRESS_SECONDS, False
@@ -46,10 +42,9 @@ def progress_on_pointer() -> Iterator[Callable[[float], None]]:
             due, is_shown = perf_counter() + _PROGRESS_SECONDS, True
             manager.progress_update(share)
 
-    _is_pointer_taken = True
     try:
-        yield show
+        with session.during("showing progress"):
+            yield show
     finally:
-        _is_pointer_taken = False
         if is_shown:
             manager.progress_end()

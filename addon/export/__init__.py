@@ -18,9 +18,9 @@ from bpy.types import Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.formats.files import staging
-from .. import live
 from ..blender.playback import require_enabled
 from ..blender.work import Work
+from ..live.watch import suspended
 from . import bvh, fbx, gltf
 from .cast import find_cast
 from .clips import play_takes
@@ -50,7 +50,7 @@ def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[
         raise LmaikError(f"'{rig.name}' shows its rest pose; leave Edit Mode and set the armature to Pose Position")
     require_enabled(rig)
     # Live would see other takes and other scenes, and bake again.
-    with live.suspended():
+    with suspended():
         cast = find_cast(context, rig, with_meshes=options.suffix != ".bvh")
         joints = find_joints(cast, options)
         clips = yield from play_takes(context, cast, joints, options.takes)

@@ -10,7 +10,8 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import TARGETS
 from ..blender.actions import bound_curves, driven_paths, playing_strips
 from ..blender.meshes import mesh_of
-from ..blender.transforms import TRANSFORM_PATHS, active_constraints
+from ..blender.objects import active_constraints
+from ..blender.transforms import TRANSFORM_PATHS
 from ..rigs.character import Character, read_character
 from ..rigs.settings import settings_of, stored_map
 

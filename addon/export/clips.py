@@ -13,18 +13,19 @@ from ...lmaik_core.maths.rotations import Array, from_yaw
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
 from ...lmaik_core.rig.skeleton import BoneMap
 from ...lmaik_core.travel import FEET, TRUNK
-from ..blender.actions import active_action, assign, bound_curves, layered_strip, playing_strips
+from ..blender.actions import active_action, assign, bound_curves, playing_strips
 from ..blender.bones import read_matrices
 from ..blender.frames import frame_range, frame_rate
 from ..blender.meshes import mesh_of, read_vertices, transformed
-from ..blender.playback import stepping
+from ..blender.playback import keeping_stages, stepping
 from ..blender.snapshots import remember
 from ..blender.work import Work, finish
+from ..live.watch import show_take
 from ..rigs.settings import settings_of
-from ..takes.ownership import FIRST_TAKE, is_playing_take
-from ..takes.record import baked_channels, baked_span
+from ..takes.layers import is_playing_take, layered_strip
+from ..takes.ownership import FIRST_TAKE
+from ..takes.record import Record
 from ..takes.settings import active_take
-from ..takes.takes import choose_take
 from .cast import Cast
 from .joints import Joints
 from .rest import Rest, Start
@@ -59,12 +60,12 @@ def play_takes(context: Context, cast: Cast, joints: Joints, which: str) -> Work
     if which != "ALL" or not baked:
         return [(yield from _play(context, cast, joints, _active_name(rig)))]
     clips = []
-    with ExitStack() as undo:
+    with ExitStack() as undo, keeping_stages():
         undo.callback(context.view_layer.update)
         undo.callback(remember(rig))
-        undo.callback(choose_take, context, rig, settings.loaded_take)
+        undo.callback(show_take, context, rig, settings.loaded_take)
         for index in baked:
-            choose_take(context, rig, index)
+            show_take(context, rig, index)
             if not is_playing_take(rig):
                 assign(rig, settings.action)
             clips.append((yield from _play(context, cast, joints, settings.takes[index].name)))
@@ -112,14 +113,14 @@ def _giving_length(rig: Object, action: Action, fcurves: list[Any]) -> list[Any]
     settings = settings_of(rig)
     if action != settings.action or (settings.start_follows and settings.end_follows):
         return fcurves
-    baked = set(baked_channels(action))
+    baked = set(Record(action).channels)
     return [fcurve for fcurve in fcurves if (fcurve.data_path, fcurve.array_index) in baked] or fcurves
 
 
 def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
     """Whether the action's Manual Frame Range is the bake's, which does not follow the keys, and not the animator's."""
     start, end = action.frame_range[:]
-    return (start, end) == baked_span(action) or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
+    return (start, end) == Record(action).span or any(len(one.keyframe_points) == end - start + 1 for one in fcurves)
 
 
 def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]:

@@ -1,134 +1,228 @@
-"""A slider that is dragged on a long take. The frame on screen is posed at once, and Live bakes when the hand rests.
+"""A slider or an empty that is being dragged. The frame on screen is posed at once, and Live bakes when the hand rests.
 
-Only the pose is set, and no curve. So an undo step holds a take that is merely out of date, which Live then bakes.
+A step solves a short window round that frame, before the drag and now, and adds the difference to the pose that Blender
+shows. So it costs the same for any take, and keeps its polish and layers. No curve is written: an undo step holds a
+take that is merely out of date, which Live then bakes.
 """
 
 import inspect
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...lmaik_core.edit.excerpts import is_divisible
-from ...lmaik_core.edit.glimpse import Glimpse
+from ...lmaik_core.edit.clips import rows_of
+from ...lmaik_core.edit.glimpse import Glimpse, Travelled
+from ...lmaik_core.edit.spread import spread
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.motion import Motion
-from ...lmaik_core.shot import SLIDERS, Shot, Style
-from ..bake import long_takes
-from ..bake.baking import controls_of
-from ..bake.long_takes import LongTake
-from ..bake.polish import polished
-from ..blender.actions import playing_strips, show_changes
+from ...lmaik_core.ik.fingers import pose_fingers
+from ..bake.clips import clip_motion
+from ..bake.shots import STEERED, read_shot, read_track, take_timeline, with_settings
+from ..bake.solves import solver_of
+from ..blender.actions import playing_curves, reading, show_changes
 from ..blender.bones import bone_path
-from ..blender.objects import armatures
-from ..blender.transforms import Timeline, still_world
-from ..rigs.channels import channel_values, channels_of
-from ..rigs.settings import settings_of
-from ..takes.record import Polish, baked_channels, stored_polish
+from ..blender.curves import curve_checksum
+from ..blender.frames import frame_rate
+from ..blender.groups import put
+from ..blender.meshes import transformed
+from ..blender.playback import play
+from ..blender.session import session
+from ..blender.transforms import TO_CORE, is_plain, local_matrices, rotation_matrix, rotation_values
+from ..rigs.channels import channel_values
+from ..rigs.character import path_joints, read_character
+from ..rigs.keying import keyed_pose
+from ..rigs.poses import pose_reader
+from ..rigs.settings import settings_of, stored_map
+from ..takes.inputs import describe_missing
+from ..takes.layers import take_frame, take_strip
+from ..takes.pose_keys import pose_frames
+from ..takes.record import Record
+from ..takes.settings import active_take, empties_of, take_settings
+from ..takes.targets import is_free, is_moved, stance
 
 _REST_SECONDS = 0.4  # for which a slider stays still before the whole take is baked
 _CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen, and after it for playback
+_FEW_FRAMES = 100  # of a plain take, which is baked about as soon as it is glimpsed
+
+
+class _Window:
+    """Some frames of the take, as it was baked and as the drag has it."""
+
+    def __init__(self, scene: Scene, rig: Object, frame: int) -> None:
+        settings, fps, record = settings_of(rig), frame_rate(scene), Record(settings_of(rig).action)
+        trace, (start, end), context = record.trace, record.span, round(_CONTEXT_SECONDS * fps)
+        self.frames = range(frame, frame + round(_AHEAD_SECONDS * fps) + 1)  # those that it has context for
+        fill = (settings.fill_start, settings.fill_end) if settings.base and settings.use_fill else None
+        self.is_styled = not fill or (fill[0] <= self.frames[-1] and frame <= fill[1])  # sliders act only in a fill
+        reached = (frame, self.frames[-1], *(fill if fill and self.is_styled else ()))
+        frames = np.arange(max(min(reached) - context, start), min(max(reached) + context, end) + 1)
+        self.timeline = take_timeline(scene, rig, frames)
+        world = self.timeline.world(rig)[0]
+        self.character = read_character(rig, world, stored_map(rig))
+        self.keyed, self.posed = set(record.channels), np.isin(frames, pose_frames(rig))
+        shot = with_settings(read_shot(rig, self.timeline), active_take(rig).stored)
+        if settings.base:  # the take stands in for its base
+            on_screen = frames + scene.frame_current - take_frame(rig, scene)
+            (poses,) = play(scene, on_screen, [rig], pose_reader(rig, self.character))
+            shot = replace(
+                shot, base=clip_motion(rig, self.character, self.timeline, poses), fill=fill if self.is_styled else None
+            )
+        moved = np.eye(4) if trace.rig_world is None else world @ np.linalg.inv(trace.rig_world)
+        paths = transformed(TO_CORE @ moved, trace.paths)
+        self.glimpse = Glimpse(
+            self.character.body, shot, Travelled(start, paths[:, 2:4], paths[:, 4], trace.contacts), solver_of(rig)
+        )
+        self.before = self.after = self.glimpse.of(shot)
+        self.shot, self.errors = shot, path_joints(self.character.body, self.before) - paths[frames - start]
+
+    def update(self, rig: Object, targets: dict[str, int | None]) -> None:
+        """`targets` are those whose empties are dragged, each with the frame that it is held on, if any."""
+        tracks = {
+            name: read_track(rig, name, getattr(settings_of(rig), name), self.timeline, on)
+            for name, on in targets.items()
+        }
+        for name, on in targets.items():
+            if name in STEERED and on in self.frames:  # so that the joint goes just as far as the empty has
+                error = self.errors[on - self.shot.frame_start, STEERED.index(name)]
+                tracks[name].positions[tracks[name].frames == on] += error
+        shot = replace(self.shot, tracks=self.shot.tracks | tracks)
+        self.after = self.glimpse.of(with_settings(shot, settings_of(rig)) if self.is_styled else shot)
 
 
 @dataclass
 class _Drag:
-    sliders: dict[str, float]
-    polish: Polish
-    frames: range = range(0)  # those that the glimpse has context for
-    glimpse: Glimpse | None = None
-    motion: Motion | None = None
+    moved_at: float | None = None  # None if there is no drag
+    window: _Window | None = None
+    held: Any = None  # what the dragged empties were like at the last step
+    shown: dict[tuple[str, str], Any] = field(default_factory=dict)  # the frame's own pose, by bone and property
 
 
-_drags: dict[int, _Drag] = {}  # by each rig's session_uid
-_moved_at = -np.inf
+def is_dragged(rig: Object) -> bool:
+    return session.state(_Drag, rig).moved_at is not None
 
 
-def follow(scene: Scene, rig: Object) -> bool:
-    """If a slider of a long take has just been moved by hand, show what it does, and say that a bake can wait."""
-    global _moved_at
-    take = long_takes.current(rig)
-    if not take or not is_divisible(take.solved.shot) or _is_scripted():
+def follow_settings(scene: Scene, rig: Object) -> bool:
+    """If a slider has just been moved by hand, show what it does, and say that a bake can wait."""
+    settings, stored = settings_of(rig), active_take(rig).stored
+    if is_scripted() or not Record(settings.action).span:
         return False
-    if playing_strips(rig) or still_world(rig) is None:  # the curves are then not all that makes the pose
-        return False
-    baked = _sliders(take.solved.shot)
-    sliders = {name: getattr(settings_of(rig), name) for name in baked}
-    polish = stored_polish(settings_of(rig).action) if settings_of(rig).use_polish else {}
-    drag = _drags.get(rig.session_uid) or _Drag(baked, polish)
-    if sliders == drag.sliders:
-        return False
-    _drags[rig.session_uid] = replace(drag, sliders=sliders, motion=None)
-    show(scene, rig)
-    _moved_at = time.monotonic()
-    return rig.session_uid in _drags
+    if not is_dragged(rig):
+        floats = (prop.identifier for prop in take_settings(rig) if prop.type == "FLOAT")
+        changed = {(f"lmaik.{name}", 0) for name in floats if getattr(settings, name) != getattr(stored, name)}
+        if _is_quick(rig) or not changed - playing_curves(rig).keys() or describe_missing(rig, scene):
+            return False
+    return _step(scene, rig, {})
 
 
-def show(scene: Scene, rig: Object) -> None:
-    """Pose the current frame, if a slider is being dragged."""
-    if (drag := _drags.get(rig.session_uid)) and (take := long_takes.current(rig)):
-        shot = take.solved.shot
-        frame = min(max(scene.frame_current, shot.frame_start), shot.frame_end)
-        try:
-            if not drag.glimpse or frame not in drag.frames:
-                context, last = round(_CONTEXT_SECONDS * shot.fps), frame + round(_AHEAD_SECONDS * shot.fps)
-                drag.glimpse = Glimpse(take.solved, (frame - context, last + context), take.solver)
-                drag.frames, drag.motion = range(frame, last + 1), None
-            drag.motion = drag.motion or drag.glimpse.of(_with_sliders(shot, drag.sliders))
-            _pose(scene, rig, take, drag.motion, frame, drag.polish)
-        except LmaikError:  # the bake will say what is wrong
-            end(rig)
+def follow_empties(scene: Scene, rig: Object) -> None:
+    """While a transform runs: show the selected empties as they are now. One that is held counts as keyed there."""
+    drag = session.state(_Drag, rig)
+    empties = {
+        target: empty for target, empty in empties_of(rig, scene).items() if empty.select_get() and is_plain(empty)
+    }
+    held = [(stance(empty), [*map(curve_checksum, playing_curves(empty).values())]) for empty in empties.values()]
+    if held != drag.held and not rig.select_get() and Record(settings_of(rig).action).span:
+        drag.held = held
+        grabbed = {target for target, empty in empties.items() if _is_grabbed(rig, target, empty, scene.frame_current)}
+        read = (target for target, empty in empties.items() if target in grabbed or not is_free(rig, target, empty))
+        if asked := {target: _frame(rig, scene) if target in grabbed else None for target in read}:
+            _step(scene, rig, asked)
 
 
-def is_under_way() -> bool:
-    return time.monotonic() - _moved_at < _REST_SECONDS
+def continue_drag(scene: Scene, rig: Object) -> None:
+    """From a timer: end a drag that has come to rest, and keep up with playback during one that has not."""
+    drag = session.state(_Drag, rig)
+    if drag.held is not None or (drag.moved_at is not None and time.monotonic() - drag.moved_at > _REST_SECONDS):
+        end_drag(rig)
+    elif drag.moved_at is not None and not drag.window:
+        moved_at = drag.moved_at
+        drag.moved_at = moved_at if _step(scene, rig, {}) else None
 
 
-def end(rig: Object) -> None:
+def show_new_frame(scene: Scene, rig: Object) -> None:
+    drag, frame = session.state(_Drag, rig), _frame(rig, scene)
+    drag.shown = {}
+    if drag.window and frame in drag.window.frames:
+        _pose(rig, drag, frame)
+    else:
+        drag.window = None  # it may have to play the scene, which a handler must not
+
+
+def end_drag(rig: Object) -> None:
     """The curves pose the rig again, as they must if the drag was cancelled."""
-    if _drags.pop(rig.session_uid, None) and settings_of(rig).action:
-        show_changes(settings_of(rig).action)
+    drag = session.state(_Drag, rig)
+    if (settings := settings_of(rig)).shows_drag and settings.action:
+        put(settings, "shows_drag", False)
+        show_changes(settings.action)
+    drag.moved_at, drag.window, drag.held, drag.shown = None, None, None, {}
 
 
-def end_all() -> None:
-    global _moved_at
-    for rig in armatures() if _drags else ():
-        end(rig)
-    _drags.clear()
-    _moved_at = -np.inf
-
-
-def _is_scripted() -> bool:
+def is_scripted() -> bool:
     """A script may read the curves on its next line. With the mouse, no Python but ours is among the callers."""
-    frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(__name__.rsplit(".", 2)[0] + "."):
+    frame, ours = inspect.currentframe(), __name__.rsplit(".", 2)[0] + "."
+    while frame and frame.f_globals.get("__name__", "").startswith(ours):
         frame = frame.f_back
     return frame is not None
 
 
-def _sliders(shot: Shot) -> dict[str, float]:
-    """Those that have no keys, by their settings' names."""
-    values = {name: getattr(shot.style, name) for name in SLIDERS}
-    values |= {f"{target}_influence": value for target, value in shot.influence.items()}
-    return {name: value for name, value in values.items() if not np.ndim(value)}
+def _is_quick(rig: Object) -> bool:
+    settings = settings_of(rig)
+    is_costly = settings.base or settings.poses or settings.ground or settings.use_reduce or take_strip(rig)
+    is_short = settings.frame_end - settings.frame_start < _FEW_FRAMES
+    return is_short and not (is_costly or any(bone.constraints for bone in rig.pose.bones))
 
 
-def _with_sliders(shot: Shot, sliders: dict[str, float]) -> Shot:
-    return replace(
-        shot,
-        style=Style(*(sliders.get(name, getattr(shot.style, name)) for name in SLIDERS)),
-        influence={target: sliders.get(f"{target}_influence", value) for target, value in shot.influence.items()},
-    )
+def _is_grabbed(rig: Object, target: str, empty: Object, frame: int) -> bool:
+    """Whether it is neither where it rides nor where its keys put it."""
+    keyed = local_matrices(empty, curves := playing_curves(empty), np.array([frame]))[0]
+    return is_moved(rig, target, empty) and not (curves and np.allclose(keyed, empty.matrix_basis, atol=1e-5))
 
 
-def _pose(scene: Scene, rig: Object, take: LongTake, motion: Motion, frame: int, polish: Polish) -> None:
-    character, row = take.character, [frame - motion.frame_start]
-    motion = replace(motion, turns=motion.turns[row], heads=motion.heads[row]).only(character.body.bones)
-    frames = np.array([frame])
-    pose = controls_of(character).local_pose(rig, character, motion, Timeline(scene, frames, [rig]))
-    keyed = set(baked_channels(settings_of(rig).action))  # nothing would put any other channel back
-    for series in channel_values(rig, character, pose):
-        if keyed.issuperset(channels_of(pose.names, series)):
-            name = pose.names[series.column]
-            values = polished(rig, polish, bone_path(name) + series.transform, frames, series.values)
-            setattr(rig.pose.bones[name], series.transform, values[0])
+def _frame(rig: Object, scene: Scene) -> int:
+    start, end = Record(settings_of(rig).action).span
+    return min(max(take_frame(rig, scene), start), end)
+
+
+@reading()
+def _step(scene: Scene, rig: Object, targets: dict[str, int | None]) -> bool:
+    drag, frame = session.state(_Drag, rig), _frame(rig, scene)
+    try:
+        if not (drag.window and frame in drag.window.frames):
+            drag.window = _Window(scene, rig, frame)
+        drag.window.update(rig, targets)
+        put(settings_of(rig), "shows_drag", True)  # for an undo step that is stored now
+        _pose(rig, drag, frame)
+    except LmaikError:  # the bake will say what is wrong
+        held = drag.held
+        end_drag(rig)
+        drag.held = held
+        return False
+    drag.moved_at = time.monotonic()
+    return True
+
+
+def _pose(rig: Object, drag: _Drag, frame: int) -> None:
+    window = drag.window
+    character, first, fps = window.character, window.shot.frame_start, window.shot.fps
+    before, after = (rows_of(motion, [frame - first]) for motion in (window.before, window.after))
+    if np.array_equal(before.grips, after.grips):
+        before, after = before.only(character.body.bones), after.only(character.body.bones)
+    else:
+        before, after = pose_fingers(character.body, before), pose_fingers(character.body, after)
+    turns, heads = (np.concatenate([getattr(one, part) for one in (before, after)]) for part in ("turns", "heads"))
+    timeline = window.timeline.rows([frame - first] * 2)
+    pose = keyed_pose(rig, character, replace(before, turns=turns, heads=heads), timeline)
+    freedom = 1 - spread(np.ones(len(window.posed)), window.posed, fps)[frame - first]  # a pose key does not yield
+    for column, transform, (old, new) in channel_values(rig, character, pose):
+        bone, new = rig.pose.bones[name := pose.names[column]], old + freedom * (new - old)
+        if (bone_path(name) + transform, 0) not in window.keyed:  # nothing would put it back
+            continue
+        if (shown := drag.shown.get((name, transform))) is None:
+            shown = drag.shown[name, transform] = getattr(bone, transform)[:]
+        if transform.startswith("rotation"):
+            turn = rotation_matrix(bone, new) @ rotation_matrix(bone, old).transposed() @ rotation_matrix(bone, shown)
+            setattr(bone, transform, rotation_values(bone, turn, None))
+        else:
+            setattr(bone, transform, shown + new - old)

@@ -1,5 +1,6 @@
 """A free empty rides on its joint, so that it can be grabbed and keyed on any frame. No bake reads where it rides."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ from mathutils import Matrix, Vector
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
 from ...lmaik_core.shot import POLES, ROTATED, TARGETS
-from ..bake.fingerprint import movers_of, rest_checksum
 from ..blender.actions import playing_curves
-from ..blender.objects import armatures, is_linked
+from ..blender.bones import rest_checksum
+from ..blender.objects import armatures, is_editable, is_linked, movers_of
+from ..blender.session import session
 from ..blender.transforms import is_plain
 from ..rigs.character import character_of
 from ..rigs.settings import settings_of, stored_map
 from ..takes.empties import joint_of
+from ..takes.layers import is_playing_take
 from ..takes.settings import empties_of
 from ..takes.targets import is_free, is_moved, is_on_prop, is_same_stance, rotation_paths, stance, uses_own_curve
 
@@ -28,11 +31,17 @@ class _Seat(NamedTuple):
     leg_length: float  # in the armature's space
 
 
-# By each rig's session_uid: what its seats were worked out from, and the seat of each target.
-_seats: dict[int, tuple[Any, dict[str, _Seat]]] = {}
-# Kept from one edit of the scene to the next, as playback asks on every frame.
-_checked: set[int] = set()
-_leaned_on: set[int] | None = None
+@dataclass
+class _SinceEdit:
+    """What holds from one edit of the scene to the next, as playback asks on every frame."""
+
+    seats: dict[int, dict[str, _Seat]] = field(default_factory=dict)  # by each rig's session_uid
+    leaned_on: set[int] | None = None
+
+
+def note_edit() -> None:
+    known = session.state(_SinceEdit)
+    known.seats, known.leaned_on = {}, None
 
 
 def ride(rig: Object, scene: Scene, *, new_frame: bool, is_current: bool) -> None:
@@ -40,25 +49,16 @@ def ride(rig: Object, scene: Scene, *, new_frame: bool, is_current: bool) -> Non
 
     A keyed one rides where the body has let go of it, which only a take that `is_current` can tell.
     """
-    for target, empty in empties_of(rig, scene).items():
+    for target, empty in empties_of(rig, scene).items() if is_playing_take(rig) and is_editable(rig) else ():
         if empty.type != "EMPTY" or not (new_frame or not is_moved(rig, target, empty)):
             continue
         is_keyed = not is_free(rig, target, empty)
-        if is_keyed and not (is_current and _may_let_go(rig, target, empty, scene.frame_current)):
+        if is_keyed and not (
+            is_current and settings_of(rig).live and _may_let_go(rig, target, empty, scene.frame_current)
+        ):
             continue
         if not is_linked(empty) and (seat := _seat(rig, target)) and not _is_leaned_on(empty, scene):
             _sit(rig, target, empty, seat, is_keyed=is_keyed)
-
-
-def note_edit() -> None:
-    global _leaned_on
-    _leaned_on = None
-    _checked.clear()
-
-
-def forget_seats() -> None:
-    note_edit()
-    _seats.clear()
 
 
 def _may_let_go(rig: Object, target: str, empty: Object, frame: int) -> bool:
@@ -94,20 +94,16 @@ def _sit(rig: Object, target: str, empty: Any, seat: _Seat, *, is_keyed: bool) -
 
 def _is_leaned_on(empty: Object, scene: Scene) -> bool:
     """Whatever hangs from it or follows it would be dragged along, and another take might read that as an edit."""
-    global _leaned_on
-    if _leaned_on is None:
+    if (known := session.state(_SinceEdit)).leaned_on is None:
         targets = (empty for rig in armatures() for empty in empties_of(rig, scene).values())
-        parents = {obj.parent for obj in scene.objects}
-        _leaned_on = {obj.session_uid for obj in parents | movers_of(targets) if obj}
-    return empty.session_uid in _leaned_on
+        known.leaned_on = {obj.session_uid for obj in {obj.parent for obj in scene.objects} | movers_of(targets) if obj}
+    return empty.session_uid in known.leaned_on
 
 
 def _seat(rig: Object, target: str) -> _Seat | None:
-    if (uid := rig.session_uid) not in _checked:
-        if _seats.get(uid, (None,))[0] != (source := (stored_map(rig), rest_checksum(rig))):
-            _seats[uid] = (source, _find_seats(rig))
-        _checked.add(uid)
-    seat = _seats[uid][1].get(target)
+    if (uid := rig.session_uid) not in (seats := session.state(_SinceEdit).seats):
+        seats[uid] = session.cached((_Seat, uid), (stored_map(rig), rest_checksum(rig)), lambda: _find_seats(rig))
+    seat = seats[uid].get(target)
     return seat if seat and seat.bone in rig.pose.bones else None
 
 

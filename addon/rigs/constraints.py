@@ -10,7 +10,7 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import norm
 from ..blender.actions import driven_paths
 from ..blender.bones import bone_path
-from ..blender.snapshots import REST
+from ..blender.values import REST
 from .character import Character
 from .controls import find_controls
 from .wiring import MILD, PARENTING, Link

@@ -11,17 +11,14 @@ from bpy.types import FCurve, Object
 
 from ...lmaik_core.maths.rotations import IDENTITY, Array, inverse
 from ..blender import offsets
-from ..blender.actions import Channel, by_channel
+from ..blender.actions import by_channel
 from ..blender.bones import bone_path, read_matrices
-from ..blender.curves import is_constant, read_keys, sample, write_curves
-from ..blender.snapshots import REST
-from ..blender.transforms import mode_property
+from ..blender.curves import as_curves, group_of, is_constant, read_keys, sample, write_curves
+from ..blender.values import REST, Values, mode_property
 
 _ROUNDING = 1e-4  # of a factor
 _SAME_AXES = 1e-3  # Blender works out each bone's roll anew when it applies a transform
 _USUAL_MODES = ("QUATERNION", "XYZ", "AXIS_ANGLE")
-
-Values = dict[Channel, float]
 
 
 class Conversion(NamedTuple):
@@ -105,14 +102,14 @@ def convert_curves(
             for fcurve in own:
                 _multiply(fcurve, conversion.factors[fcurve.array_index])
         elif playing := [fcurve for fcurve in own if not (fcurve.mute or fcurve.is_empty)]:
-            frames, group = times(playing), playing[0].group.name if playing[0].group else ""
+            frames, group = times(playing), group_of(playing[0])
             values = np.tile(_held(path, unkeyed), (len(frames), 1))
             for fcurve in playing:
                 values[:, fcurve.array_index] = sample(fcurve, frames)
             for replaced in {path, conversion.path}:
                 for index in indices.get(replaced, ()):
                     bag.fcurves.remove(fcurves[replaced, index])
-            write_curves(bag, {}, offsets.as_curves(conversion.path, group, frames, conversion.convert(values)))
+            write_curves(bag, {}, as_curves(conversion.path, group, frames, conversion.convert(values)))
 
 
 def every_frame(span: tuple[int, int], fcurves: list[FCurve]) -> Array:

@@ -12,7 +12,8 @@ from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ..blender.actions import driven_paths
 from ..blender.bones import bone_path
-from ..blender.transforms import Timeline, active_constraints
+from ..blender.objects import active_constraints
+from ..blender.transforms import Timeline
 from .character import Character
 from .local_pose import Layout, LocalPose, root_move
 

@@ -14,14 +14,13 @@ from mathutils import Matrix
 
 from ...lmaik_core.maths.rotations import Array
 from ..blender.playback import require_evaluation
+from ..blender.session import session
 from ..blender.snapshots import remember
 from .controls import Limb
 
 # From folded to pulled straight, as shares of the rest pose's span. The squash changes fastest near the rest.
 _SPANS = 1 + np.concatenate([-0.9 * np.linspace(1, 0, 25) ** 3, 0.06 * np.linspace(0, 1, 9)[1:] ** 2])
 _STRAIGHT = 0.003  # the `_bend` of a knee that stands out by about 2 mm
-
-_tables: dict[str, Array] = {}
 
 
 def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array, Array]]) -> dict[str, Array]:
@@ -35,12 +34,11 @@ def unsquashing_scales(rig: Object, reaches: list[tuple[Limb, Array, Array]]) ->
     key = repr(
         [(bone.bone.head_local[:], bone.bone.tail_local[:], bone.ik_stretch) for chain in chains for bone in chain]
     )
-    if key not in _tables:
-        if not limbs or rig.data.pose_position == "REST" or rig.hide_viewport:
-            return {}  # Blender solves no IK then
-        _tables[key] = _measure(rig, limbs, chains)
+    if not limbs or rig.data.pose_position == "REST" or rig.hide_viewport:
+        return {}  # Blender solves no IK then
+    table = session.cached((_measure, key), None, lambda: _measure(rig, limbs, chains))
     scales = {}
-    for (limb, reach, size), (spans, lengths) in zip(reaches, _tables[key], strict=True):
+    for (limb, reach, size), (spans, lengths) in zip(reaches, table, strict=True):
         bends = np.maximum(_bend(spans / lengths), _STRAIGHT)
         rows = slice(bends.argmin(), None, -1)
         squash = np.interp(_bend(reach), bends[rows], lengths[rows])

@@ -10,9 +10,10 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, inverse, norm, rotate
 from ..blender.actions import driven_paths, playing_curves
 from ..blender.bones import bone_path
+from ..blender.objects import active_constraints
 from ..blender.playback import play
-from ..blender.snapshots import REST
-from ..blender.transforms import TO_CORE, Timeline, active_constraints, local_matrices, settle
+from ..blender.transforms import TO_CORE, Timeline, local_matrices, settle
+from ..blender.values import REST
 from .character import Character
 
 

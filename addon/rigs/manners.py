@@ -14,7 +14,7 @@ from .poses import action_frames, read_action
 
 
 def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
-    performer, frames = performer_of(rig, action), action_frames(action)
+    frames = action_frames(performer := performer_of(rig, action), action)
     frames = frames[measured_part(len(frames), frame_rate(scene))]
     character = character_of(performer)
     # An action of one frame is a pose, and gives its posture.

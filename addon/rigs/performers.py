@@ -13,14 +13,14 @@ from bpy.types import Action, Context, Object
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_FILE_BYTES
 from ..blender.actions import active_action, all_curves, playing_strips
-from ..blender.bones import bone_path
+from ..blender.bones import bone_path, owner_path
+from ..blender.groups import put
 from ..blender.objects import armatures, is_present
-from ..blender.quiet import put
 
 
 def performer_of(rig: Object, action: Action) -> Object:
     """The armature that a clip was made for: the one with most of its bones, and of those one that plays it."""
-    paths = {fcurve.data_path.rpartition(".")[0] + "." for fcurve in all_curves(action)}
+    paths = {owner_path(fcurve.data_path) for fcurve in all_curves(action)}
 
     def fit(armature: Object) -> tuple[int, bool, bool]:
         plays = action in [active_action(armature), *(strip.action for strip in playing_strips(armature))]

@@ -12,12 +12,13 @@ from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
 from ...lmaik_core.rig.mapping.stance import standing_turn
-from ..blender.actions import assign, bound_curves
+from ..blender.actions import assign, bound_curves, clip_range
 from ..blender.bones import bone_path, read_matrices
 from ..blender.frames import frame_range, frame_rate
 from ..blender.playback import playing
-from ..blender.snapshots import REST, remember
+from ..blender.snapshots import remember
 from ..blender.transforms import TO_CORE
+from ..blender.values import REST
 from ..blender.work import Work
 from .character import Character
 
@@ -37,8 +38,8 @@ def posed_motion(character: Character, worlds: Array, poses: Array) -> Motion:
     return _motion(character, character.body.bones, TO_CORE @ worlds[:, None] @ poses, fps=1)
 
 
-def action_frames(action: Action) -> Array:
-    return frame_range(round(action.frame_range[0]), round(action.frame_range[1]))
+def action_frames(rig: Object, action: Action) -> Array:
+    return frame_range(*map(round, clip_range(rig, action)))
 
 
 @contextmanager

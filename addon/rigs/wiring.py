@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bpy.types import Object
 
 from ..blender.actions import bound_curves, driven_paths
-from ..blender.transforms import active_constraints
+from ..blender.objects import active_constraints
 
 MILD = {"LIMIT_LOCATION", "LIMIT_ROTATION", "LIMIT_SCALE", "LIMIT_DISTANCE", "COPY_SCALE", "MAINTAIN_VOLUME", "FLOOR"}
 COPYING = {"COPY_TRANSFORMS", "COPY_ROTATION"}

@@ -3,17 +3,19 @@
 from typing import Any
 from uuid import uuid4
 
-from bpy.types import Action, Object, Scene
+import numpy as np
+from bpy.types import Object, Scene
 
 from ...lmaik_core.shot import EFFECTORS, TARGETS
-from ..blender.actions import active_action
+from ..blender.actions import active_action, play_instead, playing_strips
+from ..blender.groups import pointers, put
 from ..blender.objects import armatures, is_present
-from ..blender.quiet import put
 from ..blender.transforms import still_world
 from ..rigs.settings import settings_of
-from . import stored_keys
-from .empties import own_copy, play_instead
-from .record import baked_digest
+from .empties import own_copy
+from .ownership import owned
+from .parts import is_own_empty, shape_keys_of, state_of, update_state
+from .record import Record
 
 
 def separate_if_copied(rig: Object, scene: Scene) -> None:
@@ -42,40 +44,52 @@ def _seniority(rig: Object) -> tuple[bool, int]:
 
 
 def _separate(rig: Object, original: Object, scene: Scene) -> None:
-    settings = settings_of(rig)
-    theirs = {getattr(holder, name) for holder, name in _pointers(original)} - {None}
-    theirs |= {active_action(obj) for obj in theirs if isinstance(obj, Object) and obj != original} - {None}
-    copies: dict[Any, Any] = {}
-    playing = active_action(rig)
-    if settings.action and playing not in theirs and baked_digest(playing) == baked_digest(settings.action) != "":
-        copies[settings.action] = playing  # Blender has made this copy itself
+    settings, copies = settings_of(rig), dict[Any, Any]()
+    theirs = {getattr(*pointer) for pointer in pointers(settings_of(original))}
+    theirs |= {player.action for player in _players(original)}
+    for old, new in zip(_players(original), _players(rig), strict=False):
+        if new.action not in theirs and Record(new.action).digest == Record(old.action).digest != "":
+            copies[old.action] = new.action  # Blender has made this copy itself
 
-    for target in TARGETS:
-        empty = getattr(settings, target)
-        if empty in theirs and is_present(empty) and empty.type == "EMPTY" and empty not in copies:
-            copies[empty] = copy = own_copy(scene, rig, empty)
-            if keys := active_action(empty):
-                copies[keys] = active_action(copy)
-            _hand_over(copy, original, rig)
-    for route in {holder.route for holder in (settings, *(take.stored for take in settings.takes))} - {None}:
-        if route.parent == original and is_present(route):  # a cycle's, which the character carries
-            copies[route] = copy = own_copy(scene, rig, route)
-            copy.data = route.data.copy()
-            _hand_over(copy, original, rig)
-    for holder, name in _pointers(rig):
-        value = getattr(holder, name)
-        if isinstance(value, Action) and value in theirs and value not in copies and not value.library:
-            copies[value] = value.copy()
-        if value in copies:
-            put(holder, name, copies[value])
-    for obj in filter(None, (rig, *(getattr(settings, target) for target in TARGETS))):
-        keys = active_action(obj)
-        if obj not in theirs and keys and keys in theirs and not keys.library and (obj != rig or keys in copies):
-            play_instead(obj, copies[keys] if keys in copies else keys.copy())
+    def is_needed(holder: Any, name: str) -> bool:
+        """A route that the character does not carry is part of the set, and a prop is no empty."""
+        block = getattr(holder, name)
+        if name in TARGETS:
+            return block == getattr(settings, name) and block.type == "EMPTY" and is_present(block)
+        return block.parent == original if name == "route" else not block.library
+
+    empties = [(settings, target) for target in TARGETS if getattr(settings, target)]
+    for pointer in (*empties, *owned(settings)):
+        if (block := getattr(*pointer)) in theirs and block not in copies and is_needed(*pointer):
+            copies[block] = copy = own_copy(scene, rig, block)
+            if isinstance(block, Object):
+                copies |= {keys: active_action(copy)} if (keys := active_action(block)) else {}
+                _hand_over(copy, original, rig)
+    for pointer in (*owned(settings), *(one for one in pointers(settings) if one[1] in {*TARGETS, "parent"})):
+        put(*pointer, copies.get(block := getattr(*pointer), block))
+    for player in _players(rig):
+        is_borrowed = player == rig.animation_data or (player.id_data == rig and _is_stashed(rig, player))
+        if player.action in copies or (player.action in theirs and not (is_borrowed or player.action.library)):
+            play_instead(player, copies.get(player.action) or player.action.copy())
     world = still_world(original) if copies else None  # a character that was appended twice shares nothing
-    for keys in (getattr(take.targets, target) for take in settings.takes for target in TARGETS):
-        if world and keys.state and not (keys.parent or keys.is_carried):
-            stored_keys.carry(keys, world.inverted_safe())
+    for part in (getattr(take.targets, target) for take in settings.takes for target in TARGETS):
+        if world and part.state and not (part.parent or part.is_carried):
+            part.is_carried = True
+            update_state(part, inverse=np.array(world.inverted_safe()).tolist())
+
+
+def _players(rig: Object) -> list[Any]:
+    """The animation data and NLA strips that have an action, of the rig, its own empties and its shape keys."""
+    empties = (empty for target in TARGETS if is_own_empty(rig, empty := getattr(settings_of(rig), target)))
+    datas = [block.animation_data for block in (rig, *empties, *shape_keys_of(rig)) if block.animation_data]
+    strips = [strip for data in datas for track in data.nla_tracks for strip in track.strips]
+    return [player for player in (*strips, *datas) if player.action]
+
+
+def _is_stashed(rig: Object, strip: Any) -> bool:
+    """Whether no take plays it, as with the clips of an import."""
+    stored = (name for take in settings_of(rig).takes for name in state_of(take.armature).get("on", ()))
+    return strip not in playing_strips(rig) and f"strip {strip.name}" not in stored
 
 
 def _hand_over(empty: Object, original: Object, rig: Object) -> None:
@@ -87,13 +101,3 @@ def _hand_over(empty: Object, original: Object, rig: Object) -> None:
         return
     kind = empty.parent_type
     empty.parent, empty.parent_type, empty.matrix_parent_inverse = rig, kind, inverse
-
-
-def _pointers(rig: Object) -> list[tuple[Any, str]]:
-    """Every place where the rig's settings point at an empty, its parent, a route or an action of its own."""
-    settings = settings_of(rig)
-    found = [(settings, name) for name in ("action", "route", *TARGETS)]
-    for take in settings.takes:
-        found += [(take, "action"), (take, "draft"), *((take.stored, name) for name in ("route", *TARGETS))]
-        found += [(getattr(take.targets, target), name) for target in TARGETS for name in ("action", "parent")]
-    return found

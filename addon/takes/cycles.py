@@ -11,19 +11,18 @@ from ...lmaik_core.maths.rotations import Array, Y
 from ...lmaik_core.plan.gait import Gait
 from ..blender.actions import active_action
 from ..blender.frames import frame_rate
+from ..blender.groups import put
 from ..blender.objects import link_beside
-from ..blender.quiet import put
 from ..blender.transforms import to_blender
 from ..rigs.settings import settings_of, stored_map
 from .empties import hang, map_rig
-from .ranges import FIRST
+from .ranges import FIRST, cycle_frames
 from .settings import active_take
 from .takes import is_untouched, new_take, rename_take
 
 USUAL_SPEEDS = {"IDLE": 0.0, "WALK": 1.25, "RUN": 3.5}  # m/s of the figure
 _SLOWEST, _FASTEST = 0.3, 9.0
 _IDLE_SECONDS = 4
-_FEWEST_FRAMES = 4
 
 
 def start_cycle(context: Context, rig: Object, gait: str, speed: float) -> None:
@@ -36,11 +35,11 @@ def start_cycle(context: Context, rig: Object, gait: str, speed: float) -> None:
     if is_untouched(context.scene, rig) and not active_action(rig):  # which a bake would replace
         rename_take(rig, active_take(rig), gait.title())
     else:
-        new_take(context, rig, gait.title(), copy=False)
+        new_take(context, rig, gait.title())
         put(settings_of(rig), "ground", None)  # the set's stairs or furniture would become part of the cycle
 
     seconds = 2 * float(Gait().step_length(np.array(pace))) / pace if pace else _IDLE_SECONDS
-    frames = max(2 * round(seconds * fps / 2), _FEWEST_FRAMES)  # even, so that both steps fall alike on the frames
+    frames = cycle_frames(seconds, fps)
     route = None
     if pace:
         start = body.stance - body.ankle_height * Y

@@ -13,9 +13,9 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.rig.figure import FEET, JOINTS
 from ...lmaik_core.rig.skeleton import ROLES, BoneMap
 from ...lmaik_core.shot import POLES
-from ..blender.actions import SLOTTED, active_action
+from ..blender.actions import active_action, play_instead
+from ..blender.groups import put
 from ..blender.objects import is_linked, link_beside, require_editable
-from ..blender.quiet import put
 from ..blender.transforms import still_world, to_blender
 from ..rigs.character import Character, read_character
 from ..rigs.poses import current_motion
@@ -83,24 +83,18 @@ def hang_waiting(rig: Object, empties: Iterable[Object], undo: ExitStack) -> Non
             hang(empty, rig)
 
 
-def own_copy(scene: Scene, rig: Object, empty: Object) -> Object:
-    """A copy for this rig alone, with keys of its own."""
-    copy = empty.copy()
+def own_copy(scene: Scene, rig: Object, block: Any) -> Any:
+    """A copy of an action, an empty or a route for this rig alone. An object gets keys and a shape of its own."""
+    copy = block.copy()
     if copy.override_library:
         copy = copy.make_local()
-    if keys := active_action(copy):
-        play_instead(copy, keys.copy())
-    link_beside(scene, rig, copy)
+    if isinstance(copy, Object):
+        if copy.type == "CURVE":
+            copy.data = copy.data.copy()
+        if keys := active_action(copy):
+            play_instead(copy.animation_data, keys.copy())
+        link_beside(scene, rig, copy)
     return copy
-
-
-def play_instead(obj: Any, copy: bpy.types.Action) -> None:
-    """Swap the object's action for a copy of it."""
-    data = obj.animation_data
-    slot = data.action_slot.identifier if SLOTTED and data.action_slot else None
-    data.action = copy
-    if slot:
-        data.action_slot = data.action.slots[slot]
 
 
 def make_editable(scene: Scene, rig: Object, empty: Object) -> Object:

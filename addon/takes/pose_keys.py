@@ -1,44 +1,64 @@
 """Pose keys. They are an ordinary action with a key for every bone on each of their frames, which no rig plays."""
 
+from math import floor
+
+import numpy as np
 from bpy.types import Action, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
-from ..blender.actions import action_bag, by_channel, clip_curves, new_action, new_curve
+from ...lmaik_core.maths.rotations import Array
+from ..blender.actions import Channel, action_bag, by_channel, clip_curves, copy_clip, new_action, new_curve
 from ..blender.bones import bone_path
-from ..blender.quiet import put
+from ..blender.curves import read_keys
+from ..blender.groups import put
+from ..blender.values import Values
 from ..rigs.settings import settings_of
-from .nla import pose_under_layers
-from .ranges import pose_frames
+from .layers import pose_under_layers, take_frame
+from .ownership import is_shared, set_aside
 from .settings import active_take
 
 
-def key_pose(rig: Object, scene: Scene) -> None:
-    pose, bag = pose_under_layers(rig, scene), action_bag(rig, _own_copy(rig))
+def pose_times(rig: Object, poses: Action | None) -> Array:
+    """Of every key of a bone, in order."""
+    bones = (fcurve for fcurve in clip_curves(rig, poses) if fcurve.data_path.startswith("pose.")) if poses else ()
+    distinct = {read_keys(fcurve)[:, 0].tobytes() for fcurve in bones}
+    return np.unique(np.frombuffer(b"".join(distinct), np.float32)).astype(float)
+
+
+def poses_by_frame(times: Array) -> dict[int, float]:
+    """A pose between frames counts for the nearest, and of two on one frame the later does."""
+    return {floor(time + 0.5): time for time in times.tolist()}
+
+
+def pose_frames(rig: Object) -> list[int]:
+    return list(poses_by_frame(pose_times(rig, settings_of(rig).poses)))
+
+
+def key_pose(rig: Object, scene: Scene) -> Values:
+    """Key the pose on screen, and return it."""
+    frame, pose = take_frame(rig, scene), dict[Channel, float]()
+    shown, bag = pose_under_layers(rig, scene), action_bag(rig, _own_poses(rig))
     fcurves = by_channel(bag.fcurves)
-    for (bone, name), values in pose.items():
+    for (bone, name), values in shown.items():
         for index, value in enumerate(values):
-            channel = (bone_path(bone) + name, index)
-            (fcurves.get(channel) or new_curve(bag, channel, bone)).keyframe_points.insert(scene.frame_current, value)
+            pose[channel := (bone_path(bone) + name, index)] = value
+            (fcurves.get(channel) or new_curve(bag, channel, bone)).keyframe_points.insert(frame, value)
+    return pose
 
 
 def remove_pose(rig: Object, frame: int) -> None:
     if frame not in pose_frames(rig):
         raise LmaikError(f"Frame {frame} has no pose key")
-    for fcurve in clip_curves(rig, _own_copy(rig)):
+    for fcurve in clip_curves(rig, _own_poses(rig)):
         for point in reversed([point for point in fcurve.keyframe_points if abs(point.co.x - frame) <= 0.5]):
             fcurve.keyframe_points.remove(point)
 
 
-def _own_copy(rig: Object) -> Action:
-    """The pose keys in an action that no other take or character shares."""
+def _own_poses(rig: Object) -> Action:
     settings, take = settings_of(rig), active_take(rig)
-    old = settings.poses
-    if old is None:
-        new = new_action(f"{take.name} Poses", rig)
-    elif old.library or old.users > 1 + (take.stored.poses == old):
-        new = old.copy()
-    else:
-        return old
-    put(settings, "poses", new)
-    put(take.stored, "poses", new)
-    return new
+    if (poses := settings.poses) is None or is_shared(rig, poses):
+        poses = copy_clip(rig, poses) if poses else new_action(f"{take.name} Poses", rig)
+        set_aside(poses)
+        put(settings, "poses", poses)
+        put(take.stored, "poses", poses)
+    return poses

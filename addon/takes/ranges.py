@@ -1,15 +1,17 @@
 """The frame range, whose ends follow the keys until the animator sets them."""
 
-from math import ceil, floor
+from math import ceil, floor, isclose
 
 from bpy.types import Action, Object, Scene
 
-from ..blender.actions import clip_curves, playing_curves
-from ..blender.curves import read_keys
-from ..blender.quiet import put
+from ..blender.actions import clip_range, playing_curves
+from ..blender.frames import frame_rate
+from ..blender.groups import put
 from ..rigs.settings import settings_of
+from .pose_keys import pose_frames
+from .record import Record
 from .settings import empties_of
-from .targets import rotation_paths
+from .targets import directing, rotation_paths
 
 FIRST, LAST = 1, 50
 """The range when there are no keys to follow."""
@@ -35,19 +37,26 @@ def followed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     return start, end
 
 
-def pose_frames(rig: Object) -> list[int]:
-    return posed_frames(rig, settings_of(rig).poses)
-
-
-def posed_frames(rig: Object, poses: Action | None) -> list[int]:
-    bones = (fcurve for fcurve in clip_curves(rig, poses) if fcurve.data_path.startswith("pose.")) if poses else ()
-    return sorted({floor(time + 0.5) for fcurve in bones for time in read_keys(fcurve)[:, 0].tolist()})
-
-
-def clip_range(clip: Action) -> tuple[int, int]:
+def whole_range(rig: Object, clip: Action) -> tuple[int, int]:
     """An import at another frame rate ends between frames, and a loop needs its last pose."""
-    start, end = clip.frame_range[:]
+    start, end = clip_range(rig, clip)
     return floor(start + 1e-3), ceil(end - 1e-3)
+
+
+def follow_frame_rate(rig: Object, scene: Scene) -> None:
+    """A cycle has no keys to give its timing, so at another frame rate it lasts as many seconds as it did."""
+    settings, rate = settings_of(rig), frame_rate(scene)
+    baked = float(Record(settings.action).reading.rate or rate)
+    has_keys = settings.base or settings.poses or directing(rig, empties_of(rig, scene))
+    is_as_baked = Record(settings.action).span == (settings.frame_start, settings.frame_end)
+    if settings.loop and is_as_baked and not (has_keys or settings.end_follows or isclose(rate, baked, rel_tol=1e-4)):
+        seconds = (settings.frame_end - settings.frame_start) / baked
+        put(settings, "frame_end", settings.frame_start + cycle_frames(seconds, rate))
+
+
+def cycle_frames(seconds: float, fps: float) -> int:
+    """An even number, so that both steps fall alike on the frames."""
+    return max(2 * round(seconds * fps / 2), 4)
 
 
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
@@ -56,7 +65,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     Keys on one frame and those of sliders only widen one. So do those on a route, whose speed the range gives.
     """
     if (settings := settings_of(rig)).base:
-        ends = [*clip_range(settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
+        ends = [*whole_range(rig, settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
         return min(ends), max(ends)
     frames = {
         floor(time + 0.5)

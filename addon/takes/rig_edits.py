@@ -12,38 +12,39 @@ from mathutils import Matrix
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import TARGETS
-from ..bake.extras import rename_extras
 from ..blender.actions import active_action, all_curves, playing_curves
 from ..blender.bones import bone_path, mode_numbers, read_matrices
-from ..blender.quiet import put
+from ..blender.groups import put
 from ..blender.transforms import still_world
+from ..blender.values import REST, pack_values, unpack_values
 from ..rigs.conversion import BoneChanges
 from ..rigs.settings import settings_of
 from ..rigs.stance import move_stance
-from . import stored_keys
-from .record import rename_paths
-from .refit import holders_of, own_clips, refit_takes
-from .settings import CLIPS, active_take
+from .parts import state_of, update_state
+from .record import Record
+from .refit import own_clips, refit_takes
+from .settings import CLIPS, active_take, holders_of
 
 _SAME_PLACE = 1e-4  # of the armature's size
 _MODE: Any = bpy.types.PoseBone.bl_rna.properties["rotation_mode"]
 _MODE_NAMES = {item.value: item.identifier for item in _MODE.enum_items}
 
 
-def follow_rig_edits(rig: Object) -> None:
-    """Renamed bones, new rotation modes, and Object > Apply."""
+def follow_rig_edits(rig: Object) -> bool:
+    """Renamed bones, new rotation modes, and Object > Apply. Returns whether the rig was edited or moved."""
     settings, bones, world = settings_of(rig), rig.data.bones, still_world(rig)
     rest = read_matrices(bones, "matrix_local").tobytes()
     now: dict[str, Any] = {"names": bones.keys(), "rest": zlib.crc32(rest), "world": world and np.array(world).tolist()}
     now["modes"] = rig.pose.bones.keys(), mode_numbers(rig)
     now["clips"] = _clip_names(settings)  # a new one may have been keyed in other modes
     if json.dumps(now) == settings.last_seen:
-        return
+        return False
     before = json.loads(settings.last_seen) if settings.last_rest else now | {"clips": []}
     if rest:
         _follow(rig, before, now, _matrices(bytes.fromhex(settings.last_rest) or rest), _matrices(rest))
     settings.last_seen = json.dumps(now | {"clips": _clip_names(settings)})
     put(settings, "last_rest", rest.hex())
+    return True
 
 
 def _follow(rig: Object, before: dict[str, Any], now: dict[str, Any], old_rest: Array, rest: Array) -> None:
@@ -90,9 +91,12 @@ def _keep_keys_in_place(rig: Object, change: Matrix) -> None:
     """The armature's own space has changed by `change`, while the character stayed where it was."""
     settings = settings_of(rig)
     for take in settings.takes:
+        values = unpack_values(take.armature.held).items()
+        take.armature.held = pack_values({channel: value for channel, value in values if channel[0] not in REST})
         for target in TARGETS:
-            if (keys := getattr(take.targets, target)).is_carried:
-                inverse = stored_keys.move_parent(keys, change)
+            if (part := getattr(take.targets, target)).is_carried:
+                inverse = change @ Matrix(state_of(part)["inverse"])
+                update_state(part, inverse=np.array(inverse).tolist())
                 empty = getattr(settings, target) if take == active_take(rig) else None
                 # Blender has moved the empty itself back into place, which does nothing for its keys.
                 if empty and empty.parent == rig and playing_curves(empty):
@@ -120,7 +124,7 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
         if (name := getattr(settings.bones, role)) in renamed:
             put(settings.bones, role, renamed[name])
 
-    prefixes = {bone_path(old): bone_path(new) for old, new in renamed.items()}
+    prefixes = {bone_path(old)[:-1]: bone_path(new)[:-1] for old, new in renamed.items()}
 
     def new_path(path: str) -> str:
         return next((new + path[len(old) :] for old, new in prefixes.items() if path.startswith(old)), path)
@@ -129,12 +133,17 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
     done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
     holders = holders_of(rig)
     own_clips(rig, CLIPS, {getattr(one, name) for one in holders for name in CLIPS} - {None} - done_by_blender)
-    for holder in (holder for holder in holders if holder.base_pose):
-        put(holder, "base_pose", json.dumps([(new_path(path), *rest) for path, *rest in json.loads(holder.base_pose)]))
-    actions = {take.action for take in settings.takes} | {getattr(one, name) for one in holders for name in CLIPS}
+    for stored in (*((one, "base_pose") for one in holders), *((take.armature, "held") for take in settings.takes)):
+        if values := unpack_values(getattr(*stored)):
+            put(*stored, pack_values({(new_path(path), index): value for (path, index), value in values.items()}))
+    actions = {action for take in settings.takes for action in (take.action, take.armature.action)}
+    actions |= {getattr(one, name) for one in holders for name in CLIPS}
     for action in (action for action in actions if action and not action.library):
-        rename_paths(action, new_path)
-        rename_extras(action, new_path)
+        if record := Record(action):
+            channels = [(new_path(path), index) for path, index in record.channels]
+            record.update(channels=channels, posed=[*map(new_path, record.get("posed", ()))])
+            layers = record.polish.items()
+            record.write_polish({name: {new_path(kind): one for kind, one in each.items()} for name, each in layers})
         for fcurve in () if action in done_by_blender else all_curves(action):
             if (path := new_path(fcurve.data_path)) != fcurve.data_path:
                 fcurve.data_path = path

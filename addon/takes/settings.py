@@ -1,18 +1,23 @@
-"""Finding the rig that the user means, and its empties."""
+"""Finding the rig that the user means, its active take and its empties."""
 
 from typing import Any
 
 from bpy.types import Context, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.shot import TARGETS
+from ...lmaik_core.shot import SLIDERS, TARGETS
+from ..blender.groups import fields
 from ..blender.objects import ancestors, armatures, in_scene
 from ..rigs.settings import settings_of
 
 CLIPS = ("base", "poses")
 """The settings that hold the actions which a take is made over."""
+MANNER_SETTINGS = ("manner_data", "manner_source", "manner", "manner_strength")
+"""All that makes a take's manner what it is."""
+
+STYLE_SETTINGS = ("preset", "strength", *SLIDERS, *MANNER_SETTINGS, "manner_is_presets")
+
 NO_RIG = "Select a character's armature, or press Add Mannequin"
-_BUILT_IN = {"rna_type", "name"}
 
 
 def active_take(rig: Object) -> Any:
@@ -23,8 +28,17 @@ def active_take(rig: Object) -> Any:
 
 def take_settings(rig: Object) -> list[Any]:
     """The RNA definition of each setting that belongs to a take."""
-    take = settings_of(rig).bl_rna.properties["takes"].fixed_type
-    return [prop for prop in take.properties["stored"].fixed_type.properties if prop.identifier not in _BUILT_IN]
+    return fields(settings_of(rig).bl_rna.properties["takes"].fixed_type.properties["stored"].fixed_type)
+
+
+def is_set_up(rig: Object) -> bool:
+    settings = settings_of(rig)
+    return bool(settings.takes or settings.action or any(getattr(settings, target) for target in TARGETS))
+
+
+def holders_of(rig: Object) -> list[Any]:
+    """Everything that has a take's settings."""
+    return [settings_of(rig), *(take.stored for take in settings_of(rig).takes)]
 
 
 def active_rig(context: Context) -> Object | None:

@@ -1,9 +1,10 @@
 """A character's named takes.
 
-`rig.lmaik` holds the settings of the active take, and the empties hold its keys. Choosing another puts both away in
-the take's item of `rig.lmaik.takes`, and brings out those of the other.
+`rig.lmaik`, the armature, its shape keys and its empties show the active take. Choosing another puts all of that away
+in the take's item of `rig.lmaik.takes`, clears it from the scene, and brings out the other's.
 """
 
+from functools import cache, partial
 from itertools import count
 from typing import Any
 
@@ -11,16 +12,32 @@ from bpy.types import Action, Context, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import EFFECTORS, TARGETS
-from ..blender.actions import active_action, assign, bound_curves, by_channel
+from ..blender.actions import playing_tracks
+from ..blender.groups import copy_group, fields, pointers, put, quietly
+from ..blender.nla import copy_track
 from ..blender.objects import is_present, require_editable
-from ..blender.quiet import put, quietly
-from ..blender.transforms import still_world
 from ..rigs.settings import settings_of, stored_map
-from . import nla, stored_keys
-from .empties import add_empty, make_editable, map_rig, start_afresh
-from .ownership import FIRST_TAKE, action_name, follow_held_object, is_playing_take, keep, put_at_rest, set_aside
+from .empties import add_empty, make_editable, map_rig, own_copy, start_afresh
+from .layers import take_strip
+from .ownership import FIRST_TAKE, action_name, keep, owned, set_aside, switch_action
+from .parts import (
+    body_parts,
+    clear_body,
+    forget_empty,
+    has_lost_action,
+    is_own_empty,
+    load_body,
+    load_empty,
+    state_of,
+    stop,
+    store_body,
+    store_empty,
+    strip_names,
+    update_state,
+)
 from .settings import active_take, empties_of, take_settings
 from .targets import directing
+from .visits import end_visit, store_settings
 
 # What describes the set or the output, and not the performance, carries over to a new take.
 _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
@@ -33,38 +50,23 @@ def is_untouched(scene: Scene, rig: Object) -> bool:
     return not (is_begun or directing(rig, empties_of(rig, scene)))
 
 
-def add_first_take(rig: Object, name: str = FIRST_TAKE) -> None:
-    settings = settings_of(rig)
-    with quietly():
-        take = settings.takes.add()
-        take.name, take.action, settings.take_index, settings.loaded_take = name, settings.action, 0, 0
-    put_away(rig)
-
-
-def new_take(context: Context, rig: Object, name: str, *, copy: bool) -> None:
-    """Add a take and make it active: a copy of the active one, or one with no keys and default sliders."""
-    settings = settings_of(rig)
-    map_rig(context, rig, stored_map(rig))  # a rig that cannot be read is refused before anything changes
-    nla.stop_tweaking(rig)
-    put_away(rig)
-    with quietly():
-        take = settings.takes.add()
-        source = settings.takes[settings.loaded_take]  # adding an item moves the others
-        take.name = _unique(rig, take, name.strip() or (source.name if copy else FIRST_TAKE))
-        for prop in take_settings(rig):
-            if copy or prop.identifier in _INHERITED:
-                setattr(take.stored, prop.identifier, getattr(source.stored, prop.identifier))
-        for target in TARGETS if copy else ():
-            old, new = getattr(source.targets, target), getattr(take.targets, target)
-            new.action, new.parent = _copied(old.action), old.parent
-            new.state, new.is_baked, new.is_carried = old.state, old.is_baked, old.is_carried
-        if copy:
-            take.action, take.draft = _copied(source.action), None if source.action else _copied(source.draft)
-            _name_action(rig, take)
-        for target in () if copy else TARGETS:
-            if not stored_keys.is_own(rig, getattr(take.stored, target)):
-                setattr(take.stored, target, None)
-    _bring_out(context, rig, len(settings.takes) - 1)
+def put_away(rig: Object) -> None:
+    """Bring the active take's item up to date. No visitor may be playing. A deleted empty's keys stay in it."""
+    settings, take = settings_of(rig), active_take(rig)
+    store_settings(rig)
+    put(take, "action", settings.action)
+    put(take, "is_in_strip", take_strip(rig) is not None)
+    for pointer in pointers(take.stored):
+        if isinstance(clip := getattr(*pointer), Action):
+            keep(clip)
+    for part, block in body_parts(rig, take):
+        store_body(part, block)
+    for target in TARGETS:
+        part, empty = getattr(take.targets, target), getattr(settings, target)
+        if empty and not has_lost_action(part, empty):
+            store_empty(part, empty)
+        elif not part.is_baked:
+            forget_empty(part)
 
 
 def choose_take(context: Context, rig: Object, index: int) -> None:
@@ -73,94 +75,119 @@ def choose_take(context: Context, rig: Object, index: int) -> None:
     try:
         if settings.takes and index != settings.loaded_take:
             require_editable(rig)
-            nla.stop_tweaking(rig)
+            end_visit(rig)
             put_away(rig)
             _bring_out(context, rig, index)
     finally:
         put(settings, "take_index", settings.loaded_take)
 
 
-def rename_take(rig: Object, take: Any, name: str) -> None:
-    put(take, "name", _unique(rig, take, name.strip() or FIRST_TAKE))
+def new_take(context: Context, rig: Object, name: str, *, carry_on: bool = False) -> None:
+    """Add a take with no keys and default sliders, and make it active.
+
+    To `carry_on` from an untouched take, it gets all of that one but its draft.
+    """
+    source, take = _add(context, rig, name.strip() or FIRST_TAKE)
+    if carry_on:
+        copy_group(source, take, fields(take))
+        take.armature.action = None
+    else:
+        copy_group(source.stored, take.stored, [prop for prop in take_settings(rig) if prop.identifier in _INHERITED])
+        for target in TARGETS:
+            if not is_own_empty(rig, getattr(take.stored, target)):
+                put(take.stored, target, None)
+        for old in (source.armature, *source.shapes):
+            part = take.shapes.add() if old.tag else take.armature
+            part.tag, part.held = old.tag, old.held
+            update_state(part, on=[name for name in state_of(old).get("on", ()) if name.startswith("constraint ")])
+    _bring_out(context, rig, len(settings_of(rig).takes) - 1)
+
+
+def duplicate_take(context: Context, rig: Object, name: str) -> None:
+    """Add a copy of the active take that shares nothing which it owns, and make it active."""
+    source, take = _add(context, rig, name.strip() or active_take(rig).name)
+    copy_group(source, take, fields(take))
+    copy_of = cache(partial(own_copy, context.scene, rig))
+    for pointer in owned(take):
+        put(*pointer, copy_of(getattr(*pointer)))
+    for part, block in body_parts(rig, take):
+        on = [name for name in state_of(part)["on"] if not name.startswith("strip ")]
+        tracks = [copy_track(block, track, copy_of) for track in playing_tracks(block)]
+        update_state(part, on=on + [name for track in tracks for name in strip_names(track)])
     _name_action(rig, take)
+    _bring_out(context, rig, len(settings_of(rig).takes) - 1)
 
 
 def remove_take(context: Context, rig: Object) -> Action | None:
     """Remove the active take. Its action, which is returned, and its keys stay in the file as ordinary actions."""
     require_editable(rig)
-    settings = settings_of(rig)
-    index = settings.loaded_take
-    reference: Any = rig.override_library and rig.override_library.reference
-    if reference and index < len(settings_of(reference).takes):
+    index = settings_of(rig).loaded_take
+    if is_from_library(rig, index):
         raise LmaikError(f"'{active_take(rig).name}' comes from the linked file; remove it there")
-    if len(settings.takes) == 1:
-        new_take(context, rig, "", copy=False)
+    if len(settings_of(rig).takes) == 1:
+        new_take(context, rig, "")
     else:
         choose_take(context, rig, index - 1 if index else 1)
-    take = settings.takes[index]
+    take = settings_of(rig).takes[index]
     action = take.action
-    set_aside(action)
-    for kept in (
-        take.draft,
-        take.stored.base,
-        take.stored.poses,
-        take.stored.last_clip,
-        take.stored.manner_clip,
-        *(getattr(take.targets, target).action for target in TARGETS),
-    ):
-        keep(kept)
-    with quietly():
-        settings.takes.remove(index)
-        settings.take_index = settings.loaded_take = max(index - 1, 0)
+    for made in (action, take.stored.poses):
+        set_aside(made)
+    drop_take(rig, index)
     return action
 
 
-def put_away(rig: Object) -> None:
-    """Bring the active take's item up to date. A deleted empty's keys stay in it, as the way back."""
-    settings, take = settings_of(rig), active_take(rig)
-    for prop in take_settings(rig):
-        put(take.stored, prop.identifier, getattr(settings, prop.identifier))
-    put(take, "action", settings.action)
-    put(take, "draft", None if settings.action else active_action(rig))
-    nla.note_layer(rig, take)
-    for target in TARGETS:
-        keys = getattr(take.targets, target)
-        if empty := getattr(settings, target):
-            if not stored_keys.has_lost_action(keys, empty):
-                stored_keys.store(keys, empty)
-        elif not keys.is_baked:
-            stored_keys.forget(keys)
+def is_from_library(rig: Object, index: int) -> bool:
+    reference: Any = rig.override_library and rig.override_library.reference
+    return bool(reference) and index < len(settings_of(reference).takes)
+
+
+def drop_take(rig: Object, index: int) -> None:
+    """Take the item of a take that is not active off the list."""
+    settings = settings_of(rig)
+    with quietly():
+        settings.takes.remove(index)
+        settings.take_index = settings.loaded_take = settings.loaded_take - (index < settings.loaded_take)
+
+
+def _add(context: Context, rig: Object, name: str) -> tuple[Any, Any]:
+    """The active take's item, put away, and a new one."""
+    map_rig(context, rig, stored_map(rig))  # a rig that cannot be read is refused before anything changes
+    end_visit(rig)
+    put_away(rig)
+    take = settings_of(rig).takes.add()
+    put(take, "name", _unique(rig, take, name))
+    return active_take(rig), take
 
 
 def _bring_out(context: Context, rig: Object, index: int) -> None:
     settings, scene = settings_of(rig), context.scene
     take = settings.takes[index]
     empties = {target: _empty_for(scene, rig, take, target) for target in TARGETS}
-    for target in TARGETS:
-        if stored_keys.is_own(rig, empty := getattr(settings, target)) and not empty.library:
-            stored_keys.strip(empty)
-    stays_put = is_playing_take(rig) and still_world(rig) is not None
-    _play(rig, take.action or take.draft)
-    with quietly():
-        settings.take_index = settings.loaded_take = index
-        settings.action = take.action
-        for prop in take_settings(rig):
-            setattr(settings, prop.identifier, empties.get(prop.identifier, getattr(take.stored, prop.identifier)))
-    nla.put_under_layers(rig, take)
-    if stays_put:
-        follow_held_object(rig)
+    for empty in (getattr(settings, target) for target in TARGETS):
+        if is_own_empty(rig, empty) and not empty.library:
+            stop(empty)
+    for part, block in body_parts(rig, active_take(rig)):
+        clear_body(part, block)
+
+    copy_group(take.stored, settings, take_settings(rig))
+    for name, value in {"take_index": index, "loaded_take": index, "action": take.action, **empties}.items():
+        put(settings, name, value)
+    for part, block in body_parts(rig, take):
+        load_body(part, block, take.action if block == rig and take.action and not take.is_in_strip else part.action)
+    if take.is_in_strip and not take_strip(rig):  # it has been deleted since
+        switch_action(rig, take.action)
 
     fresh = []
     for target, empty in empties.items():
-        keys = getattr(take.targets, target)
-        if keys.state and stored_keys.is_own(rig, empty):
-            stored_keys.load(keys, empty)
-        elif not keys.is_baked and (stored_keys.is_own(rig, empty) or (not empty and target in EFFECTORS)):
+        part, is_own = getattr(take.targets, target), is_own_empty(rig, empty)
+        if part.state and is_own:
+            load_empty(part, empty)
+        elif not part.is_baked and (is_own or (not empty and target in EFFECTORS)):
             fresh.append(target)
     character = map_rig(context, rig, stored_map(rig)) if fresh else None
     for target in fresh:
         if empty := empties[target]:
-            stored_keys.strip(empty)
+            stop(empty)
             start_afresh(rig, character, target, empty)
         else:
             add_empty(scene, rig, character, target)
@@ -169,25 +196,11 @@ def _bring_out(context: Context, rig: Object, index: int) -> None:
 def _empty_for(scene: Scene, rig: Object, take: Any, target: str) -> Object | None:
     """The take's own choice. If that is gone, the character's present empty takes its keys."""
     chosen, present = getattr(take.stored, target), getattr(settings_of(rig), target)
-    if (not is_present(chosen) or chosen.library) and is_present(present) and stored_keys.is_own(rig, present):
+    if (not is_present(chosen) or chosen.library) and is_present(present) and is_own_empty(rig, present):
         chosen = present
     if not is_present(chosen):
         return chosen if getattr(take.targets, target).is_baked else None
-    return make_editable(scene, rig, chosen) if stored_keys.is_own(rig, chosen) else chosen
-
-
-def _play(rig: Object, action: Action | None) -> None:
-    """With nothing left of the pose that the last action gave it."""
-    earlier = active_action(rig)
-    for channel in by_channel(bound_curves(rig.animation_data)):
-        put_at_rest(rig, channel)
-    if earlier or action:
-        assign(rig, action)
-    keep(earlier)
-
-
-def _copied(action: Action | None) -> Action | None:
-    return action and action.copy()
+    return make_editable(scene, rig, chosen) if is_own_empty(rig, chosen) else chosen
 
 
 def _name_action(rig: Object, take: Any) -> None:
@@ -199,3 +212,8 @@ def _unique(rig: Object, take: Any, name: str) -> str:
     """Takes are exported under their names, also as files where case does not count."""
     taken = {other.name.casefold() for other in settings_of(rig).takes if other != take}
     return next(new for n in count(1) if (new := name if n == 1 else f"{name} {n}").casefold() not in taken)
+
+
+def rename_take(rig: Object, take: Any, name: str) -> None:
+    put(take, "name", _unique(rig, take, name.strip() or FIRST_TAKE))
+    _name_action(rig, take)

@@ -12,7 +12,8 @@ from ...lmaik_core.shot import EFFECTORS, ROTATED
 from ..blender.actions import playing_curves
 from ..blender.curves import read_keys
 from ..blender.objects import ancestors
-from ..blender.transforms import is_plain, rotation_property
+from ..blender.transforms import is_plain
+from ..blender.values import rotation_property
 from ..rigs.settings import settings_of
 
 _ROUNDING = 1e-5  # of Blender's single precision

@@ -1,8 +1,8 @@
 """The buttons for work over existing animation: Restyle, Join, pose keys and polish."""
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +12,30 @@ from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
-from .. import live
-from ..bake import from_clips
-from ..bake.baking import layout_of
-from ..bake.from_keys import STYLE_SETTINGS, clip_of, playing_clip
-from ..bake.polish import cleared_around
-from ..blender.bones import bone_path
+from ..bake.extras import key_own_curves
+from ..bake.from_clips import adding_takes, library, start_from_poses, start_joined, start_over
+from ..bake.from_keys import clip_of, playing_clip
+from ..bake.polish import Edits, Layers, given_back, taken_in
 from ..blender.frames import frame_rate
+from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..blender.quiet import put
-from ..blender.work import progress_on_pointer
+from ..blender.work import Work, finish, progress_on_pointer
+from ..live.watch import suspended
+from ..rigs.character import character_of
+from ..rigs.keying import layout_of
+from ..rigs.local_pose import Layout
 from ..rigs.settings import settings_of
-from ..takes import pose_keys
+from ..takes.layers import take_frame
 from ..takes.ownership import keep
-from ..takes.settings import require_rig
-from ..takes.upkeep import is_set_up, set_up, tidy
+from ..takes.pose_keys import key_pose, remove_pose
+from ..takes.settings import STYLE_SETTINGS, is_set_up, require_rig
+from ..takes.upkeep import set_up, tidy
+from .long_operator import LongOperator
 from .operator_base import BvhFileOperator, RigOperator
-from .operators import bake_and_report, bake_poses, bake_what_is_made
+from .operators import bake_and_report, bake_what_is_made
 
 _NO_MOOD = "Restyled"
+_MOST_LISTED = 25
 
 
 def _chosen_clip(rig: Object) -> Action:
@@ -38,51 +43,49 @@ def _chosen_clip(rig: Object) -> Action:
     return settings_of(rig).clip or playing_clip(rig) or clip_of(rig)
 
 
-def _start(operator: RigOperator, context: Context, begin: Callable[[Object], None]) -> None:
-    """Make a take and bake it."""
-    rig = require_rig(context)
-    with live.suspended():
-        begin(rig)
-        context.view_layer.update()
-    bake_what_is_made(operator, context, rig)
+def _make(operator: RigOperator, context: Context, rig: Object, start: Work[None]) -> Work[None]:
+    """Start a take, and bake it."""
+    yield from start
+    context.view_layer.update()
+    yield from bake_what_is_made(operator, context, rig)
 
 
-def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Action | Path]) -> None:
+def _restyle_one(operator: RigOperator, context: Context, clip: Action | Path) -> Work[None]:
+    with suspended(), adding_takes(context, rig := require_rig(context)):
+        yield from _make(operator, context, rig, start_over(context, rig, clip, _NO_MOOD))
+
+
+def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Action | Path]) -> Work[None]:
     """A take in the active one's style for each clip. A bad clip loses only itself."""
-    settings, faults = settings_of(require_rig(context)), []
+    settings, faults = settings_of(rig := require_rig(context)), []
     style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
     mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else _NO_MOOD
-
-    def begin(clip: Action | Path, rig: Object) -> None:
-        from_clips.start_over(context, rig, clip, mood)
-        for setting, value in style.items():
-            put(settings, setting, value)
-
-    with progress_on_pointer() as show:
+    with suspended(), adding_takes(context, rig), progress_on_pointer() as show:
         for done, clip in enumerate(clips, 1):
             try:
-                _start(operator, context, partial(begin, clip))
+                with closing(_make(operator, context, rig, start_over(context, rig, clip, mood, **style))) as work:
+                    for doing in work:
+                        yield f"clip {done} of {len(clips)}, {doing}"
             except LmaikError as error:
                 faults.append(str(error))
             show(done / len(clips))
-    if len(faults) == len(clips):
-        raise LmaikError(faults[0])
+        if len(faults) == len(clips):
+            raise LmaikError(faults[0])
     if faults:
         operator.report({"WARNING"}, ". ".join(faults))
 
 
-class LMAIK_OT_restyle(RigOperator):
+class LMAIK_OT_restyle(LongOperator):
     """Make a take over the clip. It is that clip until you change a slider or key an empty"""
 
     bl_idname = "lmaik.restyle"
     bl_label = "Restyle"
 
-    def run(self, context: Context) -> None:
-        clip = _chosen_clip(require_rig(context))
-        _start(self, context, lambda rig: from_clips.start_over(context, rig, clip, _NO_MOOD))
+    def work(self, context: Context) -> Work[None]:
+        return _restyle_one(self, context, _chosen_clip(require_rig(context)))
 
 
-class LMAIK_OT_restyle_file(BvhFileOperator):
+class LMAIK_OT_restyle_file(BvhFileOperator, LongOperator):
     """Make a take over the clip in a BVH file, with its fingers. Several files all get the active take's style"""
 
     bl_idname = "lmaik.restyle_file"
@@ -90,47 +93,57 @@ class LMAIK_OT_restyle_file(BvhFileOperator):
 
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
 
-    def run(self, context: Context) -> None:
+    def work(self, context: Context) -> Work[None]:
         path = self.chosen_file()
         if len(self.files) > 1:
-            _restyle_each(self, context, [path.parent / file.name for file in self.files])
-        else:
-            _start(self, context, lambda rig: from_clips.start_over(context, rig, path, _NO_MOOD))
+            return _restyle_each(self, context, [path.parent / file.name for file in self.files])
+        return _restyle_one(self, context, path)
 
 
-class LMAIK_OT_restyle_all(RigOperator):
-    """Make a take over each of this character's clips, in the style of the active take"""
+class LMAIK_OT_restyle_all(LongOperator):
+    """Make a take over each of your clips, in the style of the active take"""
 
     bl_idname = "lmaik.restyle_all"
     bl_label = "Restyle Many"
     bl_options = {"UNDO"}
 
-    containing: StringProperty(name="Names With", description="Only the clips whose names have this. Empty is all")
+    containing: StringProperty(
+        name="Names With", description="Only the clips whose names have this. Empty is all", options={"TEXTEDIT_UPDATE"}
+    )
 
     def invoke(self, context: Context, _event: Any) -> set[Any]:
         return context.window_manager.invoke_props_dialog(self)
 
-    def run(self, context: Context) -> None:
-        rig = require_rig(context)
-        if not (clips := from_clips.library(rig, self.containing)):
-            raise LmaikError(
-                f"'{rig.name}' has no clips" + f" with '{self.containing}' in their names" * bool(self.containing)
-            )
-        _restyle_each(self, context, clips)
+    def draw(self, context: Context) -> None:
+        self.layout.prop(self, "containing")
+        try:
+            names = [clip.name for clip in library(require_rig(context), self.containing)]
+            lines = [*names[:_MOST_LISTED], *[f"and {len(names) - _MOST_LISTED} more"] * (len(names) > _MOST_LISTED)]
+        except LmaikError as error:
+            lines = [str(error)]
+        column = self.layout.box().column(align=True)
+        for line in lines or ["No clips"]:
+            column.label(text=line, translate=False)
+
+    def work(self, context: Context) -> Work[None]:
+        if not (clips := library(require_rig(context), self.containing)):
+            raise LmaikError("There are no clips" + f" with '{self.containing}' in their names" * bool(self.containing))
+        yield from _restyle_each(self, context, clips)
 
 
-class LMAIK_OT_join(RigOperator):
+class LMAIK_OT_join(LongOperator):
     """Make a take of what is playing and then the Clip, with new movement from one to the other"""
 
     bl_idname = "lmaik.join"
     bl_label = "Join"
 
-    def run(self, context: Context) -> None:
+    def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
         first, second = playing_clip(rig), settings_of(rig).clip
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
-        _start(self, context, lambda rig: from_clips.start_joined(context, rig, first, second))
+        with suspended(), adding_takes(context, rig):
+            yield from _make(self, context, rig, start_joined(context, rig, first, second))
         keep(second)
         put(settings_of(rig), "clip", None)
 
@@ -143,17 +156,19 @@ class LMAIK_OT_key_pose(RigOperator):
 
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
-        scene = context.scene
-        with live.suspended():
+        scene, frame = context.scene, take_frame(rig, context.scene)
+        with suspended():
             if not is_set_up(rig):
                 set_up(context, rig)
-            layout_of(rig)  # a rig that cannot be read is refused before anything changes
+            layout_of(rig, character_of(rig))  # a rig that cannot be read is refused before anything changes
             tidy(rig, scene)
-            pose_keys.key_pose(rig, scene)
-            tidy(rig, scene)
-        bones = {bone_path(bone.name) for bone in rig.pose.bones}
-        take_in = partial(cleared_around, owners=bones, frame=scene.frame_current, fps=frame_rate(scene))
-        bake_poses(self, context, rig, take_in if settings_of(rig).use_polish else None)
+            pose = key_pose(rig, scene)
+
+        def take_in(edits: Edits, layout: Layout) -> Layers:
+            key_own_curves(rig, layout, pose, frame, edits.present)
+            return taken_in(edits.polish, f"pose {frame}", frame, frame_rate(scene))
+
+        finish(bake_what_is_made(self, context, rig, take_in))
 
 
 class LMAIK_OT_remove_pose(RigOperator):
@@ -164,9 +179,9 @@ class LMAIK_OT_remove_pose(RigOperator):
 
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
-        with live.suspended():
-            pose_keys.remove_pose(rig, context.scene.frame_current)
-        bake_poses(self, context, rig)
+        with suspended():
+            remove_pose(rig, frame := take_frame(rig, context.scene))
+        finish(bake_what_is_made(self, context, rig, lambda edits, _: given_back(edits.polish, f"pose {frame}")))
 
 
 class LMAIK_OT_poses_from_action(RigOperator):
@@ -176,10 +191,10 @@ class LMAIK_OT_poses_from_action(RigOperator):
     bl_label = "Poses From Action"
 
     def run(self, context: Context) -> None:
-        rig = require_rig(context)
-        with live.suspended():
-            from_clips.start_from_poses(context, rig, _chosen_clip(rig))
-        bake_poses(self, context, rig)
+        clip = _chosen_clip(rig := require_rig(context))
+        with suspended(), adding_takes(context, rig):
+            start_from_poses(context, rig, clip)
+        finish(bake_what_is_made(self, context, rig))
 
 
 class LMAIK_OT_clear_polish(RigOperator):
@@ -192,7 +207,7 @@ class LMAIK_OT_clear_polish(RigOperator):
         rig = require_rig(context)
         if settings_of(rig).action is None:
             raise LmaikError("There is no take yet; press Bake first")
-        bake_and_report(self, context, rig, lambda _: {})
+        finish(bake_and_report(self, context, rig, lambda *_: {"": {}}))
 
 
 CLASSES = (

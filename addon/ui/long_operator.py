@@ -16,7 +16,7 @@ _SLICE_SECONDS = 0.2
 _under_way = ExitStack()  # closing it stops the work that is paused, if there is any
 
 
-def stop(*_: Any) -> None:
+def stop_work(*_: Any) -> None:
     _under_way.close()
 
 
@@ -32,7 +32,7 @@ class LongOperator(RigOperator):
         finish(self.work(context))
 
     def execute(self, context: Context) -> set[Any]:
-        stop()
+        stop_work()
         options = self.options
         if bpy.app.background or not options.is_invoke or options.is_repeat or options.is_repeat_last:
             return super().execute(context)
@@ -51,7 +51,7 @@ class LongOperator(RigOperator):
 
     def cancel(self, context: Context) -> None:
         if self._work is not None:
-            stop()
+            stop_work()
 
     def _begin(self, context: Context) -> None:
         manager, handlers = context.window_manager, bpy.app.handlers
@@ -59,15 +59,15 @@ class LongOperator(RigOperator):
         _under_way.callback(context.workspace.status_text_set, None)
         _under_way.callback(manager.event_timer_remove, manager.event_timer_add(0.001, window=context.window))
         for hooks in (handlers.undo_pre, handlers.redo_pre, handlers.save_pre):  # which another window can start
-            hooks.append(stop)
-            _under_way.callback(hooks.remove, stop)
+            hooks.append(stop_work)
+            _under_way.callback(hooks.remove, stop_work)
         self._work = self.work(context)
         _under_way.callback(self._work.close)
 
     def _advance(self, context: Context) -> set[Any]:
         deadline = perf_counter() + _SLICE_SECONDS
         with ExitStack() as ending:
-            ending.callback(stop)
+            ending.callback(stop_work)
             try:
                 for doing in self._work or ():
                     if perf_counter() > deadline:

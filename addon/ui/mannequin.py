@@ -10,9 +10,9 @@ from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from ...lmaik_core.maths.rotations import Y, Z, unit
 from ...lmaik_core.rig.mannequin import mannequin_skeleton
 from ...lmaik_core.rig.skeleton import Skeleton
-from .. import live
 from ..blender.new_armature import add_armature
 from ..blender.transforms import to_blender
+from ..live.watch import suspended
 from ..takes.upkeep import set_up
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
@@ -68,7 +68,7 @@ class LMAIK_OT_add_mannequin(ReportingOperator):
         rig.data.display_type = "STICK"  # stays inside the limbs
         rig.location = context.scene.cursor.location
         _add_skin(rig, skeleton, scale)
-        with live.suspended():
+        with suspended():
             set_up(context, rig)
 
 

@@ -1,6 +1,7 @@
 """Choosing a manner: by its picture, from an action, or from a BVH file."""
 
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from bpy.types import Context
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.manners.library import MANNERS
 from ...lmaik_core.manners.manner import Manner
-from .. import live
 from ..bake.shots import FROM_CLIP, NO_MANNER
+from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..blender.quiet import put
+from ..live.watch import on_change, suspended
 from ..rigs.manners import manner_of_action, manner_of_file
 from ..rigs.settings import settings_of
 from ..takes.settings import require_rig
@@ -22,8 +23,6 @@ from .operator_base import BvhFileOperator, RigOperator
 
 _PICTURES = Path(__file__).with_name("manner_pictures")
 
-MANNER_SETTINGS = ("manner_data", "manner_source", "manner", "manner_strength")
-"""All that makes a take's manner what it is."""
 
 # A .blend stores the number, so it comes from the name and stays the same when manners are added.
 MANNER_ITEMS = [
@@ -32,27 +31,22 @@ MANNER_ITEMS = [
     (FROM_CLIP, "From Clip", "The manner that was taken from a clip", 1),
 ]
 
-_previews: Any = None
 _pictured: list[tuple[str, str, str, Any, int]] = []  # Blender needs the items of a callback to be kept
 
 
+def load_pictures(registered: ExitStack) -> None:
+    """Blender reads each file when it is first drawn."""
+    previews = bpy.utils.previews.new()
+    registered.callback(bpy.utils.previews.remove, previews)
+    registered.callback(_pictured.clear)
+    for name, title, about, number in MANNER_ITEMS:
+        path = _PICTURES / f"{name.lower()}.png"
+        icon = "ACTION" if name == FROM_CLIP else previews.load(name, str(path), "IMAGE").icon_id
+        _pictured.append((name, title, about, icon, number))
+
+
 def pictured_items(_settings: Any, _context: Context) -> list[tuple[str, str, str, Any, int]]:
-    global _previews
-    if _previews is None:
-        _previews = bpy.utils.previews.new()
-        for name, label, about, number in MANNER_ITEMS:
-            path = _PICTURES / f"{name.lower()}.png"
-            icon = "ACTION" if name == FROM_CLIP else _previews.load(name, str(path), "IMAGE").icon_id
-            _pictured.append((name, label, about, icon, number))
     return _pictured
-
-
-def forget_pictures() -> None:
-    global _previews
-    if _previews is not None:
-        bpy.utils.previews.remove(_previews)
-    _previews = None
-    _pictured.clear()
 
 
 def pictured_number(settings: Any) -> int:
@@ -77,7 +71,7 @@ def on_manner_change(settings: Any, context: Context) -> None:
         put(settings, "manner_strength", 1)
     put(settings, "manner_is_presets", False)
     put(settings, "manner_fault", "")
-    live.on_change(settings, context)
+    on_change(settings, context)
 
 
 def on_manner_clip(settings: Any, context: Context) -> None:
@@ -91,7 +85,7 @@ def on_manner_clip(settings: Any, context: Context) -> None:
 
 
 def _read_clip(settings: Any, context: Context) -> None:
-    with live.suspended():
+    with suspended():
         manner = manner_of_action(context.scene, settings.id_data, settings.manner_clip)
     _adopt(settings, context, manner, settings.manner_clip.name)
 
@@ -125,7 +119,7 @@ class LMAIK_OT_manner_from_file(BvhFileOperator):
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
         path = self.chosen_file()
-        with live.suspended():
+        with suspended():
             manner = manner_of_file(context, path)
         put(settings_of(rig), "manner_clip", None)
         _adopt(settings_of(rig), context, manner, path.name)

@@ -7,19 +7,16 @@ from bpy.types import Context, Object
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.presets import PRESETS
 from ...lmaik_core.shot import TARGETS
-from .. import live
-from ..bake.baking import Repolish, bake, layout_of
-from ..bake.extras import has_stale_extras, key_extras
+from ..bake.baking import Revise
 from ..bake.from_keys import key_empties_from_clip, style_of_clip
-from ..blender.frames import frame_rate
 from ..blender.objects import select_only
-from ..blender.work import Work
+from ..blender.work import Work, finish
+from ..live.watch import baking_by_hand, on_restore, suspended
 from ..rigs.settings import settings_of, stored_map
 from ..rigs.skin import fit_shape
 from ..takes.empties import add_empty, map_rig
-from ..takes.losses import describe_losses, lost_targets
-from ..takes.nla import lifted
-from ..takes.ownership import can_edit_take, set_aside
+from ..takes.inputs import describe_missing, lost_targets
+from ..takes.ownership import set_aside
 from ..takes.settings import empties_of, require_rig
 from ..takes.targets import label
 from ..takes.upkeep import restore_empties, set_up, tidy
@@ -29,39 +26,26 @@ from .presets import apply_style
 
 
 def bake_and_report(
-    operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None
-) -> None:
-    with live.suspended():
-        warnings = bake(context.scene, rig, repolish=repolish)
-    live.on_bake(context.scene, rig)
-    if warnings:
+    operator: ReportingOperator, context: Context, rig: Object, revise: Revise | None = None
+) -> Work[None]:
+    if warnings := (yield from baking_by_hand(context.scene, rig, revise)):
         operator.report({"WARNING"}, ". ".join(warnings))
 
 
 def bake_what_is_made(
-    operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None
-) -> None:
+    operator: ReportingOperator, context: Context, rig: Object, revise: Revise | None = None
+) -> Work[None]:
     try:
-        bake_and_report(operator, context, rig, repolish)
+        yield from bake_and_report(operator, context, rig, revise)
     except LmaikError as error:  # cancelling would leave what was made without an undo step
         operator.report({"WARNING"}, f"The take is not baked. {error}")
 
 
-def bake_poses(operator: ReportingOperator, context: Context, rig: Object, repolish: Repolish | None = None) -> None:
-    """After a change to the pose keys. The bones that are no part of the body need a take to be keyed in."""
-    if not can_edit_take(rig):
-        bake_what_is_made(operator, context, rig)
-    if can_edit_take(rig):
-        with live.suspended(), lifted(rig):
-            key_extras(rig, layout_of(rig), frame_rate(context.scene), context.scene.frame_current)
-        bake_what_is_made(operator, context, rig, repolish)
-
-
 def _restore(context: Context, rig: Object) -> None:
-    with live.suspended():
+    with suspended():
         tidy(rig, context.scene)
         restore_empties(context, rig, map_rig(context, rig, stored_map(rig)))
-    live.on_restore(context.scene, rig)
+        on_restore(context.scene, rig)
 
 
 class LMAIK_OT_setup(RigOperator):
@@ -71,7 +55,7 @@ class LMAIK_OT_setup(RigOperator):
     bl_label = "Set Up"
 
     def run(self, context: Context) -> None:
-        with live.suspended():
+        with suspended():
             set_up(context, require_rig(context))
 
 
@@ -84,7 +68,7 @@ class LMAIK_OT_restore(RigOperator):
     def run(self, context: Context) -> None:
         rig = require_rig(context)
         _restore(context, rig)
-        if lost := describe_losses(rig, context.scene):
+        if lost := describe_missing(rig, context.scene):
             self.report({"WARNING"}, f"{lost}, and only Undo can bring that back")
 
 
@@ -95,9 +79,7 @@ class LMAIK_OT_bake(RigOperator):
     bl_label = "Bake"
 
     def run(self, context: Context) -> None:
-        bake_and_report(self, context, rig := require_rig(context))
-        if has_stale_extras(rig):
-            bake_poses(self, context, rig)
+        finish(bake_and_report(self, context, require_rig(context)))
 
 
 class LMAIK_OT_remap(RigOperator):
@@ -107,7 +89,7 @@ class LMAIK_OT_remap(RigOperator):
     bl_label = "Find Bones Again"
 
     def run(self, context: Context) -> None:
-        with live.suspended():
+        with suspended():
             rig = require_rig(context)
             fit_shape(context.scene, rig, map_rig(context, rig, {}))
 
@@ -119,7 +101,7 @@ class LMAIK_OT_fit_shape(RigOperator):
     bl_label = "Fit Shape Again"
 
     def run(self, context: Context) -> None:
-        with live.suspended():
+        with suspended():
             rig = require_rig(context)
             fit_shape(context.scene, rig, map_rig(context, rig, stored_map(rig)))
 
@@ -153,7 +135,7 @@ class LMAIK_OT_select_target(RigOperator):
         if self.target in lost_targets(rig, context.scene):
             _restore(context, rig)
         elif self.target not in empties_of(rig, context.scene):
-            with live.suspended():
+            with suspended():
                 add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
         context.view_layer.update()
         select_only(context, getattr(settings_of(rig), self.target))
@@ -184,12 +166,9 @@ class LMAIK_OT_keys_from_action(LongOperator):
 
     def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
-        with live.suspended():
+        with suspended():
             yield from key_empties_from_clip(context, rig)
-        try:
-            bake_and_report(self, context, rig)
-        except LmaikError as error:  # cancelling would leave the new keys without an undo step
-            self.report({"WARNING"}, f"The empties are keyed, but not baked. {error}")
+        finish(bake_what_is_made(self, context, rig))
 
 
 class LMAIK_OT_match_style(LongOperator):
@@ -200,7 +179,7 @@ class LMAIK_OT_match_style(LongOperator):
 
     def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
-        with live.suspended():
+        with suspended():
             style = yield from style_of_clip(context, rig)
         apply_style(settings_of(rig), style, context)
 

@@ -1,5 +1,6 @@
 """In the viewport: the active rig's empties in colour, its solved paths, its contacts and its keys out of reach."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -11,9 +12,10 @@ from mathutils import Matrix
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.maths.signals import runs
 from ..bake.shots import STEERED
+from ..blender.session import session
 from ..rigs.settings import settings_of
-from ..takes.ownership import is_playing_take
-from ..takes.record import Trace, baked_digest, baked_inputs, baked_trace
+from ..takes.layers import is_playing_take
+from ..takes.record import Record, Trace
 from ..takes.settings import active_rig, empties_of
 
 Colour = tuple[float, float, float, float]
@@ -23,10 +25,7 @@ Strokes = list[tuple[Array, Colour, float]]
 # Blue is left and orange is right, which also tells them apart for colour-blind eyes.
 _LEFT, _RIGHT, _HIPS, _MISS = (0.2, 0.6, 1.0, 1.0), (1.0, 0.6, 0.1, 1.0), (0.9, 0.9, 0.9, 0.5), (1.0, 0.1, 0.15, 1.0)
 
-_handler: Any = None
 _Batches = list[tuple[Any, Colour, float]]
-# What the paths were made from, the paths, and what takes them from the world into the rig that carries them.
-_paths: tuple[Any, _Batches, Matrix | None] = (None, [], None)
 
 
 def strokes(trace: Trace, size: float) -> Strokes:
@@ -68,7 +67,6 @@ def _batch(shader: Any, segments: Array) -> Any:
 
 
 def _draw() -> None:
-    global _paths
     context: Any = bpy.context
     rig = active_rig(context) if context.space_data.overlay.show_overlays else None
     if rig is None or not settings_of(rig).show_paths:
@@ -80,16 +78,19 @@ def _draw() -> None:
             ring = _rings(np.zeros((1, 3)), 1.2 * empty.empty_display_size) @ facing + empty.matrix_world.translation
             batches.append((_batch(shader, ring), _colour(target), 2.0))
     _draw_batches(shader, batches)
-    if is_playing_take(rig) and baked_digest(take := settings_of(rig).action):
-        if (source := (take.session_uid, baked_digest(take), baked_inputs(take))) != _paths[0]:
-            trace = baked_trace(take)
-            size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())
-            batches = [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)]
-            to_rig = None if trace.rig_world is None else Matrix(trace.rig_world.tolist()).inverted_safe()
-            _paths = (source, batches, to_rig)
+    if is_playing_take(rig) and (record := Record(take := settings_of(rig).action)):
+        source = take.session_uid, record.digest, record.reading
+        batches, to_rig = session.cached(_paths, source, lambda: _paths(shader, record.trace))
         with gpu.matrix.push_pop():  # type: ignore[attr-defined]
-            gpu.matrix.multiply_matrix(Matrix() if _paths[2] is None else rig.matrix_world @ _paths[2])
-            _draw_batches(shader, _paths[1])
+            gpu.matrix.multiply_matrix(Matrix() if to_rig is None else rig.matrix_world @ to_rig)
+            _draw_batches(shader, batches)
+
+
+def _paths(shader: Any, trace: Trace) -> tuple[_Batches, Matrix | None]:
+    """With what takes them from the world into the rig that carries them."""
+    size = 0.08 * float(norm(trace.paths[:, 4] - trace.paths[:, 2]).max())
+    batches = [(_batch(shader, lines), colour, width) for lines, colour, width in strokes(trace, size)]
+    return batches, None if trace.rig_world is None else Matrix(trace.rig_world.tolist()).inverted_safe()
 
 
 def _draw_batches(shader: Any, batches: _Batches) -> None:
@@ -102,12 +103,6 @@ def _draw_batches(shader: Any, batches: _Batches) -> None:
     gpu.state.blend_set("NONE")
 
 
-def start() -> None:
-    global _handler
-    _handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
-
-
-def stop() -> None:
-    global _paths
-    bpy.types.SpaceView3D.draw_handler_remove(_handler, "WINDOW")
-    _paths = (None, [], None)
+def install_overlay(registered: ExitStack) -> None:
+    handler = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
+    registered.callback(bpy.types.SpaceView3D.draw_handler_remove, handler, "WINDOW")

@@ -9,11 +9,11 @@ from bpy.types import Context
 
 from ...lmaik_core.presets import PRESETS, preset_manner, preset_style
 from ...lmaik_core.shot import SLIDERS, Style
-from .. import live
-from ..blender.quiet import put, quietly
+from ..blender.groups import put, quietly
+from ..live.watch import on_change, suspended
 from ..rigs.settings import settings_of
-from ..takes.settings import require_rig
-from .manners import MANNER_SETTINGS, follow_preset
+from ..takes.settings import MANNER_SETTINGS, require_rig
+from .manners import follow_preset
 
 _CUSTOM = "CUSTOM"
 _FOLDER = "lmaik"
@@ -32,7 +32,7 @@ def apply_style(settings: Any, style: Style, context: Context, *, preset: str = 
         for slider in SLIDERS:
             setattr(settings, slider, getattr(style, slider))
     follow_preset(settings, *(preset_manner(preset, settings.strength) if preset in PRESETS else (None, 1)))
-    live.on_change(settings, context)
+    on_change(settings, context)
 
 
 def on_preset_change(settings: Any, context: Context) -> None:
@@ -42,7 +42,7 @@ def on_preset_change(settings: Any, context: Context) -> None:
 
 def on_slider_change(settings: Any, context: Context) -> None:
     put(settings, "preset", _CUSTOM)
-    live.on_change(settings, context)
+    on_change(settings, context)
 
 
 class LMAIK_MT_presets(bpy.types.Menu):
@@ -63,10 +63,10 @@ class LMAIK_OT_load_preset(bpy.types.Operator):
 
     def execute(self, context: Context) -> set[Any]:
         # Blender's own operator makes no undo step, and would bake once for each slider.
-        with live.suspended():
+        with suspended():
             follow_preset(settings_of(require_rig(context)), None, 1)
             bpy.ops.script.execute_preset(filepath=self.filepath, menu_idname=LMAIK_MT_presets.__name__)
-        live.on_change(settings_of(require_rig(context)), context)
+        on_change(settings_of(require_rig(context)), context)
         return {"FINISHED"}
 
 

@@ -4,6 +4,7 @@ A property of `TakeSettings` needs nothing else: each take stores its own, and L
 """
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -21,8 +22,8 @@ from bpy.props import (
 
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import RELAXED_GRIP, ROTATED, TARGETS
-from ..blender.quiet import Callback, when_edited
-from ..live import on_change
+from ..blender.groups import Callback, when_edited
+from ..live.watch import on_change
 from ..rigs.settings import settings_of
 from ..takes.ownership import keep
 from ..takes.ranges import FIRST, LAST
@@ -35,6 +36,7 @@ from .takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
 _STORED: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
 _HIDDEN: dict[str, Any] = {**_STORED, "options": {"HIDDEN"}}
+_LIST: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}, "options": set()}
 _BAKED: dict[str, Any] = {**_STORED, "update": when_edited(on_change)}
 
 
@@ -57,7 +59,7 @@ _PATH_MODES = [
 
 
 def _slider(name: str, description: str, default: float, update: Callback = on_change) -> Any:
-    """A keyable setting from 0 to 1, which `scene.shots` reads."""
+    """A keyable setting from 0 to 1, which `bake.shots` reads."""
     return FloatProperty(
         name=name,
         description=description,
@@ -236,26 +238,31 @@ class StoredSettings(TakeSettings, bpy.types.PropertyGroup):
     """Those of a take that is put away."""
 
 
-class Keys(bpy.types.PropertyGroup):
-    """One empty as a take has it, for `take.stored_keys`."""
+class Part(bpy.types.PropertyGroup):
+    """An empty, the armature or a mesh's shape keys as a take has them, for `takes.parts`."""
 
     action: PointerProperty(type=bpy.types.Action, **_HIDDEN)
     parent: PointerProperty(type=bpy.types.Object, **_HIDDEN)
     is_carried: BoolProperty(description="Its parent is the rig", **_HIDDEN)
     state: StringProperty(**_HIDDEN)
     is_baked: BoolProperty(description="The take's last bake read this empty", **_HIDDEN)
+    tag: StringProperty(description="Which shape keys these are", **_HIDDEN)
+    held: StringProperty(description="What its channels are when nothing animates them, as JSON", **_HIDDEN)
+    animated: StringProperty(description="The character's channels that this take animates, as JSON", **_HIDDEN)
 
 
 class Targets(bpy.types.PropertyGroup):
-    __annotations__ = {target: PointerProperty(type=Keys, **_HIDDEN) for target in TARGETS}
+    __annotations__ = {target: PointerProperty(type=Part, **_HIDDEN) for target in TARGETS}
 
 
 class Take(bpy.types.PropertyGroup):
     name: StringProperty(name="Name", update=when_edited(on_take_renamed), **_STORED)
     action: PointerProperty(type=bpy.types.Action, name="Action", description="What Bake wrote", **_STORED)
-    draft: PointerProperty(
-        type=bpy.types.Action, description="What the rig played before any bake, or as a layer over the take", **_HIDDEN
-    )
+    is_in_strip: BoolProperty(description="An NLA strip plays the action, and the rig a layer or none", **_HIDDEN)
+    armature: PointerProperty(type=Part, description="Its action is the draft before any bake, or a layer", **_HIDDEN)
+    shapes: CollectionProperty(type=Part, **_LIST)
+    # Only release 0.3.0 wrote these three.
+    draft: PointerProperty(type=bpy.types.Action, **_HIDDEN)
     draft_blend: StringProperty(default="REPLACE", **_HIDDEN)
     draft_influence: FloatProperty(default=1, **_HIDDEN)
     stored: PointerProperty(type=StoredSettings, **_HIDDEN)
@@ -265,9 +272,7 @@ class Take(bpy.types.PropertyGroup):
 class Settings(TakeSettings, bpy.types.PropertyGroup):
     """The active take's settings, and those of the character."""
 
-    takes: CollectionProperty(
-        type=Take, name="Takes", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}, options=set()
-    )
+    takes: CollectionProperty(type=Take, name="Takes", **_LIST)
     take_index: IntProperty(
         name="Take", description="The take to play and edit", min=0, update=when_edited(on_take_index), **_STORED
     )
@@ -301,6 +306,8 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
     volumes: StringProperty(description="Capsules fitted to the character's meshes, as JSON", **_HIDDEN)
     last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
     last_rest: StringProperty(description="Its bones' matrices at that time", **_HIDDEN)
+    watched: StringProperty(description="What Live has seen of the rig in this run of Blender", **_HIDDEN)
+    shows_drag: BoolProperty(description="The pose is a drag's, and not the curves'", **_HIDDEN)
     identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
     waits_to_hang: BoolProperty(description="On an empty: its rig was animated when it was added", **_HIDDEN)
     put_at: FloatVectorProperty(
@@ -312,12 +319,9 @@ class Settings(TakeSettings, bpy.types.PropertyGroup):
         return settings_of(require_rig(bpy.context))
 
 
-CLASSES = (Bones, StoredSettings, Keys, Targets, Take, Settings)
+CLASSES = (Bones, StoredSettings, Part, Targets, Take, Settings)
 
 
-def attach() -> None:
+def attach(registered: ExitStack) -> None:
+    registered.callback(delattr, bpy.types.Object, "lmaik")
     bpy.types.Object.lmaik = PointerProperty(type=Settings, name="LMA-IK", override={"LIBRARY_OVERRIDABLE"})  # type: ignore[attr-defined]
-
-
-def detach() -> None:
-    del bpy.types.Object.lmaik  # type: ignore[attr-defined]

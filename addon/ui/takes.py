@@ -1,61 +1,44 @@
 """The list of takes, its buttons, and the callbacks of the settings that concern it."""
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Event
 
 from ...lmaik_core.errors import LmaikError
-from .. import live
+from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..blender.quiet import put
-from ..takes import takes
-from ..takes.ownership import keep
-from ..takes.settings import active_rig, active_take, require_rig
-from ..takes.upkeep import is_set_up, tidy
+from ..live.watch import changing_take, on_change, set_problem, show_take
+from ..takes.settings import active_rig, active_take, is_set_up, require_rig
+from ..takes.takes import duplicate_take, new_take, remove_take, rename_take
+from ..takes.upkeep import tidy
 from .operator_base import RigOperator
-
-
-@contextmanager
-def changing_take(context: Context, rig: Object) -> Iterator[None]:
-    scene = live.scene_of(rig, context) or context.scene
-    with live.suspended():
-        tidy(rig, scene)
-        yield
-        context.view_layer.update()
-        tidy(rig, scene)
-    live.on_take_chosen(scene, rig)
 
 
 def on_take_index(settings: Any, context: Context) -> None:
     rig = settings.id_data
     try:
-        with changing_take(context, rig):
-            takes.choose_take(context, rig, settings.take_index)
+        show_take(context, rig, settings.take_index)
     except LmaikError as error:  # a callback cannot report
-        live.show_problem(rig, str(error))
+        set_problem(rig, str(error))
 
 
 def on_take_renamed(take: Any, context: Context) -> None:
-    takes.rename_take(take.id_data, take, take.name)
+    rename_take(take.id_data, take, take.name)
 
 
 def on_range_set(follows: str, settings: Any, context: Context) -> None:
     put(settings, follows, False)
-    live.on_change(settings, context)
+    on_change(settings, context)
 
 
 def on_empty_chosen(target: str, settings: Any, context: Context) -> None:
     """Clearing the field is an edit, unlike deleting the empty."""
     if (take := active_take(settings.id_data)) and getattr(settings, target) is None:
-        keys = getattr(take.targets, target)
-        keep(keys.action)
-        keys.is_baked = False
-    live.on_change(settings, context)
+        getattr(take.targets, target).is_baked = False
+    on_change(settings, context)
 
 
 class LMAIK_UL_takes(bpy.types.UIList):
@@ -96,7 +79,7 @@ class LMAIK_OT_new_take(TakeOperator):
 
     def run(self, context: Context) -> None:
         with changing_take(context, rig := require_rig(context)):
-            takes.new_take(context, rig, self.name, copy=self.copy)
+            (duplicate_take if self.copy else new_take)(context, rig, self.name)
 
 
 class LMAIK_OT_rename_take(TakeOperator):
@@ -115,7 +98,7 @@ class LMAIK_OT_rename_take(TakeOperator):
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
         tidy(rig, context.scene)
-        takes.rename_take(rig, active_take(rig), self.name)
+        rename_take(rig, active_take(rig), self.name)
 
 
 class LMAIK_OT_remove_take(TakeOperator):
@@ -127,7 +110,7 @@ class LMAIK_OT_remove_take(TakeOperator):
 
     def run(self, context: Context) -> None:
         with changing_take(context, rig := require_rig(context)):
-            action = takes.remove_take(context, rig)
+            action = remove_take(context, rig)
         if action:
             self.report({"INFO"}, f"Its action '{action.name}' is kept")
 

@@ -6,13 +6,14 @@ from typing import Any
 from bpy.props import EnumProperty, FloatProperty
 from bpy.types import Context, Event
 
-from .. import live
 from ..bake.baking import bake
 from ..bake.footsteps import check_feet, key_footsteps
+from ..blender.work import finish
+from ..live.watch import changing_take, suspended
 from ..takes.cycles import USUAL_SPEEDS, start_cycle
 from ..takes.settings import require_rig
 from .operators import bake_what_is_made
-from .takes import TakeOperator, changing_take
+from .takes import TakeOperator
 
 
 class LMAIK_OT_new_cycle(TakeOperator):
@@ -44,7 +45,7 @@ class LMAIK_OT_new_cycle(TakeOperator):
     def run(self, context: Context) -> None:
         with changing_take(context, rig := require_rig(context)):
             start_cycle(context, rig, self.gait, self.speed)
-        bake_what_is_made(self, context, rig)
+        finish(bake_what_is_made(self, context, rig))
 
 
 class LMAIK_OT_key_footsteps(TakeOperator):
@@ -56,12 +57,12 @@ class LMAIK_OT_key_footsteps(TakeOperator):
 
     def run(self, context: Context) -> None:
         check_feet(context.scene, rig := require_rig(context))
-        with live.suspended():
+        with suspended():
             warnings = bake(context.scene, rig)  # the take may be older than its keys
             count = key_footsteps(context.scene, rig)
             context.view_layer.update()
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"{count} keys added", *warnings]))
-        bake_what_is_made(self, context, rig)
+        finish(bake_what_is_made(self, context, rig))
 
 
 CLASSES = (LMAIK_OT_new_cycle, LMAIK_OT_key_footsteps)

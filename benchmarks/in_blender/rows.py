@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bl_ext.user_default.lmaik.addon.takes.record import baked_digest
+from bl_ext.user_default.lmaik.addon.takes.record import Record
 
 from ..timing import LENGTHS, Feature, Rows, at_most, faster, scaling, side_by_side, timed
 from .scenes import key_stroll, mannequin, move_a_key, ops, plain_ik, rebake, skinned_rigify
@@ -32,10 +32,10 @@ def _live_edit(frames: int) -> tuple[Any, Callable[[], None]]:
     rig.lmaik.live = True
 
     def edit() -> None:
-        before = baked_digest(rig.lmaik.action)
+        before = Record(rig.lmaik.action).digest
         with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
             move_a_key(rig)
-        assert baked_digest(rig.lmaik.action) != before
+        assert Record(rig.lmaik.action).digest != before
 
     return rig, edit
 

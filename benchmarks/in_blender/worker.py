@@ -5,8 +5,10 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
+from benchmarks.in_blender.drags import drags
 from benchmarks.in_blender.features import features
+from benchmarks.in_blender.growth import growth
 from benchmarks.in_blender.rows import BENCHMARKS
 from benchmarks.timing import report
 
-report(BENCHMARKS | {"features": features})
+report(BENCHMARKS | {"drag": drags, "growth": growth, "features": features})

@@ -18,7 +18,7 @@ Solver = Callable[[Body, Shot], Motion]
 Span = tuple[int, int]  # a first and a last frame
 
 ANKLES = [*map(JOINTS.index, FOOT_NAMES)]
-_LEFT_BEHIND, _UNMOVED = 1.2, 1e-3  # m that the body goes from a last key, for it surely to be let go, or still held
+LEFT_BEHIND, _UNMOVED = 1.2, 1e-3  # m that the body goes from a last key, for it surely to be let go, or still held
 
 
 class Solved(NamedTuple):
@@ -66,7 +66,7 @@ def is_certain(take: Solved, name: str, track: Track, span: Span) -> bool:
 
 def _is_let_go(take: Solved, name: str, track: Track, span: Span) -> bool:
     """The feet set the floor, and a gaze holds at any distance, so those are kept."""
-    return name not in (*FOOT_NAMES, "look_at") and (_gone_since_keys(take, track, span, [HIPS]) or 0) > _LEFT_BEHIND
+    return name not in (*FOOT_NAMES, "look_at") and (_gone_since_keys(take, track, span, [HIPS]) or 0) > LEFT_BEHIND
 
 
 def _gone_since_keys(take: Solved, track: Track, span: Span, joints: list[int]) -> float | None:

@@ -87,7 +87,7 @@ def two_takes(walking):
 @pytest.fixture
 def bakes(monkeypatch):
     """A list that gains an item on each live bake."""
-    live, seen = module("addon.live"), []
+    live, seen = module("addon.live.watch"), []
     bake = live.bake
     monkeypatch.setattr(live, "bake", lambda *arguments, **options: seen.append(1) or bake(*arguments, **options))
     return seen

@@ -53,6 +53,9 @@ def start(operator, **options):
         browser = bpy.context.window_manager.windows[-1]
         with bpy.context.temp_override(window=browser, area=browser.screen.areas[0]):
             bpy.ops.file.execute()
+    elif "restyle_all" in operator.idname().lower():  # its dialog lists the clips first
+        yield from gui.wait()
+        yield from gui.press_in_viewport("RET")
     yield from gui.wait(2)
     assert is_working()
 
@@ -72,8 +75,12 @@ def cancel_and_finish_long_work(folder):
     folder.mkdir()
     (path := folder / "hero.fbx").write_text("an earlier export")
     export = bpy.ops.lmaik.export, {"filepath": str(path), "takes": "ALL"}
+    rig().lmaik.clip = clip = rig().lmaik.action.copy()
+    module("addon.takes.record").Record(clip).erase()
+    yield from gui.wait()
     before = everything()
-    for operator, options in (export, (bpy.ops.lmaik.keys_from_action, {}), (bpy.ops.lmaik.match_style, {})):
+    reading = (getattr(bpy.ops.lmaik, name) for name in ("keys_from_action", "match_style", "restyle", "join"))
+    for operator, options in (export, *((operator, {}) for operator in reading), (bpy.ops.lmaik.restyle_all, {})):
         yield from start(operator, **options)
         yield from gui.press_in_viewport("Z", ctrl=True)  # is held back
         assert is_working()
@@ -132,7 +139,13 @@ def steps():
     with gui.in_viewport():
         bpy.ops.lmaik.select_target("EXEC_DEFAULT", True, target="right_hand")
     for name, distance in (("G", 0), ("Z", 0), ("RET", -12)):
+        if name == "RET":  # the body follows while the empty is held
+            yield from gui.move(x - 400, y - 200 + distance)
+            yield from gui.wait(10)
+            off = gap(rig().lmaik.right_hand.location, rig().pose.bones["RightHand"].head)
+            assert off < gap(state()[2], dragged[2]) / 4, f"the hand is {off} from its held empty"
         yield from gui.press(name, x - 400, y - 200 + distance)
+    yield from gui.wait()
     moved_to = rig().lmaik.right_hand.location.copy()
     assert state() == dragged and gap(moved_to, rig().pose.bones["RightHand"].head) > 20 * MM
     yield from gui.press_in_viewport("I")

@@ -24,6 +24,10 @@ def module(name):
     return import_module(f"{EXTENSION}.{name}")
 
 
+def record_of(action):
+    return module("addon.takes.record").Record(action)
+
+
 def reset():
     bpy.ops.wm.read_homefile(use_empty=True)
 
@@ -65,6 +69,23 @@ def add_empty(name="Prop", location=(0, 0, 0)):
     return empty
 
 
+def add_route(*points):
+    curve = bpy.data.curves.new("Route", "CURVE")
+    curve.dimensions, line = "3D", curve.splines.new("POLY")
+    line.points.add(len(points) - 1)
+    line.points.foreach_set("co", [value for point in points for value in (*point, 1)])
+    bpy.context.scene.collection.objects.link(route := bpy.data.objects.new("Route", curve))
+    return route
+
+
+def push_down(rig, start=1):
+    """As the NLA Editor's button does, with the strip moved to begin on a frame."""
+    data = rig.animation_data
+    strip = data.nla_tracks.new().strips.new(data.action.name, start, data.action)
+    data.action = None
+    return strip
+
+
 def key(holder, path, values):
     for frame, value in values.items():
         setattr(holder, path, value)
@@ -104,7 +125,7 @@ def key_shot(rig):
 
 
 def set_keys(rig, keys):
-    with module("addon.live").suspended():
+    with module("addon.live.watch").suspended():
         for target, positions in keys.items():
             empty = getattr(rig.lmaik, target) or add_empty(target)
             setattr(rig.lmaik, target, empty)
@@ -226,8 +247,9 @@ def walk_clip(rig, name="Walk", distance=2.0):
     bpy.ops.lmaik.remove_take()
     clip.name = name
     play_action(rig, clip)
-    key(rig.pose.bones["LeftHandIndex1"], "rotation_quaternion", {1: (1, 0, 0, 0), 50: (1, 0.7, 0, 0)})
-    key(rig.pose.bones["Head"], "scale", {1: (1, 1, 1), 25: (1, 1.3, 1), 50: (1, 1, 1)})
+    finger = next(bone for bone in rig.pose.bones if bone.name.endswith("LeftHandIndex1"))
+    key(finger, "rotation_quaternion", {1: (1, 0, 0, 0), 50: (1, 0.7, 0, 0)})
+    key(rig.pose.bones[rig.lmaik.bones.head], "scale", {1: (1, 1, 1), 25: (1, 1.3, 1), 50: (1, 1, 1)})
     return clip
 
 

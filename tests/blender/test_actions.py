@@ -114,7 +114,7 @@ def test_earlier_actions_survive_a_save_and_do_not_bleed(tmp_path, tracks):
     rig = reopen(tmp_path)
     assert {name: contents(bpy.data.actions[name]) for name in earlier} == earlier
     assert abs(matrices(rig) - clean).max() < 1e-4
-    assert sum(not track.mute for track in rig.animation_data.nla_tracks) == tracks
+    assert [track.mute for track in rig.animation_data.nla_tracks] == [True] * tracks
     actions = len(bpy.data.actions)
     assert bake_and_miss(rig) < MM and len(bpy.data.actions) == actions
 

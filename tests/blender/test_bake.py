@@ -21,6 +21,7 @@ from scenes import (
     keyed_bones,
     make_rig,
     module,
+    record_of,
     reopen,
     rest_head,
     scene_state,
@@ -83,7 +84,7 @@ def test_a_key_out_of_reach_bakes_with_a_warning(rig):
 def test_a_miss_that_was_stored_without_its_cause_is_out_of_reach(rig):
     bpy.ops.lmaik.bake()
     rig.lmaik.action["lmaik_bake"]["misses"] = '[["left_hand", 25, 0.5, [1, 2, 3]]]'
-    trace = module("addon.takes.record").baked_trace(rig.lmaik.action)
+    trace = record_of(rig.lmaik.action).trace
     assert module("addon.bake.misses").describe_misses(bpy.context.scene, trace.misses) == [
         "Left Hand is 50.0 cm out of reach on frame 25"
     ]
@@ -173,7 +174,7 @@ def test_bake_before_set_up_says_so():
         bpy.ops.lmaik.bake()
 
 
-@pytest.mark.parametrize("step", ["read_shot", "channel_values", "_quieten", "write_record"])
+@pytest.mark.parametrize("step", ["read_shot", "channel_values", "_quieten", "find_misses"])
 @pytest.mark.parametrize("history", ["imported", "baked", "edited", "reduced", "elsewhere"])
 def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, history):
     rig.lmaik.live, rig.lmaik.use_reduce = False, history == "reduced"
@@ -200,7 +201,7 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
     assert scene_state() == before
     monkeypatch.undo()
     baking.bake(bpy.context.scene, rig)
-    assert bool(module("addon.takes.record").stored_polish(rig.lmaik.action)) == (history == "edited")
+    assert bool(record_of(rig.lmaik.action).polish[""]) == (history == "edited")
     assert ('pose.bones["LeftToeBase"].rotation_quaternion', 0) not in curves(rig)
 
 
@@ -246,7 +247,7 @@ def test_a_file_from_the_first_release_opens_whole():
         "Look At",
     )
     assert gap(heads(rig, ["right_hand"], [25]), rig.lmaik.right_hand.location) < MM
-    assert module("addon.takes.record").baked_trace(rig.lmaik.action).paths.shape == (39, 5, 3)
+    assert record_of(rig.lmaik.action).trace.paths.shape == (39, 5, 3)
     actions = bpy.data.actions.keys()
     activate(rig)
     bpy.ops.lmaik.bake()

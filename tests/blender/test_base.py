@@ -7,7 +7,10 @@ from exports import clip_frames, export, reimport
 from humanoid import human, with_root
 from mathutils import Matrix
 from scenes import (
+    action_curves,
     activate,
+    add_clip,
+    add_route,
     contents,
     curves,
     gap,
@@ -159,7 +162,7 @@ def test_a_clip_of_no_body_is_refused_and_a_deleted_base_loses_nothing(baked, dr
     bpy.ops.lmaik.restyle()
     kept = contents(baked.lmaik.action)
     baked.lmaik.base = bpy.data.actions["Empty"]
-    assert "does not move the body" in module("addon.live").problem(baked)
+    assert "does not move the body" in module("addon.live.watch").problem(baked)
     baked.lmaik.base = next(action for action in bpy.data.actions if action.name.endswith("Base"))
     bpy.data.actions.remove(baked.lmaik.base)
     baked.lmaik.vertical = 0.1
@@ -199,3 +202,129 @@ def test_a_take_over_a_clip_has_its_own_range_and_is_exported_so(tmp_path, prese
     export(rig, tmp_path / "take.bvh")
     back = reimport(tmp_path / "take.bvh")
     assert heads(back, bones, clip_frames(back)) == pytest.approx(played, abs=1e-3)
+
+
+def join(rig, first, second):
+    play_action(rig, first)
+    rig.lmaik.clip = second
+    bpy.ops.lmaik.join()
+    return rig.lmaik.fill_end
+
+
+@pytest.mark.parametrize("carrier", ["Root", "object"])
+def test_join_keeps_the_root_scales_and_custom_properties(carrier):
+    rig, clips = make_rig(with_root(human())), []
+    holder, hips = rig.pose.bones.get(carrier, rig), rig.pose.bones["Hips"]
+    for name in ("Walk", "Stroll"):
+        holder.location = 0, 0, 0
+        clips.append(walk_clip(rig, name, 1))
+        key(holder, "location", {50: (0.3, 0, 0), 1: (0, 0, 0)})
+        for frame, value in ((1, 0.0), (50, len(name) / 10)):
+            hips["glow"] = value
+            hips.keyframe_insert('["glow"]', frame=frame)
+        own = matrices(rig, ["Root", "Hips", "Head", "LeftFoot"], [1, 25, 50])
+        bpy.context.scene.frame_set(1)
+    start = join(rig, *clips)
+    joined = matrices(rig, ["Root", "Hips", "Head", "LeftFoot"], start + np.array([1, 25, 50]))
+    assert hips["glow"] == pytest.approx(0.6) and gap(joined[0, 0, :3, 3], own[0, 0, :3, 3]) > 0.9
+    assert abs(np.linalg.inv(joined[0, 0]) @ joined - np.linalg.inv(own[0, 0]) @ own).max() < 2e-3
+    assert abs(np.diff(heads(rig, ["hips"], range(45, 70)), axis=0)).max() < 0.1
+
+
+def test_join_keeps_a_control_rigs_tweaks(rigify):
+    bpy.ops.lmaik.setup()
+    set_keys(rigify, walk_keys(1, 30))
+    bpy.ops.lmaik.bake()
+    clip, bones = rigify.lmaik.action, ["DEF-spine", "DEF-forearm.L", "DEF-foot.R"]
+    bpy.ops.lmaik.remove_take()
+    play_action(rigify, clip)
+    key(rigify.pose.bones["forearm_tweak.L"], "location", {1: (0, 0, 0), 15: (0.08, 0, 0), 30: (0, 0, 0)})
+    own = matrices(rigify, bones, [15])[0]
+    start = join(rigify, clip, clip)
+    for joined in matrices(rigify, bones, [15, start + 15]):
+        assert abs(np.linalg.inv(joined[0]) @ joined - np.linalg.inv(own[0]) @ own)[:, :3, 3].max() < 3e-3
+
+
+def test_two_walks_in_place_walk_on_through_their_join_as_if_they_travelled():
+    rig = make_rig()
+    bpy.ops.lmaik.setup()
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    clip, last = rig.lmaik.action, rig.lmaik.frame_end
+    bpy.ops.lmaik.remove_take()
+
+    def joined():
+        later = clip.copy()
+        later.frame_range = 8, last
+        points = heads(rig, ["hips", *SOLES], range(last, join(rig, clip, later) + 2))
+        return points[:, 0], points[:, 1:] - points[:, :1]
+
+    _, travelling = joined()
+    for index in range(3):
+        points = action_curves(clip)['pose.bones["Hips"].location', index].keyframe_points
+        travel = points[-1].co.y - points[0].co.y
+        for point in points:
+            point.co.y -= travel * (point.co.x - 1) / (last - 1)
+    hips, in_place = joined()
+    assert gap(in_place, travelling) < 0.03 and abs(hips[:, :2]).max() < 0.15
+
+
+@pytest.mark.parametrize("frame", [1, 10])
+def test_a_base_of_one_frame_takes_a_foot_key(frame):
+    rig, place = make_rig(), (0.1, -0.05, 0.08)
+    key(rig.pose.bones["RightArm"], "rotation_quaternion", {1: (1, -0.5, 0, 0)})
+    bpy.ops.lmaik.restyle()
+    before = heads(rig, ["left_foot"], [1])
+    set_keys(rig, {"left_foot": {frame: place}})
+    bpy.ops.lmaik.bake()
+    assert gap(heads(rig, ["left_foot"], [1]), place if frame == 1 else before) < 0.002
+
+
+def test_many_clips_takes_the_animators_clips_and_none_of_the_leftovers():
+    walk_clip(make_rig(rename="my{}".format), "Downloaded")
+    walk_clip(rig := make_rig(), "Own")
+    set_keys(rig, walk_keys(1))
+    bpy.ops.lmaik.bake()
+    bpy.ops.lmaik.keep_take()
+    bpy.ops.lmaik.key_pose()
+    bpy.ops.lmaik.restyle()
+    for _ in range(2):
+        bpy.ops.lmaik.remove_take()
+    assert [clip.name for clip in module("addon.bake.from_clips").library(rig, "")] == ["Downloaded", "Own"]
+    bpy.ops.lmaik.restyle_all()
+    assert [take.name for take in rig.lmaik.takes] == ["Downloaded Restyled", "Own Restyled"]
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 4), reason="actions have no slots")
+@pytest.mark.parametrize("is_playing", [False, True])
+def test_restyle_takes_the_characters_own_slot_of_a_shared_action(is_playing):
+    other, rig = make_rig(), make_rig()
+    clip = add_clip(other, "Duet", 0.2)
+    data = rig.animation_data_create()
+    data.action, data.action_slot = clip, clip.slots.new("OBJECT", rig.name)
+    key(rig.pose.bones["RightArm"], "rotation_quaternion", {30: (1, -0.5, 0, 0), 60: (1, 0.4, 0, 0)})
+    other.name, rig.name = "Understudy", other.name
+    before = heads(rig, frames=[30, 45, 60])
+    if not is_playing:
+        data.action, rig.lmaik.clip = None, clip
+    bpy.ops.lmaik.restyle()
+    assert (rig.lmaik.frame_start, rig.lmaik.frame_end) == (30, 60)
+    assert gap(heads(rig, frames=[30, 45, 60]), before) < 1e-5
+
+
+def test_a_setting_that_cannot_act_says_so_in_the_panel(walking, drawn):
+    key(walking.lmaik, "vertical", {1: 0.4, 50: 0.6})
+    walking.lmaik.preset = "sadness"
+    assert "The preset cannot set sliders that are keyed or driven: Vertical" in drawn("LMAIK_PT_main")
+    bpy.ops.lmaik.restyle()
+    assert "cannot" not in drawn("LMAIK_PT_main") and "nothing" not in drawn("LMAIK_PT_main")
+    walking.lmaik.left_grip = 1
+    assert "The grips do nothing over a base" in drawn("LMAIK_PT_main")
+
+
+def test_a_route_carries_a_base():
+    rig = make_rig()
+    bpy.ops.lmaik.setup()
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    bpy.ops.lmaik.restyle()
+    rig.lmaik.frame_end, rig.lmaik.route = 60, add_route((0, 0, 0), (3, 0, 0))
+    assert gap(heads(rig, ["hips"], [60])[..., :2], (3, 0)) < 0.4  # a stride need not end where the route does

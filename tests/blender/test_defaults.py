@@ -213,12 +213,12 @@ def test_renamed_bones_are_followed_in_every_take(two_takes, bakes, mode):
     assert not bakes
     for index in (0, 1):
         rig.lmaik.take_index = index
-        assert stays_on_a_touch(rig) and not module("addon.live").problem(rig)
+        assert stays_on_a_touch(rig) and not module("addon.live.watch").problem(rig)
     assert bpy.data.actions.keys() == actions
 
 
 def warnings_of(rig):
-    with module("addon.live").suspended():
+    with module("addon.live.watch").suspended():
         return module("addon.bake.baking").bake(bpy.context.scene, rig)
 
 

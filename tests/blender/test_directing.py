@@ -21,6 +21,7 @@ from scenes import (
     make_rig,
     module,
     play_action,
+    record_of,
     reopen,
     rest_head,
     set_keys,
@@ -226,7 +227,7 @@ def test_the_overlay_shows_paths_contacts_and_misses_in_a_reopened_file(rig, tmp
     key(rig.lmaik.left_hand, "location", {25: (3, 0, 1.4)})
     bpy.ops.lmaik.bake()
     rig = reopen(tmp_path)
-    trace = module("addon.takes.record").baked_trace(rig.lmaik.action)
+    trace = record_of(rig.lmaik.action).trace
     *paths, left_contacts, right_contacts, misses = (
         lines for lines, *_ in module("addon.ui.overlay").strokes(trace, 0.1)
     )

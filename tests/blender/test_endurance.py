@@ -9,6 +9,7 @@ import sys
 from collections import deque
 
 import bpy
+import numpy as np
 from scenes import (
     EFFECTORS,
     EXTENSION,
@@ -23,16 +24,20 @@ from scenes import (
     key_miss,
     key_shot,
     module,
+    play_action,
+    push_down,
+    record_of,
     reopen,
     select_only,
 )
 
 STEPS = 1000
+MOST_TAKES = 8
 REFUSALS = ("Edit Mode", "press Restore", "comes from the linked file")
 
 
 def has_lost_an_empty(rig):
-    return module("addon.takes.losses").lost_targets(rig, bpy.context.scene)
+    return module("addon.takes.inputs").lost_targets(rig, bpy.context.scene)
 
 
 class Animator:
@@ -100,9 +105,11 @@ class Animator:
     def delete_a_rig(self):
         if len(self.rigs()) > 1:
             victim = self.pick()
-            for take in victim.lmaik.takes:
-                if take.action and not take.action.library:
-                    take.action.use_fake_user = True  # or Blender drops it with its rig, as with any action
+            playing = victim.animation_data and victim.animation_data.action
+            strips = (strip for track in victim.animation_data_create().nla_tracks for strip in track.strips)
+            for action in (playing, *(take.action for take in (*victim.lmaik.takes, *strips))):
+                if action and not action.library:
+                    action.use_fake_user = True  # or Blender drops it with its rig, as with any action
             if victim.override_library:
                 bpy.data.batch_remove([*victim.users_collection[0].objects, *victim.users_collection])
             else:
@@ -136,10 +143,63 @@ class Animator:
         settings.take_index = self.dice.randrange(len(settings.takes))
 
     def add_or_remove_a_take(self):
-        if len(self.pick().lmaik.takes) < 4:
+        if len(self.pick().lmaik.takes) < MOST_TAKES:
             bpy.ops.lmaik.new_take(name=f"Take {self.dice.random()}", copy=self.dice.random() < 0.7)
         else:
             self.press(bpy.ops.lmaik.remove_take)
+
+    def own_rig(self):
+        """One whose take is edited in ways that an override does not store."""
+        rigs = [rig for rig in self.rigs() if not rig.override_library and rig.mode != "EDIT"]
+        return self.edit(self.pick(self.dice.choice(rigs))) if rigs else None
+
+    def key_an_action(self):
+        """Of the animator's own, which stays playing until a bake or a choice of take."""
+        if (rig := self.own_rig()) and not rig.animation_data_create().nla_tracks:
+            if rig.animation_data.action not in {None, rig.lmaik.action}:
+                rig.animation_data.action.use_fake_user = True  # Blender drops one that is replaced by hand
+            play_action(rig, None)
+            key(rig.pose.bones["RightArm"], "rotation_quaternion", {1: (1, 0, 0, 0), 20: (1, self.dice.random(), 0, 0)})
+            rig.animation_data.action["own"] = self.dice.random()
+
+    def look_at_another_take(self):
+        rig = self.dice.choice(self.rigs())
+        others = [take.action for take in rig.lmaik.takes if take.action and take.action != rig.lmaik.action]
+        if others and rig.lmaik.action and rig.animation_data.action == rig.lmaik.action:
+            play_action(rig, self.dice.choice(others))
+            self.scrub()
+            play_action(rig, rig.lmaik.action)
+
+    def drive(self):
+        if rig := self.own_rig():
+            holder, path = self.dice.choice([(rig, ("lmaik.horizontal",)), (rig.pose.bones["Head"], ("scale", 0))])
+            holder.driver_add(*path).driver.expression = f"{self.dice.random():.2f} + frame / 1000"
+
+    def add_a_layer(self):
+        if (rig := self.own_rig()) and rig.lmaik.action and rig.animation_data.action == rig.lmaik.action:
+            push_down(rig)
+            key(rig.pose.bones["Neck"], "rotation_quaternion", {1: (1, self.dice.random(), 0, 0)})
+            rig.animation_data.action_blend_type, rig.animation_data.action["own"] = "COMBINE", self.dice.random()
+
+    def key_the_object_or_a_slider(self):
+        if (rig := self.own_rig()) and rig.lmaik.action and not rig.lmaik.action.library:
+            if self.dice.random() < 0.5:
+                key(rig, "location", {1: (0, 0, 0), 50: (self.dice.random(), 0, 0)})
+            else:
+                key(rig.lmaik, "pace", {1: self.dice.random(), 50: self.dice.random()})
+
+    def pose_with_no_keys(self):
+        if rig := self.own_rig():
+            rig.pose.bones["RightHand"].scale = [1 + self.dice.random()] * 3
+
+    def key_a_pose(self):
+        if (
+            (rig := self.own_rig())
+            and not has_lost_an_empty(rig)
+            and rig.lmaik.action == rig.animation_data_create().action
+        ):
+            bpy.context.scene.frame_set(self.dice.choice([25, 40]))
+            self.press(bpy.ops.lmaik.key_pose)
 
     def bring_in(self):
         if sum(obj.type == "ARMATURE" for obj in bpy.context.scene.objects) < 4:
@@ -197,7 +257,7 @@ def spike(keys):
 
 def marks():
     """One that a shorter range leaves out waits in the take's polish."""
-    polish = (module("addon.takes.record").stored_polish(action).values() for action in bpy.data.actions)
+    polish = (record_of(action).polish[""].values() for action in bpy.data.actions)
     waiting = {round(offset) for each in polish for _, offsets in each for offset in offsets.flat}
     return waiting | {spike(keys) for action in bpy.data.actions for keys in places(action_curves(action))}
 
@@ -212,6 +272,37 @@ def all_takes(rigs):
     }
 
 
+def active_name(rig):
+    return rig.lmaik.identity, rig.lmaik.takes[rig.lmaik.take_index].name
+
+
+def played(rigs):
+    """How each character's active take plays, on two frames of a scene apart, so that the playhead stays."""
+    rigs = [rig for rig in rigs if not rig.data.is_editmode and module("addon.takes.layers").is_playing_take(rig)]
+
+    def read(rig):
+        return [
+            rig.matrix_world @ rig.pose.bones[name].matrix
+            for name in ("Head", "RightHand", "LeftHandIndex1", "LeftFoot")
+        ]
+
+    with module("addon.live.watch").suspended():
+        poses = module("addon.blender.playback").play(bpy.context.scene, np.array([7, 33]), rigs, read)
+    return dict(zip(map(active_name, rigs), poses, strict=True))
+
+
+def catch_up(rigs):
+    """As the timer does in a window, where Live can play the scene."""
+    watch = module("addon.live.watch")
+    for rig in (rig for rig in rigs if "cannot play" in watch.problem(rig)):
+        watch.set_problem(rig)
+        watch.refresh(bpy.context.scene, rig)
+
+
+def own_actions():
+    return {action["own"] for action in bpy.data.actions if "own" in action}
+
+
 def test_a_thousand_random_steps(two_takes, tmp_path, capfd):
     animator = Animator(tmp_path, int(os.environ.get("LMAIK_SEED", 7)))
     animator.cast = [contents(take.action) for take in two_takes.lmaik.takes]
@@ -220,9 +311,12 @@ def test_a_thousand_random_steps(two_takes, tmp_path, capfd):
     bpy.data.actions["Imported"]["imported"] = True
     bpy.ops.lmaik.bake()
     bpy.ops.ed.undo_push()
-    steps = ["bake", "drag", "undo", "switch_take"] * 3 + ["rekey", "redo", "set_up"] * 2
+    steps = ["bake", "drag", "switch_take"] * 3 + ["rekey", "set_up", "undo"] * 2 + ["redo"]
     steps += ["toggle", "edit_a_curve", "delete_a_rig", "delete_empties", "add_an_empty", "scrub", "rename"]
     steps += ["add_or_remove_a_take", "bring_in", "duplicate", "change_mode", "save", "reopen", "disable_and_enable"]
+    steps += ["key_an_action", "look_at_another_take", "drive", "add_a_layer", "key_the_object_or_a_slider"]
+    steps += ["pose_with_no_keys", "key_a_pose", "add_or_remove_a_take", "switch_take", "switch_take"]
+    seen, own = {}, set()
     blocks, takes, history = [], all_takes(animator.rigs()), set()
     done, waiting = deque(maxlen=8), None
     for number in range(STEPS):
@@ -235,13 +329,24 @@ def test_a_thousand_random_steps(two_takes, tmp_path, capfd):
             bpy.ops.ed.undo_push()
         bpy.context.view_layer.update()
 
+        catch_up(animator.rigs())
         takes, rig = all_takes(animator.rigs()), animator.touched
         history.update(map(hash, before.items()))
         changed = {take for take in takes.keys() & before.keys() if takes[take] != before[take]}
         if step in {"undo", "redo"}:
             changed = {take for take in changed if hash((take, takes[take])) not in history}
-        edited = rig and (rig.lmaik.identity, rig.lmaik.takes[rig.lmaik.take_index].name)
+        edited = rig and active_name(rig)
         assert changed <= {edited, waiting}, f"step {number}, after {[*done]}, changed a take that it did not edit"
+        seen = (
+            {}
+            if step in {"undo", "redo"}
+            else {name: seen[name] for name in seen.keys() & takes.keys() - {edited, waiting}}
+        )
+        for name, poses in played(animator.rigs()).items():
+            off = abs(poses - seen.setdefault(name, poses)).max(axis=(0, 2, 3))
+            assert off.max() < 1e-4, f"step {number}, after {[*done]} on {edited}: {name} is off by {off}"
+        assert step in {"undo", "redo"} or own_actions() >= own, f"step {number}, after {[*done]}, lost an action"
+        own = own_actions()
         # Live answers an edit that is made in Edit Mode on leaving it.
         waiting = None if bpy.context.mode != "EDIT_ARMATURE" else edited if rig == bpy.context.object else waiting
         if step not in {"undo", "redo", "delete_a_rig", "add_or_remove_a_take"}:

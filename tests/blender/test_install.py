@@ -86,7 +86,7 @@ def refusal(rig, monkeypatch, tmp_path, drawn):
             patch.setattr(sys, "path", [str(tmp_path), *(path for path in sys.path if "site-packages" not in path)])
             with pytest.raises(RuntimeError) as raised:
                 bpy.ops.lmaik.bake()
-        message = module("addon.bake.engine").failure
+        message = module("addon.blender.session").session.state(module("addon.bake.engine").Loading).failure
         assert message in str(raised.value) and message[:30] in drawn("LMAIK_PT_main")
         bpy.ops.lmaik.bake()
         assert "PyTorch" not in drawn("LMAIK_PT_main")

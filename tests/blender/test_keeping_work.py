@@ -125,7 +125,7 @@ def test_bringing_a_character_into_another_file_rewrites_nothing(two_takes, tmp_
     if how != "link":
         rig.lmaik.take_index = 0
         assert key_miss(rig) < MM
-    assert take_contents(rig) == before and not bakes and not module("addon.live").problem(rig)
+    assert take_contents(rig) == before and not bakes and not module("addon.live.watch").problem(rig)
 
 
 def test_an_override_has_takes_of_its_own(two_takes, tmp_path):

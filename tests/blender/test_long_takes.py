@@ -1,4 +1,4 @@
-"""Live on a take that is long enough to be solved in excerpts. test_gui.py drags a slider on one."""
+"""Live on a take that is long enough to be solved in excerpts."""
 
 import bpy
 import numpy as np
@@ -57,35 +57,3 @@ def test_a_script_that_sets_a_slider_has_the_whole_take_on_its_next_line(talking
     before = contents(talking.lmaik.action)
     talking.lmaik.vertical = 0.1
     assert solved_frames == [END] and contents(talking.lmaik.action) != before
-
-
-def test_a_drag_shows_the_polish(talking, monkeypatch):
-    bpy.context.scene.frame_set(100)
-    hips = talking.pose.bones["Hips"]
-    hips.location.x += 1
-    hips.keyframe_insert("location")
-    bpy.ops.lmaik.bake()
-    before, polished = contents(talking.lmaik.action), hips.location.copy()
-    monkeypatch.setattr(module("addon.live.dragging"), "_is_scripted", lambda: False)
-    talking.lmaik.vertical = 0.3
-    assert contents(talking.lmaik.action) == before and 0 < (hips.location - polished).length < 0.3
-    module("addon.live.dragging").end_all()
-
-
-def test_a_drag_poses_a_control_rig_and_follows_playback(rigify, monkeypatch):
-    dragging, scene, bones = module("addon.live.dragging"), bpy.context.scene, ["DEF-spine.006", "DEF-hand.L"]
-    bpy.ops.lmaik.setup()
-    rigify.lmaik.frame_end = 240
-    bpy.ops.lmaik.bake()
-    before, plain = contents(rigify.lmaik.action), heads(rigify, bones, frames=[100, 180])
-    with monkeypatch.context() as patch:
-        patch.setattr(dragging, "_is_scripted", lambda: False)
-        patch.setattr(dragging, "_REST_SECONDS", np.inf)
-        patch.setattr(module("addon.live"), "_refresh_all", lambda scene: None)  # as a window leaves it to a timer
-        scene.frame_set(100)
-        rigify.lmaik.vertical = 0
-        seen = heads(rigify, bones, frames=[100, 180])
-        assert contents(rigify.lmaik.action) == before
-    bpy.ops.lmaik.bake()
-    sunk = heads(rigify, bones, frames=[100, 180])
-    assert gap(seen, sunk) < gap(plain, sunk) / 3

@@ -4,7 +4,22 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Euler, Quaternion
-from scenes import contents, curves, degrees, gap, heads, key, matrices, module, play_action, reopen, turns, update
+from scenes import (
+    action_curves,
+    contents,
+    curves,
+    degrees,
+    gap,
+    heads,
+    key,
+    matrices,
+    module,
+    play_action,
+    push_down,
+    reopen,
+    turns,
+    update,
+)
 
 HIPS = 'pose.bones["Hips"].location'
 FRAMES = range(1, 51, 7)
@@ -117,7 +132,8 @@ def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down, tmp_pat
     assert (strip.frame_start, strip.frame_end) == (1, 70)
     baked.lmaik.frame_end = 50
     bpy.ops.lmaik.new_take(name="Other", copy=True)
-    assert degrees(turns(baked, ["head"], FRAMES), layered) == pytest.approx(np.degrees(0.5), abs=0.5)
+    assert degrees(turns(baked, ["head"], FRAMES), layered).max() < 0.1
+    baked.lmaik.horizontal = 0.9
     bpy.ops.lmaik.export(filepath=str(tmp_path / "all.bvh"), takes="ALL")
     baked.lmaik.take_index = 0
     assert degrees(turns(baked, ["head"], FRAMES), layered).max() < 0.1
@@ -149,6 +165,8 @@ def test_a_keyed_pose_is_met_through_the_sliders_and_can_be_removed(walking, tmp
     bpy.context.scene.frame_set(25)
     bpy.ops.lmaik.remove_pose()
     rig.lmaik.vertical = 0.5
+    if auto_keyed:  # those keys were polish, which the pose gives back
+        before[24, 0] = wanted[rig.pose.bones.find("RightHand")].translation
     assert gap(heads(rig, ["right_hand"]), before) < 1e-3
 
 
@@ -158,7 +176,7 @@ def test_a_duplicate_take_has_its_own_poses(walking):
     bpy.ops.lmaik.new_take(copy=True)
     turn(walking, "Head", 30, (0.5, 0, 0))
     bpy.ops.lmaik.key_pose()
-    frames = module("addon.takes.ranges").pose_frames
+    frames = module("addon.takes.pose_keys").pose_frames
     assert frames(walking) == [10, 30]
     walking.lmaik.take_index = 0
     assert frames(walking) == [10]
@@ -230,7 +248,7 @@ def test_polish_that_breaks_a_loop_is_reported(walking):
     walking.lmaik.loop = True
     for frame, jumps in ((50, True), (1, False)):
         turn(walking, "RightHand", frame, (0.5, 0, 0)).keyframe_insert("rotation_quaternion")
-        with module("addon.live").suspended():
+        with module("addon.live.watch").suspended():
             warnings = module("addon.bake.baking").bake(bpy.context.scene, walking)
         assert any("the loop jumps" in warning for warning in warnings) == jumps
 
@@ -272,3 +290,104 @@ def test_fingers_are_retimed_with_their_pose(walking):
     bpy.ops.lmaik.bake()
     keys = contents(walking.lmaik.action)['pose.bones["LeftHandIndex1"].rotation_quaternion', 1]
     assert [frame for frame, _ in keys] == [1, 40]
+
+
+def step(rig):
+    for curve in curves(rig).values():
+        for point in curve.keyframe_points:
+            point.interpolation = "CONSTANT"
+
+
+def key_between_frames(rig):
+    curves(rig)[HIPS, 1].keyframe_points.insert(20.5, 0.3)
+
+
+def speed_up(rig, snap=False):
+    for curve in curves(rig).values():
+        keys = {(round if snap else float)(1 + 0.8 * (point.co.x - 1)): point.co.y for point in curve.keyframe_points}
+        curve.keyframe_points.clear()
+        for frame, value in keys.items():
+            curve.keyframe_points.insert(frame, value).interpolation = "LINEAR"
+
+
+@pytest.mark.parametrize("edit", [step, key_between_frames, speed_up, lambda rig: speed_up(rig, snap=True)])
+def test_an_edit_that_is_no_offset_is_set_aside_whole_and_the_panel_says_so(walking, edit, drawn, tmp_path):
+    def keys(action):
+        return [
+            [(*point.co, point.interpolation) for point in one.keyframe_points]
+            for one in action_curves(action).values()
+        ]
+
+    before, name = heads(walking), walking.lmaik.action.name
+    edit(walking)
+    edited = keys(walking.lmaik.action)
+    for value in (0.501, 0.5):
+        walking.lmaik.vertical = value
+    assert gap(heads(walking), before) < 1e-5 and f"kept as the action '{name} Earlier'" in drawn("LMAIK_PT_main")
+    bpy.ops.lmaik.bake()
+    assert "Earlier" not in drawn("LMAIK_PT_main")
+    reopen(tmp_path)
+    assert keys(bpy.data.actions[f"{name} Earlier"]) == edited
+
+
+@pytest.mark.parametrize("whole_group", [False, True])
+def test_a_locked_curve_stays_as_it_is_and_its_edit_is_polish_once_unlocked(baked, drawn, whole_group):
+    curve, plain = curves(baked)[HIPS, 1], values(baked)
+    move_a_key(curve)
+    edited, holder = values(baked), curve.group if whole_group else curve
+    holder.lock, baked.lmaik.vertical = True, 0.1
+    assert np.array_equal(values(baked), edited) and "Locked curves" in drawn("LMAIK_PT_main")
+    holder.lock, baked.lmaik.vertical = False, 0.5
+    assert abs(values(baked) - edited).max() < 1e-5 < abs(edited - plain).max()
+
+
+def test_an_edit_while_polish_is_muted_shows_and_joins_the_rest(baked):
+    plain = values(baked)
+    curves(baked)[HIPS, 1].keyframe_points[10].co.y += 0.1
+    baked.lmaik.use_polish = False
+    curves(baked)[HIPS, 1].keyframe_points[20].co.y += 0.2
+    bpy.ops.lmaik.bake()
+    assert (values(baked) - plain)[[10, 20]] == pytest.approx((0, 0.2), abs=1e-5)
+    baked.lmaik.use_polish = True
+    assert (values(baked) - plain)[[10, 20]] == pytest.approx((0.1, 0.2), abs=1e-5)
+
+
+@pytest.mark.parametrize(("keys", "beyond"), [(slice(-1, None), 0), (slice(None), 0.1)], ids=["last", "all"])
+def test_polish_on_the_last_frame_stays_there_in_a_longer_take(baked, keys, beyond):
+    for point in curves(baked)[HIPS, 1].keyframe_points[keys]:
+        point.co.y += 0.1
+    baked.lmaik.frame_end = 70
+    polished = [curves(baked)[HIPS, 1].evaluate(frame) for frame in (50, 51, 70)]
+    baked.lmaik.use_polish = False
+    plain = [curves(baked)[HIPS, 1].evaluate(frame) for frame in (50, 51, 70)]
+    assert np.subtract(polished, plain) == pytest.approx((0.1, beyond, beyond), abs=1e-5)
+
+
+def test_a_manual_frame_range_and_cyclic_animation_stay_as_they_were_set(baked):
+    take = baked.lmaik.action
+    take.frame_range, take.use_cyclic = (10, 30), True
+    baked.lmaik.vertical, baked.lmaik.frame_end = 0.2, 60
+    assert (take.frame_range[:], take.use_cyclic) == ((10, 30), True)
+
+
+def test_a_pose_is_keyed_on_the_frame_that_a_slid_strip_shows(walking):
+    push_down(walking, start=21)
+    key(walking.pose.bones["Head"], "rotation_quaternion", {1: Quaternion((0, 1, 0), 0.5)})
+    walking.animation_data.action_blend_type = "COMBINE"
+    turn(walking, "RightArm", 45, (0.6, 0, 0))
+    wanted = [walking.matrix_world @ bone.matrix for bone in walking.pose.bones]
+    bpy.ops.lmaik.key_pose()
+    assert abs(matrices(walking, frames=[45])[0] - wanted).max() < 1e-3
+    bpy.ops.lmaik.remove_pose()
+
+
+def test_poses_between_frames_are_met_and_two_on_one_frame_are_reported(walking, drawn):
+    for frame in (20, 22):
+        turn(walking, "Head", frame, (0.5, 0, 0))
+        bpy.ops.lmaik.key_pose()
+    wanted = turns(walking, ["head"], [22])
+    for curve in action_curves(walking.lmaik.poses).values():
+        curve.keyframe_points[0].co_ui.x, curve.keyframe_points[1].co_ui.x = 20.7, 21.4
+    bpy.ops.lmaik.bake()
+    assert degrees(turns(walking, ["head"], [21]), wanted).max() < 0.1
+    assert "two poses on frame 21" in drawn("LMAIK_PT_main")

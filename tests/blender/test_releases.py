@@ -65,4 +65,4 @@ def test_its_polish_grips_and_poses_still_work(hero):
     bpy.context.scene.frame_set(15)
     assert hero.pose.bones["LeftHandIndex1"].matrix_basis.to_quaternion().rotation_difference(bent).angle > 0.5
     choose(hero, "Posed Copy")
-    assert module("addon.takes.ranges").pose_frames(hero) == [15]
+    assert module("addon.takes.pose_keys").pose_frames(hero) == [15]

@@ -3,7 +3,21 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import MM, add_empty, contents, degrees, gap, heads, key, module, reopen, take_contents, turns, update
+from scenes import (
+    MM,
+    add_empty,
+    contents,
+    degrees,
+    gap,
+    heads,
+    key,
+    module,
+    record_of,
+    reopen,
+    take_contents,
+    turns,
+    update,
+)
 
 OPTIONAL = ("hips", "head", "chest", "look_at", "left_elbow", "right_knee")
 
@@ -131,4 +145,4 @@ def test_a_keyed_influence_lets_go_and_the_empty_rides(standing):
     update()
     held, free = heads(standing, ["right_hand"], [10, 45])
     assert gap(held, place) < MM and gap(free, place) > 0.3 and off_joint(standing, "right_hand", 45) < MM
-    assert not module("addon.takes.record").baked_misses(standing.lmaik.action)
+    assert not record_of(standing.lmaik.action).misses

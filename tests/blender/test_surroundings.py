@@ -227,7 +227,7 @@ def test_deleting_the_grounds_collection_is_a_loss_and_clearing_the_field_is_an_
     bpy.data.collections.remove(ground)
     baked.lmaik.pace = 0.7
     assert shots[-1].ground is not None
-    assert module("addon.takes.losses").describe_losses(baked, bpy.context.scene) == f"'{name}' is missing"
+    assert module("addon.takes.inputs").describe_missing(baked, bpy.context.scene) == f"'{name}' is missing"
     bpy.ops.lmaik.bake()
     assert shots[-1].ground is None
     assert f"{baked.lmaik.action.name} Earlier" in bpy.data.actions

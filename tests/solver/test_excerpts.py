@@ -8,11 +8,12 @@ import pytest
 from shots import BODY, length, shot, styled, track
 
 from benchmarks.stroll import stroll
-from lmaik_core.edit.excerpts import ANKLES, Solved
+from lmaik_core.edit.excerpts import ANKLES, Solved, over_frames
 from lmaik_core.edit.footsteps import footstep_keys
-from lmaik_core.edit.glimpse import Glimpse
+from lmaik_core.edit.glimpse import Glimpse, Travelled
 from lmaik_core.edit.splice import solve_edit
 from lmaik_core.errors import LmaikError
+from lmaik_core.rig.figure import HIPS
 from lmaik_core.shot import Shot, Style, Track
 from lmaik_core.solve import solve
 
@@ -106,9 +107,8 @@ def test_a_bad_edit_is_refused_as_by_a_whole_solve():
 
 def test_a_glimpse_shows_most_of_what_a_slider_does():
     before, after = solved("walk"), styled(SHOTS["walk"], vertical=0.0)
-    glimpse = Glimpse(before, (476, 534), solve)
-    assert length(glimpse.of(before.shot).heads - before.motion.heads[475:534]).max() < 1e-9
-    seen, whole = glimpse.of(after), solve(BODY, after)
-    assert (seen.frame_start, len(seen.heads)) == (476, 59)
-    left, asked = (length(heads - whole.heads[499]).mean() for heads in (seen.heads[24], before.motion.heads[499]))
-    assert left < asked / 2
+    joints, window = BODY.joints(before.motion), over_frames(before.shot, 476, 534)
+    glimpse = Glimpse(BODY, window, Travelled(1, joints[:, ANKLES], joints[:, HIPS], before.motion.contacts), solve)
+    seen = before.motion.heads[499] + (glimpse.of(over_frames(after, 476, 534)).heads - glimpse.of(window).heads)[24]
+    whole = solve(BODY, after).heads[499]
+    assert length(seen - whole).mean() < length(before.motion.heads[499] - whole).mean() / 2

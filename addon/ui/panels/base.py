@@ -7,8 +7,7 @@ import bpy
 from bpy.types import Context
 
 from ...rigs.settings import settings_of
-from ...takes.settings import active_rig
-from ...takes.upkeep import is_set_up
+from ...takes.settings import active_rig, is_set_up
 
 
 def paragraph(layout: Any, context: Context, text: str, icon: str = "INFO") -> None:

@@ -4,7 +4,8 @@ from typing import Any
 
 from bpy.types import Context
 
-from ...takes.ranges import pose_frames
+from ...takes.layers import take_frame
+from ...takes.pose_keys import pose_frames
 from .base import SubPanel, paragraph
 
 _MOST_LISTED = 20
@@ -40,7 +41,7 @@ class LMAIK_PT_poses(SubPanel):
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         row, frames = layout.row(align=True), pose_frames(rig)
         row.operator("lmaik.key_pose", icon="KEY_HLT")
-        if context.scene.frame_current in frames:
+        if take_frame(rig, context.scene) in frames:
             row.operator("lmaik.remove_pose", text="", icon="KEY_DEHLT")
         if frames:
             listed = ", ".join(map(str, frames[:_MOST_LISTED])) + ", …" * (len(frames) > _MOST_LISTED)

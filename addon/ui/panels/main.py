@@ -4,17 +4,19 @@ from typing import Any
 
 from bpy.types import Context, Object
 
-from ... import live
-from ...bake import engine
+from ...bake.engine import Loading
 from ...bake.misses import describe_misses
+from ...bake.notes import idle_settings
+from ...blender.frames import frame_rate
 from ...blender.objects import armatures, in_scene
+from ...blender.session import session
+from ...live.watch import problem
 from ...rigs.settings import settings_of
-from ...takes.losses import describe_losses
-from ...takes.ownership import is_playing_take
-from ...takes.record import baked_misses
-from ...takes.settings import active_rig, active_take, empties_of
+from ...takes.inputs import describe_missing
+from ...takes.layers import is_playing_take
+from ...takes.record import Record
+from ...takes.settings import active_rig, active_take, empties_of, is_set_up
 from ...takes.takes import is_untouched
-from ...takes.upkeep import is_set_up
 from .base import SidebarPanel, paragraph
 
 _SLIDER_ENDS = {
@@ -30,8 +32,8 @@ class LMAIK_PT_main(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, active_rig(context)
-        if engine.failure:
-            paragraph(layout.box(), context, engine.failure, "ERROR")
+        if failure := session.state(Loading).failure:
+            paragraph(layout.box(), context, failure, "ERROR")
         if rig is None:
             paragraph(layout, context, "Pick a character, or add one")
             for armature in [obj for obj in armatures() if in_scene(obj, context.scene)][:8]:
@@ -71,7 +73,7 @@ class LMAIK_PT_main(SidebarPanel):
 
     def _draw_notes(self, context: Context, rig: Object) -> None:
         settings, layout = settings_of(rig), self.layout
-        if lost := describe_losses(rig, context.scene):
+        if lost := describe_missing(rig, context.scene):
             box = layout.box()
             way_on = ". To do without, press Bake" if empties_of(rig, context.scene) else ""
             paragraph(box, context, f"{lost}, so the take stays as it is{way_on}", "ERROR")
@@ -80,8 +82,16 @@ class LMAIK_PT_main(SidebarPanel):
             paragraph(layout, context, "Move the empties and key them with I, then press Bake")
         elif settings.action and not is_playing_take(rig):
             paragraph(layout, context, "Another action is playing. Bake returns to the take")
-        elif settings.live and (problem := live.problem(rig)) not in {"", engine.failure}:
-            paragraph(layout.box(), context, problem, "ERROR")
+        elif settings.live and problem(rig) not in {"", session.state(Loading).failure}:
+            paragraph(layout.box(), context, problem(rig), "ERROR")
         else:
-            for sentence in describe_misses(context.scene, baked_misses(settings.action)):
+            record = Record(settings.action)
+            notes = [record.get("kept", ""), *idle_settings(rig), *record.get("notes", ())]
+            if record.reading.rate not in {"", f"{frame_rate(context.scene):g}"}:
+                notes.append(
+                    f"The take was baked for {record.reading.rate} frames a second. Bake makes it for this scene's"
+                )
+            for note in filter(None, notes):
+                paragraph(layout, context, note)
+            for sentence in describe_misses(context.scene, record.misses):
                 paragraph(layout, context, sentence, "ERROR")

@@ -6,9 +6,8 @@ from bpy.types import Context
 
 from ....lmaik_core.errors import LmaikError
 from ....lmaik_core.shot import SLIDERS
-from ...bake import measures
+from ...bake.solves import measured
 from ...blender.objects import is_editable
-from ...takes.record import baked_digest
 from ...takes.targets import label
 from .base import SubPanel, paragraph
 
@@ -39,10 +38,13 @@ class LMAIK_PT_take(SubPanel):
         layout.prop(settings, "loop")
         layout.prop(settings, "seed")
         layout.prop(settings, "route", icon="CURVE_DATA")
-        layout.prop(settings, "ground")
+        has_ground = not settings.base or settings.use_fill  # a base has its own contacts
+        (row := layout.row()).active = has_ground
+        row.prop(settings, "ground")
         layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
         for heading, switch, value in (("Floor", "use_floor", "floor"), ("Reduce Keys", "use_reduce", "tolerance")):
             row = layout.row(heading=heading, align=True)
+            row.active = value != "floor" or (has_ground and not settings.ground)
             row.prop(settings, switch, text="")
             field = row.row()
             field.active = getattr(settings, switch)
@@ -59,7 +61,7 @@ class LMAIK_PT_result(SubPanel):
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         layout.prop(settings, "show_paths")
         try:
-            found = measures.measured(baked_digest(settings.action))
+            found = measured(settings.action)
         except LmaikError as error:
             paragraph(layout, context, str(error), "ERROR")
             return

@@ -6,7 +6,7 @@ from bpy.types import Context
 
 from ....lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
 from ...bake.shots import describe
-from ...takes.losses import lost_targets
+from ...takes.inputs import lost_targets
 from ...takes.settings import empties_of
 from ...takes.targets import label
 from .base import SubPanel

@@ -9,41 +9,67 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Quaternion
 
-from ..blender.actions import assign, bound_curves, by_channel, layered_strip, layers_over, playing_strips
+from ..blender.actions import active_action, assign, bound_curves, by_channel, play_instead, playing_strips
+from ..blender.nla import action_frame, layers_over
 from ..blender.playback import play
-from ..blender.quiet import put
-from ..blender.snapshots import REST, remember
-from ..blender.transforms import rotation_property
+from ..blender.snapshots import remember
+from ..blender.values import REST, put_at_rest, rotation_property
 from ..rigs.settings import settings_of
-from .ownership import put_at_rest
+
+
+def take_strip(rig: Object) -> Any:
+    """The NLA strip that plays the take, if the rig does not play it as its active action."""
+    data, take = rig.animation_data, settings_of(rig).action
+    if not (take and data) or (data.action == take and not data.use_tweak_mode):
+        return None
+    return next((strip for strip in reversed(playing_strips(rig)) if strip.action == take), None)
+
+
+def layered_strip(rig: Object) -> Any:
+    """That strip, if it plays under layers that do not replace it, or is being tweaked."""
+    if not (strip := take_strip(rig)):
+        return None
+    data, layers, own = rig.animation_data, layers_over(rig, strip), bound_curves(strip)
+
+    def is_clip(layer: Any) -> bool:
+        blend = layer.action_blend_type if layer == data else layer.blend_type
+        return blend == "REPLACE" and 2 * len(by_channel(bound_curves(layer)).keys() & by_channel(own)) > len([*own])
+
+    return strip if (layers or data.use_tweak_mode) and not any(map(is_clip, layers)) else None
+
+
+def is_playing_take(rig: Object) -> bool:
+    take = settings_of(rig).action
+    return take is not None and (take == active_action(rig) or layered_strip(rig) is not None)
+
+
+def take_frame(rig: Object, scene: Scene) -> int:
+    """The frame of the take that is on screen. It is the scene's, unless the take's strip was moved or scaled."""
+    return round(action_frame(strip, scene.frame_current)) if (strip := layered_strip(rig)) else scene.frame_current
 
 
 @contextmanager
-def lifted(rig: Object) -> Iterator[bool]:
-    """While it lasts, a take that is under layers plays alone. Gives whether it is under any."""
+def lifted(rig: Object) -> Iterator[Any]:
+    """While it lasts, a take that is under layers plays alone. Gives its strip, or None if it is under none."""
     if not (strip := layered_strip(rig)):
-        yield False
+        yield None
         return
-    data: Any = rig.animation_data
-    was_tweaking, data.use_tweak_mode = data.use_tweak_mode, False
     restore, span = remember(rig), strip.action.frame_range[:]
     for layer in layers_over(rig, strip):
-        for channel in by_channel(bound_curves(layer)):
-            put_at_rest(rig, channel)
-    data.use_nla = False
+        put_at_rest(rig, by_channel(bound_curves(layer)))
+    rig.animation_data.use_nla = False
     assign(rig, strip.action)
     try:
-        yield True
+        yield strip
     finally:
         restore()
         if strip.action != (take := settings_of(rig).action):
-            strip.action = take
+            play_instead(strip, take)
         start, end = take.frame_range
         if (strip.action_frame_start, strip.action_frame_end) == span != (start, end):  # it played the whole take
             place = strip.frame_start + (start - span[0]) * strip.scale
             strip.action_frame_end, strip.action_frame_start, strip.action_frame_end = max(end, span[1]), start, end
             strip.frame_start_ui = place
-        data.use_tweak_mode = was_tweaking
 
 
 def pose_under_layers(rig: Object, scene: Scene) -> dict[tuple[str, str], list[float]]:
@@ -53,16 +79,15 @@ def pose_under_layers(rig: Object, scene: Scene) -> dict[tuple[str, str], list[f
     def read(obj: Object) -> list[float]:
         return [value for bone, name in names for value in getattr(obj.pose.bones[bone], name)]
 
-    def played() -> list[float]:
-        return play(scene, np.array([scene.frame_current]), [rig], read)[0][0].tolist()
+    def played(frame: int) -> list[float]:
+        return play(scene, np.array([frame]), [rig], read)[0][0].tolist()
 
     poses = [read(rig)]
     if layered_strip(rig):
-        restore = remember(rig)
-        poses.append(played())
+        frame = take_frame(rig, scene)
+        poses.append(played(scene.frame_current))
         with lifted(rig):
-            poses.append(played())
-        restore()
+            poses.append(played(frame))
     rows, found = zip(*poses, strict=True), {}
     for bone, name in names:
         shown, *others = zip(*islice(rows, len(REST[name])), strict=True)
@@ -77,28 +102,3 @@ def _without_layers(name: str, shown: Any, layered: Any, alone: Any) -> list[flo
     if name == "scale" and all(layered):
         return (np.divide(shown, layered) * alone).tolist()
     return (np.subtract(shown, layered) + alone).tolist()
-
-
-def stop_tweaking(rig: Object) -> None:
-    """In Tweak Mode, Blender lets no other action be assigned."""
-    if rig.animation_data and rig.animation_data.use_tweak_mode:
-        rig.animation_data.use_tweak_mode = False
-
-
-def note_layer(rig: Object, take: Any) -> None:
-    """A layer that is the rig's active action is put away with its take."""
-    data = rig.animation_data
-    if layered_strip(rig) and not data.use_tweak_mode:
-        put(take, "draft", data.action)
-        put(take, "draft_blend", data.action_blend_type)
-        put(take, "draft_influence", data.action_influence)
-
-
-def put_under_layers(rig: Object, take: Any) -> None:
-    """A take that was put away under layers plays under them again. It must be the active one."""
-    if take.action and any(strip.action == take.action for strip in playing_strips(rig)):
-        assign(rig, take.draft)
-        rig.animation_data.action_blend_type = take.draft_blend
-        rig.animation_data.action_influence = take.draft_influence
-        if not layered_strip(rig):
-            assign(rig, take.action)

@@ -11,16 +11,8 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_ROUTE_POINTS
 from ...lmaik_core.maths.rotations import Array
 from ..blender.meshes import checksum, mesh_of, read_vertices, transformed
-from ..blender.objects import is_present
 from ..blender.playback import evaluated_scene
 from ..blender.transforms import TO_CORE, Timeline
-from ..rigs.settings import settings_of
-
-
-def route_of(rig: Object) -> Object | None:
-    """A deleted curve lives on for as long as the rig points at it, and is no route."""
-    curve = settings_of(rig).route
-    return curve if is_present(curve) else None
 
 
 def read_route(scene: Scene, curve: Object, frame: int) -> Array:

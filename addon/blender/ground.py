@@ -12,10 +12,10 @@ from mathutils.bvhtree import BVHTree
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_GROUND_TRIANGLES
 from ...lmaik_core.maths.rotations import Array, Y, norm, unit
-from ..blender.meshes import carrying_rigs, checksum, mesh_of, read_triangles, read_vertices, transformed
+from ..blender.meshes import checksum, mesh_of, read_triangles, read_vertices, transformed
 from ..blender.playback import evaluated_scene
 from ..blender.transforms import TO_CORE, Timeline
-from ..rigs.settings import stored_map
+from .session import session
 
 _SOLID = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 _INSTANCING = {"NODES", "PARTICLE_SYSTEM"}
@@ -33,10 +33,6 @@ class _Piece(NamedTuple):
     mesh: Any  # valid only until the next piece is read
     checksum: tuple[int, ...]
     place: Array  # (4, 4) in its owner's space
-
-
-# By each collection's session_uid: the shapes that it had when it was last read, by their checksums.
-_shapes: dict[int, dict[object, _Shape]] = {}
 
 
 class SceneGround:
@@ -83,12 +79,11 @@ class SceneGround:
         return heights.reshape(points.shape[:-1]), normals.reshape(points.shape)
 
 
-def read_ground(scene: Scene, collection: Collection, frame: int) -> SceneGround:
-    """With each object where it is on that frame."""
-    objects = ground_objects(collection)
+def read_ground(scene: Scene, collection: Collection, objects: list[Object], frame: int) -> SceneGround:
+    """With each of those objects where it is on that frame."""
     timeline = Timeline(scene, np.array([frame]), objects)
     worlds = {obj: TO_CORE @ timeline.world(obj)[0] for obj in objects}
-    known = {key: shape for shapes in _shapes.values() for key, shape in shapes.items()}
+    known: dict[object, _Shape] = session.cached((read_ground, collection.session_uid), None, dict)
     used: dict[object, _Shape] = {}
     shapes, places, triangles = [], [], 0
     for piece in _pieces(scene, objects, strict=True):
@@ -104,25 +99,20 @@ def read_ground(scene: Scene, collection: Collection, frame: int) -> SceneGround
             used[key] = known.get(key) or _shape(piece.mesh, squash)
         shapes.append(used[key])
         places.append(place)
-    _shapes[collection.session_uid] = used
+    known.clear()
+    known |= used
     if not shapes:
         raise LmaikError(f"The ground '{collection.name}' has no faces to stand on; put a mesh in it, or clear Ground")
     return SceneGround(shapes, np.array(places))
 
 
-def ground_objects(collection: Collection) -> list[Object]:
-    """Characters, and whatever they wear or hold, are no ground."""
-    objects = [obj for obj in collection.all_objects if obj.type in _SOLID or _has_instances(obj)]
-    return [obj for obj in objects if not any(map(stored_map, carrying_rigs(obj)))]
+def solid_objects(collection: Collection) -> list[Object]:
+    return [obj for obj in collection.all_objects if obj.type in _SOLID or _has_instances(obj)]
 
 
 def ground_shapes(scene: Scene, objects: list[Object]) -> list[Any]:
     """Something that changes when these objects' meshes or instances do, wherever the objects are."""
     return [(piece.checksum, (piece.place.round(4) + 0.0).tobytes()) for piece in _pieces(scene, objects, strict=False)]
-
-
-def forget_grounds() -> None:
-    _shapes.clear()
 
 
 def _shape(mesh: Any, matrix: Array) -> _Shape:

@@ -1,0 +1,119 @@
+"""Where Blender calls Live: after an update, a new frame, an undo or a load, and from a timer."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Object, Scene
+
+from ..blender.objects import armatures, in_scene
+from ..blender.playback import inside_update
+from ..blender.session import session
+from ..takes.settings import is_set_up
+from ..takes.visits import note_visitor
+from .dragging import continue_drag, follow_empties, is_dragged, show_new_frame
+from .riding import note_edit, ride
+from .watch import is_live, problem, refresh, suspended
+
+_POLL_SECONDS = 0.02
+
+
+def install_hooks(registered: ExitStack) -> None:
+    handlers = bpy.app.handlers
+    for hooks, function in (
+        (handlers.depsgraph_update_post, _after_update),
+        (handlers.frame_change_post, _after_frame_change),
+        (handlers.undo_post, _after_undo),
+        (handlers.redo_post, _after_undo),
+        (handlers.load_post, _after_load),
+    ):
+        hooks.append(function)
+        registered.callback(hooks.remove, function)
+    registered.callback(session.discard)
+    registered.callback(bpy.app.timers.unregister, _when_idle)
+    registered.callback(_soon)  # Blender refuses to remove a timer that is not there
+
+
+def _rigs(scene: Scene) -> list[Object]:
+    return [rig for rig in armatures() if not rig.library and is_set_up(rig) and in_scene(rig, scene)]
+
+
+def _refresh_all(scene: Scene) -> None:
+    for rig in _rigs(scene):
+        if not is_dragged(rig):
+            refresh(scene, rig)
+
+
+def _catch_up() -> None:
+    if bpy.context.scene and not session.is_during("suspended"):
+        with suspended():
+            bpy.context.view_layer.update()  # after an undo, pose bones point at freed memory until this has run
+        _refresh_all(bpy.context.scene)
+
+
+def _when_idle() -> float | None:
+    """Wait for a drag or a render to end: a bake would throw back an empty that is being moved."""
+    context = bpy.context
+    if bpy.app.is_job_running("RENDER") or session.is_during("suspended") or not context.scene:
+        return _POLL_SECONDS
+    modal = [op.bl_idname for window in context.window_manager.windows for op in window.modal_operators]
+    is_moving, rigs = any(name.startswith("TRANSFORM_OT") for name in modal), _rigs(context.scene)
+    with suspended():
+        for rig in rigs:
+            if is_moving and is_live(rig) and not problem(rig):
+                follow_empties(context.scene, rig)
+            else:
+                continue_drag(context.scene, rig)
+    if is_moving or any(map(is_dragged, rigs)):
+        return _POLL_SECONDS
+    _catch_up()
+    return None
+
+
+def _soon() -> None:
+    """A timer never runs inside an operator, such as an exporter that is trying out actions. Scripts have none."""
+    if not bpy.app.timers.is_registered(_when_idle):
+        bpy.app.timers.register(_when_idle)
+
+
+def _follow(scene: Scene, *, new_frame: bool) -> None:
+    for rig in _rigs(scene):
+        note_visitor(rig)
+        if new_frame and is_dragged(rig):
+            with suspended(), inside_update():
+                show_new_frame(scene, rig)
+        ride(rig, scene, new_frame=new_frame, is_current=not problem(rig))
+
+
+@persistent
+def _after_update(scene: Scene, depsgraph: Any) -> None:
+    if session.is_during("suspended") or depsgraph.mode != "VIEWPORT":
+        return
+    if bpy.app.background:
+        with inside_update():
+            _refresh_all(scene)
+    elif _rigs(scene):
+        _soon()
+    if not any(map(is_dragged, armatures())):
+        note_edit()
+    _follow(scene, new_frame=False)
+
+
+@persistent
+def _after_frame_change(scene: Scene, depsgraph: Any) -> None:
+    if not session.is_during("suspended") and depsgraph.mode == "VIEWPORT" and scene == bpy.context.scene:
+        _follow(scene, new_frame=True)
+
+
+@persistent
+def _after_undo(*_: Any) -> None:
+    session.discard()
+    _catch_up() if bpy.app.background else _soon()
+
+
+@persistent
+def _after_load(*_: Any) -> None:
+    session.discard()
+    for scene in bpy.data.scenes:
+        _refresh_all(scene)
