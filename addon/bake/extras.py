@@ -21,7 +21,7 @@ from ..blender.bones import bone_path, owner_path, read_matrices
 from ..blender.curves import Curve, as_bezier, as_curve, sample, sampling
 from ..blender.values import Values, neutral_value, posed_values, rotation_property
 from ..rigs.character import Character
-from ..rigs.digits import Digit, find_digits, is_bent, other_controls
+from ..rigs.digits import AS_IMPORTED, Digit, find_digits, is_bent, other_controls
 from ..rigs.local_pose import Layout
 from ..rigs.settings import settings_of
 from ..takes.pose_keys import pose_times, poses_by_frame
@@ -78,7 +78,8 @@ def share_hands(rig: Object, character: Character, poses: Poses, ours: Container
         elif poses.values and is_bent(character, digit, _posed_turns(rig, digit, poses)):
             hands.posed.append(digit)
         else:
-            (hands.bent if not is_shown and is_bent(character, digit, turns) else hands.gripped).append(digit)
+            is_theirs = not is_shown and is_bent(character, digit, turns, AS_IMPORTED)
+            (hands.bent if is_theirs else hands.gripped).append(digit)
     return hands
 
 

@@ -28,6 +28,7 @@ _SAME_JOINT = 0.002  # m
 
 # The most that a rotation matrix's entries may be off the rest pose, and off the nearest of these grips.
 _AT_REST, _AS_GRIPPED, _GRIPS = 1e-3, 0.025, np.linspace(0, 1, 101)
+AS_IMPORTED = 0.35  # the same for a pose with no keys: about 20 degrees, as an import may leave a hand slightly posed
 
 
 class Digit(NamedTuple):
@@ -52,9 +53,9 @@ def find_digits(rig: Object, character: Character) -> list[Digit]:
     return [digit for digit in digits if all(digit.controls) and driven.isdisjoint(map(bone_path, digit.controls))]
 
 
-def is_bent(character: Character, digit: Digit, turns: Array) -> bool:
+def is_bent(character: Character, digit: Digit, turns: Array, slack: float = _AT_REST) -> bool:
     """Whether any of its controls' turns (poses, controls, 3, 3) is neither their rest nor what some grip gives."""
-    is_turned = abs(turns - IDENTITY).max(axis=(1, 2, 3)) > _AT_REST
+    is_turned = abs(turns - IDENTITY).max(axis=(1, 2, 3)) > slack
     gaps = abs(_gripped(character, digit) - turns[is_turned, None]).max(axis=(2, 3, 4)).min(axis=1)
     return bool((gaps > _AS_GRIPPED).any())
 

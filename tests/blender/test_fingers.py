@@ -82,6 +82,15 @@ def test_a_finger_that_is_keyed_or_posed_stays_the_animators_and_the_others_stil
     assert not any("Earlier" in action.name for action in bpy.data.actions)
 
 
+def test_a_hand_that_an_import_left_slightly_posed_grips(mannequin):
+    for bone in mannequin.pose.bones["RightHand"].children_recursive:
+        bone.rotation_quaternion = Quaternion((1, 0.2, 1), 0.25)
+    bpy.ops.lmaik.bake()
+    relaxed = reach(mannequin)
+    mannequin.lmaik.right_grip = 1
+    assert reach(mannequin) < 0.7 * relaxed
+
+
 def test_a_finger_that_is_cleared_follows_the_grip_again(mannequin):
     mannequin.pose.bones["RightIndexProximal"].rotation_quaternion = POINTING
     bpy.ops.lmaik.bake()
