@@ -1,5 +1,7 @@
 """Sizes past which input is refused at once."""
 
+from .errors import LmaikError
+
 MAX_FRAMES = 100_000
 MAX_SECONDS = 3_600
 MAX_JOINTS = 4_096
@@ -10,3 +12,8 @@ MAX_ROUTE_POINTS = 100_000
 MAX_GROUND_TRIANGLES = 5_000_000
 MAX_DEGREES = 1_000_000  # of a facing, which counts whole turns
 MAX_MOVES = 200
+
+
+def check_length(frames: int, fps: float) -> None:
+    if frames > MAX_FRAMES or frames / fps > MAX_SECONDS:
+        raise LmaikError(f"{frames:,} frames is past the limit of {MAX_FRAMES:,} frames or {MAX_SECONDS:,} seconds")

@@ -10,6 +10,7 @@ from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.limits import check_length
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.misses import describe_groundless
 from ...lmaik_core.motion import Motion
@@ -91,6 +92,7 @@ def baking(scene: Scene, rig: Object, *, live: bool = False, revise: Revise | No
                 hang_waiting(rig, empties.values(), undo)
             follow_keys(rig, scene)
             follow_frame_rate(rig, scene)
+            check_length(settings.frame_end - settings.frame_start + 1, frame_rate(scene))  # before any is played
             job = _Job(scene, rig, character, layout, writer, polish[""], live)
             result = yield from job.over_base() if settings.base else job.from_keys()
             undo.pop_all()

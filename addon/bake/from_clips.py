@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import Action, Context, Object
 
 from ...lmaik_core.errors import LmaikError
+from ...lmaik_core.formats.bvh import read_bvh
 from ...lmaik_core.motion import Motion
 from ..blender.actions import action_bag, active_action, clip_range, copy_clip, has_other_slots, new_action, new_curve
 from ..blender.bones import bone_path, rest_checksum
@@ -24,7 +25,7 @@ from ..blender.work import Work
 from ..rigs.channels import channel_values, dense_curves
 from ..rigs.character import character_of
 from ..rigs.keying import keyed_pose, layout_of
-from ..rigs.performers import imported_bvh, performer_of
+from ..rigs.performers import performer_of
 from ..rigs.poses import playing_alone, read_action
 from ..rigs.settings import settings_of
 from ..takes.ownership import is_leftover, make_base, owned, set_aside
@@ -69,8 +70,7 @@ def adding_takes(context: Context, rig: Object) -> Iterator[None]:
 def start_over(context: Context, rig: Object, clip: Action | Path, mood: str, **style: Any) -> Work[None]:
     """Make a take whose base is the clip. That of a BVH file or another armature is first brought onto this one."""
     if isinstance(clip, Path):
-        with imported_bvh(context, clip) as (performer, action):
-            motion = yield from _read_foreign(context, rig, performer, action)
+        motion = _read_file(context, rig, clip)
         name, still, base = clip.stem, {}, _as_action(context, rig, motion, clip.stem)
     else:
         name, still = clip.name, unkeyed_pose(rig, clip) if clip == active_action(rig) else {}
@@ -135,6 +135,13 @@ def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action
     frames = frames.repeat(1 + (len(frames) == 1))
     motion = yield from read_action(context.scene, performer, theirs, clip, frames, fingers=True)
     return engine.core("edit.retarget").retarget(theirs.body, motion, character_of(rig).body)
+
+
+def _read_file(context: Context, rig: Object, path: Path) -> Motion:
+    """The clip in a BVH file, as a motion of this rig at the scene's frame rate."""
+    clip, retargeting = read_bvh(path), engine.core("edit.retarget")
+    motion = retargeting.at_rate(clip.motion(), frame_rate(context.scene))
+    return retargeting.retarget(clip.body, motion, character_of(rig).body)
 
 
 def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Action:

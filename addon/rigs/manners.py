@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from bpy.types import Action, Context, Object, Scene
+from bpy.types import Action, Object, Scene
 
+from ...lmaik_core.formats.bvh import read_bvh
 from ...lmaik_core.manners.clip import manner_from_motion, measured_part
 from ...lmaik_core.manners.manner import Manner
 from ..blender.frames import frame_rate
 from ..blender.work import finish
 from .character import character_of
-from .performers import imported_bvh, performer_of
+from .performers import performer_of
 from .poses import action_frames, read_action
 
 
@@ -22,6 +23,6 @@ def manner_of_action(scene: Scene, rig: Object, action: Action) -> Manner:
     return manner_from_motion(character.body, motion)
 
 
-def manner_of_file(context: Context, path: Path) -> Manner:
-    with imported_bvh(context, path) as (performer, action):
-        return manner_of_action(context.scene, performer, action)
+def manner_of_file(path: Path) -> Manner:
+    clip = read_bvh(path)
+    return manner_from_motion(clip.body, clip.motion())

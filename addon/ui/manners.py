@@ -119,8 +119,7 @@ class LMAIK_OT_manner_from_file(BvhFileOperator):
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
         path = self.chosen_file()
-        with suspended():
-            manner = manner_of_file(context, path)
+        manner = manner_of_file(path)
         put(settings_of(rig), "manner_clip", None)
         _adopt(settings_of(rig), context, manner, path.name)
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import IDENTITY, LEVEL, Array, Y, between, from_yaw, inverse, rotate, to_yaw, unit
+from ..limits import check_length
+from ..maths.rotations import IDENTITY, LEVEL, Array, Y, between, from_axes, from_yaw, inverse, rotate, to_yaw, unit
+from ..maths.signals import lerp
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import CHEST, ENDS, FEET, HIPS, LEGS, THIGHS, TOES
@@ -35,6 +37,16 @@ def retarget(source: Body, clip: Motion, body: Body) -> Motion:
     ends[:, LEGS] = joints[:, FEET] + widening
     firmness = np.broadcast_to([0.0, 0, 1, 1], ends.shape[:2])
     return _with_fingers(source, clip, body, reach(body, moved, ends, firmness, np.ones(len(ends))))
+
+
+def at_rate(clip: Motion, fps: float) -> Motion:
+    """The same movement in seconds, at another frame rate."""
+    if len(clip.heads) == 1 or abs(fps / clip.fps - 1) < 1e-4:
+        return replace(clip, fps=fps)
+    check_length(count := round((len(clip.heads) - 1) * fps / clip.fps) + 1, fps)
+    times = np.linspace(0, len(clip.heads) - 1, count)  # with both ends, so that a loop still closes
+    turns = lerp(clip.turns, times)
+    return replace(clip, turns=from_axes(turns[..., 0], turns[..., 1]), heads=lerp(clip.heads, times), fps=fps)
 
 
 def _under_the_hips(body: Body, height: float) -> Array:

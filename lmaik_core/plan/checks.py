@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_MOVES, MAX_SECONDS, MIN_FPS
+from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_MOVES, MAX_SECONDS, MIN_FPS, check_length
 from ..maths.rotations import Array
 from ..rig.body import Body
 from ..shot import GRIPPING, MOVE_PARTS, MOVE_SIDES, SLIDERS, TARGETS, Shot, Track
@@ -15,8 +15,7 @@ def check_shot(body: Body, shot: Shot) -> None:
         raise LmaikError(f"The frame rate is {shot.fps:g}; it must be from {MIN_FPS} to {MAX_FPS}")
     if frames < 1 + shot.loop:
         raise LmaikError(f"The end frame ({shot.frame_end}) must come after the start frame ({shot.frame_start})")
-    if frames > MAX_FRAMES or frames / shot.fps > MAX_SECONDS:
-        raise LmaikError(f"{frames:,} frames is past the limit of {MAX_FRAMES:,} frames or {MAX_SECONDS:,} seconds")
+    check_length(frames, shot.fps)
     farthest = MAX_LEGS_AWAY * body.leg_length
     if shot.floor is not None and not abs(shot.floor - body.root[1]) < farthest:
         raise LmaikError(f"The floor must be a number within {MAX_LEGS_AWAY:,} leg lengths of the rig")

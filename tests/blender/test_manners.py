@@ -119,7 +119,7 @@ def test_a_clip_that_cannot_serve_says_why_and_changes_nothing(walking, tmp_path
     rig.lmaik.manner_clip = None
     (tmp_path / "notes.bvh").write_text("not a clip")
     (tmp_path / "cut.bvh").write_text("HIERARCHY\nROOT Hips\n{\nOFFSET 0")
-    for name, message in (("notes.bvh", "not a BVH"), ("cut.bvh", "cannot read"), ("gone.bvh", "no file")):
+    for name, message in (("notes.bvh", "in a BVH hierarchy"), ("cut.bvh", "cut short"), ("gone.bvh", "No such file")):
         with pytest.raises(RuntimeError, match=message):
             bpy.ops.lmaik.manner_from_file(filepath=str(tmp_path / name))
     assert rig.lmaik.manner == "proud" and scene_state() == before
