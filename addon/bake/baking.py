@@ -28,7 +28,7 @@ from ..blender.values import REST, put_at_rest
 from ..blender.work import Work, finish
 from ..rigs.channels import Series, channel_values, dense_curves
 from ..rigs.character import Character, character_of, path_joints
-from ..rigs.constraints import check_overrides
+from ..rigs.constraints import check_base, check_overrides, switching_curves
 from ..rigs.digits import grip_curves
 from ..rigs.keying import keyed_pose, layout_of
 from ..rigs.local_pose import Layout, LocalPose
@@ -150,7 +150,7 @@ class _Job:
         self._replace(posed, (one for one in writer.ours if owner_path(one[0]) not in body and one not in grips))
         pose = keyed_pose(rig, self.character, motion, timeline)  # under the roots, which are extras too
         curves = self._curves(pose, channel_values(rig, self.character, pose), shot, motion)
-        self._replace(curves | grips | posed, writer.ours)
+        self._replace(curves | grips | posed | switching_curves(self.character, frames), writer.ours)
         _quieten(rig, self.layout, pose)
         return self._result(timeline, shot, motion, posed, grip_notes(hands, shot))
 
@@ -158,6 +158,7 @@ class _Job:
         """The take is first made the clip itself, so that its roots and its object are where the clip has them."""
         rig, settings, frames = self.rig, settings_of(self.rig), self._frames
         poses, curves = extra_poses(rig, self.layout), base_curves(rig, self.layout, frames)
+        check_base(self.character, curves)
         posed = posed_curves(rig, poses, frames, {}, self._their_paths() | {path for path, _ in curves})
         curves |= posed | bent_to_poses(rig, poses, curves, frames, frame_rate(self.scene))
         self._replace(curves, self.writer.ours)

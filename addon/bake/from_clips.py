@@ -24,6 +24,7 @@ from ..blender.values import pack_values, posed_values, put_at_rest
 from ..blender.work import Work
 from ..rigs.channels import channel_values, dense_curves
 from ..rigs.character import character_of
+from ..rigs.constraints import switching_curves
 from ..rigs.keying import keyed_pose, layout_of
 from ..rigs.performers import performer_of
 from ..rigs.poses import playing_alone, read_action
@@ -154,7 +155,8 @@ def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Acti
             rig, [one for one in posed_values(rig) if one[0].startswith(roots) and not one[0].endswith("scale")]
         )
         pose = keyed_pose(rig, character, motion, Timeline(context.scene, frames, [rig]))
-    write_curves(action_bag(rig, action), {}, dense_curves(pose.names, channel_values(rig, character, pose), frames))
+    curves = dense_curves(pose.names, channel_values(rig, character, pose), frames)
+    write_curves(action_bag(rig, action), {}, curves | switching_curves(character, frames))
     return action
 
 

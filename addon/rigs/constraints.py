@@ -1,19 +1,21 @@
 """Finding the constraints and drivers that would override a bake, or bend it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import bpy
+import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.maths.rotations import norm
-from ..blender.actions import driven_paths
+from ...lmaik_core.maths.rotations import Array, norm
+from ..blender.actions import Channel, driven_paths
 from ..blender.bones import bone_path
+from ..blender.curves import Curve, as_curve
 from ..blender.values import REST
 from .character import Character
 from .controls import find_controls
-from .wiring import MILD, PARENTING, Link
+from .wiring import MILD, PARENTING, Link, Outside
 
 _OFF_THE_JOINT = 0.002  # of a leg's length
 
@@ -33,7 +35,32 @@ def check_overrides(rig: Object, character: Character) -> list[str]:
     found = list(dict.fromkeys(_on_controls(rig, character) if character.wiring else _on_body(rig, character)))
     if fatal := [override.what for override in found if override.is_fatal]:
         raise LmaikError(_refusal(rig, character, fatal))
+    if switched := switched_off(character):
+        warnings.append(f"The take keys the influence of the {_listed(switched)} to 0, and poses those bones itself")
     return warnings + [f"The {override.what} may move the hands and feet off their keys" for override in found]
+
+
+def switched_off(character: Character) -> list[Outside]:
+    """The constraints by which separate objects would pose the body. Those of a tail or a cape go on acting."""
+    if not ((wiring := character.source.wiring) and wiring.outside):
+        return []
+    needed = wiring.upstream([*character.posed, *character.deforming_twins])
+    return [one for one in wiring.outside if not needed.isdisjoint(one.moved)]
+
+
+def switching_curves(character: Character, frames: Array) -> dict[Channel, Curve]:
+    return {(one.influence, 0): as_curve(one.holder, frames[:1], np.zeros(1)) for one in switched_off(character)}
+
+
+def check_base(character: Character, channels: Container[Channel]) -> None:
+    """A clip that leaves its limbs to separate objects does not hold their motion."""
+    if acting := [one for one in switched_off(character) if (one.influence, 0) not in channels]:
+        advice = "use Pose > Animation > Bake Action with Visual Keying and Clear Constraints first"
+        raise LmaikError(f"The {_listed(acting)} would override the base; {advice}")
+
+
+def _listed(constraints: list[Outside]) -> str:
+    return ", the ".join(_named(one.holder, one) for one in constraints)
 
 
 def _refusal(rig: Object, character: Character, causes: list[str]) -> str:
@@ -89,5 +116,5 @@ def _drivers(rig: Object, names: Sequence[str]) -> list[tuple[str, str]]:
     return [(name, part) for name in names for part in REST if driven and bone_path(name) + part in driven]
 
 
-def _named(holder: str, link: Link) -> str:
+def _named(holder: str, link: Link | Outside) -> str:
     return f"constraint '{link.name}' on bone '{holder}'"

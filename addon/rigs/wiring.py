@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import bpy
 from bpy.types import Object
 
 from ..blender.actions import bound_curves, driven_paths
@@ -48,9 +49,19 @@ class Wired(NamedTuple):
     links: tuple[Link, ...]
 
 
+class Outside(NamedTuple):
+    """A constraint by which a separate object poses bones. A take cannot key that object, so it keys this to 0."""
+
+    holder: str
+    name: str
+    moved: tuple[str, ...]
+    influence: str  # its data path
+
+
 @dataclass(frozen=True)
 class Wiring:
-    items: tuple[tuple[str, Wired], ...]
+    items: tuple[tuple[str, Wired], ...]  # as if the `outside` constraints were not there
+    outside: tuple[Outside, ...]
 
     @cached_property
     def bones(self) -> dict[str, Wired]:
@@ -113,16 +124,34 @@ def read_wiring(rig: Object) -> Wiring | None:
     switched = {match[1] for path in paths if ".constraints[" in path and (match := _SWITCH.match(path))}
     turned = {match[1] for path in driven if (match := _ROTATION.match(path))}
     has_shapes = len({bone.custom_shape for bone in bones}) > 2  # an importer gives every bone one and the same
-    items = []
+    found = {bone.name: tuple(_links(rig, bone, switched)) for bone in bones if bone.constraints}
+    outside, items = _outside(rig, found, driven), []
     for bone in bones:
-        links = tuple(_links(rig, bone, switched)) if bone.constraints else ()
+        links = tuple(link for link in found.get(bone.name, ()) if (bone.name, link.name) not in outside)
         is_control = not bone.name.startswith(_MECHANISM) and (bool(bone.custom_shape) if has_shapes else _shown(bone))
         is_driven = bool(turned) and bone.path_from_id() in turned
         parent = bone.parent.name if bone.parent else ""
         items.append(
             (bone.name, Wired(parent, bone.bone.use_connect, bone.bone.use_deform, is_control, is_driven, links))
         )
-    return Wiring(tuple(items))
+    return Wiring(tuple(items), tuple(outside.values()))
+
+
+def _outside(rig: Object, found: dict[str, tuple[Link, ...]], driven: set[str]) -> dict[tuple[str, str], Outside]:
+    """Each Spline IK and each IK that aims at an empty, and whatever else follows the same object."""
+    paths = {
+        (holder, link): rig.pose.bones[holder].constraints[link.name].path_from_id("influence")
+        for holder, links in found.items()
+        for link in links
+        if link.outside and link.kind not in MILD and bpy.data.objects[link.outside].type != "ARMATURE"
+    }
+    paths = {key: path for key, path in paths.items() if path not in driven}  # a driver would override the key
+    leaders = {link.outside for _, link in paths if link.chain}
+    return {
+        (holder, link.name): Outside(holder, link.name, link.chain or (holder,), path)
+        for (holder, link), path in paths.items()
+        if link.outside in leaders
+    }
 
 
 def turned_by(bone: Any, constraint: Any) -> list[str]:

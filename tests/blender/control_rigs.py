@@ -2,9 +2,10 @@
 
 import math
 
+import bpy
 from humanoid import human
 from mathutils import Vector
-from scenes import make_rig
+from scenes import add_empty, make_rig
 
 LIMBS = [
     [side + part for part in parts]
@@ -182,4 +183,33 @@ def soles():
         constrain(rig, middle, "IK", f"m {end}Target", chain_count=2, pole_target=rig, pole_subtarget=f"{middle}Pole")
         constrain(rig, f"m {end}Target", "COPY_LOCATION", f"m {end}Roll", head_tail=1)
         constrain(rig, end, "DAMPED_TRACK", f"m {end}Roll")
+    return rig
+
+
+def ik_on_empties():
+    """Each limb reaches for an empty and takes its turn from it, and a tail follows one more."""
+    rig = make_rig(human() | {"Tail": ["Hips", Vector((0, 0.1, 0.9)), Vector((0, 0.4, 0.9))]})
+    for _, middle, end in (*LIMBS, (None, "Tail", None)):
+        ik = rig.pose.bones[middle].constraints.new("IK")
+        ik.target, ik.chain_count = add_empty(f"IK {middle}", rig.data.bones[middle].tail_local), 2 if end else 1
+        if end:
+            rig.pose.bones[end].constraints.new("COPY_ROTATION").target = ik.target
+    return rig
+
+
+def hidden_chains_on_empties():
+    rig = switchable()
+    for _, middle, _ in LIMBS:
+        rig.pose.bones[f"m {middle}"].constraints[0].target = add_empty(f"IK {middle}")
+    return rig
+
+
+def spline_spine():
+    rig, curve = make_rig(), bpy.data.curves.new("Spine", "CURVE")
+    curve.dimensions, line = "3D", curve.splines.new("POLY")
+    line.points.add(1)
+    line.points[0].co, line.points[1].co = (0, 0, 1.07, 1), (0, 0.01, 1.48, 1)
+    spline = rig.pose.bones["Spine2"].constraints.new("SPLINE_IK")
+    spline.target, spline.chain_count = bpy.data.objects.new("Spine", curve), 3
+    bpy.context.scene.collection.objects.link(spline.target)
     return rig

@@ -8,10 +8,13 @@ import pytest
 from control_rigs import (
     beginners_chains,
     constrain,
+    hidden_chains_on_empties,
+    ik_on_empties,
     ik_on_the_deforming_bones,
     odd_chains,
     shared_bend,
     soles,
+    spline_spine,
     stretchy,
     switchable,
     twin_hierarchy,
@@ -35,6 +38,7 @@ from scenes import (
     module,
     scene_state,
     turns,
+    walk_clip,
 )
 
 ENDS = ["head", "left_hand", "right_hand", "left_foot", "right_foot"]
@@ -62,6 +66,30 @@ def test_it_moves_as_the_plain_skeleton_does(plain, build):
     assert degrees(turned.T @ turns(rig, ENDS) @ turned, plain[2][:, ends]).max() < 1
     assert constraints(rig) == before
     assert not warnings(rig)
+
+
+@pytest.mark.parametrize("build", [ik_on_empties, hidden_chains_on_empties, spline_spine])
+def test_bones_that_separate_objects_pose_are_taken_over_within_the_take(plain, build, drawn):
+    rig = build()
+    assert gap(bake_same_shot(rig, plain[0]), plain[1]) < 2 * MM
+    assert "older than" not in drawn("LMAIK_PT_main").lower()
+    assert "keys the influence of the constraint" in warnings(rig) and "Tail" not in warnings(rig)
+    assert gap(heads(rig, BODY), plain[1]) < 2 * MM and len(rig.lmaik.takes) == 1
+    bpy.ops.lmaik.remove_take()
+    assert all(one.influence == 1 for bone in rig.pose.bones for one in bone.constraints if one.target != rig)
+
+
+def test_such_a_rig_takes_the_clip_of_another_but_not_its_own_unbaked():
+    clip = walk_clip(source := make_rig(rename="their{}".format))
+    rig = ik_on_empties()
+    key(rig.pose.bones["Hips"], "location", {1: (0, 0, 0), 20: (0, -0.2, 0)})
+    bpy.ops.lmaik.setup()
+    bpy.ops.lmaik.restyle()
+    with pytest.raises(RuntimeError, match="Visual Keying"):
+        bpy.ops.lmaik.bake()
+    rig.lmaik.clip = clip
+    bpy.ops.lmaik.restyle()
+    assert gap(heads(rig, ENDS), heads(source, ENDS)) < 20 * MM
 
 
 def test_a_mechanism_that_is_shown_is_not_in_the_way(plain):
@@ -123,7 +151,7 @@ def test_a_constraint_that_pulls_a_control_away_is_named():
 def test_a_rig_that_cannot_be_driven_gets_one_message_whose_advice_works():
     rig = switchable()
     for side in ("Left", "Right"):
-        rig.pose.bones[f"m {side}Leg"].constraints[0].target = add_empty()
+        rig.pose.bones[f"{side}Leg"].constraints.new("DAMPED_TRACK").target = add_empty()
     rig.pose.bones["Spine2"].constraints.new("COPY_ROTATION").target = add_empty()
     key_shot(rig)
     before = scene_state()

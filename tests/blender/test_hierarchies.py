@@ -130,7 +130,7 @@ def test_a_missing_hand_is_the_end_of_the_forearm(plain):
     assert gap(rig.pose.bones["RightForeArm"].tail, plain[0]["right_hand"][25]) < MM
 
 
-@pytest.mark.parametrize(("bone", "kind"), [("LeftForeArm", "IK"), ("LeftHandIndex1", "IK"), ("Head", "COPY_ROTATION")])
+@pytest.mark.parametrize(("bone", "kind"), [("LeftForeArm", "DAMPED_TRACK"), ("Head", "COPY_ROTATION")])
 def test_a_constraint_that_would_override_the_bake_is_named(rig, bone, kind):
     constraint = rig.pose.bones[bone].constraints.new(kind)
     constraint.name, constraint.target = "Grip", add_empty()
