@@ -14,6 +14,8 @@ from ..blender.meshes import checksum, mesh_of, read_vertices, transformed
 from ..blender.playback import evaluated_scene
 from ..blender.transforms import TO_CORE, Timeline
 
+_NURBS_SETTINGS = ("order_u", "resolution_u", "use_cyclic_u", "use_endpoint_u", "use_bezier_u")
+
 
 def read_route(scene: Scene, curve: Object, frame: int) -> Array:
     """(points, 3) in the core's world, with the curve where it is on that frame. A closed one ends where it starts."""
@@ -34,6 +36,10 @@ def route_shape(scene: Scene, curve: Object) -> object:
     """Something that changes when the curve's shape or direction does, wherever the curve is."""
     if curve.type != "CURVE":
         return None
+    splines = curve.data.splines
+    if [one.type for one in splines] == ["NURBS"] and not (curve.modifiers or curve.data.shape_keys):
+        # Each release of Blender divides a NURBS into points in its own way.
+        return [point.co[:] for point in splines[0].points], [getattr(splines[0], name) for name in _NURBS_SETTINGS]
     with mesh_of(curve.evaluated_get(evaluated_scene(scene))) as mesh:
         return mesh and (checksum(mesh), len(mesh.edges))
 

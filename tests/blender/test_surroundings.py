@@ -158,6 +158,17 @@ def test_a_route_is_a_curves_centre_line_in_the_world_and_live_follows_it(baked,
     assert shots[-1].route is None
 
 
+def test_a_nurbs_route_is_up_to_date_in_a_blender_that_divides_it_otherwise(rig, monkeypatch, tmp_path, drawn):
+    bpy.ops.curve.primitive_nurbs_path_add()
+    rig.lmaik.route = bpy.context.object
+    activate(rig)
+    bpy.ops.lmaik.bake()
+    monkeypatch.setattr(module("addon.blender.route"), "checksum", lambda _: "other points")
+    reopen(tmp_path)
+    bpy.context.view_layer.update()
+    assert "older than" not in drawn("LMAIK_PT_main")
+
+
 def test_a_closed_route_ends_where_it_starts_and_two_splines_are_refused(rig, shots):
     bpy.ops.curve.primitive_bezier_circle_add(radius=0.5)
     rig.lmaik.route = bpy.context.object
