@@ -134,6 +134,7 @@ def test_keyed_sliders_and_fingers_stay(rig, first):
     assert not [action for action in bpy.data.actions if "Earlier" in action.name]
 
 
+@pytest.mark.builds
 def test_a_take_pushed_down_to_the_nla_is_left_alone(baked):
     take, before = baked.lmaik.action, contents(baked.lmaik.action)
     baked.animation_data.nla_tracks.new().strips.new("Take", 1, take)

@@ -205,6 +205,7 @@ def test_an_interrupted_bake_leaves_the_scene_as_it_was(rig, monkeypatch, step, 
     assert ('pose.bones["LeftToeBase"].rotation_quaternion', 0) not in curves(rig)
 
 
+@pytest.mark.builds
 def test_bake_is_one_undo_step(rig):
     add_clip(rig, "Imported")
     bpy.ops.ed.undo_push()

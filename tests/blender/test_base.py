@@ -296,6 +296,7 @@ def test_many_clips_takes_the_animators_clips_and_none_of_the_leftovers():
 
 @pytest.mark.skipif(bpy.app.version < (4, 4), reason="actions have no slots")
 @pytest.mark.parametrize("is_playing", [False, True])
+@pytest.mark.builds
 def test_restyle_takes_the_characters_own_slot_of_a_shared_action(is_playing):
     other, rig = make_rig(), make_rig()
     clip = add_clip(other, "Duet", 0.2)

@@ -99,6 +99,7 @@ def test_a_mechanism_that_is_shown_is_not_in_the_way(plain):
     assert all(name.startswith("fk ") for name in keyed_bones(rig))
 
 
+@pytest.mark.builds
 def test_only_controls_are_keyed_and_the_switch_changes_nothing(plain):
     rig = switchable()
     bake_same_shot(rig, plain[0])

@@ -84,7 +84,6 @@ def assert_survives(rig, path, names=None, metres_a_unit=1.0):
 
 
 @pytest.mark.parametrize("suffix", [*FORMATS, ".gltf"])
-@pytest.mark.builds
 def test_a_take_survives_the_trip(tmp_path, suffix):
     rig = bake_a_step(mannequin())
     assert_survives(rig, tmp_path / f"pas léger{suffix}")

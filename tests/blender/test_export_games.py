@@ -42,6 +42,7 @@ def fbx_header_and_nodes(path):
     ("bones", "root", "suffix"),
     [(human(), "root", ".fbx"), (with_root(human()), "Root", ".glb"), (human(), "root", ".bvh")],
 )
+@pytest.mark.builds
 def test_the_root_travels_smoothly_on_the_ground_or_stays(tmp_path, bones, root, suffix):
     placed = Matrix.Translation((3, 1, 0)) @ Matrix.Rotation(2, 4, "Z")
     rig = walker(bones, placed)

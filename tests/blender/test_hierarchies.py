@@ -214,6 +214,7 @@ def test_a_keyed_object_does_not_jump_when_its_clip_is_replaced(tmp_path):
     assert key_miss(reopen(tmp_path)) < MM
 
 
+@pytest.mark.builds
 def test_a_linked_character_bakes_once_it_is_overridden(tmp_path):
     add_clip(make_rig(), "Imported")
     library = str(tmp_path / "library.blend")

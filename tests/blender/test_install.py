@@ -66,6 +66,7 @@ def test_torch_waits_for_the_first_bake(seen):
     assert not seen["at_start"] and not seen["before_bake"]
 
 
+@pytest.mark.builds
 def test_it_keeps_to_blenders_policy_for_extensions(seen):
     assert seen["violations"] == {}
 

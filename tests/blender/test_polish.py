@@ -109,6 +109,7 @@ def test_edits_to_a_take_of_an_earlier_release_are_kept_whole(baked):
 
 
 @pytest.mark.parametrize("pushed_down", [False, True])
+@pytest.mark.builds
 def test_a_layer_above_the_take_keeps_playing(baked, bakes, pushed_down, tmp_path):
     take, data = baked.lmaik.action, baked.animation_data
     key(baked.lmaik, "pace", {1: 0.3, 50: 0.7})

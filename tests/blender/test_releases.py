@@ -22,6 +22,7 @@ def choose(rig, name):
     return rig.lmaik
 
 
+@pytest.mark.builds
 def test_every_take_plays_as_it_was_saved_and_is_up_to_date(hero, bakes, drawn, tmp_path):
     actions = {action.name: contents(action) for action in bpy.data.actions}
     for _ in range(2):

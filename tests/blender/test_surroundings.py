@@ -115,6 +115,7 @@ def test_an_animated_ground_is_read_on_the_first_frame_and_scrubbing_bakes_nothi
 
 
 @pytest.mark.parametrize("hiding", ["exclude", "hide_viewport", "disable"])
+@pytest.mark.builds
 def test_a_hidden_ground_keeps_its_modifiers_and_an_empty_one_is_refused(rig, shots, hiding):
     slab = in_ground(rig, cube(scale=(6, 6, 1)))
     if hiding == "disable":
@@ -134,6 +135,7 @@ def test_a_hidden_ground_keeps_its_modifiers_and_an_empty_one_is_refused(rig, sh
 
 @pytest.mark.parametrize("bevel", [0, 0.1])
 @pytest.mark.parametrize("kind", ["bezier_curve", "nurbs_path", "poly"])
+@pytest.mark.builds
 def test_a_route_is_a_curves_centre_line_in_the_world_and_live_follows_it(baked, shots, kind, bevel):
     getattr(bpy.ops.curve, f"primitive_{kind.replace('poly', 'nurbs_path')}_add")(location=(0, -2, 0))
     curve = bpy.context.object

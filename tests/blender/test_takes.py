@@ -184,6 +184,7 @@ def test_a_deleted_character_is_gone(two_takes):
     assert "Hero" not in bpy.data.objects
 
 
+@pytest.mark.builds
 def test_undo_takes_back_a_choice(two_takes, bakes):
     before = take_contents(two_takes)
     bpy.ops.ed.undo_push()
