@@ -15,8 +15,6 @@ from PIL import Image
 from lmaik_core import preview
 from lmaik_core.cli import arguments, main
 from lmaik_core.evaluate.experiment import case_from_shot, run_case, shifts
-from lmaik_core.learned import perform
-from lmaik_core.learned.style import CHANGES
 from lmaik_core.limits import MAX_FILE_BYTES
 from lmaik_core.model import load_model, shipped_model_path
 from lmaik_core.preview.puppet import LEFT, RIGHT
@@ -251,7 +249,7 @@ def test_evaluate_repeats_the_papers_result(lmaik):
         low, high = ([takes[slider][level][slider] for takes in results["shots"].values()] for level in ("low", "high"))
         assert np.greater(high, low).sum() == results["summary"][slider]["shots_rising"] >= 22
         assert line.split()[:3] == [slider, f"{np.mean(low):.1f}", f"{np.mean(high):.1f}"]
-    assert results["drawn_share"].keys() == set(SLIDERS) and max(results["drawn_share"].values()) <= 0.25
+        assert results["ablation"][slider]["networks"] > results["summary"][slider]["shift_cm"] / 2
     with open("evaluation/joints.csv") as table:
         assert len({(row["slider"], row["value"], row["frame"]) for row in csv.DictReader(table)}) == 8 * 50
 
@@ -268,15 +266,11 @@ def test_evaluate_uses_a_folder_of_clips_and_skips_a_bad_one(lmaik):
     assert quality["ends"]["key_miss_cm"] < 0.01 < quality["dense"]["pose_error_cm"] < quality["ends"]["pose_error_cm"]
 
 
-def test_evaluate_finds_a_slider_that_is_drawn(lmaik, monkeypatch):
-    def stooped(stylist, flourishes, pose, view, ticks, sliders, seed):
-        return sliders[:, :1, None] * np.full((CHANGES, 3), 0.2)
-
-    monkeypatch.setattr(perform, "restyle", stooped)
+def test_the_ablation_credits_only_the_part_that_answers_a_slider(lmaik):
     shot("reach.json")
-    case, model = case_from_shot(Path("reach.json")), load_model()
-    shift, drawn = shifts(case, run_case(case, model)[0], model)[0]
-    assert drawn > 0.7 * shift
+    case, model = case_from_shot(Path("reach.json")), load_model().styled_only_by("interpolator")
+    whole, networks, interpolator, synthesizer, steps = shifts(case, run_case(case, model)[0], model)[2]
+    assert whole == networks == interpolator > 0.2 and synthesizer == steps == 0
 
 
 def test_a_fine_tuned_model_can_be_chosen(lmaik):

@@ -5,7 +5,8 @@ import numpy as np
 from ..learned.features import Viewpoint
 from ..learned.manner import mannered
 from ..learned.model import Model
-from ..learned.style import changed, restyle
+from ..learned.sketch import read_pose
+from ..learned.style import restyle
 from ..learned.ticks import Ticks
 from ..maths.layout import copy
 from ..maths.rotations import (
@@ -28,7 +29,21 @@ from ..plan.plan import stillness
 from ..plan.terrain import standing_level
 from ..plan.timeline import Timeline
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST, CLAVICLES, ENDS, FEET, HANDS, HIPS, LOWER, SEGMENTS, SHOULDERS, THIGHS, UPPER
+from ..rig.figure import (
+    ARMS,
+    CHEST,
+    CLAVICLES,
+    ENDS,
+    FEET,
+    HANDS,
+    HIPS,
+    LOWER,
+    SEGMENTS,
+    SHOULDERS,
+    THIGHS,
+    UPPER,
+    forward_kinematics,
+)
 from ..rig.pose import Pose
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .clips import turned, unchanged
@@ -80,7 +95,9 @@ def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: 
     plain = Pose(from_axes(seen[..., 0], seen[..., 1]), rotate(undo, ticks.sample(pose.root) - view.origins))
     own = mannered(model, timeline, ticks, view, ankles, plain)[0] if timeline.manner else plain
     sliders = ticks.sample(timeline.sliders)
-    styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, timeline.seed))
+    joints = forward_kinematics(plain.rotations) + plain.root[:, None]
+    hidden = read_pose(model.synthesizer, view.to_world(joints), view)
+    styled = restyle(model.synthesizer, hidden, own, view, ticks, sliders, timeline.seed)
     turns, shift = to_rotvec(compose(styled.rotations, inverse(plain.rotations))), styled.root - plain.root
     change = ticks.curve(
         rotate(view.axes[:, None], np.concatenate([_not_doubled_up(turns, plain), shift[:, None]], axis=1))

@@ -9,6 +9,7 @@ from ..descriptors import Descriptors, measure
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.shot_file import read_shot
+from ..learned.model import PARTS
 from ..maths.rotations import Array, norm
 from ..model import Model
 from ..motion import Motion
@@ -17,6 +18,7 @@ from ..shot import EFFECTORS, SLIDERS, Shot, Style, Track
 from ..solve import solve
 
 LEVELS = {"low": 0.1, "high": 0.9}
+ABLATIONS = {"networks": PARTS[:2]} | {part: (part,) for part in PARTS}
 SHOTS = Path(__file__).with_name("shots")
 
 _WINDOW_SECONDS = 49 / 24  # the paper's 50 frames
@@ -62,14 +64,14 @@ def run_case(case: Case, model: Model) -> tuple[dict[Setting, Motion], Scores]:
 
 
 def shifts(case: Case, takes: dict[Setting, Motion], model: Model) -> Array:
-    """(sliders, 2): the cm by which each moves the joints, and the same when all that was trained is deaf to it."""
+    """(sliders, 1 + ABLATIONS): the cm by which each moves the joints, and the same through some parts alone."""
 
     def apart(takes: dict[Setting, Motion], slider: str) -> float:
         low, high = (case.body.joints(takes[slider, level]) for level in LEVELS)
         return float(norm(high - low).mean()) * 100 / case.body.scale
 
-    unheard = _takes(case, model.deaf())
-    return np.array([[apart(takes, slider), apart(unheard, slider)] for slider in SLIDERS])
+    alone = [_takes(case, model.styled_only_by(*parts)) for parts in ABLATIONS.values()]
+    return np.array([[apart(each, slider) for each in (takes, *alone)] for slider in SLIDERS])
 
 
 def _takes(case: Case, model: Model) -> dict[Setting, Motion]:

@@ -15,7 +15,7 @@ from ..preview.puppet import LEFT, RIGHT
 from ..preview.render import BACKGROUND
 from ..rig.body import JOINTS, Body
 from ..shot import SLIDERS
-from .experiment import LEVELS, Scores, Setting
+from .experiment import ABLATIONS, LEVELS, Scores, Setting
 from .quality import KEY_COUNTS, Quality
 
 UNITS = {"vertical": "deg", "horizontal": "cm", "pace": "cm/s", "regularity": "deg"}
@@ -40,12 +40,11 @@ def _own_descriptor(results: Results, slider: str) -> Array:
     return _descriptor(results, slider, slider)
 
 
-def _shifts(results: Results) -> tuple[dict[str, float], dict[str, float]]:
-    """Each slider's mean shift, and the share of it that does not come from training."""
-    whole, drawn = np.mean([one.shifts for one in results.values()], axis=0).T
-    return dict(zip(SLIDERS, whole.tolist(), strict=True)), dict(
-        zip(SLIDERS, (drawn / (whole + 1e-9)).tolist(), strict=True)
-    )
+def _shifts(results: Results) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
+    """Each slider's mean shift, and its mean shift through each of the `ABLATIONS`."""
+    means = dict(zip(SLIDERS, np.mean([one.shifts for one in results.values()], axis=0).tolist(), strict=True))
+    alone = {slider: dict(zip(ABLATIONS, shifts[1:], strict=True)) for slider, shifts in means.items()}
+    return {slider: shifts[0] for slider, shifts in means.items()}, alone
 
 
 def _quality(results: Results) -> dict[str, Quality]:
@@ -59,14 +58,14 @@ def _quality(results: Results) -> dict[str, Quality]:
 
 
 def summary(results: Results) -> list[str]:
-    lines, (shifts, drawn) = (
-        [f"{'Slider':<12}{'at 0.1':>9}{'at 0.9':>9}  {'unit':<6}{'shift':>8}{'drawn':>7}  rises on"],
-        _shifts(results),
-    )
+    lines = [f"{'Slider':<12}{'at 0.1':>9}{'at 0.9':>9}  {'unit':<6}{'shift':>8}  rises on"]
+    shifts, alone = _shifts(results)
     for slider in SLIDERS:
         low, high = _own_descriptor(results, slider).T
-        moves = f"{shifts[slider]:5.1f} cm{drawn[slider]:7.0%}  {(high > low).sum()} of {len(results)} shots"
+        moves = f"{shifts[slider]:5.1f} cm  {(high > low).sum()} of {len(results)} shots"
         lines.append(f"{slider:<12}{low.mean():9.1f}{high.mean():9.1f}  {UNITS[slider]:<6}{moves}")
+    lines += ["", f"{'Shift through':<14}" + "".join(f"{part:>14}" for part in ABLATIONS)]
+    lines += [f"{slider:<14}" + "".join(f"{shift:11.1f} cm" for shift in alone[slider].values()) for slider in SLIDERS]
     if quality := _quality(results):
         lines += ["", f"{'Keys':<7}{'key miss':>11}{'pose error':>12}{'slide (capture)':>21}{'jerk over capture':>19}"]
     for keys, one in quality.items():
@@ -87,7 +86,7 @@ def as_text(results: Results) -> str:
 
 
 def as_json(results: Results) -> str:
-    means, (shifts, drawn) = {}, _shifts(results)
+    means, (shifts, alone) = {}, _shifts(results)
     for slider in SLIDERS:
         low, high = _own_descriptor(results, slider).T
         changes = {name: np.diff(_descriptor(results, slider, name)).mean() for name in SLIDERS[:3]}
@@ -98,7 +97,7 @@ def as_json(results: Results) -> str:
         for name, one in results.items()
     }
     quality = {keys: asdict(one) for keys, one in _quality(results).items()}
-    report = {"levels": LEVELS, "units": UNITS, "summary": means, "drawn_share": drawn, "quality": quality}
+    report = {"levels": LEVELS, "units": UNITS, "summary": means, "ablation": alone, "quality": quality}
     return json.dumps(report | {"shots": shots}, indent=1) + "\n"
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..learned.features import RATE, Viewpoint
-from ..learned.ticks import Ticks
+from ..learned.features import RATE
+from ..learned.paths import Interpolation
+from ..manners.cycle import travel
 from ..maths.layout import chunks, outer
 from ..maths.rotations import Array, Y, from_axes, identities, inverse, norm, rotate
 from ..maths.signals import fade, mix, saturate, shortened, slope, smooth
-from ..plan.plan import Plan
 from ..rig.figure import ARMS, HEAD_PATH, HIPS_PATH, LEGS, PATHS, SEGMENTS, TRUNK
 from .guide import Guide
 from .library import Library, shipped_library
@@ -20,20 +20,22 @@ _SAYS = np.array([[0.002, 0.002, 0.6, 0.6, 0.02, 0.08, 0.02, 0.03], [1, 1, 0.6, 
 _STRIDE = 6  # ticks from one asked window to the next
 _AT_ONCE = 8  # windows whose distances fit the cache
 
-_TRUNK_JOINS = 0.25, 0.7  # m/s of the keys' vigour
-_HAND_JOINS = 0.25, 0.65  # that vigour times the speed of the examples' trunks
-_FREE_HAND_SPEEDS = (0.6, 1.6), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
+_TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
+_HAND_JOINS = 0.15, 0.42  # that vigour times the speed of the examples' trunks
+_FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
+_ARM_SWING = 0.4  # of the speed of travel
 _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
 _LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
 _NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
-_MOST_ADDED = 0.3, 0.2  # m or radians, and a margin
+_MOST_ADDED = 0.45, 0.25  # m or radians, and a margin
 _MOST_REVIVED, _HASTES = 3, (1.1, 1.6)  # the nearest examples are the plainer ones, by about a tenth
 
 
-def find_examples(library: Library | None, plan: Plan, ticks: Ticks, view: Viewpoint, likeliest: Array) -> Guide | None:
-    """`likeliest` (frames, PATHS, 3) are the Interpolator's plain paths. Calm keys get no guide, and cost no search."""
+def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
+    """The Interpolator's likeliest paths are what is searched for. Calm keys get no guide, and cost no search."""
+    plan, ticks, view, likeliest = read.plan, read.ticks, read.view, read.likeliest.points
     points, keyed = ticks.sample(likeliest), ticks.sample(plan.weights)
-    vigour = _vigour(plan, ticks, view.to_local(points), keyed)
+    vigour = _vigour(read, keyed)
     if not (lively := fade(vigour, *_TRUNK_JOINS)).any():
         return None
     ground = outer(ticks.sample(plan.level), Y)[:, None]
@@ -65,13 +67,14 @@ def _lately(values: Array) -> Array:
     return smooth(values, _LATELY_SECONDS * RATE)
 
 
-def _vigour(plan: Plan, ticks: Ticks, seen: Array, keyed: Array) -> Array:
-    """(ticks,) in m/s: how fast the keyed parts move against the body. Steps do not count, but kicks and jumps do."""
-    parts = norm(slope(seen)) * RATE * keyed
-    lifts = ticks.sample(plan.lines[:, LEGS, 1] - plan.level[:, None])
+def _vigour(read: Interpolation, keyed: Array) -> Array:
+    """(ticks,) in m/s: how fast the keys move against the body. Kicks and jumps count, and what a walk does not."""
+    parts = norm(slope(read.lines)) * RATE * keyed
+    parts = np.maximum(parts - _ARM_SWING * norm(travel(read.view))[:, None], 0)
+    lifts = read.ticks.sample(read.plan.lines[:, LEGS, 1] - read.plan.level[:, None])
     lifts = lifts + lifts.min(axis=1, keepdims=True)  # a jump counts from half the height
     parts[:, LEGS] = _KICK * slope(lifts) * RATE * fade(lifts, *_RAISED_FOOT)
-    return np.sqrt(_lately((parts**2).sum(axis=1) * ticks.sample(1.0 * (plan.played == 0))))
+    return np.sqrt(_lately((parts**2).sum(axis=1) * read.ticks.sample(1.0 * (read.plan.played == 0))))
 
 
 def _blended(library: Library, own: Array, says: Array, vigour: Array, first: int, seed: int) -> tuple[Array, ...]:
@@ -104,14 +107,15 @@ def _with_speeds(ticks: Array) -> Array:
 def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:
     """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds.
 
-    Where the keyed hands are faster than the examples' were, the rest of the body is faster too.
+    Where the keyed hands are faster than the examples' were, the rest of the body is faster too. Those hands keep the
+    speed of their `own` paths.
     """
     wanted, present = _lately(captured), _lately(speeds(blend))
     for values in (wanted, present):  # a segment's two axes must stay square
         values[:, AXES] = (values[:, AXES][:, ::2] + values[:, AXES][:, 1::2]).repeat(2, axis=1)
     asked, shown = (_lately((hands[:, ARMS] * keyed).sum(axis=1)) + 0.02 for hands in (speeds(own), captured))
     gains = (wanted / (present + 1e-6)).clip(1, _MOST_REVIVED) * (asked / shown).clip(*_HASTES)[:, None]
-    gains[:, ARMS] = mix(gains[:, ARMS], np.ones(1), keyed)
+    gains[:, ARMS] = mix(gains[:, ARMS], _lately(speeds(own)[:, ARMS]) / (present[:, ARMS] + 1e-6), keyed)
     apart = blend - carried(blend)
     apart += shortened((gains - 1)[..., None] * (apart - smooth(apart, _POSTURE_SECONDS * RATE)), *_MOST_ADDED)
     # Most capture stands on bent knees, and the networks were trained not to. So they say how high the hips are held.

@@ -7,14 +7,14 @@ import numpy as np
 from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..learned.ticks import Ticks
-from ..maths.layout import outer
+from ..maths.layout import outer, zeros
 from ..maths.rotations import Array, Y, from_axes, middle, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, unrippled
 from ..plan.keys import pin
 from ..plan.plan import Plan
 from ..rig import figure
 from ..rig.body import Body
-from ..rig.figure import ARMS, FEET, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
+from ..rig.figure import ARMS, FEET, HANDS, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
 from ..rig.pose import Pose
 from .aim import look_with_body, turn_trunk
 from .feet import STRAIGHTEST, Feet, unlock_knees
@@ -68,12 +68,21 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         points = joints[:, PATHS] + shift[:, None]
         shift = shift + (_pinned(plan, points, style) - points)[:, HIPS_PATH]
     pose, joints = Pose(pose.rotations, pose.root + shift), joints + shift[:, None]
-    targets = _pinned(plan, joints[:, PATHS], style)
+    strayed = _strayed(paths, sketch)
+    targets = _pinned(plan, joints[:, PATHS] + strayed, style)
     if aimed := aim_trunk(body, plan, pose, joints, targets):
         pose, joints = aimed, aimed.joints(body)
-        targets = _pinned(plan, joints[:, PATHS], style)
+        targets = _pinned(plan, joints[:, PATHS] + strayed, style)
     targets[:, LEGS] = feet.ankles
     return Draft(pose, joints, targets, feet, legs)
+
+
+def _strayed(paths: Paths, sketch: Sketch) -> Array:
+    """(frames, PATHS, 3): what takes the sketch's hands back to a guide's paths, which the Synthesizer blunts."""
+    hands = sketch.plain.root[:, None] + figure.forward_kinematics(sketch.plain.rotations, figure.LEVERS[..., HANDS])
+    strayed = zeros(*paths.points.shape)
+    strayed[:, ARMS] = (paths.points[:, ARMS] - sketch.ticks.curve(hands)) * paths.followed[..., None]
+    return strayed
 
 
 def _on_frames(sketch: Sketch) -> Array:

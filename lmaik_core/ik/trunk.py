@@ -31,9 +31,9 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
 )
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
 _BLURS = 0.2, 0.2, 0.15, 0.12, 0.09  # seconds, for the bends of each smooth step: a body anticipates a large move
-_LARGE_BEND = np.radians([1, 4])
+_LARGE_BEND = np.radians([0.5, 2])
 _SHIFT_BLUR = 0.05
-_EXACT_STEPS = 8
+_EXACT_STEPS, _EASINGS = 8, 2
 _NEAR_ENOUGH, _EXACT = 2e-4, 2e-5  # m: the first stops all frames at once, so it must be too small to matter to any
 _INSISTENCE = 8  # a power of the weight: only a goal that has nearly all of it must be met exactly
 _CAUTION, _LEAST_DAMPING = 3.0, 0.003  # damping for each metre that is left to go, and what is added to that distance
@@ -75,7 +75,7 @@ def solve_trunk(
 
     goals = _Conditions(musts)
     _insist(trunk, goals)
-    for _ in range(2):
+    for _ in range(_EASINGS):
         if not (sudden := _sudden(trunk.bent, fps)).any():
             break
         for chunk in chunks(len(sudden)):

@@ -8,22 +8,25 @@ import numpy as np
 from ..maths.rotations import Array
 from . import arrays
 from .arrays import Tensor
-from .networks import STYLES, Interpolator, Shapes, Sizes, Synthesizer
-from .style import CHANGES, FIDGETS, FLOURISHES, Stylist
+from .networks import CHANGES, STYLES, Interpolator, Shapes, Sizes, Synthesizer
+from .style import FIDGETS
 
 TABLES: Shapes = {
-    "flourishes": (FLOURISHES, CHANGES, 3),  # Regularity: ways to depart from any pose
     "fidgets": (FIDGETS, CHANGES, 3),  # ways in which a standing body moves
     "fidget_hertz": (FIDGETS,),
     "gait": (STYLES, 2),  # what the high end of V, H and P adds to the logarithms of a step's length and width
 }
+NETWORKS = Interpolator, Synthesizer
+PARTS = "interpolator", "synthesizer", "steps"  # through which the sliders act
 
 
-def weight_shapes(sizes: Sizes, *networks: type[Interpolator | Synthesizer | Stylist]) -> Shapes:
-    """Of some networks, or else of a whole model."""
-    if not networks:
-        return weight_shapes(sizes, Interpolator, Synthesizer, Stylist) | TABLES
-    return {f"{net.name}.{name}": shape for net in networks for name, shape in net.shapes(sizes).items()}
+def first_pass_shapes(sizes: Sizes) -> Shapes:
+    return {f"{net.name}.{name}": shape for net in NETWORKS for name, shape in net.shapes(sizes).items()}
+
+
+def weight_shapes(sizes: Sizes) -> Shapes:
+    heads = {f"{net.name}.{name}": shape for net in NETWORKS for name, shape in net.style_shapes(sizes).items()}
+    return first_pass_shapes(sizes) | heads | TABLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +42,6 @@ class Model:
     def synthesizer(self) -> Synthesizer:
         return Synthesizer(self.sizes, self.weights)
 
-    @property
-    def stylist(self) -> Stylist:
-        return Stylist(self.sizes, self.weights)
-
     def table(self, name: str) -> Array:
         return arrays.to_numpy(self.weights[name])
 
@@ -51,11 +50,14 @@ class Model:
         # A low Pace keeps the plain steps. Slower ones are longer and bounce more, which would raise P again.
         return np.exp(np.maximum(sliders[:, :STYLES], (-1, -1, 0)) @ self.table("gait"))
 
-    def deaf(self) -> "Model":
-        """The model as if it were always told that every slider is neutral."""
+    def styled_only_by(self, *parts: str) -> "Model":
+        """The model with all of its `PARTS` but these deaf to the sliders."""
         weights = dict(self.weights)
-        for name in ("synthesizer.condition.weight", "stylist.out.weight", "stylist.out.bias", "flourishes", "gait"):
-            weights[name] = weights[name] * 0
-        condition = self.table("interpolator.condition.weight")
-        condition[:, :STYLES] = 0
-        return replace(self, weights=weights | {"interpolator.condition.weight": arrays.from_numpy(condition)})
+        for part in set(PARTS) - set(parts):
+            heads = ("gait",) if part == "steps" else (f"{part}.style.out", f"{part}.style.flourish")
+            weights |= {name: values * 0 for name, values in weights.items() if name.startswith(heads)}
+            if (name := f"{part}.condition.weight") in weights:
+                condition = self.table(name)
+                condition[:, :STYLES] = 0
+                weights[name] = arrays.from_numpy(condition)
+        return replace(self, weights=weights)

@@ -1,7 +1,8 @@
 """The paper's two networks. Tensors are (ticks, channels) or a batch of those, seen from the viewpoint of `features`.
 
 Each has a trunk that reads the shot and predicts its natural V, H and P, and a head that is told how far from those
-to go. So a `style` of zero is what is natural for these keys, whatever they are.
+to go. So a `style` of zero is what is natural for these keys, whatever they are. That head learns from capture, which
+holds little contrast. So each also has a style head, which the paper's second pass trains on the sliders' whole range.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,12 @@ LATENT = 6
 TICKS_PER_LATENT = 6
 METRES_PER_OUTPUT = 0.05
 AXES_PER_OUTPUT = 0.2
+
+ENDS_OF_SLIDERS = 4 * STYLES  # low and high, and the square of each
+FLOURISHES = 6  # Regularity's ways to depart from a pose
+CHANGES = SEGMENTS + 1  # a change of pose is a rotation vector for each segment, and then a shift of the root
+STROKE_FEATURES, _POSTURE_FEATURES = 13, 6 * SEGMENTS + 3 + 1
+_STYLE_WIDTH, _STYLE_BLOCKS, _CHANGE_PER_OUTPUT = 48, (0,), 0.2
 
 Shapes = dict[str, tuple[int, ...]]
 _LSTM_WEIGHTS = [
@@ -49,6 +56,15 @@ def block_shapes(name: str, width: int, dilations: Sequence[int]) -> Shapes:
     return shapes
 
 
+def _style_shapes(width: int, features: int, outputs: int) -> Shapes:
+    return (
+        linear_shapes("style.embed", features, _STYLE_WIDTH)
+        | linear_shapes("style.recall", width, _STYLE_WIDTH)
+        | block_shapes("style.trunk", _STYLE_WIDTH, _STYLE_BLOCKS)
+        | linear_shapes("style.out", _STYLE_WIDTH, outputs)
+    )
+
+
 class Network:
     """Layers that find their weights by name. The weights stay plain arrays, so any array library can run them."""
 
@@ -77,6 +93,16 @@ class Network:
             hidden = hidden + self.linear(f"{layers}.{index}.out", mixed)
         return hidden
 
+    def styling(self, hidden: Tensor, features: Tensor) -> Tensor:
+        """The style head's state, from the trunk's and from the features of what is to be changed."""
+        seen = self.linear("style.embed", features) + self.linear("style.recall", arrays.normalize(hidden))
+        return self.blocks("style.trunk", _STYLE_BLOCKS, seen)
+
+    def weighed(self, layer: str, state: Tensor, amounts: Tensor, *shape: int) -> Tensor:
+        """A layer with one output of some shape for each of the `amounts`, summed by those. None gives no change."""
+        each = self.linear(layer, state).reshape(*state.shape[:-1], amounts.shape[-1], *shape)
+        return (amounts[..., None, None] * each).sum(-3)
+
 
 class Interpolator(Network):
     """A conditional VAE from sparse keys to the paths of the wrists, ankles, hips, chest and head."""
@@ -97,6 +123,14 @@ class Interpolator(Network):
             | block_shapes("head", width, sizes.interpolator_head)
             | linear_shapes("out", width, 3 * len(PATHS) + 2)
         )
+
+    @staticmethod
+    def style_shapes(sizes: Sizes) -> Shapes:
+        return _style_shapes(sizes.interpolator_width, 2 * STROKE_FEATURES, 2 * STYLES * 2 * 4)
+
+    def restyle(self, hidden: Tensor, strokes: Tensor, amounts: Tensor) -> Tensor:
+        """(ticks, 2, 4) for `Strokes.offsets`. `amounts` (ticks, 2 * STYLES) are of each slider's low and high end."""
+        return self.weighed("style.out", self.styling(hidden, strokes), amounts, 2, 4)
 
     def read(self, features: Tensor, accent: Tensor | float = 0.0) -> Tensor:
         """`accent` stands, in training, for the habits of a source whose posture is not wanted."""
@@ -135,6 +169,22 @@ class Synthesizer(Network):
             | block_shapes("head", width, sizes.synthesizer_head)
             | linear_shapes("out", width, 6 * SEGMENTS + 3 + 2)
         )
+
+    @staticmethod
+    def style_shapes(sizes: Sizes) -> Shapes:
+        shapes = _style_shapes(sizes.synthesizer_width, _POSTURE_FEATURES, ENDS_OF_SLIDERS * CHANGES * 4)
+        return shapes | linear_shapes("style.flourish", _STYLE_WIDTH, FLOURISHES * CHANGES * 3)
+
+    def restyle(self, hidden: Tensor, postures: Tensor, swings: Tensor, amounts: Tensor, waves: Tensor) -> Tensor:
+        """A change (ticks, CHANGES, 3) to any pose: its own, a guide's or a clip's.
+
+        Each end of V, H and P has its `amounts`, and gives a change of posture and a gain on each segment's swing.
+        R comes as the height of slow `waves` (ticks, FLOURISHES).
+        """
+        state = self.styling(hidden, postures)
+        ends = self.weighed("style.out", state, amounts, CHANGES, 4)
+        flourish = self.weighed("style.flourish", state, waves, CHANGES, 3)
+        return _CHANGE_PER_OUTPUT * ends[..., :3] + ends[..., 3:] * swings + flourish
 
     def read(self, features: Tensor, accent: Tensor | float = 0.0) -> Tensor:
         hidden = self.blocks("trunk", self.sizes.synthesizer_trunk, self.output("embed", features) + accent)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..guide.guide import Guide
-from ..maths.layout import outer
+from ..maths.layout import copy, outer, zeros
 from ..maths.rotations import LEVEL, Array, Y, from_yaw, middle, norm, on_ground, rotate
 from ..maths.signals import (
     fade,
@@ -42,7 +42,9 @@ from ..rig.figure import (
 from ..shot import SLIDERS
 from . import arrays
 from .features import key_features
-from .networks import LATENT, Interpolator
+from .networks import LATENT, STYLES, Interpolator
+from .strokes import Strokes
+from .style import slider_ends
 from .ticks import Ticks
 
 # How many units of V, H and log P the low and the high end of a slider ask for.
@@ -70,6 +72,7 @@ _STEP_LENGTHS, _STEP_HEIGHTS = (0, 1.5, 2.2, 4), (0.03, 0.26, 0.45, 0.75)  # m: 
 class Paths:
     points: Array  # (frames, PATHS, 3), on the figure's proportions
     planted: Array  # (frames, 2): 1 where an ankle rests
+    followed: Array  # (frames, 2): how far a guide says where a hand goes, and not how its arm is posed
 
 
 class Interpolation:
@@ -88,12 +91,30 @@ class Interpolation:
     def paths(self, sliders: Array, seed: int, guide: Guide | None = None) -> Paths:
         """`sliders` (ticks, 4) are as the timeline has them. What they and the seed change is added to the guide."""
         paths = self._drawn(sliders, seed) if seed or sliders.any() else self.likeliest
-        if not guide:
-            return paths
-        guided = paths.points + (guide.points - self.likeliest.points) * guide.point_weights[..., None]
-        points = self._pinned(guided)
-        points[:, LEGS] = guided[:, LEGS]
-        return replace(paths, points=points)
+        points, followed = paths.points, paths.followed
+        if guide:
+            followed = guide.point_weights[:, ARMS] * (1 - guide.rotation_weights[:, HANDS])
+            points = self._repinned(points + (guide.points - self.likeliest.points) * guide.point_weights[..., None])
+        if sliders[:, :STYLES].any():
+            points = self._repinned(self._shaped(points, sliders))
+        return Paths(points, paths.planted, followed)
+
+    def _shaped(self, points: Array, sliders: Array) -> Array:
+        """The paths, with what the style head does to each keyed hand between its keys."""
+        ticks, points = self.ticks, copy(points)
+        hands, keyed = self.view.to_local(ticks.sample(points[:, ARMS])), ticks.sample(self.plan.weights[:, ARMS])
+        if (strokes := Strokes.of(self.keys, ticks.inside, hands, keyed)).weights.any():
+            told = strokes.features(), slider_ends(sliders)[:, : 2 * STYLES]
+            with arrays.inference():
+                shapes = arrays.to_numpy(self.network.restyle(self.hidden, *map(arrays.from_numpy, told)))
+            points[:, ARMS] += ticks.curve(rotate(self.view.axes[:, None], ticks.closed(strokes.offsets(shapes))))
+        return points
+
+    def _repinned(self, moved: Array) -> Array:
+        """The ankles keep their steps."""
+        points = self._pinned(moved)
+        points[:, LEGS] = moved[:, LEGS]
+        return points
 
     def _drawn(self, sliders: Array, seed: int) -> Paths:
         plan, ticks = self.plan, self.ticks
@@ -106,7 +127,7 @@ class Interpolation:
         ankles = _lifted(plan, _rested(plan, points[:, LEGS], ticks.curve(logits)))
         points[:, LEGS] = ankles
         points[:, ARMS] = _standing_hands(plan, points)
-        return Paths(points, stillness(ankles, plan.timeline.fps))
+        return Paths(points, stillness(ankles, plan.timeline.fps), zeros(len(points), 2))
 
     def _pinned(self, points: Array) -> Array:
         return mix(points, pin(points, self.keys, self.plan.gaps, self.plan.timeline.fps), self.plan.weights)

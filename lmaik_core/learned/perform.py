@@ -20,14 +20,14 @@ def perform(
     ticks, seed = Ticks.over(plan.timeline), plan.timeline.seed
     sliders = ticks.sample(plan.timeline.sliders)
     keyed = Interpolation(model.interpolator, body, plan, ticks)
-    guide = find_examples(library, plan, ticks, keyed.view, keyed.likeliest.points)
+    guide = find_examples(library, keyed)
     guide = moves.over(guide) if moves else guide
     paths = keyed.paths(sliders, seed, guide)
-    still, toes_rest, view = synthesize(model.synthesizer, plan, paths, ticks, sliders, guide)
+    still, toes_rest, view, hidden = synthesize(model.synthesizer, plan, paths, ticks, sliders, guide)
     fidgets = fidget(model.table("fidgets"), model.table("fidget_hertz"), ticks, paths.planted, seed)
     plain = changed(upright(plan, ticks, view, still), ticks.closed(fidgets * room(still)[:, None, None]))
     paths, plain, own = in_manner(model, plan, ticks, view, paths, plain)
-    styled = changed(own, restyle(model.stylist, model.table("flourishes"), own, view, ticks, sliders, seed))
+    styled = restyle(model.synthesizer, hidden, own, view, ticks, sliders, seed)
     styled = not_toppling(styled, plain, own_lean(plan.timeline.manner))
     detail = between_ticks(moves, ticks) if moves else 0
     return paths, Sketch(ticks, in_world(plain, view), in_world(styled, view), toes_rest, detail)

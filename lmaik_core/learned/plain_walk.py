@@ -41,7 +41,7 @@ def _plain_walk(model: Model, manner: Manner, speed: float) -> Cycle:
     plan, ticks = make_plan(body, timeline, model.gaits(timeline.sliders)), Ticks.over(timeline)
     sliders = ticks.sample(timeline.sliders)
     paths = Interpolation(model.interpolator, body, plan, ticks).likeliest
-    pose, _, view = synthesize(model.synthesizer, plan, paths, ticks, sliders)
+    pose, _, view, _ = synthesize(model.synthesizer, plan, paths, ticks, sliders)
     ankles = ticks.sample(paths.points[:, LEGS])
     steady = abs(ticks.times / timeline.fps - _PLAIN_SECONDS / 2) < _PLAIN_SECONDS / 2 - _STEADY_SECONDS
     return fit_cycle(pose.rotations, view.to_local(ankles), stride_phase(ankles, view), steady * 1.0)[0]

@@ -1,6 +1,7 @@
 """Running the Synthesizer: from paths to a whole body."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..rig.figure import (
     HIPS_PATH,
     LEGS,
     OFFSETS,
+    PATHS,
     SEGMENTS,
     SHOULDERS,
     THIGHS,
@@ -24,6 +26,7 @@ from ..rig.figure import (
 )
 from ..rig.pose import Pose
 from . import arrays
+from .arrays import Tensor
 from .features import Viewpoint, path_features
 from .networks import Synthesizer
 from .paths import Paths, style_units
@@ -48,10 +51,16 @@ class Sketch:
     detail: Array | float = 0  # what a move adds to the rotations of every frame, being too quick for the ticks
 
 
+class Synthesis(NamedTuple):
+    pose: Pose  # at each tick, as the viewpoint sees it
+    toes_rest: Array  # (frames, 2)
+    view: Viewpoint
+    hidden: Tensor  # what the network has read, for its style head
+
+
 def synthesize(
     network: Synthesizer, plan: Plan, paths: Paths, ticks: Ticks, sliders: Array, guide: Guide | None = None
-) -> tuple[Pose, Array, Viewpoint]:
-    """The pose at each tick as its viewpoint sees it, how firmly the toes rest on each frame, and that viewpoint."""
+) -> Synthesis:
     points, level = ticks.sample(paths.points), ticks.sample(plan.level)
     heights = points[:, LEGS, 1] - level[:, None]
     points[:, LEGS, 1] -= heights * fade(abs(heights), _WEIGHT_SHIFT, 0)
@@ -60,17 +69,30 @@ def synthesize(
     features, view = path_features(points, trunk, level - climb, ticks.sample(plan.yaws))
     view.origins[:, 1] = level
     with arrays.inference():
-        outputs = network.decode(
-            network.read(arrays.from_numpy(features)), arrays.from_numpy(style_units(sliders, _STYLE))
-        )
+        hidden = network.read(arrays.from_numpy(features))
+        outputs = network.decode(hidden, arrays.from_numpy(style_units(sliders, _STYLE)))
     axes, root, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)
-    axes = axes + IDENTITY[:2]
-    pose = Pose(square_axes(axes[..., 0, :], axes[..., 1, :]), root + AT_EASE[HIPS_PATH])
-    toes_rest = fade(ticks.curve(logits), *_TOE_LOGITS)
+    pose, toes_rest = as_pose(axes, root), fade(ticks.curve(logits), *_TOE_LOGITS)
     if guide and plan.played.any():  # a move's own toes say when they rest
         toes = plan.lines[:, LEGS] + rotate(guide.rotations[:, FEET], OFFSETS[TOES])
         toes_rest = mix(toes_rest, stillness(toes / _TOE_SLIP, plan.timeline.fps), plan.played > 0)
-    return _guided(pose, guide, ticks, view) if guide else pose, toes_rest, view
+    return Synthesis(_guided(pose, guide, ticks, view) if guide else pose, toes_rest, view, hidden)
+
+
+def as_pose(axes: Array, root: Array) -> Pose:
+    """From the network's outputs."""
+    axes = axes + IDENTITY[:2]
+    return Pose(square_axes(axes[..., 0, :], axes[..., 1, :]), root + AT_EASE[HIPS_PATH])
+
+
+def read_pose(network: Synthesizer, joints: Array, view: Viewpoint, trunk: float = 0.0) -> Tensor:
+    """What the network makes of a whole body that it did not pose. `joints` (ticks, JOINTS, 3) are in the world.
+
+    `trunk` is the weight of the trunk's paths.
+    """
+    features = path_features(joints[:, PATHS], np.full((len(joints), 3), trunk), view.origins[:, 1], view.yaws)[0]
+    with arrays.inference():
+        return network.read(arrays.from_numpy(features))
 
 
 def _guided(pose: Pose, guide: Guide, ticks: Ticks, view: Viewpoint) -> Pose:

@@ -16,52 +16,24 @@ from ..rig.pose import Pose
 from . import arrays
 from .arrays import Tensor
 from .features import RATE, Viewpoint
-from .networks import STYLES, Network, Shapes, Sizes, block_shapes, linear_shapes
+from .networks import CHANGES, FLOURISHES, STYLES, Synthesizer
 from .ticks import Ticks
 
-CHANGES, ROOT = SEGMENTS + 1, SEGMENTS
-ENDS_OF_SLIDERS = 4 * STYLES  # low and high, and the square of each
-FLOURISHES, FIDGETS = 6, 5
+ROOT = SEGMENTS
+FIDGETS = 5
 
-_WIDTH, _BLOCKS = 48, (0,)
-_POSTURE_FEATURES = 6 * SEGMENTS + 3 + 1
-_PER_OUTPUT = 0.2  # radians or metres
 _POSTURE_SECONDS = 0.6  # what changes faster than this is swing, and not posture
 _WIDEST_SWING, _WIDEST_BOUNCE = 0.45, 0.06  # radians and m: more is the action itself, and not to be multiplied
 _FLOURISH_HERTZ = np.array([0.31, 0.43, 0.53, 0.37, 0.61, 0.71])
-_WIDEST_FLOURISH = 0.65, 0.3  # radians, and a margin: now and then all the waves pull one way
+_WIDEST_FLOURISH = 1.9, 0.6  # of all the waves together, and a margin: now and then they are all at their height
 _SEED_FLOURISH, _SEED_SLOWNESS = 0.17, 0.6
 _UPRIGHT = 0.1, 0.7  # the cosine of the chest's tilt: a body that is bent over or lying has no room for a style
 _STANDING_SECONDS = 0.3
 _STEEPEST_LEAN, _LEAST_SPARE_LEAN = np.radians(40), np.radians(3)
 
 
-class Stylist(Network):
-    """The Synthesizer's last stage, trained by the paper's second pass: on the descriptors of what it makes.
-
-    For each end of V, H and P it gives a change of posture, and a gain on each segment's own swing.
-    """
-
-    name = "stylist"
-
-    @staticmethod
-    def shapes(_: Sizes) -> Shapes:
-        return (
-            linear_shapes("embed", _POSTURE_FEATURES, _WIDTH)
-            | block_shapes("trunk", _WIDTH, _BLOCKS)
-            | linear_shapes("out", _WIDTH, ENDS_OF_SLIDERS * CHANGES * 4)
-        )
-
-    def change(self, postures: Tensor, swings: Tensor, amounts: Tensor) -> Tensor:
-        """`amounts` (ticks, ENDS_OF_SLIDERS) are from 0 to 1."""
-        hidden = self.blocks("trunk", _BLOCKS, self.linear("embed", postures))
-        ends = self.linear("out", hidden).reshape(*hidden.shape[:-1], ENDS_OF_SLIDERS, CHANGES, 4)
-        mixed = (amounts[..., None, None] * ends).sum(-3)
-        return _PER_OUTPUT * mixed[..., :3] + mixed[..., 3:] * swings
-
-
-def style_features(pose: Pose, view: Viewpoint) -> tuple[Array, Array]:
-    """A pose that `view` sees, split into its slow postures (ticks, features) and its swings, which are a change."""
+def style_features(hidden: Tensor, pose: Pose, view: Viewpoint) -> tuple[Array, Array, Array]:
+    """The slow part of the Synthesizer's state, and a pose split into slow postures and swings, which are a change."""
     slow, root = smooth(pose.rotations, _POSTURE_SECONDS * RATE), rotate(view.axes, pose.root) + view.origins
     path = trend(root, _POSTURE_SECONDS * RATE)
     turns = shortened(to_rotvec(compose(pose.rotations, inverse(slow))), _WIDEST_SWING, _WIDEST_SWING / 2)
@@ -69,7 +41,8 @@ def style_features(pose: Pose, view: Viewpoint) -> tuple[Array, Array]:
     speed = np.tanh(norm(smooth(view.movement()[0], _POSTURE_SECONDS * RATE)))[:, None]
     held = smooth(pose.root, _POSTURE_SECONDS * RATE) - AT_EASE[HIPS_PATH]
     postures = np.concatenate([(slow[..., :2] - np.eye(3, 2)).reshape(len(slow), -1), 3 * held, speed], axis=1)
-    return postures, np.concatenate([turns, bounce[:, None]], axis=1)
+    swings = np.concatenate([turns, bounce[:, None]], axis=1)
+    return smooth(arrays.to_numpy(hidden), _POSTURE_SECONDS * RATE), postures, swings
 
 
 def slider_ends(sliders: Array) -> Array:
@@ -86,23 +59,22 @@ def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array, seed: int
     """Breath and small shifts of weight, while both feet rest. A network that guesses one pose gives a statue."""
     standing = smooth(ticks.sample(planted.min(axis=1)), _STANDING_SECONDS * RATE) ** 2
     phases = _phases(seed, 2, len(hertz))
-    return _mixed(ticks.waves(hertz, phases) * standing[:, None], fidgets)
+    return (fidgets.T @ (ticks.waves(hertz, phases) * standing[:, None]).T).T
 
 
 def restyle(
-    stylist: Stylist, flourishes: Array, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array, seed: int
-) -> Array:
-    """The change that the sliders and the seed make to a pose."""
-    change = zeros(len(sliders), CHANGES, 3)
-    if (amounts := slider_ends(sliders)).any():
-        with arrays.inference():
-            change += arrays.to_numpy(stylist.change(*map(arrays.from_numpy, (*style_features(pose, view), amounts))))
-    if seed or sliders[:, STYLES].any():
-        own, of_seed = _phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)
-        waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
-        waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
-        change += shortened(_mixed(waves, flourishes), *_WIDEST_FLOURISH)
-    return ticks.closed(change * room(pose)[:, None, None])
+    network: Synthesizer, hidden: Tensor, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array, seed: int
+) -> Pose:
+    """A pose with what the sliders and the seed change in it. `hidden` is what the network has read of its paths."""
+    if not (seed or sliders.any()):
+        return pose
+    own, of_seed = _phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)
+    waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
+    waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
+    told = *style_features(hidden, pose, view), slider_ends(sliders), shortened(waves, *_WIDEST_FLOURISH)
+    with arrays.inference():
+        change = arrays.to_numpy(network.restyle(*map(arrays.from_numpy, told)))
+    return changed(pose, ticks.closed(change * room(pose)[:, None, None]))
 
 
 def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
@@ -138,7 +110,3 @@ def room(pose: Pose) -> Array:
 @lru_cache(maxsize=16)
 def _phases(seed: int, stream: int, count: int) -> Array:
     return np.random.default_rng([seed, stream]).uniform(0, 2 * np.pi, count)
-
-
-def _mixed(amounts: Array, changes: Array) -> Array:
-    return (changes.T @ amounts.T).T

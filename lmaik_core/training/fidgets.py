@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..learned.features import RATE
-from ..learned.style import CHANGES, FIDGETS, ROOT
+from ..learned.networks import CHANGES
+from ..learned.style import FIDGETS, ROOT
 from ..maths.rotations import Array, from_axes, from_yaw, inverse, norm, to_rotvec
 from ..maths.signals import slope, smooth, widen
 from ..rig.figure import FEET, HANDS, HEAD, HIPS, SHOULDERS

@@ -10,7 +10,7 @@ from torch import Tensor
 from tqdm import trange
 
 from ..descriptors import local_rotations, regularity
-from ..learned.style import FLOURISHES
+from ..learned.networks import FLOURISHES
 from ..rig.figure import (
     CHEST,
     CLAVICLES,
@@ -37,7 +37,7 @@ _UPPER_BODY = [*range(HIPS + 1, THIGHS.start), *range(ELBOWS.start, ELBOWS.stop)
 
 
 def learn_flourishes(takes: Takes, steps: int) -> Tensor:
-    """Changes (FLOURISHES, CHANGES, 3), for `learned.style` to mix with slow sine waves."""
+    """Changes (FLOURISHES, CHANGES, 3), for the Synthesizer's style head to start from."""
     random = torch.Generator().manual_seed(0)
     poses = to_rotations(torch.from_numpy(takes.axes[:: len(takes.axes) // 20_000 + 1]))
     poses = poses[:, HIPS, None].mT @ poses

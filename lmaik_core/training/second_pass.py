@@ -1,4 +1,4 @@
-"""The paper's second pass: captured poses are restyled by random sliders, and scored on the descriptors that result.
+"""The Synthesizer's second pass: captured poses are restyled by random sliders, and scored on their descriptors.
 
 Many poses have the same V. On the descriptors alone, a network would buy them with contortions, so it must also change
 a pose as performers change theirs, keep its balance, and stay out of itself and within reach of its feet.
@@ -11,11 +11,13 @@ from torch.nn import functional
 from tqdm import trange
 
 from .. import descriptors
+from ..learned import arrays
 from ..learned.features import RATE, Viewpoint
-from ..learned.model import weight_shapes
-from ..learned.networks import STYLES, Sizes
-from ..learned.style import CHANGES, ROOT, Stylist, room, slider_ends, style_features
+from ..learned.networks import CHANGES, FLOURISHES, STYLES, Synthesizer
+from ..learned.sketch import as_pose, read_pose
+from ..learned.style import ROOT, room, slider_ends, style_features
 from ..maths.rotations import Array, from_axes, inverse
+from ..maths.signals import smooth
 from ..rig.figure import (
     CHEST,
     CLAVICLES,
@@ -38,10 +40,10 @@ from .examples import TICKS, Examples, heading
 from .habits import CARRIAGE, Habits, own_pace
 from .losses import length, pose_joints, turn_by
 from .symmetry import symmetric
-from .weights import random_weights
+from .weights import StyleHead
 
 # What the low and the high end of each slider ask for: radians of V, metres of H, and the logarithm of a factor on P.
-ASKED = np.array([[-np.radians(14), -0.095, -0.6], [np.radians(7), 0.18, 1.5]])
+ASKED = np.array([[-np.radians(14), -0.095, -0.6], [np.radians(7), 0.18, 1.6]])
 # The descriptors could be had from the arms alone, but a slider is to be seen in the whole body. So each end also asks
 # for a carriage, in metres: the head's height and nod, and then, with the square of the slider, the hips' height.
 _HEAD_HEIGHTS = np.array([[-0.235, -0.06, 0], [0.05, 0.02, -0.085]])
@@ -53,50 +55,57 @@ _MOST_GAIT = np.array([0.2, 0.5])  # the sliders ask for more than performers do
 _TOLERANCES = np.radians(1.5), 0.012, 0.12
 _NEAREST_TO_SPINE = 0.19  # m, for a wrist or an elbow
 _FARTHEST_SHRUG, _MOST_BOUNCE = np.radians(13), 0.03  # and m
-_WINDOWS, _FRAMES, _BATCH, _LEARNING_RATE = 8, 49, 24, 4e-3
+_WINDOWS, _FRAMES, _BATCH, _IRREGULAR, _LEARNING_RATE = 6, 49, 24, 4, 4e-3
 
 
-def learn_stylist(examples: Examples, habits: Habits, steps: int) -> dict[str, Tensor]:
-    random = np.random.default_rng(0)
-    torch.manual_seed(0)
-    weights = random_weights(weight_shapes(Sizes(), Stylist))
-    weights["stylist.out.weight"] *= 0.05
-    weights = {name: values.requires_grad_() for name, values in weights.items()}
-    pool = [
-        torch.from_numpy(np.array(part, np.float32))
-        for part in zip(*(_window(examples, random) for _ in range(_WINDOWS * steps)), strict=True)
-    ]
-    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.05)
-    for step in trange(steps, desc="Learning the sliders", leave=False):
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(2 - 2 * step / steps, 1)
-        chosen = torch.from_numpy(random.integers(len(pool[0]), size=_BATCH))
-        postures, swings, rotations, root, ankles, rooms = (part[chosen] for part in pool)
+def learn_poses(
+    network: Synthesizer, examples: Examples, habits: Habits, flourishes: Tensor, steps: int
+) -> dict[str, Tensor]:
+    """The weights of the style head. `flourishes` are Regularity's on an average pose."""
+    random, head = np.random.default_rng(0), StyleHead(network, steps, _LEARNING_RATE, _constrained)
+    head.free["synthesizer.style.flourish.bias"].data[:] = flourishes.ravel()
+    windows = [_window(network, examples, random) for _ in range(_WINDOWS * steps)]
+    pool = [torch.from_numpy(np.array(part, np.float32)) for part in zip(*windows, strict=True)]
+    for step in trange(steps, desc="Learning the poses' style", leave=False):
+        chosen = torch.from_numpy(random.integers(len(windows), size=_BATCH + _IRREGULAR))
+        hidden, postures, swings, rotations, root, ankles, rooms = (part[chosen] for part in pool)
         # Mostly one slider at a time, so that each learns its own effect; and some mixes, which must also be sound.
-        sliders = random.choice([-1, -1, -0.7, -0.35, 0.35, 0.7, 1, 1], (_BATCH, 3)) * np.maximum(
-            np.eye(3)[random.integers(3, size=_BATCH)], random.random((_BATCH, 1)) < 0.3
+        sliders = random.choice([-1, -1, -0.7, -0.35, 0.35, 0.7, 1, 1], (len(chosen), 3)) * np.maximum(
+            np.eye(3)[random.integers(3, size=len(chosen))], random.random((len(chosen), 1)) < 0.3
         )
-        amounts = torch.from_numpy(slider_ends(sliders)).float()[:, None] * rooms[..., None]
-        stylist = Stylist(Sizes(), {name: _constrained(name, values) for name, values in weights.items()})
-        change = stylist.change(postures, swings, amounts)
+        heights = np.sin(random.uniform(0, 2 * np.pi, (len(chosen), FLOURISHES)))
+        sliders[_BATCH:], heights[:_BATCH] = 0, 0
+        amounts, waves = (
+            torch.from_numpy(told).float()[:, None] * rooms[..., None] for told in (slider_ends(sliders), heights)
+        )
+        change = head.network().restyle(head.at_times_unseen(hidden), postures, swings, amounts, waves)
         plain, styled = (_joints(rotations, root, ankles, by) for by in (0 * change.detach(), change))
-        asked, usual = _asked(amounts.mean(dim=1).numpy(), habits)
-        loss = _descriptor_loss(plain, styled, asked) + _unclosed(plain, styled, asked[:, 1])
-        loss = loss + _faults(plain, styled) + _strain(change)
-        loss = loss + _oddness(plain, styled, change, asked[:, 2], usual, habits)
-        optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(weights.values(), 5)
-        optimizer.step()
-    return {name: _constrained(name, values.detach()) for name, values in weights.items()}
+        loss = _faults(plain, styled) + _strain(change)
+        loss = loss + _irregularity_loss(rotations[_BATCH:], change[_BATCH:], waves[_BATCH:] @ flourishes.flatten(1))
+        plain, styled, change = plain[:_BATCH], styled[:_BATCH], change[:_BATCH]
+        asked, usual = _asked(amounts[:_BATCH].mean(dim=1).numpy(), habits)
+        loss = loss + _descriptor_loss(plain, styled, asked) + _unclosed(plain, styled, asked[:, 1])
+        head.learn(step, loss + _oddness(plain, styled, change, asked[:, 2], usual, habits))
+    return head.weights()
 
 
 def _constrained(name: str, weights: Tensor) -> Tensor:
     """A low Pace only evens out the swing. A walk's P is near its floor, and any change of posture would raise it."""
-    if name.startswith("stylist.out"):
+    if name.startswith("synthesizer.style.out"):
         kept = torch.ones(2, 2, STYLES, CHANGES, 4)
         kept[:, 0, 2, :, :3] = 0
         weights = weights * kept.reshape(-1, *[1] * (weights.ndim - 1))
-    return symmetric(name, weights)
+    return weights if "flourish" in name else symmetric(name, weights)
+
+
+def _irregularity_loss(rotations: Tensor, change: Tensor, usual: Tensor) -> Tensor:
+    """A flourish may bend to suit the pose, but it stays like the `usual` one and raises the paper's R as far."""
+    usual, plain = usual.reshape(change.shape), descriptors.local_rotations(rotations)
+    own, asked = (
+        descriptors.regularity(descriptors.local_rotations(turn_by(by[..., :ROOT, :], rotations)), plain)
+        for by in (change, usual)
+    )
+    return 20 * (own - asked).abs().mean() + 1000 * (change - usual).square().mean()
 
 
 def gait_of_sliders(habits: Habits) -> Array:
@@ -114,13 +123,20 @@ def _asked(amounts: Array, habits: Habits) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(asked).float(), torch.from_numpy(usual).float().reshape(len(asked), -1, 3)
 
 
-def _window(examples: Examples, random: np.random.Generator) -> tuple[Array, ...]:
-    window = examples.window(random, _FRAMES)
-    joints = window.joints[TICKS]
+def _window(network: Synthesizer, examples: Examples, random: np.random.Generator) -> tuple[Array, ...]:
+    """Half are capture, like a clip. The rest are the network's own pose on smoother paths, like a take from keys."""
+    window, is_own = examples.window(random, _FRAMES), random.random() < 0.5
+    joints = window.joints[TICKS].copy()
+    if is_own:
+        joints[:, HANDS] = joints[:, HIPS, None] + smooth(joints[:, HANDS] - joints[:, HIPS, None], 1.5)
     view = Viewpoint.follow(joints[:, FEET], window.ground[TICKS], heading(window.axes, joints, RATE))
+    hidden = read_pose(network, joints, view, trunk=random.random() < 0.3)
     seen, rotations = view.to_local(joints), from_axes(window.axes[..., 0, :], window.axes[..., 1, :])
     pose = Pose(inverse(view.axes)[:, None] @ rotations, seen[:, HIPS])
-    return *style_features(pose, view), pose.rotations, pose.root, seen[:, FEET], room(pose)
+    if is_own:
+        with arrays.inference():
+            pose = as_pose(*map(arrays.to_numpy, network.decode(hidden, torch.zeros(len(joints), STYLES))[:2]))
+    return *style_features(hidden, pose, view), pose.rotations, pose.root, seen[:, FEET], room(pose)
 
 
 def _joints(rotations: Tensor, root: Tensor, ankles: Tensor, change: Tensor) -> Tensor:

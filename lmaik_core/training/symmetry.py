@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..learned.networks import LATENT, STYLES
-from ..learned.style import ENDS_OF_SLIDERS
+from ..learned.networks import ENDS_OF_SLIDERS, LATENT, STYLES
 from ..maths.rotations import Array
 from ..rig.figure import LIMB_PATHS, MIRRORED, PATHS, SEGMENTS
 from .examples import FLIP_X
@@ -32,21 +31,28 @@ _PATHS = [PATHS.index(MIRRORED[joint]) for joint in PATHS]
 _POINTS, _LIMBS = _Block(_PATHS, FLIP_X), _Block(_PATHS[LIMB_PATHS], FLIP_X)
 _SEGMENTS, _POINT = MIRRORED[:SEGMENTS], _Block([0], FLIP_X)
 _STYLE, _MOVEMENT = _Block([0], np.ones(STYLES)), _Block([0], np.array([*FLIP_X, -1]))
-# In the order of `learned.features`, `networks` and `style`. Every other axis of a weight is hidden.
+# In the order of `learned.features`, `networks`, `strokes` and `style`. Every other axis of a weight is hidden.
 _INPUTS = {
     "interpolator.embed": [_Block(_PATHS, np.append(np.tile(FLIP_X, 4), np.ones(5))), _MOVEMENT],
     "interpolator.embed_truth": [_POINTS],
     "interpolator.condition": [_STYLE, _pairs(LATENT)],
     "synthesizer.embed": [_LIMBS, _LIMBS, _LIMBS, _Block([0, 1, 2], np.array([*FLIP_X, 1])), _MOVEMENT],
     "synthesizer.condition": [_STYLE],
-    "stylist.embed": [_Block(_SEGMENTS, np.outer(FLIP_X, FLIP_X[:2]).ravel()), _POINT, _Block([0], np.ones(1))],
+    "interpolator.style.embed": [_Block([1, 0], np.concatenate([np.ones(7), FLIP_X, FLIP_X]))],
+    "synthesizer.style.embed": [
+        _Block(_SEGMENTS, np.outer(FLIP_X, FLIP_X[:2]).ravel()),
+        _POINT,
+        _Block([0], np.ones(1)),
+    ],
 }
 _OUTPUTS = {
     "interpolator.natural": [_STYLE],
     "interpolator.out": [_POINTS, _pairs(2)],
     "synthesizer.natural": [_STYLE],
     "synthesizer.out": [_Block(_SEGMENTS, np.append(-FLIP_X, FLIP_X)), _POINT, _pairs(2)],
-    "stylist.out": [_Block(_SEGMENTS, np.array([*-FLIP_X, 1])), _Block([0], np.array([*FLIP_X, 1]))] * ENDS_OF_SLIDERS,
+    "interpolator.style.out": [_Block([1, 0], np.array([1, *FLIP_X]))] * 2 * STYLES,
+    "synthesizer.style.out": [_Block(_SEGMENTS, np.array([*-FLIP_X, 1])), _Block([0], np.array([*FLIP_X, 1]))]
+    * ENDS_OF_SLIDERS,
 }
 
 

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from ..errors import LmaikError
 from ..formats.files import blame, write_bytes
-from ..learned.model import weight_shapes
+from ..learned.model import first_pass_shapes
 from ..learned.networks import Interpolator, Sizes, Synthesizer
 from ..model import Model, load_model, model_bytes
 from .capture import prepare
@@ -25,7 +25,8 @@ from .flourishes import learn_flourishes
 from .habits import learn_habits
 from .losses import Batch, losses
 from .muon import Muon
-from .second_pass import gait_of_sliders, learn_stylist
+from .second_pass import gait_of_sliders, learn_poses
+from .stroke_pass import learn_strokes
 from .symmetry import symmetric
 from .weights import random_weights
 
@@ -49,7 +50,7 @@ class Learner(nn.Module):
     def __init__(self, start: Model | None, sources: int) -> None:
         super().__init__()
         sizes = start.sizes if start else Sizes()
-        shapes = weight_shapes(sizes, Interpolator, Synthesizer)
+        shapes = first_pass_shapes(sizes)
         weights = start.weights if start else {name: symmetric(name, w) for name, w in random_weights(shapes).items()}
         self.sizes, self.names, self.is_symmetric = sizes, list(shapes), not start
         self.values = nn.ParameterList(weights[name].clone() for name in self.names)
@@ -117,18 +118,20 @@ def train(
                 saved_at = time.monotonic()
         if rank == 0:
             weights = {name: values.detach().cpu() for name, values in learner.weights().items()}
-            style = start.weights if start else learn_style(examples)
+            style = start.weights if start else learn_style(Model(learner.sizes, weights), examples)
             write_bytes(out, model_bytes(Model(learner.sizes, {**style, **weights})))
 
 
-def learn_style(examples: Examples) -> dict[str, Tensor]:
-    """All of a model but its two networks. It needs many kinds of take, so fine-tuning keeps the one that it has."""
+def learn_style(model: Model, examples: Examples) -> dict[str, Tensor]:
+    """All that the first pass leaves out. It needs many kinds of take, so fine-tuning keeps what the model has."""
     habits = learn_habits(examples.takes)
     fidgets, hertz = learn_fidgets(examples.takes, examples.models)
     tables = {"fidgets": fidgets, "fidget_hertz": hertz, "gait": gait_of_sliders(habits)}
     return (
-        learn_stylist(examples, habits, STYLE_STEPS)
-        | {"flourishes": learn_flourishes(examples.takes, STYLE_STEPS // 3)}
+        learn_poses(
+            model.synthesizer, examples, habits, learn_flourishes(examples.takes, STYLE_STEPS // 3), STYLE_STEPS
+        )
+        | learn_strokes(model.interpolator, examples, 2 * STYLE_STEPS)
         | {name: torch.from_numpy(values) for name, values in tables.items()}
     )
 

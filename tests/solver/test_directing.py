@@ -36,7 +36,8 @@ def test_every_corner_of_the_sliders_is_clean(name, sliders):
     take = Take(replace(SHOTS[name], style=Style(*sliders)))
     assert take.key_miss() < 1e-4
     assert take.slide() < 0.045
-    assert take.jolt() < 0.15
+    # A high Pace strikes. A captured punch goes 0.3 m in a frame, and stops in two.
+    assert take.jolt() < (0.18 if name == "gesture" and sliders[2] else 0.15)
     assert length(take["left_upper_arm"] - take["right_upper_arm"]).min() > 0.29  # of 0.36 at rest
     hips, spine = take["hips"], take["neck"] - take["hips"]
     for joint in (*HANDS, "left_forearm", "right_forearm"):
@@ -172,3 +173,23 @@ def test_keys_from_a_take_are_sparse_keep_its_contacts_and_bake_it_again():
 def test_match_style_finds_which_way_a_slider_was_set(slider):
     low, high = (match_style(BODY, Take(styled(SHOTS["walk"], **{slider: level})).motion) for level in (0.15, 0.85))
     assert getattr(high, slider) - getattr(low, slider) > 0.3
+
+
+def reach_between_holds(**sliders):
+    """The hand's way from key to key, and how far along the straight line it is, from 0 to 1."""
+    far = np.array([0.05, 0.45, 0.4])
+    keys = {1: (0, 0, 0), 20: (0, 0, 0), 42: far, 60: far}
+    way = Take(shot(60, right_hand=keys, style=Style(**sliders)))["right_hand"][19:42]
+    return way, (way - way[0]) @ far / (far @ far)
+
+
+def test_a_high_pace_winds_up_strikes_and_overshoots_and_a_low_one_is_even():
+    (_, even), (_, sudden) = (reach_between_holds(pace=pace) for pace in (0.1, 0.9))
+    assert sudden.min() < -0.04 and sudden.max() > 1.02 and np.diff(sudden).max() > 2 * np.diff(even).max()
+    assert np.diff(even).min() >= 0 and np.diff(even).max() < 1.7 * np.diff(even).mean()
+
+
+@pytest.mark.parametrize(("slider", "way"), [("horizontal", (-1, 0, 0)), ("vertical", (0, 0.66, -0.75))])
+def test_horizontal_bows_a_hands_way_and_vertical_arcs_it(slider, way):
+    low, high = (reach_between_holds(**{slider: value})[0][11] for value in (0.1, 0.9))
+    assert (high - low) @ way > 0.06

@@ -106,7 +106,7 @@ def test_bad_model_files_are_refused(tmp_path):
     with pytest.raises(LmaikError, match="newer LMA-IK"):
         load_model(rewritten(tmp_path, {"format": 99}))
     with pytest.raises(LmaikError, match="damaged"):
-        load_model(rewritten(tmp_path, shipped_header(), lambda own: own | {"flourishes": own["flourishes"] / 0}))
+        load_model(rewritten(tmp_path, shipped_header(), lambda own: own | {"fidgets": own["fidgets"] / 0}))
     whole, nested = shipped_model_path().read_bytes(), (10**5).to_bytes(8, "little") + b"[" * 10**5
     for contents in (b"", whole[:5000], whole[:-2], whole + b"..", whole.replace(b"F16", b"I16", 1), nested):
         (tmp_path / "cut.safetensors").write_bytes(contents)
@@ -117,3 +117,12 @@ def test_bad_model_files_are_refused(tmp_path):
         load_model(tmp_path / "pickle.safetensors")
     with pytest.raises(LmaikError, match="cannot read"):
         load_model(tmp_path / "absent.safetensors")
+
+
+def test_a_model_of_the_third_release_keeps_its_own_style():
+    stored, model = load_file(FIXTURES / "third_release" / "model.safetensors"), released_model("third_release", None)
+    hidden, postures, swings = (torch.randn(5, *shape) for shape in ((128,), (118,), (20, 3)))
+    change = model.synthesizer.restyle(hidden, postures, swings, torch.zeros(5, 12), torch.eye(6)[:5])
+    assert torch.allclose(change, stored["flourishes"][:5].float())
+    assert torch.equal(model.weights["synthesizer.style.out.weight"], stored["stylist.out.weight"].float())
+    assert not model.weights["synthesizer.style.recall.weight"].any()

@@ -100,7 +100,7 @@ def test_fine_tuning_starts_from_the_given_model_and_leaves_it_alone(capture, tm
     training.train([capture], tmp_path / "m.safetensors", steps=2, init=shipped_model_path(), device="cpu")
     tuned = load_model(tmp_path / "m.safetensors").weights
     assert 0 < (tuned[OUT] - before[OUT]).abs().max() < 0.01
-    assert torch.equal(tuned["stylist.out.weight"], before["stylist.out.weight"])
+    assert torch.equal(tuned["synthesizer.style.out.weight"], before["synthesizer.style.out.weight"])
     assert torch.equal(load_model().weights[OUT], before[OUT])
 
 
