@@ -71,7 +71,9 @@ def select_only(context: Context, obj: Object) -> None:
 
 def link_beside(scene: Scene, rig: Object, empty: Object) -> None:
     """In the character's own collection, so that it is linked, appended and hidden along with it."""
-    homes = [home for home in rig.users_collection if not (home.library or home.override_library)]
+    homes = [
+        home for home in rig.users_collection if not (home.library or home.override_library or home.is_embedded_data)
+    ]
     next(iter(homes), scene.collection).objects.link(empty)
 
 

@@ -33,7 +33,7 @@ from ..takes.takes import choose_take
 from ..takes.upkeep import tidy
 from ..takes.visits import store_settings
 from .dragging import end_drag, follow_settings
-from .riding import note_edit, ride
+from .riding import note_edit
 
 _RUN = uuid4().hex  # a session_uid means nothing in another run of Blender
 
@@ -66,25 +66,31 @@ def scene_of(rig: Object, context: Context) -> Scene | None:
 
 def on_change(settings: Any, context: Context) -> None:
     """The update callback of every setting that a bake reads."""
-    rig, is_suspended = settings.id_data, session.is_during("suspended")
-    scene = None if is_suspended else scene_of(rig, context)
-    with suspended():
-        if scene and is_live(rig) and not problem(rig) and follow_settings(scene, rig):
-            return
-        if active_take(rig):
-            store_settings(rig)
-        if scene:
-            tidy(rig, scene)
-            if is_live(rig) and (now := read_scene(rig, scene)) != Record(settings.action).reading:
-                _rebake(scene, rig, now)
-            else:
-                set_problem(rig)
+    if not session.is_during("suspended"):
+        answer_edit(settings, context)
+    elif active_take(settings.id_data):
+        store_settings(settings.id_data)
+
+
+@suspended()
+def answer_edit(settings: Any, context: Context) -> None:
+    rig, scene = settings.id_data, scene_of(settings.id_data, context)
+    if scene and is_live(rig) and not problem(rig) and follow_settings(scene, rig):
+        return
+    if active_take(rig):
+        store_settings(rig)
+    if scene:
+        tidy(rig, scene)
+        if is_live(rig) and (now := read_scene(rig, scene)) != Record(settings.action).reading:
+            _rebake(scene, rig, now)
+        else:
+            set_problem(rig)
 
 
 def baking_by_hand(scene: Scene, rig: Object, revise: Revise | None = None) -> Work[list[str]]:
-    with suspended():
-        warnings = yield from baking(scene, rig, revise=revise)
-        _note_baked(scene, rig)
+    """Live must be suspended."""
+    warnings = yield from baking(scene, rig, revise=revise)
+    _note_baked(scene, rig)
     return warnings
 
 
@@ -96,13 +102,11 @@ def changing_take(context: Context, rig: Object) -> Iterator[None]:
         end_drag(rig)
         tidy(rig, scene)
         yield
-        context.view_layer.update()
         tidy(rig, scene)
         now = read_scene(rig, scene)
         _note_seen(scene, rig, now, is_found=not now.has_other_rig(Record(settings_of(rig).action).reading))
         set_problem(rig)
         _answer(scene, rig, now)
-        ride(rig, scene, new_frame=False, is_current=not problem(rig))
 
 
 def show_take(context: Context, rig: Object, index: int) -> None:

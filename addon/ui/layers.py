@@ -20,7 +20,6 @@ from ..blender.frames import frame_rate
 from ..blender.groups import put
 from ..blender.objects import require_editable
 from ..blender.work import Work, finish, progress_on_pointer
-from ..live.watch import suspended
 from ..rigs.character import character_of
 from ..rigs.keying import layout_of
 from ..rigs.local_pose import Layout
@@ -51,7 +50,7 @@ def _make(operator: RigOperator, context: Context, rig: Object, start: Work[None
 
 
 def _restyle_one(operator: RigOperator, context: Context, clip: Action | Path) -> Work[None]:
-    with suspended(), adding_takes(context, rig := require_rig(context)):
+    with adding_takes(context, rig := require_rig(context)):
         yield from _make(operator, context, rig, start_over(context, rig, clip, _NO_MOOD))
 
 
@@ -60,7 +59,7 @@ def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Actio
     settings, faults = settings_of(rig := require_rig(context)), []
     style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
     mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else _NO_MOOD
-    with suspended(), adding_takes(context, rig), progress_on_pointer() as show:
+    with adding_takes(context, rig), progress_on_pointer() as show:
         for done, clip in enumerate(clips, 1):
             try:
                 with closing(_make(operator, context, rig, start_over(context, rig, clip, mood, **style))) as work:
@@ -142,7 +141,7 @@ class LMAIK_OT_join(LongOperator):
         first, second = playing_clip(rig), settings_of(rig).clip
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
-        with suspended(), adding_takes(context, rig):
+        with adding_takes(context, rig):
             yield from _make(self, context, rig, start_joined(context, rig, first, second))
         keep(second)
         put(settings_of(rig), "clip", None)
@@ -157,12 +156,11 @@ class LMAIK_OT_key_pose(RigOperator):
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
         scene, frame = context.scene, take_frame(rig, context.scene)
-        with suspended():
-            if not is_set_up(rig):
-                set_up(context, rig)
-            layout_of(rig, character_of(rig))  # a rig that cannot be read is refused before anything changes
-            tidy(rig, scene)
-            pose = key_pose(rig, scene)
+        if not is_set_up(rig):
+            set_up(context, rig)
+        layout_of(rig, character_of(rig))  # a rig that cannot be read is refused before anything changes
+        tidy(rig, scene)
+        pose = key_pose(rig, scene)
 
         def take_in(edits: Edits, layout: Layout) -> Layers:
             key_own_curves(rig, layout, pose, frame, edits.present)
@@ -179,8 +177,7 @@ class LMAIK_OT_remove_pose(RigOperator):
 
     def run(self, context: Context) -> None:
         require_editable(rig := require_rig(context))
-        with suspended():
-            remove_pose(rig, frame := take_frame(rig, context.scene))
+        remove_pose(rig, frame := take_frame(rig, context.scene))
         finish(bake_what_is_made(self, context, rig, lambda edits, _: given_back(edits.polish, f"pose {frame}")))
 
 
@@ -192,7 +189,7 @@ class LMAIK_OT_poses_from_action(RigOperator):
 
     def run(self, context: Context) -> None:
         clip = _chosen_clip(rig := require_rig(context))
-        with suspended(), adding_takes(context, rig):
+        with adding_takes(context, rig):
             start_from_poses(context, rig, clip)
         finish(bake_what_is_made(self, context, rig))
 

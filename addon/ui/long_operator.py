@@ -9,6 +9,7 @@ from bpy.types import Context, Event
 
 from ...lmaik_core.errors import LmaikError
 from ..blender.work import Work, finish
+from ..live.watch import suspended
 from .operator_base import RigOperator
 
 _SLICE_SECONDS = 0.2
@@ -61,6 +62,7 @@ class LongOperator(RigOperator):
         for hooks in (handlers.undo_pre, handlers.redo_pre, handlers.save_pre):  # which another window can start
             hooks.append(stop_work)
             _under_way.callback(hooks.remove, stop_work)
+        _under_way.enter_context(suspended())
         self._work = self.work(context)
         _under_way.callback(self._work.close)
 

@@ -12,7 +12,6 @@ from ...lmaik_core.rig.mannequin import mannequin_skeleton
 from ...lmaik_core.rig.skeleton import Skeleton
 from ..blender.new_armature import add_armature
 from ..blender.transforms import to_blender
-from ..live.watch import suspended
 from ..takes.upkeep import set_up
 from .mannequin_mesh import mannequin_parts, surface
 from .operator_base import ReportingOperator
@@ -68,8 +67,7 @@ class LMAIK_OT_add_mannequin(ReportingOperator):
         rig.data.display_type = "STICK"  # stays inside the limbs
         rig.location = context.scene.cursor.location
         _add_skin(rig, skeleton, scale)
-        with suspended():
-            set_up(context, rig)
+        set_up(context, rig)
 
 
 CLASSES = (LMAIK_OT_add_mannequin,)

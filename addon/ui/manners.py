@@ -15,7 +15,7 @@ from ...lmaik_core.manners.manner import Manner
 from ..bake.shots import FROM_CLIP, NO_MANNER
 from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..live.watch import on_change, suspended
+from ..live.watch import answer_edit, on_change, suspended
 from ..rigs.manners import manner_of_action, manner_of_file
 from ..rigs.settings import settings_of
 from ..takes.settings import require_rig
@@ -108,6 +108,7 @@ class LMAIK_OT_read_manner(RigOperator):
         if not settings_of(rig).manner_clip:
             raise LmaikError("Choose the action to take a manner from first")
         _read_clip(settings_of(rig), context)
+        answer_edit(settings_of(rig), context)
 
 
 class LMAIK_OT_manner_from_file(BvhFileOperator):
@@ -122,6 +123,7 @@ class LMAIK_OT_manner_from_file(BvhFileOperator):
         manner = manner_of_file(path)
         put(settings_of(rig), "manner_clip", None)
         _adopt(settings_of(rig), context, manner, path.name)
+        answer_edit(settings_of(rig), context)
 
 
 CLASSES = (LMAIK_OT_read_manner, LMAIK_OT_manner_from_file)

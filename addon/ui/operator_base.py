@@ -7,6 +7,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ...lmaik_core.errors import LmaikError
+from ..live.watch import suspended
 from ..takes.settings import NO_RIG, active_rig
 
 # Blender 4.2 to 4.4 allow relative paths everywhere, and have no option for it.
@@ -14,7 +15,7 @@ RELATIVE_PATH: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >=
 
 
 class ReportingOperator(bpy.types.Operator):
-    """Subclasses write `run`, and raise LmaikError to cancel with a message in the status bar."""
+    """Subclasses write `run`, in which Live is suspended, and raise LmaikError to cancel with a message."""
 
     bl_options = {"REGISTER", "UNDO"}
 
@@ -23,7 +24,8 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:
-            self.run(context)
+            with suspended():
+                self.run(context)
         except LmaikError as error:
             return self.refuse(error)
         return {"FINISHED"}

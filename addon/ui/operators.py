@@ -11,7 +11,7 @@ from ..bake.baking import Revise
 from ..bake.from_keys import key_empties_from_clip, style_of_clip
 from ..blender.objects import select_only
 from ..blender.work import Work, finish
-from ..live.watch import baking_by_hand, on_restore, suspended
+from ..live.watch import answer_edit, baking_by_hand, on_restore
 from ..rigs.settings import settings_of, stored_map
 from ..rigs.skin import fit_shape
 from ..takes.empties import add_empty, map_rig
@@ -42,10 +42,9 @@ def bake_what_is_made(
 
 
 def _restore(context: Context, rig: Object) -> None:
-    with suspended():
-        tidy(rig, context.scene)
-        restore_empties(context, rig, map_rig(context, rig, stored_map(rig)))
-        on_restore(context.scene, rig)
+    tidy(rig, context.scene)
+    restore_empties(context, rig, map_rig(context, rig, stored_map(rig)))
+    on_restore(context.scene, rig)
 
 
 class LMAIK_OT_setup(RigOperator):
@@ -55,8 +54,7 @@ class LMAIK_OT_setup(RigOperator):
     bl_label = "Set Up"
 
     def run(self, context: Context) -> None:
-        with suspended():
-            set_up(context, require_rig(context))
+        set_up(context, require_rig(context))
 
 
 class LMAIK_OT_restore(RigOperator):
@@ -89,9 +87,8 @@ class LMAIK_OT_remap(RigOperator):
     bl_label = "Find Bones Again"
 
     def run(self, context: Context) -> None:
-        with suspended():
-            rig = require_rig(context)
-            fit_shape(context.scene, rig, map_rig(context, rig, {}))
+        rig = require_rig(context)
+        fit_shape(context.scene, rig, map_rig(context, rig, {}))
 
 
 class LMAIK_OT_fit_shape(RigOperator):
@@ -101,9 +98,8 @@ class LMAIK_OT_fit_shape(RigOperator):
     bl_label = "Fit Shape Again"
 
     def run(self, context: Context) -> None:
-        with suspended():
-            rig = require_rig(context)
-            fit_shape(context.scene, rig, map_rig(context, rig, stored_map(rig)))
+        rig = require_rig(context)
+        fit_shape(context.scene, rig, map_rig(context, rig, stored_map(rig)))
 
 
 class LMAIK_OT_select_rig(ReportingOperator):
@@ -135,8 +131,7 @@ class LMAIK_OT_select_target(RigOperator):
         if self.target in lost_targets(rig, context.scene):
             _restore(context, rig)
         elif self.target not in empties_of(rig, context.scene):
-            with suspended():
-                add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
+            add_empty(context.scene, rig, map_rig(context, rig, stored_map(rig)), self.target)
         context.view_layer.update()
         select_only(context, getattr(settings_of(rig), self.target))
 
@@ -166,8 +161,7 @@ class LMAIK_OT_keys_from_action(LongOperator):
 
     def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
-        with suspended():
-            yield from key_empties_from_clip(context, rig)
+        yield from key_empties_from_clip(context, rig)
         finish(bake_what_is_made(self, context, rig))
 
 
@@ -179,9 +173,9 @@ class LMAIK_OT_match_style(LongOperator):
 
     def work(self, context: Context) -> Work[None]:
         rig = require_rig(context)
-        with suspended():
-            style = yield from style_of_clip(context, rig)
+        style = yield from style_of_clip(context, rig)
         apply_style(settings_of(rig), style, context)
+        answer_edit(settings_of(rig), context)
 
 
 CLASSES = (

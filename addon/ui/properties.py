@@ -19,6 +19,7 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
+from bpy.types import Action, Object, PropertyGroup
 
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import RELAXED_GRIP, ROTATED, TARGETS
@@ -34,23 +35,6 @@ from .operator_base import RELATIVE_PATH
 from .presets import PRESET_ITEMS, on_preset_change, on_slider_change
 from .takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
-_STORED: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
-_HIDDEN: dict[str, Any] = {**_STORED, "options": {"HIDDEN"}}
-_LIST: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}, "options": set()}
-_BAKED: dict[str, Any] = {**_STORED, "update": when_edited(on_change)}
-
-
-def _keeping(name: str, then: Callback | None = None) -> Callback:
-    """The update of a setting that points at an action."""
-
-    def update(settings: Any, context: bpy.types.Context) -> None:
-        keep(getattr(settings, name))
-        if then:
-            then(settings, context)
-
-    return when_edited(update)
-
-
 _PATH_MODES = [
     ("GENERATED", "Generated", "A performed path through the keys. Equal keys hold still", 0),
     ("LOOSE", "Loose", "A performed path through the keys. Equal keys are a moving hold", 1),
@@ -58,261 +42,198 @@ _PATH_MODES = [
 ]
 
 
-def _slider(name: str, description: str, default: float, update: Callback = on_change) -> Any:
-    """A keyable setting from 0 to 1, which `bake.shots` reads."""
-    return FloatProperty(
-        name=name,
-        description=description,
-        default=default,
-        min=0,
-        max=1,
-        subtype="FACTOR",
-        precision=2,
-        override={"LIBRARY_OVERRIDABLE"},
-        update=when_edited(update),
-    )
+def _setting(kind: Any, name: str, about: str, update: Callback | None = on_change, **more: Any) -> Any:
+    """One that is saved, also in a library override, and cannot be keyed."""
+    more = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}, **more}
+    return kind(name=name, description=about, **more, **({"update": when_edited(update)} if update else {}))
 
 
-_style_slider = partial(_slider, update=on_slider_change)
+def _action(setting: str, name: str, about: str, then: Callback | None = on_change) -> Any:
+    def update(settings: Any, context: bpy.types.Context) -> None:
+        keep(getattr(settings, setting))
+        if then:
+            then(settings, context)
+
+    return _setting(PointerProperty, name, about, update, type=Action)
 
 
-class Bones(bpy.types.PropertyGroup):
+_hidden = partial(_setting, name="", update=None, options={"HIDDEN"})
+_text, _flag, _pointer = (partial(_hidden, kind) for kind in (StringProperty, BoolProperty, PointerProperty))
+_list = partial(_hidden, CollectionProperty, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"})
+_switch, _whole, _choice = (partial(_setting, kind) for kind in (BoolProperty, IntProperty, EnumProperty))
+_factor = partial(_setting, FloatProperty, min=0, max=1, subtype="FACTOR", precision=2)
+_slider = partial(_factor, options={"ANIMATABLE"})  # which `bake.shots` reads on every frame if it is keyed
+_style = partial(_slider, update=on_slider_change, default=0.5)
+_ABOUT_MANNER = "A way of standing and walking, on top of which the sliders act"
+
+
+class Bones(PropertyGroup):
     """The name of the bone that plays each role."""
 
     __annotations__ = {
-        role: StringProperty(name=label(role), description="The bone that starts at this part's joint", **_BAKED)
-        for role in ROLES
+        role: _setting(StringProperty, label(role), "The bone that starts at this part's joint") for role in ROLES
     }
 
 
 class TakeSettings:
-    vertical: _style_slider("Vertical", "From sinking and bent to rising and upright. 0.5 is natural for the keys", 0.5)
-    horizontal: _style_slider("Horizontal", "From enclosing to spreading out. 0.5 is natural for the keys", 0.5)
-    pace: _style_slider("Pace", "From sustained and even to sudden, with swing. 0.5 is natural for the keys", 0.5)
-    regularity: _style_slider("Regularity", "From typical to unusual movement", 0.0)
-    left_grip: _slider("Left Grip", "From a flat hand to a fist. 0.25 is relaxed", RELAXED_GRIP)
-    right_grip: _slider("Right Grip", "From a flat hand to a fist. 0.25 is relaxed", RELAXED_GRIP)
-    preset: EnumProperty(
-        name="Preset",
-        description="A personality or emotion that sets the four sliders, and for an emotion a manner",
+    vertical: _style("Vertical", "From sinking and bent to rising and upright. 0.5 is natural for the keys")
+    horizontal: _style("Horizontal", "From enclosing to spreading out. 0.5 is natural for the keys")
+    pace: _style("Pace", "From sustained and even to sudden, with swing. 0.5 is natural for the keys")
+    regularity: _style("Regularity", "From typical to unusual movement", default=0.0)
+    left_grip: _slider("Left Grip", "From a flat hand to a fist. 0.25 is relaxed", default=RELAXED_GRIP)
+    right_grip: _slider("Right Grip", "From a flat hand to a fist. 0.25 is relaxed", default=RELAXED_GRIP)
+    preset: _choice(
+        "Preset",
+        "A personality or emotion that sets the four sliders, and for an emotion a manner",
+        on_preset_change,
         items=PRESET_ITEMS,
-        update=when_edited(on_preset_change),
-        **_STORED,
     )
-    strength: FloatProperty(
-        name="Strength",
-        description="How far the preset moves the sliders",
-        default=1,
-        min=0,
-        max=1,
-        subtype="FACTOR",
-        precision=2,
-        update=when_edited(on_preset_change),
-        **_STORED,
+    strength: _factor("Strength", "How far the preset moves the sliders", on_preset_change, default=1)
+    manner: _choice("Manner", _ABOUT_MANNER, manners.on_manner_change, items=manners.MANNER_ITEMS)
+    manner_strength: _slider("Strength", "From no manner at 0 to all of it at 1", default=1)
+    manner_clip: _action(
+        "manner_clip",
+        "Clip",
+        "An action, of this rig or another, to move like. The take keeps the manner if it is deleted",
+        manners.on_manner_clip,
     )
-    manner: EnumProperty(
-        name="Manner",
-        description="A way of standing and walking, on top of which the sliders act",
-        items=manners.MANNER_ITEMS,
-        update=when_edited(manners.on_manner_change),
-        **_STORED,
-    )
-    manner_strength: _slider("Strength", "From no manner at 0 to all of it at 1", 1)
-    manner_clip: PointerProperty(
-        type=bpy.types.Action,
-        name="Clip",
-        description="An action, of this rig or another, to move like. The take keeps the manner if it is deleted",
-        update=_keeping("manner_clip", manners.on_manner_clip),
-        **_STORED,
-    )
-    manner_data: StringProperty(description="The manner that was taken from a clip, as JSON", **_HIDDEN)
-    manner_source: StringProperty(description="The name of that clip", **_HIDDEN)
-    manner_fault: StringProperty(description="Why the chosen clip cannot serve", **_HIDDEN)
-    manner_is_presets: BoolProperty(description="The manner came with a preset, and goes with it", **_HIDDEN)
-
-    frame_start: IntProperty(
-        name="Start",
-        description="The first frame to bake. It follows the keys until you set it",
+    manner_data: _text(about="The manner that was taken from a clip, as JSON")
+    manner_source: _text(about="The name of that clip")
+    manner_fault: _text(about="Why the chosen clip cannot serve")
+    manner_is_presets: _flag(about="The manner came with a preset, and goes with it")
+    frame_start: _whole(
+        "Start",
+        "The first frame to bake. It follows the keys until you set it",
+        partial(on_range_set, "start_follows"),
         default=FIRST,
-        update=when_edited(partial(on_range_set, "start_follows")),
-        **_STORED,
     )
-    frame_end: IntProperty(
-        name="End",
-        description="The last frame to bake. It follows the keys until you set it",
+    frame_end: _whole(
+        "End",
+        "The last frame to bake. It follows the keys until you set it",
+        partial(on_range_set, "end_follows"),
         default=LAST,
-        update=when_edited(partial(on_range_set, "end_follows")),
-        **_STORED,
     )
-    start_follows: BoolProperty(name="Follow Keys", description="Start at the first key", default=True, **_BAKED)
-    end_follows: BoolProperty(name="Follow Keys", description="End at the last key", default=True, **_BAKED)
-    seed: IntProperty(
-        name="Seed", description="0 is the plainest take, and other seeds are variations", min=0, **_BAKED
-    )
-    loop: BoolProperty(name="Loop", description="Bake a cycle, whose last frame repeats its first pose", **_BAKED)
-    last_clip: PointerProperty(type=bpy.types.Action, description="What Keys From Action read", **_HIDDEN)
-    base: PointerProperty(
-        type=bpy.types.Action,
-        name="Base",
-        description="The clip that this take restyles. It is never changed",
-        update=_keeping("base", on_change),
-        **_STORED,
-    )
-    base_pose: StringProperty(description="The pose of the bones that the base has no curves for, as JSON", **_HIDDEN)
-    use_fill: BoolProperty(
-        name="Fill", description="Make a range of the base anew, and change nothing outside it", **_BAKED
-    )
-    fill_start: IntProperty(name="Fill Start", description="The first frame to make anew", default=10, **_BAKED)
-    fill_end: IntProperty(name="Fill End", description="The last frame to make anew", default=20, **_BAKED)
-    poses: PointerProperty(
-        type=bpy.types.Action,
-        name="Poses",
-        description="The action that holds this take's pose keys",
-        update=_keeping("poses", on_change),
-        **_STORED,
-    )
-    use_polish: BoolProperty(
-        name="Polish", description="Carry your edits to the baked curves over each bake", default=True, **_BAKED
-    )
-    use_floor: BoolProperty(
-        name="Floor", description="Set the floor's height. Otherwise the lowest foot key is standing", **_BAKED
-    )
-    floor: FloatProperty(name="Floor", description="The height of the floor in the world", subtype="DISTANCE", **_BAKED)
-    ground: PointerProperty(
-        type=bpy.types.Collection, name="Ground", description="Meshes to stand on. It wins over Floor", **_BAKED
-    )
-    route: PointerProperty(
-        type=bpy.types.Object,
-        name="Route",
-        description="A curve to travel along, from the first frame to the last",
+    start_follows: _switch("Follow Keys", "Start at the first key", default=True)
+    end_follows: _switch("Follow Keys", "End at the last key", default=True)
+    seed: _whole("Seed", "0 is the plainest take, and other seeds are variations", min=0)
+    loop: _switch("Loop", "Bake a cycle, whose last frame repeats its first pose")
+    last_clip: _pointer(type=Action, about="What Keys From Action read")
+    base: _action("base", "Base", "The clip that this take restyles. It is never changed")
+    base_pose: _text(about="The pose of the bones that the base has no curves for, as JSON")
+    use_fill: _switch("Fill", "Make a range of the base anew, and change nothing outside it")
+    fill_start: _whole("Fill Start", "The first frame to make anew", default=10)
+    fill_end: _whole("Fill End", "The last frame to make anew", default=20)
+    poses: _action("poses", "Poses", "The action that holds this take's pose keys")
+    use_polish: _switch("Polish", "Carry your edits to the baked curves over each bake", default=True)
+    use_floor: _switch("Floor", "Set the floor's height. Otherwise the lowest foot key is standing")
+    floor: _setting(FloatProperty, "Floor", "The height of the floor in the world", subtype="DISTANCE")
+    ground: _setting(PointerProperty, "Ground", "Meshes to stand on. It wins over Floor", type=bpy.types.Collection)
+    route: _setting(
+        PointerProperty,
+        "Route",
+        "A curve to travel along, from the first frame to the last",
+        type=Object,
         poll=lambda _, obj: obj.type == "CURVE",
-        **_BAKED,
     )
-    use_reduce: BoolProperty(
-        name="Reduce Keys", description="Write few keys on Bezier curves, for editing by hand", **_BAKED
-    )
-    tolerance: FloatProperty(
-        name="Tolerance (mm)",
-        description="How far key reduction may move a joint, in millimetres",
+    use_reduce: _switch("Reduce Keys", "Write few keys on Bezier curves, for editing by hand")
+    tolerance: _setting(
+        FloatProperty,
+        "Tolerance (mm)",
+        "How far key reduction may move a joint, in millimetres",
         default=10,
         min=0.1,
         soft_max=50,
         step=100,
         precision=1,
-        **_BAKED,
     )
-    model_path: StringProperty(
-        name="Model",
-        description="A model file from 'lmaik train'. Leave it empty for the one that comes with LMA-IK",
+    model_path: _setting(
+        StringProperty,
+        "Model",
+        "A model file from 'lmaik train'. Leave it empty for the one that comes with LMA-IK",
         subtype="FILE_PATH",
-        **{**_BAKED, "options": RELATIVE_PATH},
+        options=RELATIVE_PATH,
     )
 
 
-def _is_not_the_rig(settings: Any, obj: bpy.types.Object) -> bool:
-    return obj != settings.id_data
-
-
+_empty = partial(_setting, PointerProperty, type=Object, poll=lambda settings, obj: obj != settings.id_data)
 for _target in TARGETS:
-    TakeSettings.__annotations__[_target] = PointerProperty(
-        type=bpy.types.Object,
-        name=label(_target),
-        description="The empty whose location keys this follows",
-        poll=_is_not_the_rig,
-        update=when_edited(partial(on_empty_chosen, _target)),
-        **_STORED,
-    )
-    TakeSettings.__annotations__[f"{_target}_influence"] = _slider(
-        "Influence", "0 frees the target and 1 obeys it. Key it to let go and take hold", 1
-    )
+    TakeSettings.__annotations__ |= {
+        _target: _empty(
+            label(_target), "The empty whose location keys this follows", partial(on_empty_chosen, _target)
+        ),
+        f"{_target}_influence": _slider(
+            "Influence", "0 frees the target and 1 obeys it. Key it to let go and take hold", default=1
+        ),
+    }
 for _target in ROTATED:
-    TakeSettings.__annotations__[f"{_target}_path"] = EnumProperty(
-        name="Path", description="How it moves between its keys", items=_PATH_MODES, **_BAKED
-    )
-    TakeSettings.__annotations__[f"{_target}_use_rotation"] = BoolProperty(
-        name="Use Rotation", description="Turn it from its rest pose as the empty is turned", **_BAKED
-    )
+    TakeSettings.__annotations__ |= {
+        f"{_target}_path": _choice("Path", "How it moves between its keys", items=_PATH_MODES),
+        f"{_target}_use_rotation": _switch("Use Rotation", "Turn it from its rest pose as the empty is turned"),
+    }
 
 
-class StoredSettings(TakeSettings, bpy.types.PropertyGroup):
+class StoredSettings(TakeSettings, PropertyGroup):
     """Those of a take that is put away."""
 
 
-class Part(bpy.types.PropertyGroup):
+class Part(PropertyGroup):
     """An empty, the armature or a mesh's shape keys as a take has them, for `takes.parts`."""
 
-    action: PointerProperty(type=bpy.types.Action, **_HIDDEN)
-    parent: PointerProperty(type=bpy.types.Object, **_HIDDEN)
-    is_carried: BoolProperty(description="Its parent is the rig", **_HIDDEN)
-    state: StringProperty(**_HIDDEN)
-    is_baked: BoolProperty(description="The take's last bake read this empty", **_HIDDEN)
-    tag: StringProperty(description="Which shape keys these are", **_HIDDEN)
-    held: StringProperty(description="What its channels are when nothing animates them, as JSON", **_HIDDEN)
-    animated: StringProperty(description="The character's channels that this take animates, as JSON", **_HIDDEN)
+    action: _pointer(type=Action, about="What plays on it")
+    state: _text(about="What else plays on it, and an empty's place, as JSON")
+    parent: _pointer(type=Object, about="An empty's parent, if that is not the rig")
+    is_carried: _flag(about="An empty's parent is the rig")
+    is_baked: _flag(about="The take's last bake read this empty")
+    tag: _text(about="Which shape keys these are")
+    held: _text(about="What its channels are when nothing animates them, as JSON")
+    animated: _text(about="The character's channels that this take animates, as JSON")
 
 
-class Targets(bpy.types.PropertyGroup):
-    __annotations__ = {target: PointerProperty(type=Part, **_HIDDEN) for target in TARGETS}
+class Targets(PropertyGroup):
+    __annotations__ = {target: _pointer(type=Part, about="Its empty") for target in TARGETS}
 
 
-class Take(bpy.types.PropertyGroup):
-    name: StringProperty(name="Name", update=when_edited(on_take_renamed), **_STORED)
-    action: PointerProperty(type=bpy.types.Action, name="Action", description="What Bake wrote", **_STORED)
-    is_in_strip: BoolProperty(description="An NLA strip plays the action, and the rig a layer or none", **_HIDDEN)
-    armature: PointerProperty(type=Part, description="Its action is the draft before any bake, or a layer", **_HIDDEN)
-    shapes: CollectionProperty(type=Part, **_LIST)
-    # Only release 0.3.0 wrote these three.
-    draft: PointerProperty(type=bpy.types.Action, **_HIDDEN)
-    draft_blend: StringProperty(default="REPLACE", **_HIDDEN)
-    draft_influence: FloatProperty(default=1, **_HIDDEN)
-    stored: PointerProperty(type=StoredSettings, **_HIDDEN)
-    targets: PointerProperty(type=Targets, **_HIDDEN)
+class Take(PropertyGroup):
+    name: _setting(StringProperty, "Name", "Also that of its action", on_take_renamed)
+    action: _setting(PointerProperty, "Action", "What Bake wrote", None, type=Action)
+    is_in_strip: _flag(about="An NLA strip plays the action, and the rig a layer or none")
+    armature: _pointer(type=Part, about="Its action is the draft before any bake, or a layer")
+    shapes: _list(type=Part, about="The shape keys of the character's meshes")
+    stored: _pointer(type=StoredSettings, about="Its settings")
+    targets: _pointer(type=Targets, about="Its empties")
+    draft: _pointer(type=Action, about="In 0.3.0: the draft or the layer")
+    draft_blend: _text(about="In 0.3.0: that layer's blending", default="REPLACE")
+    draft_influence: _hidden(FloatProperty, about="In 0.3.0: that layer's influence", default=1)
 
 
-class Settings(TakeSettings, bpy.types.PropertyGroup):
+class Settings(TakeSettings, PropertyGroup):
     """The active take's settings, and those of the character."""
 
-    takes: CollectionProperty(type=Take, name="Takes", **_LIST)
-    take_index: IntProperty(
-        name="Take", description="The take to play and edit", min=0, update=when_edited(on_take_index), **_STORED
-    )
-    loaded_take: IntProperty(description="The take whose settings these are", **_HIDDEN)
-    action: PointerProperty(type=bpy.types.Action, name="Take", description="The action that Bake writes", **_STORED)
-    manner_picture: EnumProperty(
-        name="Manner",
-        description="A way of standing and walking, on top of which the sliders act",
+    takes: _list(type=Take, name="Takes", about="The character's takes", options=set())
+    take_index: _whole("Take", "The take to play and edit", on_take_index, min=0)
+    loaded_take: _hidden(IntProperty, about="The take whose settings these are")
+    action: _setting(PointerProperty, "Take", "The action that Bake writes", None, type=Action)
+    manner_picture: _choice(
+        "Manner",
+        _ABOUT_MANNER,
+        None,
         items=manners.pictured_items,
         get=manners.pictured_number,
         set=manners.choose_pictured,
-        **{**_STORED, "options": {"SKIP_SAVE"}},
+        options={"SKIP_SAVE"},
     )
-    live: BoolProperty(
-        name="Live", description="After the first bake, bake again on every edit", default=True, **_BAKED
-    )
-    show_paths: BoolProperty(
-        name="Show Paths",
-        description="Draw the solved paths, the contacts and keys out of reach",
-        default=True,
-        **_STORED,
-    )
-    clip: PointerProperty(
-        type=bpy.types.Action,
-        name="Clip",
-        description="The action to read. Leave it empty for the one that the rig is playing",
-        update=_keeping("clip"),
-        **_STORED,
-    )
-    bones: PointerProperty(type=Bones, **_STORED)
-    volumes: StringProperty(description="Capsules fitted to the character's meshes, as JSON", **_HIDDEN)
-    last_seen: StringProperty(description="The armature's bones and place, to notice edits to them", **_HIDDEN)
-    last_rest: StringProperty(description="Its bones' matrices at that time", **_HIDDEN)
-    watched: StringProperty(description="What Live has seen of the rig in this run of Blender", **_HIDDEN)
-    shows_drag: BoolProperty(description="The pose is a drag's, and not the curves'", **_HIDDEN)
-    identity: StringProperty(description="Two rigs that have the same are a character and its duplicate", **_HIDDEN)
-    waits_to_hang: BoolProperty(description="On an empty: its rig was animated when it was added", **_HIDDEN)
-    put_at: FloatVectorProperty(
-        description="On an empty: where the add-on last put it", size=7, default=[1e30] * 7, **_HIDDEN
-    )
+    live: _switch("Live", "After the first bake, bake again on every edit", default=True)
+    show_paths: _switch("Show Paths", "Draw the solved paths, the contacts and keys out of reach", None, default=True)
+    clip: _action("clip", "Clip", "The action to read. Leave it empty for the one that the rig is playing", None)
+    bones: _setting(PointerProperty, "Bones", "The bone of each role", None, type=Bones)
+    volumes: _text(about="Capsules fitted to the character's meshes, as JSON")
+    last_seen: _text(about="The armature's bones and place, to notice edits to them")
+    last_rest: _text(about="Its bones' matrices at that time")
+    watched: _text(about="What Live has seen of the rig in this run of Blender")
+    shows_drag: _flag(about="The pose is a drag's, and not the curves'")
+    identity: _text(about="Two rigs that have the same are a character and its duplicate")
+    waits_to_hang: _flag(about="On an empty: its rig was animated when it was added")
+    put_at: _hidden(FloatVectorProperty, about="On an empty: where the add-on last put it", size=7, default=[1e30] * 7)
 
     def of_active_rig(self) -> Any:
         """For preset files, which can only start from the active object, and that may be an empty."""

@@ -9,7 +9,7 @@ from bpy.types import Context, Event
 from ..bake.baking import bake
 from ..bake.footsteps import check_feet, key_footsteps
 from ..blender.work import finish
-from ..live.watch import changing_take, suspended
+from ..live.watch import changing_take
 from ..takes.cycles import USUAL_SPEEDS, start_cycle
 from ..takes.settings import require_rig
 from .operators import bake_what_is_made
@@ -57,10 +57,9 @@ class LMAIK_OT_key_footsteps(TakeOperator):
 
     def run(self, context: Context) -> None:
         check_feet(context.scene, rig := require_rig(context))
-        with suspended():
-            warnings = bake(context.scene, rig)  # the take may be older than its keys
-            count = key_footsteps(context.scene, rig)
-            context.view_layer.update()
+        warnings = bake(context.scene, rig)  # the take may be older than its keys
+        count = key_footsteps(context.scene, rig)
+        context.view_layer.update()
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"{count} keys added", *warnings]))
         finish(bake_what_is_made(self, context, rig))
 

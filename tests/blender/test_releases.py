@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from scenes import activate, contents, degrees, matrices, module, reopen, turns
+from scenes import activate, contents, degrees, key, matrices, module, play_action, push_down, reopen, turns, update
 
 FRAMES = [1, 8, 15, 20, 28]
 TAKES = ["Polished", "Posed", "Posed Copy", "Filled", "Uphill", "Walk", "Layered"]
@@ -67,3 +67,23 @@ def test_its_polish_grips_and_poses_still_work(hero):
     assert hero.pose.bones["LeftHandIndex1"].matrix_basis.to_quaternion().rotation_difference(bent).angle > 0.5
     choose(hero, "Posed Copy")
     assert module("addon.takes.pose_keys").pose_frames(hero) == [15]
+
+
+def test_keys_that_held_an_nla_clip_still_give_way_to_a_muted_track(walking):
+    """The fixture has none, so they are made here as release 0.3.0 made them."""
+    before, take, actions = matrices(walking, frames=FRAMES), walking.lmaik.action, module("addon.blender.actions")
+    with module("addon.live.watch").suspended():
+        play_action(walking, None)
+        key(walking, "location", {20: (1, 0, 0), 1: (0, 0, 0)})
+        push_down(walking)
+        play_action(walking, take)
+        for index in range(3):
+            actions.new_curve(actions.curve_bag(walking), ("location", index), "Held Still").keyframe_points.insert(
+                1, 0
+            )
+        walking.lmaik.takes[0].armature.state = ""
+    update()
+    walking.location.x += 2
+    assert abs(matrices(walking, frames=FRAMES) - before)[..., :3, 3] == pytest.approx(
+        np.full((*before.shape[:2], 3), (2, 0, 0)), abs=1e-5
+    )
