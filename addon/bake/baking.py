@@ -9,6 +9,8 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
+from ...lmaik_core.edit.clips import rows_of
+from ...lmaik_core.edit.footfalls import Footfall, footfalls
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import check_length
 from ...lmaik_core.maths.rotations import Array
@@ -37,15 +39,16 @@ from ..rigs.skin import fit_shape
 from ..takes.empties import hang_waiting
 from ..takes.inputs import describe_missing, note_inputs
 from ..takes.layers import is_playing_take, lifted
-from ..takes.ranges import follow_frame_rate, follow_keys
+from ..takes.ranges import follow_frame_rate, follow_keys, whole_range
 from ..takes.reading import read_scene
 from ..takes.record import Polish, Record, Trace
 from ..takes.settings import empties_of, is_set_up
 from ..takes.targets import carries_its_keys
 from ..takes.upkeep import tidy
 from .base import base_curves, changed_series
-from .clips import read_base, read_pose_keys
+from .clips import read_base, read_join, read_pose_keys
 from .extras import bent_to_poses, extra_poses, grip_notes, posed_curves, rotation_paths_of, share_hands
+from .footfalls import mark_footfalls
 from .misses import describe_misses, find_misses
 from .notes import idle_settings, pose_notes
 from .polish import Edits, Layers, polished, read_edits, seam_notes, switched
@@ -116,6 +119,7 @@ class _Result(NamedTuple):
     shot: Shot
     trace: Trace
     is_loop: bool
+    footfalls: list[Footfall]
     posed: Iterable[Channel]  # the extras that have a key on each pose
     notes: list[str]
 
@@ -165,7 +169,11 @@ class _Job:
 
         timeline, shot = yield from self._read_shot()
         base = yield from read_base(rig, self.character, timeline, digest(curves.values()), live=self.live)
-        shot = replace(shot, base=base, fill=(settings.fill_start, settings.fill_end) if settings.use_fill else None)
+        own = base
+        if shot.route is not None:  # it repeats the clip itself
+            first, last = np.clip(whole_range(rig, settings.base) - frames[0], 0, len(frames) - 1).tolist()
+            own = rows_of(base, slice(first, last + 1))
+        shot = replace(shot, base=own, fill=(settings.fill_start, settings.fill_end) if settings.use_fill else None)
         motion = solve_take(rig, self.character.body, shot, live=self.live)
 
         clip, pose = (keyed_pose(rig, self.character, one, timeline) for one in (base, motion))
@@ -186,7 +194,9 @@ class _Job:
         rig, timeline = self.rig, take_timeline(self.scene, self.rig, self._frames)
         self.character = self.character.placed(rig, timeline.world(rig)[0], stored_map(rig))  # as on the first frame
         poses = yield from read_pose_keys(rig, self.character, timeline, live=self.live)
-        return timeline, replace(read_shot(rig, timeline), poses=poses)
+        starts_on = yield from read_join(rig, self.character, timeline, "starts_on", live=self.live)
+        ends_on = yield from read_join(rig, self.character, timeline, "ends_on", live=self.live)
+        return timeline, replace(read_shot(rig, timeline), poses=poses, starts_on=starts_on, ends_on=ends_on)
 
     def _their_paths(self) -> set[str]:
         return {channel[0] for channel in by_channel(curve_bag(self.rig).fcurves) if channel not in self.writer.ours}
@@ -228,7 +238,8 @@ class _Job:
         is_loop = shot.loop or (shot.base is not None and settings_of(rig).base.use_cyclic)
         notes += ["Locked curves stay as they are; unlock them to have them baked"] * bool(writer.locked)
         notes += seam_notes(self.polish, shot.frame_start, shot.frame_end) if is_loop else []
-        return _Result(shot, trace, is_loop, posed, notes + pose_notes(rig) + describe_groundless(motion))
+        falls = footfalls(self.character.body, motion, is_loop)
+        return _Result(shot, trace, is_loop, falls, posed, notes + pose_notes(rig) + describe_groundless(motion))
 
 
 def _write_record(rig: Object, job: _Job, result: _Result, polish: Layers) -> None:
@@ -244,6 +255,7 @@ def _write_record(rig: Object, job: _Job, result: _Result, polish: Layers) -> No
     record.write_curves(job.writer.ours | job.writer.locked)
     record.write_polish(polish)
     record.write_trace(result.trace)
+    mark_footfalls(take, result.footfalls)
     posed = sorted({offsets.kind_of(path) for path, _ in result.posed})
     record.update(posed=posed, over_base=result.shot.base is not None, is_loop=result.is_loop)
     show_changes(take)

@@ -8,11 +8,13 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...lmaik_core.edit.clips import rows_of
+from ...lmaik_core.edit.joins import LEAD_SECONDS
+from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
 from ..blender.bones import mode_numbers, rest_checksum
-from ..blender.frames import frame_rate
+from ..blender.frames import frame_range, frame_rate
 from ..blender.playback import playing
 from ..blender.session import session
 from ..blender.transforms import Timeline
@@ -22,6 +24,9 @@ from ..rigs.poses import playing_alone, pose_reader, posed_motion
 from ..rigs.settings import settings_of
 from ..takes.pose_keys import pose_times, poses_by_frame
 from ..takes.reading import action_checksum
+from ..takes.record import Record
+from ..takes.settings import active_take
+from ..takes.targets import label
 
 
 def read_base(rig: Object, character: Character, timeline: Timeline, checksum: str, *, live: bool) -> Work[Motion]:
@@ -48,18 +53,34 @@ def read_pose_keys(rig: Object, character: Character, timeline: Timeline, *, liv
     if not (times := poses_by_frame(pose_times(rig, action))):
         return ()
 
-    def work() -> Work[list[Array]]:
-        with playing_alone(rig, action):
-            for bone in rig.pose.bones:  # what the poses leave out is at rest, and not as the take last had it
-                bone.matrix_basis = Matrix()
-            return (yield from playing(timeline.scene, np.array([*times.values()]), [rig], pose_reader(rig, character)))
-
-    poses, worlds = (
-        (yield from _cached(rig, character, "poses", action_checksum(action), live, work())),
-        timeline.world(rig),
-    )
+    work = _playing_alone(rig, character, timeline, action, np.array([*times.values()]))
+    poses = yield from _cached(rig, character, "poses", action_checksum(action), live, work)
+    worlds = timeline.world(rig)
     motion = posed_motion(character, worlds[([*times] - timeline.frames[0]).clip(0, len(worlds) - 1)], poses)
     return tuple(replace(rows_of(motion, [row]), frame_start=frame) for row, frame in enumerate(times))
+
+
+def read_join(rig: Object, character: Character, timeline: Timeline, join: str, *, live: bool) -> Work[Motion | None]:
+    """The two ends of the take that one of the `JOINS` names, which are all that a solve reads of it."""
+    settings = settings_of(rig)
+    if not (name := getattr(settings, join)):
+        return None
+    action = take.action if (take := settings.takes.get(name)) and take != active_take(rig) else None
+    if not (span := Record(action).span):
+        raise LmaikError(f"{label(join)} must be another take that is baked, and '{name}' is not; clear it under Take")
+    frames, lead = frame_range(*span), round(LEAD_SECONDS * frame_rate(timeline.scene)) + 1
+    work = _playing_alone(rig, character, timeline, action, np.union1d(frames[:lead], frames[-lead:]))
+    poses = yield from _cached(rig, character, join, Record(action).digest, live, work)
+    return clip_motion(rig, character, timeline.rows([0]), poses)
+
+
+def _playing_alone(
+    rig: Object, character: Character, timeline: Timeline, action: Any, times: Array
+) -> Work[list[Array]]:
+    with playing_alone(rig, action):
+        for bone in rig.pose.bones:  # what the action leaves out is at rest, and not as the take last had it
+            bone.matrix_basis = Matrix()
+        return (yield from playing(timeline.scene, times, [rig], pose_reader(rig, character)))
 
 
 def _cached(

@@ -22,6 +22,9 @@ def idle_settings(rig: Object) -> list[str]:
     notes = {
         f"The preset cannot set sliders that are keyed or driven: {keyed}": keyed and settings.preset in PRESETS,
         "The grips do nothing over a base, whose fingers are kept": settings.base and is_gripping,
+        "The facing does nothing over a base, which keeps its own": settings.base and settings.use_facing,
+        "The keys of Facing do nothing until it is ticked": "facing" in animated and not settings.use_facing,
+        "The keys of Progress do nothing without a route": "route_progress" in animated and not settings.route,
         "Fill does nothing without a base": settings.use_fill and not settings.base,
     }
     return [note for note, applies in notes.items() if applies]

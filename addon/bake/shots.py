@@ -3,6 +3,7 @@
 from collections.abc import Container
 from dataclasses import replace
 from functools import lru_cache, partial
+from math import degrees
 from operator import attrgetter
 from typing import Any
 
@@ -64,6 +65,10 @@ def read_shot(rig: Object, timeline: Timeline) -> Shot:
         loop=settings.loop,
         influence={target: read(f"{target}_influence") for target in empties},
         route=read_route(scene, settings.route, start) if is_present(settings.route) else None,
+        route_progress=progress if np.ndim(progress := read("route_progress")) else None,
+        facing=np.degrees(read("facing", is_share=False)) if settings.use_facing else None,
+        strides=settings.strides * settings.loop,
+        reflected=settings.reflected,
         ground=ground and read_ground(scene, ground, ground_objects(ground), start),
         grip={hand: read(grip) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
         volumes=stored_volumes(rig),
@@ -83,8 +88,9 @@ def with_settings(shot: Shot, settings: Any) -> Shot:
         style=Style(*(read(name, getattr(shot.style, name)) for name in SLIDERS)),
         influence={target: read(f"{target}_influence", value) for target, value in shot.influence.items()},
         grip={hand: read(name, shot.grip[hand]) for hand, name in zip(GRIPPING, GRIPS, strict=True)},
-        manner=_manner(settings),
+        manner=manner_of(settings),
         manner_strength=read("manner_strength", shot.manner_strength),
+        facing=shot.facing if shot.facing is None or np.ndim(shot.facing) else degrees(settings.facing),
         floor=settings.floor if settings.use_floor else None,
         seed=settings.seed,
     )
@@ -107,17 +113,20 @@ def describe(rig: Object, target: str, empty: Object | None) -> str:
     return "Holds its place"
 
 
-def _read_slider(rig: Object, timeline: Timeline, curves: Curves, driven: Container[str], name: str) -> Any:
-    """A keyable setting from 0 to 1: one value, or one for every frame if it is keyed or driven."""
+def _read_slider(
+    rig: Object, timeline: Timeline, curves: Curves, driven: Container[str], name: str, *, is_share: bool = True
+) -> Any:
+    """A keyable setting: one value, or one for every frame if it is keyed or driven."""
     path = f"lmaik.{name}"
     if path in driven:
         return play(timeline.scene, timeline.frames, [rig], attrgetter(path))[0]
     if fcurve := curves.get((path, 0)):
-        return sample(fcurve, timeline.frames).clip(0, 1)  # Bezier keys overshoot
+        values = sample(fcurve, timeline.frames)
+        return values.clip(0, 1) if is_share else values  # Bezier keys overshoot
     return getattr(settings_of(rig), name)
 
 
-def _manner(settings: Any) -> Manner | str | None:
+def manner_of(settings: Any) -> Manner | str | None:
     """From Clip is no manner until a clip has been read."""
     if settings.manner == FROM_CLIP:
         return _stored_manner(settings.manner_data) if settings.manner_data else None

@@ -56,7 +56,7 @@ def difference(rig: Object, path: str, old: Array, new: Array) -> Array:
     """From values (frames, channels) to others. For a rotation, it is a rotation vector in the bone's own axes."""
     if kind_of(path) == path:
         return new - old
-    mode = _mode(rig, path)
+    mode = mode_of(rig, path)
     return to_rotvec(compose(inverse(to_rotations(mode, old)), to_rotations(mode, new)))
 
 
@@ -69,7 +69,7 @@ def applied(rig: Object, path: str, values: Array, offsets: Array) -> Array:
     """Values with a `difference`, as near to their own numbers as the same rotations can be."""
     if kind_of(path) == path:
         return values + offsets
-    mode = _mode(rig, path)
+    mode = mode_of(rig, path)
     return in_mode(mode, compose(to_rotations(mode, values), from_rotvec(offsets)), near=values[0])
 
 
@@ -95,7 +95,7 @@ def in_mode(mode: Any, rotations: Array, near: Any) -> Array:
     return np.array(eulers[1:])
 
 
-def _mode(rig: Object, path: str) -> str:
+def mode_of(rig: Object, path: str) -> str:
     """The rotation mode that a data path's values are in."""
     owner, _, name = path.rpartition(".")
     if name != "rotation_euler":

@@ -10,6 +10,7 @@ root_motion  travel on a root bone, or none
 model        all that in the file's axes and units
 fbx, gltf    Blender's exporter writes the meshes once, and the clips are added to its file
 bvh          a skeleton and one clip
+footfalls    each clip's speed and steps, in a file beside it
 """
 
 from pathlib import Path
@@ -25,6 +26,7 @@ from . import bvh, fbx, gltf
 from .cast import find_cast
 from .clips import play_takes
 from .fidelity import describe_losses
+from .footfalls import write_footfalls
 from .joints import find_joints
 from .model import build_model
 from .options import Options, file_names
@@ -68,6 +70,9 @@ def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[
                 with staging(options.path.parent) as folder:
                     with exportable_images(model.rest):
                         _WRITERS[options.suffix](context, model, options, folder, files)
+                    if cast.character and options.is_for_game and any(clip.footfalls for clip in clips):
+                        unit = context.scene.unit_settings.scale_length
+                        write_footfalls(folder, options, cast.character, clips, files, unit)
                     yield "writing"  # the last chance to cancel
                     if not options.replace_others and (others := _others_replaced(folder, options.path)):
                         raise WouldReplace(others)

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from bpy.types import Action, Context, Depsgraph, Object
 
+from ...lmaik_core.edit.footfalls import Footfall
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw
 from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
 from ...lmaik_core.rig.skeleton import BoneMap
 from ...lmaik_core.travel import FEET, TRUNK
+from ..bake.footfalls import marked_footfalls
 from ..blender.actions import active_action, assign, bound_curves, playing_strips
 from ..blender.bones import read_matrices
 from ..blender.frames import frame_range, frame_rate
@@ -44,6 +46,7 @@ class Clip:
     parts: Array  # (frames, parts, 4, 4): their world matrices
     shapes: dict[Object, dict[str, Array]]  # the values (frames,) of the shape keys of meshes where those are animated
     snapshots: dict[int, dict[Object, tuple[int, Array]]]  # by row: each mesh's vertex count, and some of them
+    footfalls: list[Footfall]  # on the frames of the scene
 
     def relative_to(self, rest: Rest) -> "Clip":
         """With the poses on the unscaled joints of a rest pose, so that a scale of 1 is a bone's size at rest."""
@@ -158,7 +161,14 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
     first_values = {obj: {key: float(values[0]) for key, values in keys.items()} for obj, keys in shapes.items()}
     first = Start(int(frames[0]), parts.worlds[0], first_values)
     is_loop = bool(action and action.use_cyclic)
-    return Clip(name, fps, is_loop, first, poses, parts.bones, parts.poses(), shapes, snapshots)
+    return Clip(name, fps, is_loop, first, poses, parts.bones, parts.poses(), shapes, snapshots, _footfalls(cast.rig))
+
+
+def _footfalls(rig: Object) -> list[Footfall]:
+    """The markers of the action that plays, in a strip that may have been moved or scaled."""
+    found, strip = marked_footfalls(action) if (action := _main_action(rig)) else [], layered_strip(rig)
+    start, first, scale = (strip.frame_start, strip.action_frame_start, strip.scale) if strip else (0, 0, 1)
+    return [one._replace(frame=round(start + (one.frame - first) * scale)) for one in found]
 
 
 def _carrier(bone_map: BoneMap, joint: str) -> str:

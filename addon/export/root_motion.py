@@ -45,6 +45,11 @@ def for_game(cast: Cast, joints: Joints, rest: Rest, clips: list[Clip], options:
     return rest, finished
 
 
+def travel_of(character: Character, clip: Clip) -> Array:
+    """The move (frames, 4, 4) of a game's root."""
+    return _travel(character, _to_origin(character), clip)[1]
+
+
 def _to_origin(character: Character) -> Array:
     """The move, in Blender's world, that stands the rest pose on the origin and facing the front view."""
     body, origin = character.body, character.standing[:3, 3]

@@ -64,7 +64,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
 
     Keys on one frame and those of sliders only widen one. So do those on a route, whose speed the range gives.
     """
-    if (settings := settings_of(rig)).base:
+    if (settings := settings_of(rig)).base and not settings.route:
         ends = [*whole_range(rig, settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
         return min(ends), max(ends)
     frames = {

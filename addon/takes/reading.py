@@ -20,13 +20,13 @@ from ..blender.route import route_shape
 from ..blender.transforms import still_world
 from ..blender.values import REST, rotation_property, unpack_values
 from ..rigs.settings import settings_of, stored_map
-from ..takes.settings import empties_of, take_settings
+from ..takes.settings import JOINS, empties_of, take_settings
 from ..takes.targets import carries_its_keys, directing
 from .inputs import ground_objects, scenery
 from .record import ANYWHERE, Reading, Record
 
 # These only set other settings, and the empties are read through their keys.
-_UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", *TARGETS}
+_UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", "set_id", *TARGETS}
 _UNREAD |= {"manner_clip", "manner_source", "manner_fault", "manner_is_presets"}
 
 
@@ -60,6 +60,10 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
             continue
         if fcurve := curves.get((f"lmaik.{name}", 0)):
             parts.append((name, curve_checksum(fcurve)))
+        elif name in JOINS:
+            parts += [
+                (name, Record(take.action).digest) for take in settings.takes if take.name == getattr(settings, name)
+            ]
         elif name == "base_pose":  # without its bones' names
             parts += unpack_values(settings.base_pose).values()
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):

@@ -12,6 +12,8 @@ from ..rigs.settings import settings_of
 
 CLIPS = ("base", "poses")
 """The settings that hold the actions which a take is made over."""
+JOINS = ("starts_on", "ends_on")
+"""The settings that name the takes whose cycles a take starts and ends on."""
 MANNER_SETTINGS = ("manner_data", "manner_source", "manner", "manner_strength")
 """All that makes a take's manner what it is."""
 

@@ -5,7 +5,7 @@ in the take's item of `rig.lmaik.takes`, clears it from the scene, and brings ou
 """
 
 from functools import cache, partial
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 from bpy.types import Action, Context, Object, Scene
@@ -35,7 +35,7 @@ from .parts import (
     strip_names,
     update_state,
 )
-from .settings import active_take, empties_of, take_settings
+from .settings import JOINS, active_take, empties_of, holders_of, take_settings
 from .targets import directing
 from .visits import end_visit, store_settings
 
@@ -54,6 +54,7 @@ def put_away(rig: Object) -> None:
     """Bring the active take's item up to date. No visitor may be playing. A deleted empty's keys stay in it."""
     settings, take = settings_of(rig), active_take(rig)
     store_settings(rig)
+    put(take, "joined_as", take.name)
     put(take, "action", settings.action)
     put(take, "is_in_strip", take_strip(rig) is not None)
     for pointer in pointers(take.stored):
@@ -215,5 +216,10 @@ def _unique(rig: Object, take: Any, name: str) -> str:
 
 
 def rename_take(rig: Object, take: Any, name: str) -> None:
+    earlier = take.joined_as or take.name
     put(take, "name", _unique(rig, take, name.strip() or FIRST_TAKE))
+    put(take, "joined_as", take.name)
+    for holder, join in product(holders_of(rig), JOINS):
+        if getattr(holder, join) == earlier:
+            put(holder, join, take.name)
     _name_action(rig, take)

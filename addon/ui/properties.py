@@ -64,6 +64,7 @@ _switch, _whole, _choice = (partial(_setting, kind) for kind in (BoolProperty, I
 _factor = partial(_setting, FloatProperty, min=0, max=1, subtype="FACTOR", precision=2)
 _slider = partial(_factor, options={"ANIMATABLE"})  # which `bake.shots` reads on every frame if it is keyed
 _style = partial(_slider, update=on_slider_change, default=0.5)
+_angle = partial(_setting, FloatProperty, subtype="ANGLE", step=500, precision=1, options={"ANIMATABLE"})
 _ABOUT_MANNER = "A way of standing and walking, on top of which the sliders act"
 
 
@@ -135,6 +136,14 @@ class TakeSettings:
         type=Object,
         poll=lambda _, obj: obj.type == "CURVE",
     )
+    route_progress: _slider("Progress", "Key it to say when the body is where on the route. Equal keys are a stop")
+    use_facing: _switch("Facing", "Face a set way, whichever way the body travels")
+    facing: _angle("Facing", "To the left of the rest direction. Key it to turn, by any angle")
+    strides: _whole("Strides", "How many the loop has. At 0, as many as suit its speed", min=0)
+    reflected: _switch("Other Side", "Lead with the other foot, and have every habit on the other side")
+    starts_on: _setting(StringProperty, "Starts On", "A take that loops, and leads into this one")
+    ends_on: _setting(StringProperty, "Ends On", "A take that loops, and follows this one")
+    set_id: _text(about="The takes of one locomotion set have the same")
     use_reduce: _switch("Reduce Keys", "Write few keys on Bezier curves, for editing by hand")
     tolerance: _setting(
         FloatProperty,
@@ -195,6 +204,7 @@ class Targets(PropertyGroup):
 
 class Take(PropertyGroup):
     name: _setting(StringProperty, "Name", "Also that of its action", on_take_renamed)
+    joined_as: _text(about="The name by which other takes start or end on it")
     action: _setting(PointerProperty, "Action", "What Bake wrote", None, type=Action)
     is_in_strip: _flag(about="An NLA strip plays the action, and the rig a layer or none")
     armature: _pointer(type=Part, about="Its action is the draft before any bake, or a layer")

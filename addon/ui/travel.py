@@ -10,7 +10,7 @@ from ..bake.baking import bake
 from ..bake.footsteps import check_feet, key_footsteps
 from ..blender.work import finish
 from ..live.watch import changing_take
-from ..takes.cycles import USUAL_SPEEDS, start_cycle
+from ..takes.cycles import CYCLES, start_cycle
 from ..takes.settings import require_rig
 from .operators import bake_what_is_made
 from .takes import TakeOperator
@@ -23,7 +23,7 @@ class LMAIK_OT_new_cycle(TakeOperator):
     bl_label = "New Cycle"
     bl_options = {"UNDO"}
 
-    gait: EnumProperty(name="Gait", items=[(gait, gait.title(), "") for gait in USUAL_SPEEDS], default="WALK")
+    gait: EnumProperty(name="Gait", items=[(gait, gait.title(), "") for gait in CYCLES], default="WALK")
     speed: FloatProperty(
         name="Speed",
         description="At 0, the usual speed of this gait for the character's size",

@@ -79,11 +79,19 @@ def _clips(rig: Any, frames: int) -> Times:
     yield "Fill 30 frames", _bake_with(rig, use_fill=True, fill_start=frames // 2 - 14, fill_end=frames // 2 + 15)
 
 
+def _sets(rig: Any) -> Times:
+    yield "Mirror Take", timed(ops.lmaik.mirror_take)
+    ops.lmaik.new_take(name="Plain")
+    yield "New Set, 15 takes", timed(ops.lmaik.new_set)
+    rig.lmaik.preset = "sadness"
+    yield "Style Takes, 15 takes", timed(ops.lmaik.style_takes)
+
+
 def features() -> Rows:
     rebake(key_stroll(mannequin(), 50))  # loads the networks
     for name, build, frames in CASES:
         rig, case = build(), f"{name}, {frames:,}"
         yield Feature("Set Up", case, _set_up(rig))
         key_stroll(rig, frames)
-        for times in (_baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig, frames)):
+        for times in (_baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig, frames), _sets(rig)):
             yield from (Feature(what, case, seconds) for what, seconds in times)

@@ -23,6 +23,7 @@ from .reach import reach
 
 _STRIDE_SCALES = 0.6, 1.12  # a longer stride would stretch the legs straight
 _ROUNDING, _RUN_OUT = 0.2, 3.0  # m: of a corner or a stair, and past each end of the route for the feet
+_PACE_SECONDS = 0.3
 _LEAST_STRIDE = 0.1  # m in one turn of the clip
 
 
@@ -43,10 +44,14 @@ def carried(body: Body, shot: Shot, route: Array, cycle: Motion) -> Motion:
             / stride
             / max(np.ceil(abs(gone[-1]) / stride / _STRIDE_SCALES[1]), round(abs(gone[-1]) / stride / scale))
         )
-    clip = _at_times(body, cycle, gone / (scale * stride) * period, last - first)
+    way, (laps, within) = on_ground(last - first) / stride, np.divmod(gone / scale, stride)
+    # The clip's own pace may be uneven, as when it begins by standing.
+    passed = trend((on_ground(body.joints(cycle)[:, HIPS] - first) / way).real, _PACE_SECONDS * cycle.fps)
+    times = laps * period + np.interp(within, np.maximum.accumulate(passed), np.arange(period + 1))
+    clip = _at_times(body, cycle, times, last - first)
 
     # As the clip's own way sees them, the real part of a place is how far along it is.
-    way, joints = on_ground(last - first) / stride, body.joints(clip)
+    joints = body.joints(clip)
     seen = on_ground(joints - first) / way
     along = np.column_stack([gone / scale, seen[:, FEET].real])
     places, yaws = _on_route(body, shot, route, length * shares[0] + scale * along)

@@ -12,7 +12,7 @@ from ..rig.figure import HIPS
 from ..shot import Shot
 from .clips import rows_of
 
-_LEAD_SECONDS = 0.3  # of each cycle lie outside the take, so that the speeds agree and not only the poses
+LEAD_SECONDS = 0.3  # of each cycle lie outside the take, so that the speeds agree and not only the poses
 
 
 def with_joins(body: Body, shot: Shot) -> Shot:
@@ -22,7 +22,7 @@ def with_joins(body: Body, shot: Shot) -> Shot:
 
 
 def _placed(body: Body, shot: Shot, cycle: Motion, end: int) -> Motion:
-    hips, lead = body.joints(rows_of(cycle, [0, -1 - end]))[:, HIPS], round(_LEAD_SECONDS * shot.fps)
+    hips, lead = body.joints(rows_of(cycle, [0, -1 - end]))[:, HIPS], round(LEAD_SECONDS * shot.fps)
     place, yaw = body.stance, np.array(0.0)
     if shot.route is not None:
         share = end_shares(shot.route_progress)[end]

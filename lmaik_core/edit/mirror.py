@@ -15,7 +15,6 @@ from ..rig.figure import MIRRORED
 from ..rig.skeleton import SIDES
 from ..shot import Move, Shot, Track
 from .clips import with_bones
-from .retarget import retarget
 
 _SYMMETRICAL = 0.002  # m by which a bone may be off its twin's image
 
@@ -51,6 +50,8 @@ def mirrored(body: Body, shot: Shot) -> Shot:
 
 def mirrored_clip(body: Body, clip: Motion) -> Motion:
     """Exact on a symmetrical rig, and retargeted on any other."""
+    from .retarget import retarget  # it imports torch, which the add-on loads on first use
+
     mirror, twins, image = Mirror.of(body), twin_bones(body), _image_of(body)
     if (twins[list(body.bones)] < 0).any():
         return retarget(image, _seen_in(mirror, clip, image), body)

@@ -155,7 +155,7 @@ def test_all_takes_go_under_their_names_and_the_scene_is_left_alone(tmp_path):
     assert (rig.lmaik.take_index, rig.animation_data.action) == (1, rig.lmaik.takes[1].action)
 
     files = {"set.glb", "set.fbx", "hero.fbx", "hero@Walk.fbx", "hero@Idle_Calm.fbx", "hero@Dash.fbx"}
-    assert {path.name for path in tmp_path.iterdir()} == files
+    assert {path.name for path in tmp_path.iterdir()} == files | {"set.footfalls.json", "hero.footfalls.json"}
     assert [one["name"] for one in gltf_document(tmp_path / "set.glb")["animations"]] == [
         "Walk",
         "Idle_Calm-loop",

@@ -8,6 +8,7 @@ from ....lmaik_core.errors import LmaikError
 from ....lmaik_core.shot import SLIDERS
 from ...bake.solves import measured
 from ...blender.objects import is_editable
+from ...takes.settings import JOINS
 from ...takes.targets import label
 from .base import SubPanel, paragraph
 
@@ -23,7 +24,11 @@ class LMAIK_PT_takes(SubPanel):
         buttons.operator("lmaik.new_take", text="Duplicate", icon="DUPLICATE").copy = True
         buttons.operator("lmaik.rename_take", text="Rename", icon="GREASEPENCIL")
         buttons.operator("lmaik.remove_take", text="Remove", icon="REMOVE")
-        layout.operator("lmaik.new_cycle", icon="FILE_REFRESH")
+        buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        buttons.operator("lmaik.new_cycle", icon="FILE_REFRESH")
+        buttons.operator("lmaik.new_set", icon="ORIENTATION_CURSOR")
+        buttons.operator("lmaik.mirror_take", text="Mirror", icon="MOD_MIRROR")
+        buttons.operator("lmaik.style_takes", icon="BRUSH_DATA")
 
 
 class LMAIK_PT_take(SubPanel):
@@ -36,9 +41,20 @@ class LMAIK_PT_take(SubPanel):
             row.prop(settings, f"frame_{end}", text=text)
             row.prop(settings, f"{end}_follows", text="", icon="AUTO")
         layout.prop(settings, "loop")
+        if settings.loop:
+            layout.prop(settings, "strides")
+        for join in (join for join in JOINS if getattr(settings, join) or not settings.loop):
+            layout.prop_search(settings, join, settings, "takes", icon="ACTION")
         layout.prop(settings, "seed")
+        layout.prop(settings, "reflected")
         layout.prop(settings, "route", icon="CURVE_DATA")
-        has_ground = not settings.base or settings.use_fill  # a base has its own contacts
+        if settings.route:
+            layout.prop(settings, "route_progress")
+        row = layout.row(heading="Facing", align=True)
+        row.prop(settings, "use_facing", text="")
+        (field := row.row()).active = settings.use_facing
+        field.prop(settings, "facing", text="")
+        has_ground = not settings.base or settings.use_fill or bool(settings.route)  # a base has its own contacts
         (row := layout.row()).active = has_ground
         row.prop(settings, "ground")
         layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
