@@ -8,17 +8,18 @@ from contextlib import ExitStack
 import bpy
 
 from .live.hooks import install_hooks
-from .ui import export, layers, mannequin, manners, operators, panels, presets, properties, sets, travel
+from .ui import export, layers, mannequin, manners, moves, operators, panels, presets, properties, sets, travel
 from .ui import takes as take_list
 from .ui.long_operator import stop_work
 from .ui.overlay import install_overlay
 
-_MODULES = (properties, presets, manners, operators, layers, take_list, travel, sets, mannequin, export, panels)
+_MODULES = (properties, presets, manners, operators, layers, take_list, travel, sets, moves, mannequin, export, panels)
 _registered = ExitStack()  # closing it undoes all of `register`
 
 
 def register() -> None:
     manners.load_pictures(_registered)
+    moves.load_pictures(_registered)
     for cls in (cls for module in _MODULES for cls in module.CLASSES):
         bpy.utils.register_class(cls)
         _registered.callback(bpy.utils.unregister_class, cls)

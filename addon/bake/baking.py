@@ -50,6 +50,7 @@ from .clips import read_base, read_join, read_pose_keys
 from .extras import bent_to_poses, extra_poses, grip_notes, posed_curves, rotation_paths_of, share_hands
 from .footfalls import mark_footfalls
 from .misses import describe_misses, find_misses
+from .moves import read_moves
 from .notes import idle_settings, pose_notes
 from .polish import Edits, Layers, polished, read_edits, seam_notes, switched
 from .reduction import allowed_errors, reduced_curves
@@ -196,7 +197,9 @@ class _Job:
         poses = yield from read_pose_keys(rig, self.character, timeline, live=self.live)
         starts_on = yield from read_join(rig, self.character, timeline, "starts_on", live=self.live)
         ends_on = yield from read_join(rig, self.character, timeline, "ends_on", live=self.live)
-        return timeline, replace(read_shot(rig, timeline), poses=poses, starts_on=starts_on, ends_on=ends_on)
+        moves = yield from read_moves(self.scene, rig, self.character, live=self.live)
+        shot = replace(read_shot(rig, timeline), poses=poses, starts_on=starts_on, ends_on=ends_on, moves=moves)
+        return timeline, shot
 
     def _their_paths(self) -> set[str]:
         return {channel[0] for channel in by_channel(curve_bag(self.rig).fcurves) if channel not in self.writer.ours}

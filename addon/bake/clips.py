@@ -1,10 +1,12 @@
 """A take's base and its pose keys, as motions. Playing them is slow, so Live plays each only when it has changed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Action, Object, Scene
 from mathutils import Matrix
 
 from ...lmaik_core.edit.clips import rows_of
@@ -16,11 +18,11 @@ from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_ca
 from ..blender.bones import mode_numbers, rest_checksum
 from ..blender.frames import frame_range, frame_rate
 from ..blender.playback import playing
-from ..blender.session import session
+from ..blender.session import T, session
 from ..blender.transforms import Timeline
 from ..blender.work import Work
 from ..rigs.character import Character
-from ..rigs.poses import playing_alone, pose_reader, posed_motion
+from ..rigs.poses import action_frames, playing_alone, pose_reader, posed_motion, read_action
 from ..rigs.settings import settings_of
 from ..takes.pose_keys import pose_times, poses_by_frame
 from ..takes.reading import action_checksum
@@ -74,20 +76,36 @@ def read_join(rig: Object, character: Character, timeline: Timeline, join: str, 
     return clip_motion(rig, character, timeline.rows([0]), poses)
 
 
+def read_clip(scene: Scene, rig: Object, character: Character, action: Action, *, live: bool) -> Work[Motion]:
+    """The whole of an action, with its fingers."""
+
+    def read() -> Work[list[Motion]]:
+        with _from_rest(rig, action):
+            return [(yield from read_action(scene, rig, character, action, action_frames(rig, action), fingers=True))]
+
+    source = action_checksum(action), character.body, frame_rate(scene)
+    return (yield from _cached(rig, character, f"clip {action.session_uid}", source, live, read()))
+
+
+@contextmanager
+def _from_rest(rig: Object, action: Action) -> Iterator[None]:
+    """What the action leaves out is at rest, and not as the take last had it."""
+    with playing_alone(rig, action):
+        for bone in rig.pose.bones:
+            bone.matrix_basis = Matrix()
+        yield
+
+
 def _playing_alone(
     rig: Object, character: Character, timeline: Timeline, action: Any, times: Array
 ) -> Work[list[Array]]:
-    with playing_alone(rig, action):
-        for bone in rig.pose.bones:  # what the action leaves out is at rest, and not as the take last had it
-            bone.matrix_basis = Matrix()
+    with _from_rest(rig, action):
         return (yield from playing(timeline.scene, times, [rig], pose_reader(rig, character)))
 
 
-def _cached(
-    rig: Object, character: Character, what: str, source: Any, live: bool, work: Work[list[Array]]
-) -> Work[Array]:
+def _cached(rig: Object, character: Character, what: str, source: Any, live: bool, work: Work[list[T]]) -> Work[T]:
     source = source, rest_checksum(rig), character.posed, mode_numbers(rig)
-    played: list[Array] = session.cached((what, rig.session_uid), source, list)
+    played: list[T] = session.cached((what, rig.session_uid), source, list)
     if not (live and played):
         played[:] = yield from work
     return played[0]

@@ -70,19 +70,16 @@ def adding_takes(context: Context, rig: Object) -> Iterator[None]:
 
 def start_over(context: Context, rig: Object, clip: Action | Path, mood: str, **style: Any) -> Work[None]:
     """Make a take whose base is the clip. That of a BVH file or another armature is first brought onto this one."""
-    if isinstance(clip, Path):
-        motion = _read_file(context, rig, clip)
-        name, still, base = clip.stem, {}, _as_action(context, rig, motion, clip.stem)
-    else:
-        name, still = clip.name, unkeyed_pose(rig, clip) if clip == active_action(rig) else {}
-        base = yield from _own_clip(context, rig, clip)
+    name = clip.stem if isinstance(clip, Path) else clip.name
+    still = unkeyed_pose(rig, clip) if clip == active_action(rig) else {}
+    base = yield from own_clip(context, rig, clip)
     _start_take(context, rig, f"{name} {mood}", base=base, base_pose=pack_values(still) if still else "", **style)
 
 
 def start_joined(context: Context, rig: Object, first: Action, second: Action) -> Work[None]:
     """Make a take over one clip and then another, with a fill between them."""
     name, gap = f"{first.name} to {second.name}", max(round(_JOIN_SECONDS * frame_rate(context.scene)), 1)
-    clips = [(yield from _own_clip(context, rig, first)), (yield from _own_clip(context, rig, second))]
+    clips = [(yield from own_clip(context, rig, first)), (yield from own_clip(context, rig, second))]
     joined, start = make_base(new_action(name, rig), f"{name} Base"), whole_range(rig, clips[0])[1] + 1
     yield from join_clips(context.scene, rig, clips, gap, joined)
     bpy.data.batch_remove(set(clips) - {first, second})
@@ -122,8 +119,10 @@ def _performer(rig: Object, clip: Action) -> Object:
     return rig if is_twin else performer
 
 
-def _own_clip(context: Context, rig: Object, clip: Action) -> Work[Action]:
+def own_clip(context: Context, rig: Object, clip: Action | Path) -> Work[Action]:
     """The clip as an action of this rig alone, which no bake will write to."""
+    if isinstance(clip, Path):
+        return _as_action(context, rig, _read_file(context, rig, clip), clip.stem)
     if (performer := _performer(rig, clip)) != rig:
         return _as_action(context, rig, (yield from _read_foreign(context, rig, performer, clip)), clip.name)
     check_clip(rig, clip, layout_of(rig, character_of(rig)).keyed)

@@ -134,6 +134,8 @@ def _mirror_settings(rig: Object) -> None:
     changed = {other_side(name): getattr(settings, name) for name in sided}
     for name, value in (changed | {"facing": -settings.facing, "reflected": not settings.reflected}).items():
         put(settings, name, value)
+    for move in settings.moves:
+        put(move, "side", other_name(move.side))
     for fcurve in (one for action in _playing(rig) for one in action_bag(rig, action).fcurves):
         if fcurve.data_path.startswith("lmaik."):
             fcurve.data_path = "lmaik." + other_side(fcurve.data_path.removeprefix("lmaik."))

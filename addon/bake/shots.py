@@ -7,6 +7,7 @@ from math import degrees
 from operator import attrgetter
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
@@ -73,6 +74,7 @@ def read_shot(rig: Object, timeline: Timeline) -> Shot:
         grip={hand: read(grip) for hand, grip in zip(GRIPPING, GRIPS, strict=True)},
         volumes=stored_volumes(rig),
         manner_strength=read("manner_strength"),
+        library=bpy.path.abspath(settings.library_path) or None,
     )
     return with_settings(shot, settings)
 

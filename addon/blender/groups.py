@@ -44,7 +44,7 @@ def copy_group(source: Any, target: Any, props: Iterable[Any]) -> None:
         if prop.type == "COLLECTION":
             getattr(target, name).clear()
             for item in value:
-                copy_group(item, getattr(target, name).add(), fields(item))
+                copy_group(item, getattr(target, name).add(), [item.bl_rna.properties["name"], *fields(item)])
         elif isinstance(value, bpy.types.PropertyGroup):
             copy_group(value, getattr(target, name), fields(value))
         else:

@@ -47,8 +47,8 @@ def input_names(rig: Object, scene: Scene) -> list[list[str]]:
     """Of the objects, collections and actions that the take is made from now."""
     objects = filter(is_present, _followed(rig, scene))
     collections = (one for one in scenery(rig) if isinstance(one, Collection))
-    clips = filter(None, (getattr(settings_of(rig), name) for name in CLIPS))
-    return [sorted(block.name for block in blocks) for blocks in (objects, collections, clips)]
+    clips = {*(getattr(settings_of(rig), name) for name in CLIPS), *(move.clip for move in settings_of(rig).moves)}
+    return [sorted(block.name for block in blocks) for blocks in (objects, collections, clips - {None})]
 
 
 def _baked_names(rig: Object) -> list[list[str]]:

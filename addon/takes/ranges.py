@@ -47,7 +47,7 @@ def follow_frame_rate(rig: Object, scene: Scene) -> None:
     """A cycle has no keys to give its timing, so at another frame rate it lasts as many seconds as it did."""
     settings, rate = settings_of(rig), frame_rate(scene)
     baked = float(Record(settings.action).reading.rate or rate)
-    has_keys = settings.base or settings.poses or directing(rig, empties_of(rig, scene))
+    has_keys = settings.base or settings.poses or settings.moves or directing(rig, empties_of(rig, scene))
     is_as_baked = Record(settings.action).span == (settings.frame_start, settings.frame_end)
     if settings.loop and is_as_baked and not (has_keys or settings.end_follows or isclose(rate, baked, rel_tol=1e-4)):
         seconds = (settings.frame_end - settings.frame_start) / baked
@@ -62,7 +62,7 @@ def cycle_frames(seconds: float, fps: float) -> int:
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     """The base's, or else from the first key to the last.
 
-    Keys on one frame and those of sliders only widen one. So do those on a route, whose speed the range gives.
+    Moves, keys on one frame and keys of sliders only widen one. So do keys on a route, whose speed the range gives.
     """
     if (settings := settings_of(rig)).base and not settings.route:
         ends = [*whole_range(rig, settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
@@ -79,4 +79,5 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         frames |= {FIRST, LAST}
     sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))
     frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()[:]}
+    frames |= {frame for move in settings.moves for frame in (move.frame_start, move.frame_end)}
     return min(frames), max(frames)

@@ -15,6 +15,7 @@ from ..blender.bones import bone_path, mode_numbers, rest_checksum, rounded
 from ..blender.curves import curve_checksum
 from ..blender.frames import frame_rate
 from ..blender.ground import ground_shapes
+from ..blender.groups import fields
 from ..blender.objects import active_constraints, constraint_targets, direct_movers, is_present, placing_drivers
 from ..blender.route import route_shape
 from ..blender.transforms import still_world
@@ -37,6 +38,10 @@ def read_scene(rig: Object, scene: Scene) -> Reading:
     shot = [
         *_settings(rig, scene),
         *((target, _placement(empty, {rig})) for target, empty in directing(rig, empties).items()),
+        *(
+            [_content(getattr(move, prop.identifier), rig, scene) for prop in fields(move)] + [move.name]
+            for move in settings_of(rig).moves
+        ),
     ]
     bones, pose = rig.data.bones, rig.pose.bones
     character = [

@@ -40,13 +40,13 @@ from .targets import directing
 from .visits import end_visit, store_settings
 
 # What describes the set or the output, and not the performance, carries over to a new take.
-_INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", *TARGETS}
+_INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_path", "library_path", *TARGETS}
 
 
 def is_untouched(scene: Scene, rig: Object) -> bool:
     """Whether the active take has no bake, and nothing to make one from."""
     settings = settings_of(rig)
-    is_begun = settings.action or settings.base or settings.poses or settings.route
+    is_begun = settings.action or settings.base or settings.poses or settings.route or settings.moves
     return not (is_begun or directing(rig, empties_of(rig, scene)))
 
 

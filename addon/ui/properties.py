@@ -28,9 +28,10 @@ from ..live.watch import on_change
 from ..rigs.settings import settings_of
 from ..takes.ownership import keep
 from ..takes.ranges import FIRST, LAST
-from ..takes.settings import require_rig
+from ..takes.settings import active_take, require_rig
 from ..takes.targets import label
 from . import manners
+from .moves import PART_ITEMS, SIDE_ITEMS
 from .operator_base import RELATIVE_PATH
 from .presets import PRESET_ITEMS, on_preset_change, on_slider_change
 from .takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
@@ -162,6 +163,13 @@ class TakeSettings:
         subtype="FILE_PATH",
         options=RELATIVE_PATH,
     )
+    library_path: _setting(
+        StringProperty,
+        "Library",
+        "A file from 'lmaik library', whose examples join those that come with LMA-IK",
+        subtype="FILE_PATH",
+        options=RELATIVE_PATH,
+    )
 
 
 _empty = partial(_setting, PointerProperty, type=Object, poll=lambda settings, obj: obj != settings.id_data)
@@ -202,6 +210,33 @@ class Targets(PropertyGroup):
     __annotations__ = {target: _pointer(type=Part, about="Its empty") for target in TARGETS}
 
 
+def _on_item_change(item: Any, context: bpy.types.Context) -> None:
+    on_change(settings_of(item.id_data), context)
+
+
+class Span:
+    """Moving the start takes the end along."""
+
+    frame_start: _whole("Start", "The frame on which it begins", _on_item_change)
+    frames: _hidden(IntProperty, about="From its start to its end", min=1, default=1)
+    frame_end: _whole(
+        "End",
+        "The frame on which it is over",
+        _on_item_change,
+        get=lambda item: item.frame_start + item.frames,
+        set=lambda item, frame: setattr(item, "frames", frame - item.frame_start),
+        override=set(),
+    )
+
+
+class Move(Span, PropertyGroup):
+    side: _choice("Side", "Left mirrors the move", _on_item_change, items=SIDE_ITEMS)
+    part: _choice("Part", "Upper plays it over whatever the legs do", _on_item_change, items=PART_ITEMS)
+    source: _text(about="Whose capture a built-in move is")
+    clip: _action("clip", "Clip", "The action that is played", _on_item_change)
+    is_clip: _flag(about="It is no built-in move, even if its action has been deleted")
+
+
 class Take(PropertyGroup):
     name: _setting(StringProperty, "Name", "Also that of its action", on_take_renamed)
     joined_as: _text(about="The name by which other takes start or end on it")
@@ -211,6 +246,8 @@ class Take(PropertyGroup):
     shapes: _list(type=Part, about="The shape keys of the character's meshes")
     stored: _pointer(type=StoredSettings, about="Its settings")
     targets: _pointer(type=Targets, about="Its empties")
+    moves: _list(type=Move, name="Moves", about="Its moves")
+    move_index: _whole("Move", "The move to edit", None, min=0)
     draft: _pointer(type=Action, about="In 0.3.0: the draft or the layer")
     draft_blend: _text(about="In 0.3.0: that layer's blending", default="REPLACE")
     draft_influence: _hidden(FloatProperty, about="In 0.3.0: that layer's influence", default=1)
@@ -245,12 +282,17 @@ class Settings(TakeSettings, PropertyGroup):
     waits_to_hang: _flag(about="On an empty: its rig was animated when it was added")
     put_at: _hidden(FloatVectorProperty, about="On an empty: where the add-on last put it", size=7, default=[1e30] * 7)
 
+    @property
+    def moves(self) -> Any:
+        """Those of the active take."""
+        return take.moves if (take := active_take(self.id_data)) else ()
+
     def of_active_rig(self) -> Any:
         """For preset files, which can only start from the active object, and that may be an empty."""
         return settings_of(require_rig(bpy.context))
 
 
-CLASSES = (Bones, StoredSettings, Part, Targets, Take, Settings)
+CLASSES = (Bones, StoredSettings, Part, Targets, Move, Take, Settings)
 
 
 def attach(registered: ExitStack) -> None:

@@ -17,6 +17,7 @@ from ...takes.layers import is_playing_take
 from ...takes.record import Record
 from ...takes.settings import active_rig, active_take, empties_of, is_set_up
 from ...takes.takes import is_untouched
+from ..moves import draw_moves
 from .base import SidebarPanel, paragraph
 
 _SLIDER_ENDS = {
@@ -46,6 +47,7 @@ class LMAIK_PT_main(SidebarPanel):
         layout.label(text=title, icon="ARMATURE_DATA", translate=False)
         if is_set_up(rig):
             self._draw_sliders(rig)
+            draw_moves(layout, rig)
             self._draw_notes(context, rig)
             return
         paragraph(layout, context, "Set Up finds the bones and adds an empty at each wrist and ankle")

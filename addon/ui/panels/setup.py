@@ -35,3 +35,4 @@ class LMAIK_PT_model(SubPanel):
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         layout.prop(settings, "model_path", text="File", placeholder="Built in")
+        layout.prop(settings, "library_path", placeholder="Built in")
