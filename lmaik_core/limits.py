@@ -12,6 +12,8 @@ MAX_ROUTE_POINTS = 100_000
 MAX_GROUND_TRIANGLES = 5_000_000
 MAX_DEGREES = 1_000_000  # of a facing, which counts whole turns
 MAX_MOVES = 200
+MAX_KILOGRAMS = 200  # in one hand
+MAX_SEED = 2**31 - 1
 
 
 def check_length(frames: int, fps: float) -> None:

@@ -118,9 +118,9 @@ def straight_route(body: Body, metres: float, degrees: float = 0) -> Array:
 def _blank(like: Shot) -> Shot:
     """No keys, and that shot's style as it begins."""
     style = Style(*(float(np.ravel(getattr(like.style, slider))[0]) for slider in SLIDERS))
-    strength = float(np.ravel(like.manner_strength)[0])
+    strength, seed = float(np.ravel(like.manner_strength)[0]), int(np.ravel(like.seed)[0])
     return Shot(
-        {}, 1, 1, like.fps, style, seed=like.seed, volumes=like.volumes, manner=like.manner, manner_strength=strength
+        {}, 1, 1, like.fps, style, seed=seed, volumes=like.volumes, manner=like.manner, manner_strength=strength
     )
 
 

@@ -1,6 +1,6 @@
 """What an animator asks for. Positions are in the skeleton's world space and units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -20,6 +20,9 @@ TARGETS = (*EFFECTORS, "hips", "look_at", *POLES, "head", "chest")
 ROTATED = (*EFFECTORS, "hips", "head", "chest")  # the targets that are joints, and whose keys may have a rotation
 SLIDERS = ("vertical", "horizontal", "pace", "regularity")
 GRIPPING = EFFECTORS[:2]
+WORLD = "world"
+CARRIERS = (WORLD, "hips", "chest", "head", *GRIPPING)  # what a key may be relative to
+CARRIED = (*GRIPPING, "look_at", *POLES)  # the targets whose keys may be
 RELAXED_GRIP = 0.25
 MOVE_SIDES, MOVE_PARTS = ("right", "left"), ("whole", "upper")
 
@@ -39,6 +42,11 @@ class Track:
         if self.rotations is None or not (given := np.isfinite(self.rotations[:, 0, 0])).any():
             return None
         return self.frames[given], self.rotations[given]
+
+    def only(self, keys: Array) -> "Track":
+        """With the keys that a mask or some indices choose."""
+        rotations = None if self.rotations is None else self.rotations[keys]
+        return replace(self, frames=self.frames[keys], positions=self.positions[keys], rotations=rotations)
 
     def position_at(self, frame: int) -> Array:
         """On the straight line between the keys around a frame, or at the nearest key."""
@@ -74,7 +82,7 @@ class Shot:
     fps: float = 24.0
     style: Style = field(default_factory=Style)
     floor: float | None = None  # without it, the lowest foot key is standing
-    seed: int = 0
+    seed: int | Array = 0  # one whole number, or one for every baked frame
     loop: bool = False
     # By target: 0 frees it and 1, the default, obeys it. One value, or one for every baked frame.
     influence: dict[str, float | Array] = field(default_factory=dict)
@@ -100,3 +108,14 @@ class Shot:
     cut_from: int | None = None
     library: Path | str | None = None  # a file from `lmaik library`, whose examples join the shipped ones
     moves: tuple[Move, ...] = ()
+    # By target: what all of its keys go with, or what each does. Such a key is placed as on the body at rest.
+    relative_to: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    # By hand: kilograms on a 70 kg adult, as one value or one for every baked frame.
+    load: dict[str, float | Array] = field(default_factory=dict)
+    # Set while `relative_to` is solved: above 0 on the frames where a target goes with the body, and cannot lead it.
+    carried: dict[str, Array] = field(default_factory=dict)
+
+    def carriers(self, target: str) -> tuple[str, ...]:
+        """What each of a target's keys is relative to."""
+        given = self.relative_to.get(target, WORLD)
+        return (given,) * len(self.tracks[target].frames) if isinstance(given, str) else tuple(given)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from .edit.joins import with_joins
 from .edit.layers import layered
 from .edit.mirror import solve_reflected
+from .edit.relative import solve_relative
 from .guide.library import load_library
 from .guide.staging import stage_moves
 from .ik.contacts import find_contacts
 from .ik.draft import draft
 from .ik.fingers import pose_fingers
 from .ik.gather import gather_goals
+from .ik.load import laden_gaits
 from .ik.meet import meet_goals, on_bones
 from .ik.palms import plant_palms
 from .learned.perform import perform
@@ -34,19 +36,21 @@ def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool =
     model = model or load_model()
     if shot.reflected:
         return solve_reflected(body, shot, lambda image, seen: solve(image, seen, model, fingers=fingers))
-    shot = with_joins(body, shot)
+    motion, in_world = solve_relative(body, with_joins(body, shot), lambda plain: _take(model, body, plain, fingers))
+    return replace(motion, misses=find_misses(body, in_world, motion))
+
+
+def _take(model: Model, body: Body, shot: Shot, fingers: bool) -> Motion:
     if shot.base or shot.poses:
-        motion = layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
-    else:
-        motion = _generate(model, body, shot)
-        motion = pose_fingers(body, motion) if fingers else motion
-    return replace(motion, misses=find_misses(body, shot, motion))
+        return layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
+    motion = _generate(model, body, shot)
+    return pose_fingers(body, motion) if fingers else motion
 
 
 def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     # Footsteps first, then the paths of the hands and feet, then the body that goes with them.
     timeline, library = lay_out(body, shot), load_library(shot.library) if shot.library else None
-    gaits = model.gaits(timeline.sliders)
+    gaits = laden_gaits(model.gaits(timeline.sliders), timeline.loads)
     plan, moves = stage_moves(body, timeline, lambda timeline: make_plan(body, timeline, gaits))
     plan, drafted = plant_palms(body, plan, draft(body, plan, *perform(model, body, plan, library, moves)))
 

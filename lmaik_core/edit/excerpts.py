@@ -28,8 +28,8 @@ class Solved(NamedTuple):
 
 
 def is_divisible(shot: Shot) -> bool:
-    """A base clip, pose keys and moves are fitted to the take as a whole."""
-    return not (shot.base or shot.poses or shot.moves or shot.starts_on or shot.ends_on)
+    """A base clip, pose keys, moves and keys that go with the body are fitted to the take as a whole."""
+    return not (shot.base or shot.poses or shot.moves or shot.starts_on or shot.ends_on or shot.relative_to)
 
 
 def cut_out(take: Solved, shot: Shot, span: Span) -> Shot:
@@ -51,6 +51,9 @@ def with_curves(shot: Shot, change: Callable[[Any], Any]) -> Shot:
         style=Style(*(change(getattr(shot.style, slider)) for slider in SLIDERS)),
         influence={name: change(value) for name, value in sorted(shot.influence.items())},
         grip={name: change(value) for name, value in sorted(shot.grip.items())},
+        load={name: change(value) for name, value in sorted(shot.load.items())},
+        carried={name: change(value) for name, value in sorted(shot.carried.items())},
+        seed=change(shot.seed),
         manner_strength=change(shot.manner_strength),
         route_progress=change(shot.route_progress),
         facing=change(shot.facing),

@@ -13,7 +13,7 @@ from ..plan.timeline import lay_out
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS
 from ..rig.volumes import usual_volumes
-from ..shot import SLIDERS, Shot, Style, Track
+from ..shot import SLIDERS, Shot, Style
 from ..treadmill import travelling
 from .between import Generate, freedom, pass_through, perform_between
 from .carry import carried
@@ -107,7 +107,7 @@ def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
     context = round(_CONTEXT_SECONDS * shot.fps)
     frames = np.arange(max(first - context, shot.frame_start), min(last + context, shot.frame_end) + 1)
     gap = (frames >= first) & (frames <= last)
-    inside = {name: _between(track, first, last) for name, track in shot.tracks.items()}
+    inside = {name: track.only((track.frames >= first) & (track.frames <= last)) for name, track in shot.tracks.items()}
     part = replace(over_frames(shot, int(frames[0]), int(frames[-1])), loop=False, route=None)
     part = replace(part, tracks={name: track for name, track in inside.items() if len(track.frames)})
     if shot.floor is None:  # as the whole clip has it, since the frames around the gap may be in the air
@@ -118,12 +118,6 @@ def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
     turns, heads, rows = copy(clip.turns), copy(clip.heads), frames[gap] - clip.frame_start
     turns[rows], heads[rows] = made.turns[gap], made.heads[gap]
     return replace(clip, turns=turns, heads=heads)
-
-
-def _between(track: Track, first: int, last: int) -> Track:
-    kept = (track.frames >= first) & (track.frames <= last)
-    rotations = None if track.rotations is None else track.rotations[kept]
-    return Track(track.frames[kept], track.positions[kept], rotations, track.path)
 
 
 def _closed(body: Body, clip: Motion, known: Array | None = None) -> Motion:
@@ -141,9 +135,10 @@ def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
     """Sliders that end as they began keep a loop a loop."""
     values = [np.ravel(getattr(shot.style, name)) for name in SLIDERS]
     plain = all((value == getattr(Style(), name)).all() for name, value in zip(SLIDERS, values, strict=True))
-    if plain and not shot.seed and not shot.manner:
+    if plain and not shot.manner and not any(map(np.any, (shot.seed, *shot.load.values()))):
         return clip
-    ramps = any(value[0] != value[-1] for value in (*values, np.ravel(shot.manner_strength))) and not shot.loop
+    values += map(np.ravel, (shot.manner_strength, shot.seed, *shot.load.values()))
+    ramps = any(value[0] != value[-1] for value in values) and not shot.loop
     travel = None if ramps else loop_travel(body, clip, _NEARLY_A_LOOP)
     timeline = lay_out(body, replace(shot, tracks={}, route=None, loop=travel is not None))
     frames = np.arange(timeline.frames) - timeline.baked.start + shot.frame_start

@@ -135,6 +135,12 @@ def _exchanged(mirror: Mirror, shot: Shot, of_clip: Callable[[Motion], Motion]) 
         tracks={other_side(name): of_track(track) for name, track in shot.tracks.items()},
         influence=_by_other_side(shot.influence),
         grip=_by_other_side(shot.grip),
+        load=_by_other_side(shot.load),
+        relative_to={
+            other_side(name): tuple(map(other_side, shot.carriers(name)))
+            for name in shot.relative_to
+            if name in shot.tracks
+        },
         route=None if shot.route is None else mirror.points(shot.route),
         facing=None if shot.facing is None else -shot.facing,
         base=shot.base and of_clip(shot.base),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..ik.load import counterpoise
 from ..learned.features import Viewpoint
 from ..learned.manner import mannered
 from ..learned.model import Model
@@ -65,6 +66,9 @@ def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion, volumes:
     joints, rotations = own / body.scale, body.figure_pose(clip)
     level = standing_level(joints[:, FEET, 1], stillness(joints[:, FEET] * Y, fps) > 0, fps)
     turns, shift = _change(model, timeline, Pose(rotations, joints[:, THIGHS].mean(axis=1)), joints[:, FEET], level)
+    if timeline.loads.any():
+        leans, aside = counterpoise(timeline.loads, joints, rotations, joints[:, HANDS], fps)
+        turns, shift = turns + leans, shift + aside
 
     heights = joints[..., 1] - level[:, None]
     behind = norm((joints[:, HIPS] - joints[:, FEET].mean(axis=1)) * LEVEL)
@@ -97,7 +101,7 @@ def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: 
     sliders = ticks.sample(timeline.sliders)
     joints = forward_kinematics(plain.rotations) + plain.root[:, None]
     hidden = read_pose(model.synthesizer, view.to_world(joints), view)
-    styled = restyle(model.synthesizer, hidden, own, view, ticks, sliders, timeline.seed)
+    styled = restyle(model.synthesizer, hidden, own, view, ticks, sliders)
     turns, shift = to_rotvec(compose(styled.rotations, inverse(plain.rotations))), styled.root - plain.root
     change = ticks.curve(
         rotate(view.axes[:, None], np.concatenate([_not_doubled_up(turns, plain), shift[:, None]], axis=1))

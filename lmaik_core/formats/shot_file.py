@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import LmaikError
-from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MIN_FPS
+from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_KILOGRAMS, MIN_FPS
 from ..manners.library import MANNERS
 from ..manners.manner import Manner
 from ..maths.rotations import Array
@@ -14,13 +14,13 @@ from ..presets import PRESETS, preset_manner, preset_style
 from ..rig.body import Body
 from ..rig.mannequin import mannequin_skeleton
 from ..rig.skeleton import ROLES
-from ..shot import GRIPPING, SLIDERS, TARGETS, Move, Shot, Style, Track
+from ..shot import CARRIED, CARRIERS, GRIPPING, SLIDERS, TARGETS, WORLD, Move, Shot, Style, Track
 from .bvh import Bvh, read_bvh
 from .files import blame, read_bytes
 from .ground_file import read_ground
 from .json_fields import choice, fields, flag, load, number, text, whole
 from .shot_clips import JOINS, base_names, clip_names, names_a_file, read_base, read_join, read_moves, read_poses
-from .shot_keys import along_own_curve, read_route, read_slider, read_track
+from .shot_keys import along_own_curve, read_carriers, read_route, read_seed, read_slider, read_track
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -32,7 +32,7 @@ _FIELDS = (
     *_FILE_FIELDS,
     *("bones", "fps", "floor", "seed", "loop", "frame_start", "frame_end"),
     *("preset", "preset_strength", "style", "keys", "paths", "influence", "grip", "route", "comment"),
-    *("manner", "manner_strength", "base", "fill", "poses", "moves"),
+    *("manner", "manner_strength", "base", "fill", "poses", "moves", "relative_to", "load"),
     *("facing", "route_progress", "strides", "mirror", *JOINS),
 )
 _PATHS = ("generated", "loose", "curve")
@@ -82,14 +82,15 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
         keyed_frames += [frame for move in moves for frame in _span(move, fps)]
         spanned = [1, len(base.heads), *(fill or ())] if base else [*keyed_frames, *(p.frame_start for p in poses)]
         baked = _frame_range(spanned, start, end)
+        relative_to = _relative_to(given)
         shot = Shot(
-            _with_paths(tracks, _section(given, "paths", TARGETS), baked),
+            _with_paths(tracks, _section(given, "paths", TARGETS), baked, relative_to),
             baked[0],
             baked[-1],
             fps=fps,
             style=_style(given, baked, files.get("style_from"), model),
             floor=number("floor", given["floor"]) if "floor" in given else None,
-            seed=whole("seed", given.get("seed", 0), 0, 2**31 - 1),
+            seed=read_seed(given.get("seed", 0), baked),
             loop=flag("loop", given.get("loop", False)),
             influence=_sliders(given, "influence", TARGETS, baked),
             route=read_route(given["route"]) if "route" in given else None,
@@ -98,6 +99,8 @@ def read_shot(path: Path | str, model: "Model | None" = None) -> ShotFile:
             strides=whole("strides", given.get("strides", 0), 0, MAX_FRAMES),
             ground=read_ground(files["ground"]) if "ground" in files else None,
             grip=_sliders(given, "grip", GRIPPING, baked),
+            load=_sliders(given, "load", GRIPPING, baked, MAX_KILOGRAMS),
+            relative_to=relative_to,
             base=base,
             fill=fill,
             poses=poses,
@@ -133,9 +136,23 @@ def _section(given: dict[str, Any], name: str, allowed: tuple[str, ...]) -> dict
     return fields(name, given.get(name, {}), allowed)
 
 
-def _sliders(given: dict[str, Any], section: str, allowed: tuple[str, ...], baked: range) -> dict[str, float | Array]:
+def _sliders(
+    given: dict[str, Any], section: str, allowed: tuple[str, ...], baked: range, most: float = 1
+) -> dict[str, float | Array]:
     values = _section(given, section, allowed)
-    return {name: read_slider(f"{section}.{name}", value, baked) for name, value in values.items()}
+    return {name: read_slider(f"{section}.{name}", value, baked, 0, most) for name, value in values.items()}
+
+
+def _relative_to(given: dict[str, Any]) -> dict[str, str | tuple[str, ...]]:
+    usual, keys = _section(given, "relative_to", CARRIED), _section(given, "keys", TARGETS)
+    if unkeyed := sorted(usual.keys() - keys.keys()):
+        raise LmaikError(f"relative_to.{unkeyed[0]} needs keys.{unkeyed[0]}, to say where it is on the body at rest")
+    carriers = {
+        name: read_carriers(name, keys[name], choice(f"relative_to.{name}", usual.get(name, WORLD), CARRIERS))
+        for name in keys
+        if name in CARRIED
+    }
+    return {name: own for name, own in carriers.items() if own != WORLD}
 
 
 def _keyed(given: dict[str, Any], name: str, baked: range, low: float, high: float) -> float | Array | None:
@@ -185,9 +202,13 @@ def _frame_range(spanned: list[int], start: int | None, end: int | None) -> rang
     return range(start, end + 1)
 
 
-def _with_paths(tracks: dict[str, Track], paths: dict[str, Any], baked: range) -> dict[str, Track]:
+def _with_paths(
+    tracks: dict[str, Track], paths: dict[str, Any], baked: range, relative_to: dict[str, Any]
+) -> dict[str, Track]:
     for target, value in paths.items():
         kind = choice(f"paths.{target}", value, _PATHS)
+        if kind == "curve" and isinstance(relative_to.get(target), tuple):
+            raise LmaikError(f"paths.{target} cannot be a curve, since its keys are relative to different things")
         if target in tracks and kind != "generated":
             track = tracks[target]
             tracks[target] = along_own_curve(track, baked) if kind == "curve" else replace(track, path="loose")

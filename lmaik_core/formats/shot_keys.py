@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_FRAMES, MAX_ROUTE_POINTS
+from ..limits import MAX_FRAMES, MAX_ROUTE_POINTS, MAX_SEED
 from ..maths.rotations import Array, from_quaternion, unit
 from ..maths.signals import hermite
-from ..shot import ROTATED, Track
-from .json_fields import fields, number, numbers, whole, wrong
+from ..shot import CARRIED, CARRIERS, ROTATED, Track
+from .json_fields import choice, fields, number, numbers, whole, wrong
 
 T = TypeVar("T")
 
 
 def read_track(target: str, keys: Any) -> Track | None:
     """One target's keys, or None for an empty list."""
-    allowed = ("frame", "position", "rotation") if target in ROTATED else ("frame", "position")
+    allowed = ("frame", "position", *["rotation"] * (target in ROTATED), *["relative_to"] * (target in CARRIED))
 
     def read(where: str, key: Any) -> tuple[Any, tuple[list[float], list[float] | None]]:
         key = fields(where, key, allowed, ("frame", "position"))
@@ -35,19 +35,42 @@ def read_track(target: str, keys: Any) -> Track | None:
     return Track(frames, np.array([position for position, _ in values], float), rotations)
 
 
+def read_carriers(target: str, keys: Any, usual: str) -> str | tuple[str, ...]:
+    """What the keys of `read_track` are relative to: the `usual` carrier, unless one names its own."""
+
+    def read(where: str, key: Any) -> tuple[Any, str]:
+        own = key.get("relative_to")
+        return key["frame"], usual if own is None else choice(f"{where}.relative_to", own, CARRIERS)
+
+    carriers = _by_frame(f"keys.{target}", keys, read)[1]
+    return tuple(carriers) if len(set(carriers)) > 1 else next(iter(carriers), usual)
+
+
+def read_seed(value: Any, baked: range) -> int | Array:
+    """One value, or the value on each baked frame. A key holds until the next."""
+    if not isinstance(value, list):
+        return whole("seed", value, 0, MAX_SEED)
+    frames, seeds = _value_keys("seed", value, lambda where, seed: whole(where, seed, 0, MAX_SEED))
+    return seeds[(frames.searchsorted(baked, "right") - 1).clip(min=0)]
+
+
 def read_slider(field: str, value: Any, baked: range, low: float = 0, high: float = 1) -> float | Array:
     """One value, or the value on each baked frame if the slider is keyed."""
     if not isinstance(value, list):
         return number(field, value, low, high)
+    frames, values = _value_keys(field, value, lambda where, given: number(where, given, low, high))
+    return np.clip(_curve(frames, values[:, None], np.array(baked))[:, 0], low, high)
 
+
+def _value_keys(field: str, keys: list[Any], read_value: Callable[[str, Any], float]) -> tuple[Array, Array]:
     def read(where: str, key: Any) -> tuple[Any, float]:
         key = fields(where, key, ("frame", "value"), ("frame", "value"))
-        return key["frame"], number(f"{where}.value", key["value"], low, high)
+        return key["frame"], read_value(f"{where}.value", key["value"])
 
-    frames, values = _by_frame(field, value, read)
+    frames, values = _by_frame(field, keys, read)
     if not values:
-        raise wrong(field, "a number or a list of keys", value)
-    return np.clip(_curve(frames, np.array(values)[:, None], np.array(baked))[:, 0], low, high)
+        raise wrong(field, "a number or a list of keys", keys)
+    return frames, np.array(values)
 
 
 def read_route(points: Any) -> Array:

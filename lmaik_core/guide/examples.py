@@ -43,7 +43,7 @@ def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
     own = np.concatenate([points - ground, upright], axis=1)
     says = _SAYS[0] + (_SAYS[1] - _SAYS[0]) * np.pad(keyed, [(0, 0), (0, 1)])
     library = library or shipped_library()
-    blend, captured, added = _blended(library, own, says, vigour, ticks.first, plan.timeline.seed)
+    blend, captured, added = _blended(library, own, says, vigour, ticks.first, ticks.seeds)
     blend[:, POINTS] += _NETWORK_SHARE * (own - blend)[:, POINTS]
     found = _revived(blend, captured, own, keyed[:, ARMS])
 
@@ -77,7 +77,7 @@ def _vigour(read: Interpolation, keyed: Array) -> Array:
     return np.sqrt(_lately((parts**2).sum(axis=1) * read.ticks.sample(1.0 * (read.plan.played == 0))))
 
 
-def _blended(library: Library, own: Array, says: Array, vigour: Array, first: int, seed: int) -> tuple[Array, ...]:
+def _blended(library: Library, own: Array, says: Array, vigour: Array, first: int, seeds: Array) -> tuple[Array, ...]:
     """The examples' mean ticks (ticks, vectors, 3) and mean speeds, and the share of them that the user has added.
 
     Each window is faded into the next. Far from anything lively, the ticks are the shot's `own`.
@@ -90,7 +90,7 @@ def _blended(library: Library, own: Array, says: Array, vigour: Array, first: in
     for part in chunks(len(rows), _AT_ONCE):
         at, taper = inside[part], TAPER * (rows[part] == inside[part])
         asked = Asked(own[at, : len(WAVES)], TAPER @ says[at], hand_speeds[at] @ TAPER)
-        examples, shares, numbers = nearest(library, asked, seed)
+        examples, shares, numbers = nearest(library, asked, seeds[at[:, len(OFFSETS) // 2]])
         blends = np.einsum("wn,wntvc->wtvc", shares.astype(examples.dtype), _with_speeds(examples)).astype(float)
         blends[:, :, POINTS, :3] += centres(asked.windows)
         np.add.at(sums, at, taper[..., None, None] * blends)

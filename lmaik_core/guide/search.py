@@ -28,13 +28,13 @@ class Found(NamedTuple):
     numbers: Array  # (windows, n) of each in the library
 
 
-def nearest(library: Library, asked: Asked, seed: int) -> Found:
-    """A seed favours some examples over others."""
+def nearest(library: Library, asked: Asked, seeds: Array) -> Found:
+    """Each window's seed favours some examples over others."""
     distances, along, across = _compare(library, asked)
     count = len(library.middles)
-    if seed:
+    for seed in np.unique(seeds[seeds > 0]).tolist():
         luck = np.random.default_rng([seed, 4]).lognormal(0, _CHANCE, count // _ALIKE_IN_A_ROW + 1)
-        distances *= np.tile(luck.astype(np.float32).repeat(_ALIKE_IN_A_ROW)[:count], 2)
+        distances[seeds == seed] *= np.tile(luck.astype(np.float32).repeat(_ALIKE_IN_A_ROW)[:count], 2)
     found = _least(distances, _NEIGHBOURS + 1)
     distances, along, across = (np.take_along_axis(values, found, 1) for values in (distances, along, across))
 

@@ -58,13 +58,13 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
     stage, before = Stage(blank, np.zeros((count, SEGMENTS)), zeros, zeros), None
     for cue in (cue for cue in cues if not cue.upper):
         follows = before if before and before.end >= cue.first else None
-        stage, timeline = _with_whole(body, own, make_plan(timeline), stage, cue, follows)
+        stage, timeline = _with_whole(body, own.leading(), make_plan(timeline), stage, cue, follows)
         before = cue
     played = stage.weights[:, HIPS].copy()
     if cues[-1].upper:
         stage = _standing_by(stage, make_plan(timeline))
     for cue in (cue for cue in cues if cue.upper):
-        stage = _with_upper(own, stage, cue)
+        stage = _with_upper(own.leading(), stage, cue)
 
     clip, rise = stage.clip, outer(stage.levels, Y)[:, None]
     points = rig_points(body, clip, np.array(-own.terrain.ankle_height)) + rise
@@ -92,10 +92,7 @@ def _between_moves(own: Timeline, cues: list[Cue]) -> Timeline:
         for cue in cues:
             kept &= ~((track.frames >= cue.first) & (track.frames <= cue.last) & (name in PATH_NAMES[ARMS]))
         if kept.any():
-            rotations = None if track.rotations is None else track.rotations[kept]
-            tracks[name] = replace(
-                track, frames=track.frames[kept], positions=track.positions[kept], rotations=rotations
-            )
+            tracks[name] = track.only(kept)
     progress = own.progress
     if own.route is not None and progress is None and busy.any():
         steps, walking = np.zeros(own.frames), ~busy & (np.arange(own.frames) > own.baked.start)

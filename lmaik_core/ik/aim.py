@@ -62,7 +62,7 @@ _WITH_FACING = _shares(hips=0.25, spine=0.55, chest=0.85, neck=0.95, head=1)  # 
 _WITH_HEAD = _shares(chest=0.15, neck=0.55, head=1)
 
 
-def _eased(frames: Array, values: Array, clock: Array) -> Array:
+def eased(frames: Array, values: Array, clock: Array) -> Array:
     """Values on every frame, easing from key to key as `clock` (frames,) advances."""
     if len(frames) == 1:
         return values.repeat(len(clock), axis=0)
@@ -71,18 +71,18 @@ def _eased(frames: Array, values: Array, clock: Array) -> Array:
     return lerp(values, whole + smoothstep(times - whole))
 
 
-def _turning(frames: Array, rotations: Array, clock: Array) -> Array:
-    return from_quaternion(_eased(frames, continuous(to_quaternion(rotations)), clock))
+def turning(frames: Array, rotations: Array, clock: Array) -> Array:
+    return from_quaternion(eased(frames, continuous(to_quaternion(rotations)), clock))
 
 
 def aim_path(aim: Aim) -> Array:
-    return _eased(aim.keys.times.astype(int), aim.keys.positions, np.arange(len(aim.weights)))
+    return eased(aim.keys.times.astype(int), aim.keys.positions, np.arange(len(aim.weights)))
 
 
 def _correction(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
     """Rotation vectors that take generated rotations to the keyed ones, so that sway and roll survive between keys."""
     clock = np.arange(len(rotations)) if clock is None else clock
-    needed = _turning(turn.frames, turn.rotations @ inverse(rotations[turn.frames]), clock)
+    needed = turning(turn.frames, turn.rotations @ inverse(rotations[turn.frames]), clock)
     return to_rotvec(needed) * turn.weights[:, None]
 
 
@@ -148,7 +148,7 @@ def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:
         if turn := plan.turns.get(segment):
             # Between its keys a hand turns with the body, unless it is held.
             with_body = from_yaw((np.diff(plan.yaws, prepend=plan.yaws[0]) * (1 - plan.held[:, side])).cumsum())
-            keyed = with_body @ _turning(
+            keyed = with_body @ turning(
                 turn.frames, inverse(with_body[turn.frames]) @ turn.rotations, np.arange(len(with_body))
             )
             correction = to_rotvec(keyed @ inverse(rotations[:, segment])) * turn.weights[:, None]

@@ -9,11 +9,12 @@ from ..maths.rotations import LEVEL, Array, Y, dot, middle, norm, unit
 from ..maths.signals import fade, mix, runs, saturate, slope, smooth
 from ..plan.gaps import GRAVITY
 from ..plan.plan import Plan
-from ..rig.figure import ENDS, FEET, HIPS_PATH, KNEES, LEGS, LOWER, MASS_SHARES, TOES, TRUNK_PATHS
+from ..rig.figure import ARMS, ENDS, FEET, HIPS_PATH, KNEES, LEGS, LOWER, MASS_SHARES, TOES, TRUNK_PATHS
 from ..rig.volumes import from_axis
 from .contacts import HEELS, PALMS, TOE_TIPS, Contacts
 from .draft import Draft
 from .goals import Priority, Pull, along_axes
+from .load import off_centre
 
 _SOLE_HALF_LENGTH, _SOLE_HALF_WIDTH = 0.045, 0.03  # m: the part of a sole that the weight may be over
 _STAIR = 0.34, 0.22  # m over the other foot: a foot that is held higher is in the air
@@ -93,7 +94,7 @@ def balance(plan: Plan, draft: Draft, contacts: Contacts, ends: Array, carried: 
     needed = smooth(fade(speeds, _DYNAMIC, _STATIC) * (1 - propped) * bearing.max(axis=1), _STEP_SECONDS * fps / 2)
     if not needed.any():
         return None
-    soles = (heels + toes) / 2
+    soles = (heels + toes) / 2 - off_centre(plan.timeline.loads, draft.joints, ends[:, ARMS])[:, None]
     soles = mix(soles[:, ::-1], soles, bearing / (bearing.max(axis=1, keepdims=True) + 1e-9))
     forward = unit(((toes - heels) * bearing[..., None]).sum(axis=1))
     excess = np.maximum(norm(_outside(centre, soles, forward)) - _SOLE_HALF_WIDTH, 0)

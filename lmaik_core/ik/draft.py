@@ -8,16 +8,17 @@ from ..learned.paths import Paths
 from ..learned.sketch import Sketch
 from ..learned.ticks import Ticks
 from ..maths.layout import outer, zeros
-from ..maths.rotations import Array, Y, from_axes, middle, norm
+from ..maths.rotations import Array, Y, compose, from_axes, from_rotvec, middle, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, unrippled
 from ..plan.keys import pin
 from ..plan.plan import Plan
 from ..rig import figure
 from ..rig.body import Body
-from ..rig.figure import ARMS, FEET, HANDS, HIPS_PATH, LEGS, PATHS, THIGHS, TRUNK
+from ..rig.figure import ARMS, ELBOWS, FEET, HANDS, HIPS_PATH, LEGS, PATHS, SHOULDERS, THIGHS, TRUNK
 from ..rig.pose import Pose
 from .aim import look_with_body, turn_trunk
 from .feet import STRAIGHTEST, Feet, unlock_knees
+from .load import counterpoise
 from .low_feet import lay_feet
 from .slopes import descent_dip
 from .spine import aim_trunk
@@ -49,6 +50,7 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
     )
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
     pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
+    pose = _under_load(body, plan, pose) if plan.timeline.loads.any() else pose
     joints, legs = pose.joints(body), _leg_lengths(body, plain, sketch.ticks)
 
     feet = lay_feet(
@@ -75,6 +77,15 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         targets = _pinned(plan, joints[:, PATHS] + strayed, style)
     targets[:, LEGS] = feet.ankles
     return Draft(pose, joints, targets, feet, legs)
+
+
+def _under_load(body: Body, plan: Plan, pose: Pose) -> Pose:
+    timeline, joints = plan.timeline, pose.joints(body)
+    hands = mix(joints[:, HANDS], plan.lines[:, ARMS], 1 - plan.slack[:, ARMS])
+    turns, shift = counterpoise(timeline.loads, joints, pose.rotations, hands, timeline.fps)
+    for part in (SHOULDERS, ELBOWS, HANDS):
+        turns[:, part] *= 1 - plan.weights[:, ARMS, None]
+    return Pose(compose(from_rotvec(turns), pose.rotations), pose.root + shift)
 
 
 def _strayed(paths: Paths, sketch: Sketch) -> Array:

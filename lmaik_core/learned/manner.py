@@ -43,7 +43,7 @@ from .features import RATE, Viewpoint
 from .model import Model
 from .paths import Paths
 from .plain_walk import plain_walks
-from .style import changed, lean, room, trunk_of
+from .style import changed, lean, phases, room, trunk_of
 from .ticks import Ticks
 
 _OTHER_GAIT, _OTHER_CROUCH = 0.3, 0.6  # of a walk's swing and of its height, that a run takes; and the reverse
@@ -97,7 +97,7 @@ def mannered(
     # The plain swing is taken out as it is at this speed, so that stiff arms stay stiff.
     waves = harmonics(stride_phase(ticks.sample(ankles), view)) * (stepping * _between(_OTHER_GAIT, alike))[:, None]
     usual = np.einsum("tw,twpc->tpc", waves, plain_walks(model, manner, speeds).swing) * _replaced(manner, own)[:, None]
-    moving = _swing(manner, own, waves, speeds) + _drift(manner, ticks, timeline.seed, stepping)
+    moving = _swing(manner, own, waves, speeds) + _drift(manner, ticks, stepping)
     layers = [ticks.closed(copy(layer * shares[..., None])) for layer in (-usual, _posture(manner, own), moving)]
 
     rotations, shifts = plain.rotations, layers[0] + layers[1] + layers[2]
@@ -136,8 +136,8 @@ def _swing(manner: Manner, plain: Cycle, waves: Array, speeds: Array) -> Array:
     return np.tensordot(waves * sizes[:, None], swing * (manner.speed > 0), 1)
 
 
-def _drift(manner: Manner, ticks: Ticks, seed: int, stepping: Array) -> Array:
-    waves = ticks.waves(manner.drift_hertz, np.random.default_rng([seed, 3]).uniform(0, 2 * np.pi, DRIFTS))
+def _drift(manner: Manner, ticks: Ticks, stepping: Array) -> Array:
+    waves = ticks.seeded(lambda seed: ticks.waves(manner.drift_hertz, phases(seed, 3, DRIFTS)))
     return np.tensordot(waves * _between(_DRIFT_AT_REST if manner.speed else 1, stepping)[:, None], manner.drifts, 1)
 
 

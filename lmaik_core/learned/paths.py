@@ -86,11 +86,12 @@ class Interpolation:
         self.view.origins[:, 1] = ticks.sample(plan.level)
         with arrays.inference():
             self.hidden = network.read(arrays.from_numpy(features))
-        self.likeliest = self._drawn(np.zeros((len(level), len(SLIDERS))), 0)
+        self.likeliest = self._drawn(np.zeros((len(level), len(SLIDERS))), _latent(0, ticks))
 
-    def paths(self, sliders: Array, seed: int, guide: Guide | None = None) -> Paths:
+    def paths(self, sliders: Array, guide: Guide | None = None) -> Paths:
         """`sliders` (ticks, 4) are as the timeline has them. What they and the seed change is added to the guide."""
-        paths = self._drawn(sliders, seed) if seed or sliders.any() else self.likeliest
+        latent = self.ticks.seeded(lambda seed: _latent(seed, self.ticks))
+        paths = self._drawn(sliders, latent) if latent.any() or sliders.any() else self.likeliest
         points, followed = paths.points, paths.followed
         if guide:
             followed = guide.point_weights[:, ARMS] * (1 - guide.rotation_weights[:, HANDS])
@@ -116,9 +117,9 @@ class Interpolation:
         points[:, LEGS] = moved[:, LEGS]
         return points
 
-    def _drawn(self, sliders: Array, seed: int) -> Paths:
+    def _drawn(self, sliders: Array, latent: Array) -> Paths:
         plan, ticks = self.plan, self.ticks
-        told = style_units(sliders, _STYLE) + _LIVELIER, _latent(seed, ticks)
+        told = style_units(sliders, _STYLE) + _LIVELIER, latent
         with arrays.inference():
             outputs = self.network.decode(self.hidden, *map(arrays.from_numpy, told))
         offsets, logits = (ticks.closed(arrays.to_numpy(output)) for output in outputs)

@@ -55,26 +55,28 @@ def changed(pose: Pose, change: Array) -> Pose:
     return Pose(compose(from_rotvec(change[:, :ROOT]), pose.rotations), pose.root + change[:, ROOT])
 
 
-def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array, seed: int) -> Array:
+def fidget(fidgets: Array, hertz: Array, ticks: Ticks, planted: Array) -> Array:
     """Breath and small shifts of weight, while both feet rest. A network that guesses one pose gives a statue."""
     standing = smooth(ticks.sample(planted.min(axis=1)), _STANDING_SECONDS * RATE) ** 2
-    phases = _phases(seed, 2, len(hertz))
-    return (fidgets.T @ (ticks.waves(hertz, phases) * standing[:, None]).T).T
+    waves = ticks.seeded(lambda seed: ticks.waves(hertz, phases(seed, 2, len(hertz))))
+    return (fidgets.T @ (waves * standing[:, None]).T).T
 
 
-def restyle(
-    network: Synthesizer, hidden: Tensor, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array, seed: int
-) -> Pose:
+def restyle(network: Synthesizer, hidden: Tensor, pose: Pose, view: Viewpoint, ticks: Ticks, sliders: Array) -> Pose:
     """A pose with what the sliders and the seed change in it. `hidden` is what the network has read of its paths."""
-    if not (seed or sliders.any()):
+    if not (ticks.seeds.any() or sliders.any()):
         return pose
-    own, of_seed = _phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)
-    waves = sliders[:, STYLES:] * ticks.waves(_FLOURISH_HERTZ, own)
-    waves += bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
+    waves = ticks.seeded(lambda seed: _flourishes(ticks, sliders[:, STYLES:], seed))
     told = *style_features(hidden, pose, view), slider_ends(sliders), shortened(waves, *_WIDEST_FLOURISH)
     with arrays.inference():
         change = arrays.to_numpy(network.restyle(*map(arrays.from_numpy, told)))
     return changed(pose, ticks.closed(change * room(pose)[:, None, None]))
+
+
+def _flourishes(ticks: Ticks, regularity: Array, seed: int) -> Array:
+    own, of_seed = phases(seed, 1, 2 * FLOURISHES).reshape(2, -1)
+    waves = regularity * ticks.waves(_FLOURISH_HERTZ, own)
+    return waves + bool(seed) * _SEED_FLOURISH * ticks.waves(_SEED_SLOWNESS * _FLOURISH_HERTZ, of_seed)
 
 
 def not_toppling(pose: Pose, plain: Pose, manner_lean: float) -> Pose:
@@ -108,5 +110,5 @@ def room(pose: Pose) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _phases(seed: int, stream: int, count: int) -> Array:
+def phases(seed: int, stream: int, count: int) -> Array:
     return np.random.default_rng([seed, stream]).uniform(0, 2 * np.pi, count)

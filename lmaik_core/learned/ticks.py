@@ -1,5 +1,6 @@
 """The times at which the networks run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -8,9 +9,11 @@ import numpy as np
 
 from ..maths.layout import pick
 from ..maths.rotations import Array
-from ..maths.signals import Spline, along_time, lerp, spread
+from ..maths.signals import Spline, along_time, lerp, smooth, spread
 from ..plan.timeline import Timeline
 from .features import RATE
+
+_SEED_SECONDS = 0.17  # one seed gives way to the next over a few times this
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,8 @@ class Ticks:
     frames: int
     fps: float
     turn: slice | None  # of a loop's ticks, those from its first frame to its last
-    elapsed: int = 0  # as for the timeline
+    elapsed: int  # as for the timeline
+    seeds: Array  # (ticks,)
 
     @staticmethod
     def over(timeline: Timeline) -> "Ticks":
@@ -32,7 +36,9 @@ class Ticks:
             spacing, anchor = loop.period / count, loop.start
             turn = slice(ceil(anchor / spacing), ceil(anchor / spacing) + count + 1)
         numbers = np.arange(-ceil(anchor / spacing), max(ceil((timeline.frames - 1 - anchor) / spacing), 2) + 1)
-        return Ticks(anchor + spacing * numbers, timeline.frames, timeline.fps, turn, timeline.elapsed)
+        times = anchor + spacing * numbers
+        seeds = timeline.seeds[times.clip(0, timeline.frames - 1).astype(int)]
+        return Ticks(times, timeline.frames, timeline.fps, turn, timeline.elapsed, seeds)
 
     @cached_property
     def inside(self) -> Array:
@@ -58,6 +64,13 @@ class Ticks:
         turn = per_tick[self.turn]
         turn = turn - along_time(spread(2, len(turn)) - 0.5, turn) * (turn[-1] - turn[0])
         return pick(turn, (np.arange(len(per_tick)) - self.turn.start) % (len(turn) - 1))
+
+    def seeded(self, of_seed: Callable[[int], Array]) -> Array:
+        """What each seed gives (ticks, n), for as long as it holds."""
+        if len(seeds := np.unique(self.seeds).tolist()) == 1:
+            return of_seed(seeds[0])
+        shares = (smooth(1.0 * (self.seeds == seed), _SEED_SECONDS * RATE)[:, None] for seed in seeds)
+        return sum((share * of_seed(seed) for seed, share in zip(seeds, shares, strict=True)), np.zeros(1))
 
     def waves(self, hertz: Array, phases: Array) -> Array:
         """Sines (ticks, n). In a loop each has a whole number of cycles, and one that is too slow for that fades."""

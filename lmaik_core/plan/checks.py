@@ -3,10 +3,21 @@
 import numpy as np
 
 from ..errors import LmaikError
-from ..limits import MAX_DEGREES, MAX_FPS, MAX_FRAMES, MAX_LEGS_AWAY, MAX_MOVES, MAX_SECONDS, MIN_FPS, check_length
+from ..limits import (
+    MAX_DEGREES,
+    MAX_FPS,
+    MAX_FRAMES,
+    MAX_KILOGRAMS,
+    MAX_LEGS_AWAY,
+    MAX_MOVES,
+    MAX_SECONDS,
+    MAX_SEED,
+    MIN_FPS,
+    check_length,
+)
 from ..maths.rotations import Array
 from ..rig.body import Body
-from ..shot import GRIPPING, MOVE_PARTS, MOVE_SIDES, SLIDERS, TARGETS, Shot, Track
+from ..shot import CARRIED, CARRIERS, GRIPPING, MOVE_PARTS, MOVE_SIDES, SLIDERS, TARGETS, Shot, Track
 
 
 def check_shot(body: Body, shot: Shot) -> None:
@@ -19,8 +30,9 @@ def check_shot(body: Body, shot: Shot) -> None:
     farthest = MAX_LEGS_AWAY * body.leg_length
     if shot.floor is not None and not abs(shot.floor - body.root[1]) < farthest:
         raise LmaikError(f"The floor must be a number within {MAX_LEGS_AWAY:,} leg lengths of the rig")
-    if shot.seed < 0:
-        raise LmaikError("The seed must not be negative")
+    if np.min(shot.seed, initial=0) < 0 or np.any(np.mod(shot.seed, 1)):
+        raise LmaikError("The seed must be a whole number, and not negative")
+    _check_slider("The seed", shot.seed, frames, 0, MAX_SEED)
     for slider in SLIDERS:
         _check_slider(f"The {slider} slider", getattr(shot.style, slider), frames)
     _check_slider("The manner's strength", shot.manner_strength, frames)
@@ -29,10 +41,11 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"There is no target '{name}'; choose from {', '.join(TARGETS)}")
     for name, influence in shot.influence.items():
         _check_slider(f"The influence of {name}", influence, frames)
-    for hand, grip in shot.grip.items():
-        if hand not in GRIPPING:
-            raise LmaikError(f"'{hand}' has no grip; choose from {', '.join(GRIPPING)}")
-        _check_slider(f"The grip of {hand}", grip, frames)
+    for kind, values, most in (("grip", shot.grip, 1), ("load", shot.load, MAX_KILOGRAMS)):
+        for hand, value in values.items():
+            if hand not in GRIPPING:
+                raise LmaikError(f"'{hand}' has no {kind}; choose from {', '.join(GRIPPING)}")
+            _check_slider(f"The {kind} of {hand}", value, frames, 0, most)
     for name, track in shot.tracks.items():
         if fault := _track_fault(track):
             raise LmaikError(f"The keys of {name} {fault}")
@@ -50,6 +63,21 @@ def check_shot(body: Body, shot: Shot) -> None:
             raise LmaikError(f"The {name} must be numbers within {MAX_LEGS_AWAY:,} leg lengths of the rig")
     _check_layers(body, shot)
     _check_moves(shot)
+    _check_carriers(shot)
+
+
+def _check_carriers(shot: Shot) -> None:
+    if others := sorted(shot.relative_to.keys() - CARRIED):
+        raise LmaikError(f"'{others[0]}' cannot go with the body; only these can: {', '.join(CARRIED)}")
+    carriers = {name: shot.carriers(name) for name in shot.relative_to if name in shot.tracks}
+    for name, own in carriers.items():
+        if len(own) != len(shot.tracks[name].frames):
+            raise LmaikError(f"{name} needs one thing to go with, or one for each of its keys")
+        choices = [carrier for carrier in CARRIERS if carrier != name]
+        if others := sorted(set(own).difference(choices)):
+            raise LmaikError(f"{name} cannot go with '{others[0]}'; choose from {', '.join(choices)}")
+    if all(other in carriers.get(hand, ()) for hand, other in zip(GRIPPING, GRIPPING[::-1], strict=True)):
+        raise LmaikError("The hands cannot both go with each other; let one of them lead")
 
 
 def _check_layers(body: Body, shot: Shot) -> None:

@@ -58,7 +58,8 @@ def cycle_steps(
     if hips := timeline.keys("hips"):
         gait = gait.under_hips(np.median(hips.positions[:, 1]), np.median(abs(velocity)))
     course = climbing(timeline, measure_course(places, yaws, abs(velocity), frames / fps, gait), 0)
-    first = 0 if loop.strides else timeline.seed % 2  # the loops of a set stay in step, whatever their seeds
+    # The loops of a set stay in step, whatever their seeds.
+    first = 0 if loop.strides else int(timeline.seeds[loop.start] % 2)
     steps = cycle(course, loop.start / fps, loop.period / fps, gait, first, loop.strides)
     landings = timeline.terrain.ankles_at(steps.places, np.interp(steps.lands * fps, frames, points[:, 1]))
     feet = []

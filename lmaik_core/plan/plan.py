@@ -73,7 +73,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     """`gaits` (frames, 2) are the first fields of a `Gait`."""
     frames, fps, last = np.arange(timeline.frames), timeline.fps, timeline.frames - 1
     left = rotation_left(body, timeline)
-    flat = flattened(timeline)
+    flat = flattened(timeline.leading())
     feet, passing = key_free_feet(body, flat, left)
     gaits = _with_manner(timeline, np.column_stack([gaits, np.full(len(gaits), _pelvis(body))]))
     yaws = keyed_heading(body, flat, feet, left)

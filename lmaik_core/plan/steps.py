@@ -130,9 +130,8 @@ def _walk(
     elif _rotation_is_keyed(timeline, gap) or all(len(_keyed_inside(timeline, hand, gap)) for hand in PATH_NAMES[ARMS]):
         heading = Heading(yaws, is_facing=False)
     course = lay_course(start, end, seconds, via, gait, heading)
-    return walk(
-        climbing(timeline, course, gap.start), start, end, seconds, gait, timeline.seed % 2, timeline.loop is not None
-    )
+    foot = int(timeline.seeds[int(gap.start)] % 2)
+    return walk(climbing(timeline, course, gap.start), start, end, seconds, gait, foot, timeline.loop is not None)
 
 
 def _keyed_inside(timeline: Timeline, name: str, gap: Gap) -> Array:

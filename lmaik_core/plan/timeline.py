@@ -9,10 +9,10 @@ from ..manners.library import built_in_manner
 from ..manners.manner import Manner
 from ..maths.layout import stack
 from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
-from ..maths.signals import lerp, wrap
+from ..maths.signals import lerp, smooth, wrap
 from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS
-from ..shot import SLIDERS, Move, Shot, Track
+from ..shot import GRIPPING, SLIDERS, Move, Shot, Track
 from . import loops, routes
 from .keys import SHUFFLE, PathKeys
 from .loops import Loop
@@ -25,6 +25,7 @@ _REST_SECONDS = 0.17  # before and after a shot that starts or ends standing
 _CONTEXT_SECONDS = 1.5  # how far the networks look
 _LOOP_CONTEXT_SECONDS = 0.8  # a loop is closed afterwards, so it needs less
 _FARTHEST_KEY_SECONDS = 20
+_BODY_KILOGRAMS, _LOAD_SECONDS = 70, 0.15  # a load is taken up over a few times this
 _SLIDER_TRAVEL = np.array([2.0, 2.0, 2.0, 1.0])
 
 
@@ -39,7 +40,7 @@ class Timeline:
     tracks: dict[str, Track]  # with no key outside the timeline; one that is never obeyed is left out
     influence: dict[str, Array]  # (frames,) for each of those
     sliders: Array  # (frames, 4): V, H and P from -1 to 1, and R from 0 to 1
-    seed: int
+    seeds: Array  # (frames,)
     route: Array | None
     progress: Array | None  # (frames,) the share of the route that is behind, if the animator has timed it
     facing: Array | None  # (frames,) the yaw, if the animator has set it
@@ -48,8 +49,18 @@ class Timeline:
     manner: Manner | None
     manner_strength: Array  # (frames,)
     moves: tuple[Move, ...]  # on its own frames
+    loads: Array  # (frames, 2): each hand's, as a share of all that the legs bear
+    carried: dict[str, Array]  # (frames,) booleans, for the targets that go with the body
     # (frames,) once the ground is taken out of the keys: its level where they tell, or -inf
     relief: Array | None = None
+
+    def leading(self) -> "Timeline":
+        """With only the influence that has a say in where the body goes."""
+        if not self.carried:
+            return self
+        influence = {name: value * ~self.carried.get(name, np.False_) for name, value in self.influence.items()}
+        tracks = {name: track for name, track in self.tracks.items() if influence[name].any()}
+        return replace(self, tracks=tracks, influence=influence, carried={})
 
     def keys(self, name: str) -> PathKeys | None:
         track = self.tracks.get(name)
@@ -91,6 +102,8 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
 
     sliders = stack([on_timeline(getattr(shot.style, name)) for name in SLIDERS])
     manner = built_in_manner(shot.manner) if isinstance(shot.manner, str) else shot.manner
+    kilograms = stack([on_timeline(shot.load.get(hand, 0)) for hand in GRIPPING])
+    loads = kilograms / (_BODY_KILOGRAMS + kilograms.sum(axis=1, keepdims=True))
     facing = None
     if shot.facing is not None:
         laps = since_start // loop.period if loop else 0
@@ -103,7 +116,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         tracks={name: _crop(track, first, last) for name, track in tracks.items()},
         influence={name: on_timeline(shot.influence.get(name, 1)) for name in tracks},
         sliders=sliders * _SLIDER_TRAVEL + (1 - _SLIDER_TRAVEL),
-        seed=shot.seed,
+        seeds=on_timeline(shot.seed).astype(int),
         route=route,
         progress=None if shot.route_progress is None else on_timeline(shot.route_progress),
         facing=facing,
@@ -112,6 +125,8 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         manner=manner if np.any(shot.manner_strength) else None,
         manner_strength=on_timeline(shot.manner_strength),
         moves=tuple(_earlier(move, first) for move in shot.moves if first <= move.frame_start < last),
+        loads=smooth(loads, _LOAD_SECONDS * shot.fps) if shot.load else loads,
+        carried={name: on_timeline(shares) > 0 for name, shares in shot.carried.items()},
     )
 
 

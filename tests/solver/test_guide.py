@@ -70,7 +70,9 @@ def test_the_search_finds_a_window_of_the_library_however_it_is_turned(flip):
     library = shipped_library()
     own = library.windows(np.random.default_rng(0).integers(len(library.middles), size=6))
     own = (mirrored(own) if flip else own) @ from_yaw(np.array(2.0)).T
-    found, shares, _ = nearest(library, Asked(own[:, :, : len(WAVES)], np.ones((6, len(WAVES))), np.zeros(6)), 0)
+    found, shares, _ = nearest(
+        library, Asked(own[:, :, : len(WAVES)], np.ones((6, len(WAVES))), np.zeros(6)), np.zeros(6)
+    )
     assert abs(found[range(6), shares.argmax(axis=1)] - own).max() < 0.01
 
 

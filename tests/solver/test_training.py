@@ -81,7 +81,7 @@ def test_new_networks_give_a_mirrored_shot_the_mirrored_pose():
         timeline = lay_out(BODY, shot(style=Style(0.8, 0.2, 0.9), head={20: (x, 1.5, 0.1)}, **keys))
         plan, ticks = make_plan(BODY, timeline, model.gaits(timeline.sliders)), Ticks.over(timeline)
         sliders = ticks.sample(timeline.sliders)
-        paths = Interpolation(model.interpolator, BODY, plan, ticks).paths(sliders, 0)
+        paths = Interpolation(model.interpolator, BODY, plan, ticks).paths(sliders)
         return synthesize(model.synthesizer, plan, paths, ticks, sliders)[0].joints(BODY)
 
     left, right = joints("left", 0.1), joints("right", -0.1)
