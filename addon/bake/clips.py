@@ -69,7 +69,7 @@ def read_join(rig: Object, character: Character, timeline: Timeline, join: str, 
         return None
     action = take.action if (take := settings.takes.get(name)) and take != active_take(rig) else None
     if not (span := Record(action).span):
-        raise LmaikError(f"{label(join)} must be another take that is baked, and '{name}' is not; clear it under Take")
+        raise LmaikError(f"{label(join)} must be another take that is baked, and '{name}' is not; clear it under Takes")
     frames, lead = frame_range(*span), round(LEAD_SECONDS * frame_rate(timeline.scene)) + 1
     work = _playing_alone(rig, character, timeline, action, np.union1d(frames[:lead], frames[-lead:]))
     poses = yield from _cached(rig, character, join, Record(action).digest, live, work)

@@ -22,7 +22,7 @@ def check_feet(scene: Scene, rig: Object) -> None:
     empties = empties_of(rig, scene)
     for foot in _FEET:
         if not (empty := empties.get(foot)):
-            raise LmaikError(f"The {label(foot)} has no empty; add one under Empties")
+            raise LmaikError(f"The {label(foot)} has no empty; add one under Keys")
         if not is_plain(empty) or is_on_prop(rig, empty) or uses_own_curve(rig, foot, empty) or is_linked(empty):
             raise LmaikError(f"'{empty.name}' is linked, or follows something other than keys, so it cannot take steps")
 

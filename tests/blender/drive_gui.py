@@ -185,7 +185,7 @@ def steps():
 
     # Any fault in drawing prints a traceback, which the test looks for.
     key(rig().lmaik.left_hand, "location", {25: (2, 0, 1.4)})  # out of reach, for the overlay to draw
-    for panel in module("addon.ui.panels").CLASSES[1:]:
+    for panel in module("addon.ui.panels").SECTIONS:
         yield from gui.open_panels(panel.bl_label)
 
 

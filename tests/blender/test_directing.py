@@ -43,10 +43,11 @@ def add_target(rig, target, location):
     bpy.ops.lmaik.bake()
 
 
-def test_the_first_view_is_four_sliders_and_bake(rig, drawn):
+def test_the_first_view_is_a_preset_four_sliders_and_bake(rig, drawn):
     shown = drawn("LMAIK_PT_main").split(" | ")
-    assert [word for word in shown if word.islower()] == [*SLIDERS, "lmaik.bake"]
-    assert all("DEFAULT_CLOSED" in panel.bl_options for panel in module("addon.ui.panels").CLASSES[1:])
+    assert [word for word in shown if word.islower()] == ["preset", *SLIDERS, "lmaik.bake"]
+    sections = [panel for panel in module("addon.ui.panels").CLASSES if hasattr(panel, "bl_parent_id")]
+    assert len(sections) <= 6 and all("DEFAULT_CLOSED" in panel.bl_options for panel in sections)
 
 
 @pytest.mark.parametrize("how", ["keyed", "driven"])

@@ -23,7 +23,7 @@ def test_a_move_is_played_from_its_frame_and_live_follows_it(standing, drawn):
     move = add("wave")
     length, first = move.frame_end - move.frame_start, raised(standing)[0]
     assert standing.lmaik.frame_end == move.frame_end > 50 and 20 < first < 50 and not raised(standing, "left")
-    assert f"Source: {move.source}" in drawn("LMAIK_PT_main") and move.source
+    assert f"Source: {move.source}" in drawn("LMAIK_PT_staging") and move.source
 
     move.frame_start, move.side = 60, "LEFT"
     assert standing.lmaik.frame_end == 60 + length and abs(raised(standing, "left")[0] - first - 40) <= 2

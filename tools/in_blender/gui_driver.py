@@ -107,7 +107,7 @@ def find_properties(*names: str) -> Generator[None, None, list[tuple[int, int]]]
 
 def open_panels(*names: str) -> Steps:
     """Python cannot open a panel, so each is registered again as a new one, open or closed from the start."""
-    for panel in import_module("bl_ext.user_default.lmaik.addon.ui.panels").CLASSES[1:]:
+    for panel in import_module("bl_ext.user_default.lmaik.addon.ui.panels").SECTIONS:
         bpy.utils.unregister_class(panel)
         panel.bl_options = set() if panel.bl_label in names else {"DEFAULT_CLOSED"}
         panel.bl_idname = f"{panel.__name__}_{len(panel.bl_options)}"

@@ -1,18 +1,13 @@
-"""The sidebar. Its first view is four sliders and Bake; everything else is in closed sub-panels."""
+"""The sidebar. Its first view serves a first shot, and six closed sections follow in the order of the work."""
 
-from . import clips, main, setup, style, takes, targets
+from . import clips, keys, main, setup, staging, style, takes
 
-CLASSES = (
-    main.LMAIK_PT_main,
-    takes.LMAIK_PT_takes,
+SECTIONS = (
+    keys.LMAIK_PT_targets,
+    staging.LMAIK_PT_staging,
     style.LMAIK_PT_manner,
-    style.LMAIK_PT_presets,
-    takes.LMAIK_PT_take,
-    targets.LMAIK_PT_targets,
-    style.LMAIK_PT_hands,
     clips.LMAIK_PT_restyle,
-    clips.LMAIK_PT_poses,
-    takes.LMAIK_PT_result,
+    takes.LMAIK_PT_takes,
     setup.LMAIK_PT_bones,
-    setup.LMAIK_PT_model,
 )
+CLASSES = (main.LMAIK_PT_main, style.LMAIK_PT_result, *SECTIONS)

@@ -1,4 +1,4 @@
-"""What the panels share: their place in the sidebar, and wrapped text."""
+"""What the panels share: their place in the sidebar, wrapped text and common rows."""
 
 import textwrap
 from typing import Any
@@ -17,6 +17,15 @@ def paragraph(layout: Any, context: Context, text: str, icon: str = "INFO") -> N
     column.scale_y = 0.8
     for number, line in enumerate(textwrap.wrap(text, max(16, int((pixels - 75) / 6)))):
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+
+
+def switched_field(layout: Any, settings: Any, switch: str, value: str, text: str = "") -> Any:
+    """A row with a checkbox, and the value that it turns on."""
+    row = layout.row(heading=settings.bl_rna.properties[switch].name, align=True)
+    row.prop(settings, switch, text="")
+    (field := row.row()).active = getattr(settings, switch)
+    field.prop(settings, value, text=text)
+    return row
 
 
 class SidebarPanel(bpy.types.Panel):

@@ -1,14 +1,10 @@
-"""Work over existing animation: a base, pose keys and polish."""
+"""Work over existing animation: a base, keys from a clip, and polish."""
 
 from typing import Any
 
 from bpy.types import Context
 
-from ...takes.layers import take_frame
-from ...takes.pose_keys import pose_frames
-from .base import SubPanel, paragraph
-
-_MOST_LISTED = 20
+from .base import SubPanel
 
 
 class LMAIK_PT_restyle(SubPanel):
@@ -25,6 +21,7 @@ class LMAIK_PT_restyle(SubPanel):
         buttons.operator("lmaik.join")
         buttons.operator("lmaik.match_style")
         layout.operator("lmaik.keys_from_action", icon="KEYFRAME_HLT")
+        layout.operator("lmaik.poses_from_action", icon="ACTION")
         if settings.base:
             layout.separator()
             layout.prop(settings, "base")
@@ -33,20 +30,7 @@ class LMAIK_PT_restyle(SubPanel):
             column.active = settings.use_fill
             column.prop(settings, "fill_start", text="Start")
             column.prop(settings, "fill_end", text="End")
-
-
-class LMAIK_PT_poses(SubPanel):
-    bl_label = "Poses and Polish"
-
-    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
-        row, frames = layout.row(align=True), pose_frames(rig)
-        row.operator("lmaik.key_pose", icon="KEY_HLT")
-        if take_frame(rig, context.scene) in frames:
-            row.operator("lmaik.remove_pose", text="", icon="KEY_DEHLT")
-        if frames:
-            listed = ", ".join(map(str, frames[:_MOST_LISTED])) + ", …" * (len(frames) > _MOST_LISTED)
-            paragraph(layout, context, f"Poses on {listed}", "ARMATURE_DATA")
-        layout.operator("lmaik.poses_from_action", icon="ACTION")
+        layout.separator()
         row = layout.row(heading="Polish", align=True)
         row.enabled = settings.action is not None
         row.prop(settings, "use_polish", text="")

@@ -1,4 +1,4 @@
-"""The first view: four sliders, Bake, and what the animator needs to know now."""
+"""The first view: a preset, four sliders, Bake, Export, and what the animator needs to know now."""
 
 from typing import Any
 
@@ -17,7 +17,6 @@ from ...takes.layers import is_playing_take
 from ...takes.record import Record
 from ...takes.settings import active_rig, active_take, empties_of, is_set_up
 from ...takes.takes import is_untouched
-from ..moves import draw_moves
 from .base import SidebarPanel, paragraph
 
 _SLIDER_ENDS = {
@@ -47,7 +46,7 @@ class LMAIK_PT_main(SidebarPanel):
         layout.label(text=title, icon="ARMATURE_DATA", translate=False)
         if is_set_up(rig):
             self._draw_sliders(rig)
-            draw_moves(layout, rig)
+            self._draw_buttons(rig)
             self._draw_notes(context, rig)
             return
         paragraph(layout, context, "Set Up finds the bones and adds an empty at each wrist and ankle")
@@ -57,6 +56,7 @@ class LMAIK_PT_main(SidebarPanel):
 
     def _draw_sliders(self, rig: Object) -> None:
         settings = settings_of(rig)
+        self.layout.prop(settings, "preset")
         for slider, ends in _SLIDER_ENDS.items():
             column = self.layout.column(align=True)
             column.prop(settings, slider, slider=True)
@@ -66,12 +66,16 @@ class LMAIK_PT_main(SidebarPanel):
                 end: Any = row.row()
                 end.alignment = alignment
                 end.label(text=text)
-            column.separator(factor=0.6)
+
+    def _draw_buttons(self, rig: Object) -> None:
+        settings = settings_of(rig)
         row = self.layout.split(factor=0.7 if settings.action else 1, align=True)
         row.scale_y = 1.5
         row.operator("lmaik.bake", icon="ACTION")
         if settings.action:
             row.prop(settings, "live", toggle=True)
+            self.layout.operator("lmaik.export", icon="EXPORT")
+            self.layout.prop(settings, "show_paths", text="Paths", toggle=True)
 
     def _draw_notes(self, context: Context, rig: Object) -> None:
         settings, layout = settings_of(rig), self.layout

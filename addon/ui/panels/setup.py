@@ -11,7 +11,7 @@ from .base import SubPanel
 
 
 class LMAIK_PT_bones(SubPanel):
-    bl_label = "Bones"
+    bl_label = "Character"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -28,11 +28,5 @@ class LMAIK_PT_bones(SubPanel):
             row.prop_search(settings.bones, role, rig.data, "bones")
         layout.operator("lmaik.remap", icon="FILE_REFRESH")
         layout.operator("lmaik.fit_shape", icon="MESH_CAPSULE")
-
-
-class LMAIK_PT_model(SubPanel):
-    bl_label = "Model"
-
-    def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
-        layout.prop(settings, "model_path", text="File", placeholder="Built in")
+        layout.prop(settings, "model_path", placeholder="Built in")
         layout.prop(settings, "library_path", placeholder="Built in")

@@ -1,21 +1,39 @@
-"""The empties, and the settings of the selected one."""
+"""What can be keyed: the empties, the grips, whole poses and footsteps."""
 
 from typing import Any
 
 from bpy.types import Context
 
 from ....lmaik_core.shot import EFFECTORS, ROTATED, TARGETS
-from ...bake.shots import describe
+from ...bake.shots import GRIPS, describe
 from ...takes.inputs import lost_targets
+from ...takes.layers import take_frame
+from ...takes.pose_keys import pose_frames
 from ...takes.settings import empties_of
 from ...takes.targets import label
-from .base import SubPanel
+from .base import SubPanel, paragraph
+
+_MOST_LISTED = 20
 
 
 class LMAIK_PT_targets(SubPanel):
-    bl_label = "Empties"
+    bl_label = "Keys"
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
+        self._draw_empties(context, layout, rig, settings)
+        (column := layout.column(align=True)).use_property_decorate = True
+        for grip in GRIPS:
+            column.prop(settings, grip, slider=True)
+        row, frames = layout.row(align=True), pose_frames(rig)
+        row.operator("lmaik.key_pose", icon="KEY_HLT")
+        if take_frame(rig, context.scene) in frames:
+            row.operator("lmaik.remove_pose", text="", icon="KEY_DEHLT")
+        if frames:
+            listed = ", ".join(map(str, frames[:_MOST_LISTED])) + ", …" * (len(frames) > _MOST_LISTED)
+            paragraph(layout, context, f"Poses on {listed}", "ARMATURE_DATA")
+        layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
+
+    def _draw_empties(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         empties, active = empties_of(rig, context.scene), context.view_layer.objects.active
         column, lost = layout.column(align=True), lost_targets(rig, context.scene)
         for target in TARGETS:
