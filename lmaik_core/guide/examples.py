@@ -28,7 +28,8 @@ _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many time
 _LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
 _NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
 _MOST_ADDED = 0.45, 0.25  # m or radians, and a margin
-_MOST_REVIVED, _HASTES = 3, (1.1, 1.6)  # the nearest examples are the plainer ones, by about a tenth
+_MOST_REVIVED, _HASTES = 3, (1.3, 1.7)  # the nearest examples are the plainer ones
+_SHARPENED, _STROKE_SECONDS = 0.8, 0.25  # averages and ticks both blunt a keyed hand's quickest moments
 
 
 def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
@@ -107,17 +108,18 @@ def _with_speeds(ticks: Array) -> Array:
 def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:
     """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds.
 
-    Where the keyed hands are faster than the examples' were, the rest of the body is faster too. Those hands keep the
-    speed of their `own` paths.
+    Where the keyed hands are faster on their `own` paths than the examples' were, the rest of the body is faster too.
     """
     wanted, present = _lately(captured), _lately(speeds(blend))
     for values in (wanted, present):  # a segment's two axes must stay square
         values[:, AXES] = (values[:, AXES][:, ::2] + values[:, AXES][:, 1::2]).repeat(2, axis=1)
     asked, shown = (_lately((hands[:, ARMS] * keyed).sum(axis=1)) + 0.02 for hands in (speeds(own), captured))
     gains = (wanted / (present + 1e-6)).clip(1, _MOST_REVIVED) * (asked / shown).clip(*_HASTES)[:, None]
-    gains[:, ARMS] = mix(gains[:, ARMS], _lately(speeds(own)[:, ARMS]) / (present[:, ARMS] + 1e-6), keyed)
     apart = blend - carried(blend)
-    apart += shortened((gains - 1)[..., None] * (apart - smooth(apart, _POSTURE_SECONDS * RATE)), *_MOST_ADDED)
+    moving = apart - smooth(apart, _POSTURE_SECONDS * RATE)
+    moving[:, ARMS] = mix(moving[:, ARMS], apart[:, ARMS] - smooth(apart[:, ARMS], _STROKE_SECONDS * RATE), keyed)
+    gains[:, ARMS] *= 1 + _SHARPENED * keyed
+    apart += shortened((gains - 1)[..., None] * moving, *_MOST_ADDED)
     # Most capture stands on bent knees, and the networks were trained not to. So they say how high the hips are held.
     apart[:, HIPS_PATH, 1] += smooth((own - apart)[:, HIPS_PATH, 1], _LATELY_SECONDS * RATE)
     return apart + carried(apart)
