@@ -5,6 +5,7 @@ Timing does not depend on weights. Only what their inference needs is run: no en
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import torch
@@ -52,14 +53,19 @@ def fastest_run() -> Callable[[], object]:
         before = torch.get_num_threads(), torch.backends.mkldnn.enabled
         torch.set_num_threads(threads)
         torch.backends.mkldnn.enabled = onednn  # type: ignore[assignment]
-        with torch.inference_mode():
-            condition = torch.rand(CONDITION)
-            rotations = synthesizer(interpolator(condition), condition[-STYLE:])
-        torch.set_num_threads(before[0])
-        torch.backends.mkldnn.enabled = before[1]
-        return rotations
+        try:
+            with torch.inference_mode():
+                condition = torch.rand(CONDITION)
+                return synthesizer(interpolator(condition), condition[-STYLE:])
+        finally:
+            torch.set_num_threads(before[0])
+            torch.backends.mkldnn.enabled = before[1]
 
     counts = {min(count, os.cpu_count() or 1) for count in (1, 2, 4, 8, 16)}
-    runs = [partial(run, threads, onednn) for threads in counts for onednn in (False, True)]
+    settings = [False]
+    with suppress(RuntimeError):  # oneDNN's LSTM fails in some builds for arm64
+        run(1, True)
+        settings.append(True)
+    runs = [partial(run, threads, onednn) for threads in counts for onednn in settings]
     times = side_by_side(*runs, repeats=5)
     return runs[times.index(min(times))]
