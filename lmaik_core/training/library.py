@@ -18,7 +18,6 @@ from ..rig.figure import ARMS, HEAD_PATH, HIPS_PATH, LEGS, PATHS, TRUNK
 from .capture import Takes, clean_takes
 from .examples import TICKS
 
-_STRIDE = 2  # ticks from one window to the next
 _WALKING = 0.4  # m/s
 
 
@@ -29,6 +28,7 @@ class Row:
     path: Path
     slowest: float = 0.0  # m/s of its liveliest part: calmer moments are left out
     seconds: float = np.inf  # at most, of each unbroken stretch; the liveliest are kept
+    per_second: float = 6  # windows; fewer make a search quicker, and do where many clips are alike
 
 
 def listed(path: Path, capture: Path | None) -> list[Row]:
@@ -56,7 +56,8 @@ def _rows_of_list(path: Path, capture: Path) -> list[Row]:
     except tomllib.TOMLDecodeError as error:
         raise LmaikError(str(error)) from error
     except (KeyError, TypeError, ValueError, AttributeError, NotImplementedError) as error:
-        raise LmaikError("each [[examples]] needs 'clips', and may have the numbers 'slowest' and 'seconds'") from error
+        numbers = "'slowest', 'seconds' and 'per_second'"
+        raise LmaikError(f"each [[examples]] needs 'clips', and may have the numbers {numbers}") from error
     return rows
 
 
@@ -82,8 +83,9 @@ def examples_in(take: Takes, row: Row) -> Library | None:
     points = take.joints[:, PATHS] - take.ground[:, None, None] * Y
     ticks = np.concatenate([points, take.axes[:, TRUNK].reshape(len(points), -1, 3)], axis=1)[TICKS]
     liveliness = smooth(_liveliness(ticks), RATE / 4)
-    chosen = np.flatnonzero(widen(liveliness >= row.slowest, RATE / 4)[::_STRIDE]) * _STRIDE
-    most = int(min(row.seconds * RATE / _STRIDE, len(chosen)))
+    stride = round(RATE / np.clip(row.per_second, 1, RATE))
+    chosen = np.flatnonzero(widen(liveliness >= row.slowest, RATE / 4)[::stride]) * stride
+    most = int(min(row.seconds * RATE / stride, len(chosen)))
     is_middle = np.zeros(len(ticks) + 2 * REACH, bool)
     is_middle[REACH + chosen[(-smooth(liveliness, RATE / 2)[chosen]).argsort(kind="stable")[:most]]] = True
     if not is_middle.any():
