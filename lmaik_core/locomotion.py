@@ -11,7 +11,7 @@ from .manners.library import built_in_manner
 from .maths.rotations import Array, Y, from_yaw
 from .maths.signals import fade
 from .motion import Motion
-from .plan.gait import RUNNING, SIDEWAYS_SHARE, Gait
+from .plan.gait import RUNNING, Gait
 from .rig.body import Body
 from .shot import SLIDERS, Shot, Style, Track
 from .spelling import unknown
@@ -29,7 +29,8 @@ class Speeds(NamedTuple):
 
 
 GAITS = {"WALK": Speeds(0.3, 1.25, 2.0), "RUN": Speeds(2.3, 3.5, 6.0), "CROUCH": Speeds(0.3, 0.8, 1.4)}
-WAYS = ("F", "FL", "L", "BL", "B", "BR", "R", "FR")
+# Each way's share of the speed. The loops have one length, so these keep each stride near its length in capture.
+WAYS = {"F": 1, "FL": 0.75, "L": 0.45, "BL": 0.6, "B": 0.8, "BR": 0.6, "R": 0.45, "FR": 0.75}
 IDLE_SECONDS = 4
 
 _FASTEST_BACKWARDS = 3.5  # m/s
@@ -125,7 +126,6 @@ def _blank(like: Shot) -> Shot:
 
 
 def _speed_towards(way: str, pace: float) -> float:
-    """All the loops have one length, and legs that never cross go only so far sideways in that time."""
-    if way in ("L", "R"):
-        return min(SIDEWAYS_SHARE * pace, RUNNING[0])
-    return min(pace, _FASTEST_BACKWARDS) if way.startswith("B") else pace
+    """Any faster, side steps would become a run with the hips turned, whose legs cross those of its neighbours."""
+    fastest = RUNNING[0] if way in ("L", "R") else _FASTEST_BACKWARDS if way.startswith("B") else pace
+    return min(WAYS[way] * pace, fastest)

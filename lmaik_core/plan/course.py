@@ -11,7 +11,7 @@ import numpy as np
 
 from ..maths.rotations import Array
 from ..maths.signals import changes, fade, mix, slope, smoothstep, spread, summed, trend, unwrap, wrap
-from .gait import RUNNING, SIDEWAYS_SHARE, TURN_PER_STEP, Gait
+from .gait import RUNNING, TURN_PER_STEP, Gait, as_forwards
 from .routes import along_line
 
 _SAMPLES_PER_SECOND, _FEWEST_SAMPLES = 12, 16
@@ -22,6 +22,7 @@ _OPENING_SPEED, _ACCELERATION = 1.7, 5.0  # m/s after the first step from standi
 _ROUNDING_SECONDS = 0.25  # of a corner between waypoints
 # By the angle from the facing to the way, how far the legs turn to go along it: at a walk, and at a run.
 _WAYS, *_LEG_TURNS = np.radians([[0, 45, 90, 105, 135, 180], [0, 28, 5, -8, -28, 0], [0, 30, 65, 65, -28, 0]])
+_BLENDING_TURNS = np.array([1, 0.5, 1, 1, 0.5, 1])  # shares of those, which leave a diagonal between its neighbours
 _MID_STRIDE = 0.35  # m by which one foot leads the other
 _CLEAR_TURN = np.radians(30), np.radians(75)  # a heading read from a few keys is rough
 _ONWARDS = np.radians(139), np.radians(104)  # from the heading: a way that is further round is backed into
@@ -71,16 +72,21 @@ class Course:
     times: Array  # seconds
     timed: bool  # whether those must be kept
 
+    @property
+    def ways(self) -> Array:
+        """The direction of travel as the legs see it: 1 is forwards."""
+        return np.exp(1j * (np.angle(slope(self.places)) - self.yaws))
+
     def at(self, values: Array, efforts: Array) -> Array:
         return np.interp(efforts, self.efforts, values)
 
     def paces(self, efforts: Array) -> Array:
         """The forward speeds that are as hurried. Quick side steps leave the ground, as a run does."""
-        return self.at(self.speeds, efforts) / SIDEWAYS_SHARE ** self.sideways(efforts)
+        return self.at(as_forwards(self.speeds * self.ways, self.speeds), efforts)
 
     def sideways(self, efforts: Array) -> Array:
         """1 in side steps, and 0 going forwards or backwards."""
-        return self.at(np.sin(np.angle(slope(self.places)) - self.yaws) ** 2, efforts)
+        return self.at(self.ways.imag**2, efforts)
 
 
 def lay_course(
@@ -107,10 +113,10 @@ def lay_course(
     return measure_course(places, yaws, speeds, shares * seconds if timed else None, gait)
 
 
-def legs_turn(velocity: Array) -> Array:
-    """The yaw of the legs under a body that sees itself go so. Side steps never cross, so engines can blend them."""
+def legs_turn(velocity: Array, *, blends: bool = False) -> Array:
+    """The yaw of the legs under a body that sees itself go so. If it `blends`, a game mixes it with other ways."""
     ways, speeds = np.angle(velocity), abs(velocity)
-    slow, fast = (np.interp(abs(ways), _WAYS, turns) for turns in _LEG_TURNS)
+    slow, fast = (np.interp(abs(ways), _WAYS, turns * _BLENDING_TURNS**blends) for turns in _LEG_TURNS)
     return np.sign(ways) * mix(slow, fast, fade(speeds, *RUNNING)) * fade(speeds, 0, 2 * _MOVING)
 
 
@@ -118,8 +124,7 @@ def measure_course(places: Array, yaws: Array, speeds: Array, times: Array | Non
     moves = changes(places) / np.exp(0.5j * (yaws[1:] + yaws[:-1]))
     between = (speeds[1:] + speeds[:-1]) / 2
     lengths = gait.step_length(between)
-    along = moves.real / np.where(moves.real < 0, gait.backward_share(between), 1)
-    steps = np.hypot(np.hypot(along, moves.imag / SIDEWAYS_SHARE) / lengths, changes(yaws) / TURN_PER_STEP) + 1e-6
+    steps = np.hypot(as_forwards(moves, between) / lengths, changes(yaws) / TURN_PER_STEP) + 1e-6
     own_times = summed(steps * lengths / np.maximum(between, _MOVING)) if times is None else times
     return Course(places, yaws, speeds, summed(steps), own_times, times is not None)
 

@@ -15,6 +15,8 @@ from .walk import cycle
 
 _LEAST_CYCLE = 0.3  # m in one turn of a loop
 _ROUNDING_SECONDS = 0.15
+# Of a stride. A backward step lands on its toes before its ankle stops, and a forward one leaves from them.
+_BACKWARD_DELAY = 0.08
 
 
 def cycle_course(timeline: Timeline) -> tuple[Array, Array] | None:
@@ -54,13 +56,14 @@ def cycle_steps(
         turns, phases = np.divmod(frames - loop.start, loop.period)
         yaws = facing[loop.start + phases] + turns * (facing[loop.start + loop.period] - facing[loop.start])
         if timeline.facing is not None:
-            yaws += smooth(legs_turn(velocity / np.exp(1j * yaws)), _ROUNDING_SECONDS * fps)
+            yaws += smooth(legs_turn(velocity / np.exp(1j * yaws), blends=loop.strides > 0), _ROUNDING_SECONDS * fps)
     if hips := timeline.keys("hips"):
         gait = gait.under_hips(np.median(hips.positions[:, 1]), np.median(abs(velocity)))
     course = climbing(timeline, measure_course(places, yaws, abs(velocity), frames / fps, gait), 0)
-    # The loops of a set stay in step, whatever their seeds.
-    first = 0 if loop.strides else int(timeline.seeds[loop.start] % 2)
-    steps = cycle(course, loop.start / fps, loop.period / fps, gait, first, loop.strides)
+    start, first = float(loop.start), int(timeline.seeds[loop.start] % 2)
+    if loop.strides:  # the loops of a set stay in step, whatever their seeds and their ways
+        start, first = start + _BACKWARD_DELAY * loop.period / loop.strides * (1 - course.ways.real.mean()) / 2, 0
+    steps = cycle(course, start / fps, loop.period / fps, gait, first, loop.strides)
     landings = timeline.terrain.ankles_at(steps.places, np.interp(steps.lands * fps, frames, points[:, 1]))
     feet = []
     for foot in (0, 1):

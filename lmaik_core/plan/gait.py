@@ -25,7 +25,7 @@ _SPEEDS, _STEP_LENGTHS, _RESTS, _HALF_WIDTHS = np.array(
 ).T
 # Shares of a forward step at the same speed. ACCAD has 3 walks and 3 runs backwards, and 8 clips of side steps.
 _BACKWARD_SHARES = (1.3, 2.8), (0.92, 0.79)  # by m/s
-SIDEWAYS_SHARE = 0.6
+_SIDEWAYS_SHARE = 0.6
 RUNNING = 1.9, 2.3  # m/s: between these a walk becomes a run, and side steps give way to a run with the hips turned
 TURN_PER_STEP = np.radians(60)
 QUICKEST_BEAT, SLOWEST_BEAT = 0.22, 0.72  # seconds from one step to the next
@@ -33,6 +33,12 @@ _SHORTEST_SHARES = (0.36, 1.25, 2.8), (0.45, 0.76, 0.8)  # m/s, and of the usual
 _LONGEST_WALKING_STEP, _LONGEST_SHARE = 0.82, 1.15  # m, and of the usual step
 _HIPS_OVER_THIGHS, _SHORTEST_STEP = 0.06, 0.3  # m
 _HEEL_GAIN = 0.3  # s/m: with speed the heels rise, and a step can be this much longer than straight legs allow
+
+
+def as_forwards(moves: Array, speeds: Array) -> Array:
+    """How far forwards the body would go with as many steps. `moves` are complex, and 1 is straight ahead."""
+    along = moves.real / np.where(moves.real < 0, np.interp(speeds, *_BACKWARD_SHARES), 1)
+    return np.hypot(along, moves.imag / _SIDEWAYS_SHARE)
 
 
 class Gait(NamedTuple):
@@ -52,9 +58,6 @@ class Gait(NamedTuple):
         if self.habit < 1:
             return self.stride * usual * np.maximum(self.habit, np.interp(speeds, *_SHORTEST_SHARES))
         return self.stride * np.minimum(usual * self.habit, np.maximum(_LONGEST_SHARE * usual, _LONGEST_WALKING_STEP))
-
-    def backward_share(self, speeds: Array) -> Array:
-        return np.interp(speeds, *_BACKWARD_SHARES)
 
     def under_hips(self, height: float, speed: float) -> "Gait":
         """Keyed hips cannot dip into a long step. `height` is of the rig's hips joint over a standing ankle."""

@@ -48,12 +48,17 @@ def test_the_eight_loops_are_in_step_and_blend_without_crossing_or_skating(gait,
     assert all([fall.side for fall in own] == ["left", "right"] for own in falls)
     assert np.ptp([[fall.frame for fall in own] for own in falls], axis=0).max() <= 4  # a backward step slows sooner
     for number, (one, other) in enumerate(zip(loops, np.roll(loops, -1), strict=True)):
-        x, _, z = travel = one.heads[-1, 0] - one.heads[0, 0]
+        x, _, z = one.heads[-1, 0] - one.heads[0, 0]
         assert np.cos(np.arctan2(x, z) - number * np.pi / 4) > 0.999
         (turns, offsets), (other_turns, other_offsets) = tree.local(one), tree.local(other)
         halves = blend(turns, other_turns, np.full(turns.shape[:2], 0.5)), (offsets + other_offsets) / 2
-        joints, speed = BODY.joints(tree.world(one, *halves)), length(travel) * 30 / (len(turns) - 1)
-        assert legs_apart(joints) > 0.1 and np.quantile(stillest(joints), 0.2) < 0.3 * speed
+        joints = BODY.joints(tree.world(one, *halves))
+        heights = (joints - BODY.rest)[:, FEET.start : TOES.stop, 1]
+        speeds = length(np.diff(joints[:, FEET.start : TOES.stop, ::2], axis=0)) * 30
+        slips = np.where(np.maximum(heights[1:], heights[:-1]) < 0.01, speeds, np.inf).min(axis=1)
+        # By this measure, ACCAD's own walks slip by up to 0.12 m/s, and its runs by up to 0.55.
+        assert slips[np.isfinite(slips)].mean() < (0.55 if gait == "RUN" else 0.12)
+        assert legs_apart(joints) > 0.1 and heights.min() > -0.04
 
 
 @pytest.mark.parametrize(("gait", "manner"), SETS)
