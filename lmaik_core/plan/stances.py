@@ -232,23 +232,27 @@ def _route_stops(timeline: Timeline, route: Array, left: Array, footprint: Array
         ways[2::2] = ways[1:-1:2]  # a body that stops stays as it arrived
     yaws = np.where(left[start + rows].any(axis=1), to_yaw(left[start + rows]), np.angle(ways))
     stops = [*map(Stance, (start + rows).tolist(), off_ground(along_line(line, progress[rows])), yaws.tolist())]
-    for key in (0, -1):
-        stops[key] = _under_outer_keys(timeline, stops[key], key, line, footprint)
-    return stops
+    outer = [_under_outer_keys(timeline, stops[key], key, line, footprint) for key in (0, -1)]
+    by_time = {stop.time: stop for stop in stops + [one for one in outer if one not in stops]}
+    return [by_time[time] for time in sorted(by_time)]
 
 
 def _under_outer_keys(timeline: Timeline, stop: Stance, key: int, line: Array, footprint: Array) -> Stance:
-    """A foot's first or last `key` is where the body starts or stops, if the route comes no nearer to it elsewhere."""
-    feet, known, places = np.zeros((2, 3)), np.zeros(2, bool), traced(line)[1]
+    """A foot's first or last `key` is where the body starts or stops, if the route comes no nearer to it elsewhere.
+
+    If that key lies outside the route's own time, the stance is at the key's time, and the body walks between the two.
+    """
+    feet, known, places, time = np.zeros((2, 3)), np.zeros(2, bool), traced(line)[1], stop.time
+    outermost = max if key else min
     for side, name in enumerate(FOOT_NAMES):
         if (own := timeline.keys(name)) and timeline.influence[name][own.times[key]] >= OBEYED:
-            feet[side], is_outer = (
-                own.positions[key],
-                own.times[key] <= stop.time if key else own.times[key] >= stop.time,
-            )
-            nearest = abs(places - on_ground(feet[side])).min()
-            known[side] = is_outer and norm((feet[side] - stop.centre) * LEVEL) - nearest < _ON_THE_SPOT / 2
-    return replace(stop, centre=_standing_on(stop, feet, known, footprint).centre * LEVEL) if known.any() else stop
+            feet[side] = own.positions[key]
+            away, nearest = norm((feet[side] - stop.centre) * LEVEL), abs(places - on_ground(feet[side])).min()
+            is_in_time = outermost(own.times[key], stop.time) == stop.time
+            is_walked_to = away > _ON_THE_SPOT and feet[side, 1] < ON_FLOOR
+            known[side] = away - nearest < _ON_THE_SPOT / 2 and (is_in_time or is_walked_to)
+            time = outermost(time, own.times[key]) if known[side] else time
+    return Stance(time, _standing_on(stop, feet, known, footprint).centre * LEVEL, stop.yaw) if known.any() else stop
 
 
 def _facing(timeline: Timeline, facing: Array, stances: list[Stance]) -> list[Stance]:

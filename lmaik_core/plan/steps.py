@@ -95,8 +95,9 @@ def _round_trips(timeline: Timeline, standing: Standing) -> Iterator[Gap]:
         if timeline.facing is not None and np.ptp(timeline.facing[int(gap.start) : ceil(gap.end) + 1]) > TURN_PER_STEP:
             yield gap
         elif timeline.route is not None:
-            places = _on_route(timeline, timeline.route, gap, on_ground(middle(standing.ankles(gap)))).places
-            if abs(places - places[0]).max() > LONGEST_STRIDE / 2:
+            centres = on_ground(middle(standing.ankles(gap)))
+            away = abs(_on_route(timeline, timeline.route, gap, centres).places - centres[0])
+            if away.max() > away[[0, -1]].max() + LONGEST_STRIDE / 2:
                 yield gap
 
 

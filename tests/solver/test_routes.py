@@ -131,10 +131,14 @@ def test_a_loop_on_an_arc_comes_round_with_its_keys_and_carries_on_without_a_sea
     assert length(take.joints[-2] - 2 * again[0] + again[1]).max() <= 1.05 * take.jolt()
 
 
+@pytest.mark.parametrize("arrival", [None, 90, 160])
 @pytest.mark.parametrize("feet", [FREE[2:], FREE[3:]])
-def test_a_foot_that_is_keyed_past_the_end_of_a_route_stays_there(feet):
+def test_a_foot_that_is_keyed_past_the_end_of_a_route_stays_there(feet, arrival):
     route = np.concatenate([bend(2, np.pi), line((3, 2))])
-    take = Take(shot(170, free=FREE, route=route, **{foot: {120: (4.5, 0, 2)} for foot in feet}))
+    progress = arrival and np.interp(range(170), (0, arrival), (0, 1))
+    take = Take(
+        shot(170, free=FREE, route=route, route_progress=progress, **{foot: {120: (4.5, 0, 2)} for foot in feet})
+    )
     assert np.ptp(take[feet[0]][119:], axis=0).max() < 1e-3
     assert take["hips"][-1, ::2] == pytest.approx((4.5, 2), abs=0.25)
     assert length(take["hips"][:, None, ::2] - route[:, ::2]).min(axis=0).max() < 0.25
