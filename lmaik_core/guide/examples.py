@@ -21,7 +21,7 @@ _STRIDE = 6  # ticks from one asked window to the next
 _AT_ONCE = 8  # windows whose distances fit the cache
 
 _TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
-_HAND_JOINS = 0.15, 0.42  # that vigour times the speed of the examples' trunks
+_HAND_JOINS = 0.2, 0.4  # that vigour times the speed of the examples' trunks
 _FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
 _ARM_SWING = 0.4  # of the speed of travel
 _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
