@@ -8,12 +8,26 @@ from contextlib import ExitStack
 import bpy
 
 from .live.hooks import install_hooks
-from .ui import export, layers, mannequin, manners, moves, operators, panels, presets, properties, sets, travel
+from .ui import export, layers, mannequin, manners, moves, operators, panels, presets, properties, retime, sets, travel
 from .ui import takes as take_list
 from .ui.long_operator import stop_work
 from .ui.overlay import install_overlay
 
-_MODULES = (properties, presets, manners, operators, layers, take_list, travel, sets, moves, mannequin, export, panels)
+_MODULES = (
+    properties,
+    retime,
+    presets,
+    manners,
+    operators,
+    layers,
+    take_list,
+    travel,
+    sets,
+    moves,
+    mannequin,
+    export,
+    panels,
+)
 _registered = ExitStack()  # closing it undoes all of `register`
 
 

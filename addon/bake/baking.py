@@ -29,7 +29,7 @@ from ..blender.transforms import Timeline, to_blender
 from ..blender.values import REST, put_at_rest
 from ..blender.work import Work, finish
 from ..rigs.channels import Series, channel_values, dense_curves
-from ..rigs.character import Character, character_of, path_joints
+from ..rigs.character import Character, character_of
 from ..rigs.constraints import check_base, check_overrides, switching_curves
 from ..rigs.digits import grip_curves
 from ..rigs.keying import keyed_pose, layout_of
@@ -42,6 +42,7 @@ from ..takes.layers import is_playing_take, lifted
 from ..takes.ranges import follow_frame_rate, follow_keys, whole_range
 from ..takes.reading import read_scene
 from ..takes.record import Polish, Record, Trace
+from ..takes.retime import note_timing
 from ..takes.settings import empties_of, is_set_up
 from ..takes.targets import carries_its_keys
 from ..takes.upkeep import tidy
@@ -111,6 +112,7 @@ def baking(scene: Scene, rig: Object, *, live: bool = False, revise: Revise | No
     record.update(roots=sorted(map(rig.pose.bones.find, layout.roots)), notes=result.notes)
     record.write_reading(read_scene(rig, scene))
     note_inputs(rig, scene)
+    note_timing(rig, scene)
     warnings += [*idle_settings(rig), *result.notes, *describe_misses(scene, result.trace.misses)[:1]]
     warnings += [f"The manner is as it was. {settings.manner_fault}"] * bool(settings.manner_fault)
     return [*filter(None, (missing, kept)), *warnings]
@@ -236,8 +238,8 @@ class _Job:
         misses = find_misses(rig, self.character, timeline, shot, motion, solved)
         is_carried = carries_its_keys(rig, empties_of(rig, self.scene))
         contacts = np.zeros((len(motion.heads), 2)) if motion.contacts is None else motion.contacts
-        paths = to_blender(path_joints(self.character.body, motion))
-        trace = Trace(motion.frame_start, paths, contacts, misses, timeline.world(rig)[0] if is_carried else None)
+        joints = to_blender(self.character.body.joints(motion))
+        trace = Trace(motion.frame_start, joints, contacts, misses, timeline.world(rig)[0] if is_carried else None)
         is_loop = shot.loop or (shot.base is not None and settings_of(rig).base.use_cyclic)
         notes += ["Locked curves stay as they are; unlock them to have them baked"] * bool(writer.locked)
         notes += seam_notes(self.polish, shot.frame_start, shot.frame_end) if is_loop else []

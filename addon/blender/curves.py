@@ -122,6 +122,16 @@ def read_keys(fcurve: FCurve, point: str = "co") -> Array:
     return values.reshape(-1, 2)
 
 
+def move_keys(fcurve: FCurve, warp: Callable[[Array], Array], times: Any) -> None:
+    """Put the keys on those times. Their handles reach as far as they would if `warp` had moved all three."""
+    slip = times - warp(read_keys(fcurve)[:, 0])
+    for point in ("co", *_HANDLES):
+        points = read_keys(fcurve, point)
+        points[:, 0] = warp(points[:, 0]) + slip
+        fcurve.keyframe_points.foreach_set(point, points.reshape(-1))
+    fcurve.update()
+
+
 def read_interpolations(fcurve: FCurve) -> Array:
     keys = fcurve.keyframe_points
     modes = np.empty(len(keys), np.uint8)  # Blender's own type, which it copies in one go

@@ -37,7 +37,7 @@ def pose_frames(rig: Object) -> list[int]:
 def key_pose(rig: Object, scene: Scene) -> Values:
     """Key the pose on screen, and return it."""
     frame, pose = take_frame(rig, scene), dict[Channel, float]()
-    shown, bag = pose_under_layers(rig, scene), action_bag(rig, _own_poses(rig))
+    shown, bag = pose_under_layers(rig, scene), action_bag(rig, own_poses(rig))
     fcurves = by_channel(bag.fcurves)
     for (bone, name), values in shown.items():
         for index, value in enumerate(values):
@@ -49,12 +49,12 @@ def key_pose(rig: Object, scene: Scene) -> Values:
 def remove_pose(rig: Object, frame: int) -> None:
     if frame not in pose_frames(rig):
         raise LmaikError(f"Frame {frame} has no pose key")
-    for fcurve in clip_curves(rig, _own_poses(rig)):
+    for fcurve in clip_curves(rig, own_poses(rig)):
         for point in reversed([point for point in fcurve.keyframe_points if abs(point.co.x - frame) <= 0.5]):
             fcurve.keyframe_points.remove(point)
 
 
-def _own_poses(rig: Object) -> Action:
+def own_poses(rig: Object) -> Action:
     settings, take = settings_of(rig), active_take(rig)
     if (poses := settings.poses) is None or is_shared(rig, poses):
         poses = copy_clip(rig, poses) if poses else new_action(f"{take.name} Poses", rig)

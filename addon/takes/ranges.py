@@ -25,6 +25,14 @@ def follow_keys(rig: Object, scene: Scene) -> None:
         put(settings, "frame_end", end)
 
 
+def set_range(rig: Object, scene: Scene, start: int, end: int) -> None:
+    """An end goes on following the keys only if that puts it there."""
+    settings = settings_of(rig)
+    for name, frame, keyed in zip(("start", "end"), (start, end), _keyed_range(rig, scene), strict=True):
+        put(settings, f"frame_{name}", frame)
+        put(settings, f"{name}_follows", getattr(settings, f"{name}_follows") and frame == keyed)
+
+
 def followed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     settings = settings_of(rig)
     start, end = _keyed_range(rig, scene)

@@ -1,7 +1,8 @@
 """What a take remembers of its bake. It lives in the action, so it is saved, copied and undone with the curves."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from bpy.types import Action
 
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import OUT_OF_REACH
+from ...lmaik_core.rig.figure import HIPS_PATH, JOINTS, PATHS
 from ..blender.actions import Channel
 from ..blender.curves import BEZIER, Curve, digest
 
 _KEY = "lmaik_bake"
+_STEERED = PATHS[: HIPS_PATH + 1]
 ANYWHERE = "anywhere"
 
 StoredMiss = tuple[str, int, float, list[float], str]
@@ -25,13 +28,21 @@ Polish = dict[str, tuple[int, Array]]
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """The solved paths in Blender's world, for the viewport."""
+    """The solved joints in Blender's world, for the viewport."""
 
     frame_start: int
-    paths: Array  # (frames, 5, 3): the hands, the feet and the hips
+    joints: Array  # (frames, JOINTS, 3). Before 0.4.0 only `paths` were stored, so the others are NaN.
     contacts: Array  # (frames, 2) booleans
     misses: list[StoredMiss]
     rig_world: Array | None = None  # (4, 4): where a rig that carries its keys stood, as the paths go along with it
+
+    @cached_property
+    def paths(self) -> Array:
+        """(frames, 5, 3): the hands, the feet and the hips."""
+        return self.joints[:, _STEERED].astype(float)
+
+    def on_rows(self, rows: Array, frame_start: int) -> "Trace":
+        return replace(self, frame_start=frame_start, joints=self.joints[rows], contacts=self.contacts[rows], misses=[])
 
 
 class Reading(NamedTuple):
@@ -110,8 +121,13 @@ class Record:
     @property
     def trace(self) -> Trace:
         stored, world = self._stored, self.get("rig_world", None)
-        paths, contacts = np.array(stored["paths"]).reshape(-1, 5, 3), np.array(stored["contacts"]).reshape(-1, 2) > 0
-        return Trace(stored["frame_start"], paths, contacts, self.misses, world and np.array(world))
+        contacts = np.array(stored["contacts"]).reshape(-1, 2) > 0
+        if "paths" in stored:
+            joints = np.full((len(contacts), len(JOINTS), 3), np.nan)
+            joints[:, _STEERED] = np.reshape(stored["paths"], (-1, 5, 3))
+        else:
+            joints = np.frombuffer(stored["joints"], np.float32).reshape(len(contacts), -1, 3)
+        return Trace(stored["frame_start"], joints, contacts, self.misses, world and np.array(world))
 
     def update(self, **values: Any) -> None:
         """Store values that JSON can hold."""
@@ -141,8 +157,9 @@ class Record:
         self.update(polish=plain.pop(""), hidden_polish=plain)
 
     def write_trace(self, trace: Trace) -> None:
-        paths, contacts = trace.paths.astype(np.float32).reshape(-1), trace.contacts.astype(np.int32).reshape(-1)
-        self._write({"frame_start": trace.frame_start, "paths": paths, "contacts": contacts})
+        joints, contacts = trace.joints.astype(np.float32).tobytes(), trace.contacts.astype(np.int32).reshape(-1)
+        self._write({"frame_start": trace.frame_start, "joints": joints, "contacts": contacts})
+        self._stored.pop("paths", None)
         self.update(misses=trace.misses, rig_world=None if trace.rig_world is None else trace.rig_world.tolist())
 
     def erase(self) -> None:

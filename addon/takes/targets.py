@@ -59,6 +59,10 @@ def key_times(empty: Object, paths: set[str]) -> Array:
     return np.array([*{floor(time + 0.5): time for time in sorted(set().union(*keyed))}.values()])
 
 
+def key_frames(rig: Object, target: str, empty: Object) -> list[int]:
+    return [floor(time + 0.5) for time in key_times(empty, {"location", *rotation_paths(rig, target, empty)})]
+
+
 def path_mode(rig: Object, target: str) -> str:
     return getattr(settings_of(rig), f"{target}_path") if target in ROTATED else "GENERATED"
 

@@ -13,6 +13,7 @@ from .empties import add_empty, map_rig
 from .inputs import describe_missing, follow_renamed_inputs, restore_inputs
 from .parts import store_body
 from .ranges import follow_keys
+from .retime import follow_scaled_keys
 from .rig_edits import follow_rig_edits
 from .settings import active_take, empties_of, is_set_up
 from .upgrade import upgrade
@@ -50,4 +51,5 @@ def tidy(rig: Object, scene: Scene) -> None:
         store_body(active_take(rig).armature, rig)  # its new place, to come back to
     follow_renamed_inputs(rig, scene)
     if not describe_missing(rig, scene):
+        follow_scaled_keys(rig, scene)
         follow_keys(rig, scene)

@@ -32,6 +32,7 @@ class LMAIK_PT_targets(SubPanel):
             listed = ", ".join(map(str, frames[:_MOST_LISTED])) + ", …" * (len(frames) > _MOST_LISTED)
             paragraph(layout, context, f"Poses on {listed}", "ARMATURE_DATA")
         layout.operator("lmaik.key_footsteps", icon="MOD_DYNAMICPAINT")
+        layout.operator("lmaik.retime", icon="TIME")
 
     def _draw_empties(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         empties, active = empties_of(rig, context.scene), context.view_layer.objects.active
