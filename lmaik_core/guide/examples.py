@@ -87,22 +87,19 @@ def _blended(library: Library, own: Array, says: Array, vigour: Array, first: in
     rows = rows[vigour[rows.clip(0, len(own) - 1)].max(axis=1) > _TRUNK_JOINS[0]]
     inside, hand_speeds = rows.clip(0, len(own) - 1), np.interp(vigour, *_FREE_HAND_SPEEDS)
     totals, added = np.full(len(own), 1e-9), np.zeros(len(own))
-    sums = _with_speeds(own) * totals[:, None, None]
+    sums, paces = own * totals[:, None, None], speeds(own) * totals[:, None]
     for part in chunks(len(rows), _AT_ONCE):
         at, taper = inside[part], TAPER * (rows[part] == inside[part])
         asked = Asked(own[at, : len(WAVES)], TAPER @ says[at], hand_speeds[at] @ TAPER)
-        examples, shares, numbers = nearest(library, asked, seeds[at[:, len(OFFSETS) // 2]])
-        blends = np.einsum("wn,wntvc->wtvc", shares.astype(examples.dtype), _with_speeds(examples)).astype(float)
-        blends[:, :, POINTS, :3] += centres(asked.windows)
+        found = nearest(library, asked, seeds[at[:, len(OFFSETS) // 2]])
+        blends, captured = found.blend(library)
+        blends[:, :, POINTS] += centres(asked.windows)
+        are_added = found.numbers >= len(shipped_library().middles)
         np.add.at(sums, at, taper[..., None, None] * blends)
+        np.add.at(paces, at, taper[..., None] * captured)
         np.add.at(totals, at, taper)
-        np.add.at(added, at, taper * (shares * (numbers >= len(shipped_library().middles))).sum(axis=1)[:, None])
-    means = sums / totals[:, None, None]
-    return means[..., :3], means[..., 3], added / totals
-
-
-def _with_speeds(ticks: Array) -> Array:
-    return np.concatenate([ticks, speeds(ticks)[..., None]], axis=-1)
+        np.add.at(added, at, taper * (found.shares * are_added).sum(axis=1)[:, None])
+    return sums / totals[:, None, None], paces / totals[:, None], added / totals
 
 
 def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:

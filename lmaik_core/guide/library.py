@@ -10,14 +10,14 @@ import numpy as np
 
 from ..errors import LmaikError
 from ..limits import MAX_FILE_BYTES
-from ..maths.rotations import Array
+from ..maths.rotations import LEVEL, Array
 from ..model import shipped_model_path
 from ..rig.figure import ARMS, HIPS_PATH
 from .windows import AXES, OFFSETS, POINTS, REACH, TAPER, VECTOR_OF_WAVE, WAVES, centres, describe, speeds
 
 FORMAT = 1
 
-_MILLIMETRES, _STEPS_OF_AN_AXIS = 1000, 127
+_MILLIMETRES, _STEPS_OF_AN_AXIS, _STEPS_OF_A_SPEED = 1000, 127, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +26,23 @@ class Library:
 
     points: Array  # (ticks, PATHS, 3) in millimetres; they wrap round, as only differences within a window are used
     axes: Array  # (ticks, axes, 3)
+    speeds: Array  # (ticks, vectors)
     middles: Array  # (windows,) the tick in the middle of each
     waves: Array  # (waves, 3, windows) in millimetres: each window's description
     hand_speeds: Array  # (2, windows) in millimetres a second
 
     @staticmethod
     def of(ticks: Array, middles: Array) -> "Library":
-        """From ticks (ticks, vectors, 3) in metres."""
-        windows = ticks[middles[:, None] + OFFSETS]
+        """From the ticks (ticks, vectors, 3) of one clip, in metres. Only those in a window are kept."""
+        rows, paces = middles[:, None] + OFFSETS, speeds(ticks)
+        kept = np.unique(rows)
         return Library(
-            _whole(ticks[:, POINTS] * _MILLIMETRES, np.int16),
-            _whole(ticks[:, AXES] * _STEPS_OF_AN_AXIS, np.int8),
-            middles.astype(np.int32),
-            _whole(describe(windows).transpose(1, 2, 0) * _MILLIMETRES, np.int16),
-            _whole((TAPER @ speeds(windows))[:, ARMS].T * _MILLIMETRES, np.int16),
+            _whole(ticks[kept, POINTS] * _MILLIMETRES, np.int16),
+            _whole(ticks[kept, AXES] * _STEPS_OF_AN_AXIS, np.int8),
+            _whole(np.minimum(paces[kept] * _STEPS_OF_A_SPEED, 255), np.uint8),
+            kept.searchsorted(middles).astype(np.int32),
+            _whole(describe(ticks[rows]).transpose(1, 2, 0) * _MILLIMETRES, np.int16),
+            _whole((TAPER @ paces[rows])[:, ARMS].T * _MILLIMETRES, np.int16),
         )
 
     @staticmethod
@@ -48,19 +51,27 @@ class Library:
         return Library(
             np.concatenate([part.points for part in parts]),
             np.concatenate([part.axes for part in parts]),
+            np.concatenate([part.speeds for part in parts]),
             np.concatenate([part.middles + start for part, start in zip(parts, starts, strict=True)]),
             np.concatenate([part.waves for part in parts], axis=-1),
             np.concatenate([part.hand_speeds for part in parts], axis=-1),
         )
 
-    def windows(self, chosen: Array) -> Array:
-        """(..., ticks, vectors, 3) in metres, each from its own centre."""
-        rows = self.middles[chosen][..., None] + OFFSETS
+    def sums(self, chosen: Array, weights: Array) -> tuple[Array, Array]:
+        """Weighted sums of windows, each from its own centre: (..., k, ticks, vectors, 3) in metres, and their speeds.
+
+        There are k rows of `weights` (..., k, n) for every n `chosen` windows.
+        """
+        rows, weights = self.middles[chosen][..., None] + OFFSETS, weights.astype(np.float32)
+
+        def summed(values: Array, steps: int) -> Array:
+            flat = weights @ values.reshape(*chosen.shape, -1).astype(np.float32)
+            return flat.reshape(*weights.shape[:-1], *values.shape[chosen.ndim :]) / steps
+
         points = self.points[rows]
-        points[..., ::2] -= points[..., REACH, HIPS_PATH, ::2][..., None, None, :].copy()
-        points = points / np.float32(_MILLIMETRES)
-        points -= centres(points)
-        return np.concatenate([points, self.axes[rows] / np.float32(_STEPS_OF_AN_AXIS)], axis=-2)
+        points -= points[..., REACH, HIPS_PATH, :][..., None, None, :] * LEVEL.astype(points.dtype)
+        points, axes = summed(points, _MILLIMETRES), summed(self.axes[rows], _STEPS_OF_AN_AXIS)
+        return np.concatenate([points - centres(points), axes], axis=-2), summed(self.speeds[rows], _STEPS_OF_A_SPEED)
 
     @cached_property
     def index(self) -> tuple[Array, Array]:
@@ -109,7 +120,8 @@ def _with_shipped(path: Path, _modified: int) -> Library:
         raise ValueError("other kinds of number")
     if not len(own.middles) == own.waves.shape[-1] == own.hand_speeds.shape[-1] or own.hand_speeds.min() < 0:
         raise ValueError("the index is not that of the windows")
-    if not REACH <= own.middles.min() <= own.middles.max() < len(own.points) - REACH == len(own.axes) - REACH:
+    ticks = len(own.points)
+    if not REACH <= own.middles.min() <= own.middles.max() < ticks - REACH < len(own.axes) == len(own.speeds) == ticks:
         raise ValueError("a window lies outside the capture")
     return Library.joined([shipped, own])
 

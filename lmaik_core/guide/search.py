@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.rotations import Array, from_yaw, inverse
+from ..maths.rotations import LEVEL, Array, X, Y, Z
 from ..rig.figure import ARMS
 from .library import Library
 from .windows import OTHER_SIDE, VECTOR_OF_WAVE, WAVES, describe, mirrored
@@ -23,9 +23,22 @@ class Asked(NamedTuple):
 
 
 class Found(NamedTuple):
-    examples: Array  # (windows, n, ticks, vectors, 3), mirrored and turned to fit
-    shares: Array  # (windows, n); the furthest has none, so nothing jumps when another takes its place
-    numbers: Array  # (windows, n) of each in the library
+    """Each is (windows, n)."""
+
+    numbers: Array  # in the library
+    are_mirrored: Array
+    yaws: Array  # that make each fit, before it is mirrored
+    shares: Array  # the furthest has none, so nothing jumps when another takes its place
+
+    def blend(self, library: Library) -> tuple[Array, Array]:
+        """The mean ticks (windows, ticks, vectors, 3), and the examples' mean speeds (windows, ticks, vectors)."""
+        # A turn and a mirror are linear, so they are done to a few sums and not to every example.
+        sides = self.shares[:, None] * np.stack([~self.are_mirrored, self.are_mirrored], axis=1)
+        factors = np.stack([np.ones_like(self.yaws), np.cos(self.yaws), np.sin(self.yaws)])
+        sums, speeds = library.sums(self.numbers, np.concatenate(sides * factors[:, :, None], axis=1))
+        plain, cosines, sines = np.split(sums, 3, axis=1)
+        turned = plain * Y + cosines * LEVEL + sines[..., ::-1] * (X - Z)
+        return turned[:, 0] + mirrored(turned[:, 1]), speeds[:, 0] + speeds[:, 1][..., OTHER_SIDE]
 
 
 def nearest(library: Library, asked: Asked, seeds: Array) -> Found:
@@ -38,16 +51,10 @@ def nearest(library: Library, asked: Asked, seeds: Array) -> Found:
     found = _least(distances, _NEIGHBOURS + 1)
     distances, along, across = (np.take_along_axis(values, found, 1) for values in (distances, along, across))
 
-    is_mirrored, chosen = np.divmod(found, count)
-    examples = library.windows(chosen)
-    turns = inverse(from_yaw(np.arctan2(across, along))).astype(np.float32)
-    examples = (examples.reshape(*found.shape, -1, 3) @ turns).reshape(examples.shape)
-    examples[is_mirrored == 1] = mirrored(examples[is_mirrored == 1])
-
     least = distances.min(axis=1, keepdims=True).astype(float)
     shares = np.exp((least - distances) / (_SOFTNESS * (least + _ALIKE)))
     shares += 1e-12 - shares.min(axis=1, keepdims=True)
-    return Found(examples, shares / shares.sum(axis=1, keepdims=True), chosen)
+    return Found(found % count, found >= count, np.arctan2(across, along), shares / shares.sum(axis=1, keepdims=True))
 
 
 def _compare(library: Library, asked: Asked) -> tuple[Array, Array, Array]:

@@ -86,12 +86,8 @@ def examples_in(take: Takes, row: Row) -> Library | None:
     stride = round(RATE / np.clip(row.per_second, 1, RATE))
     chosen = np.flatnonzero(widen(liveliness >= row.slowest, RATE / 4)[::stride]) * stride
     most = int(min(row.seconds * RATE / stride, len(chosen)))
-    is_middle = np.zeros(len(ticks) + 2 * REACH, bool)
-    is_middle[REACH + chosen[(-smooth(liveliness, RATE / 2)[chosen]).argsort(kind="stable")[:most]]] = True
-    if not is_middle.any():
-        return None
-    needed = widen(is_middle, REACH)
-    return Library.of(np.pad(ticks, [(REACH, REACH), (0, 0), (0, 0)], "edge")[needed], is_middle[needed].nonzero()[0])
+    middles = np.sort(chosen[(-smooth(liveliness, RATE / 2)[chosen]).argsort(kind="stable")[:most]])
+    return Library.of(np.pad(ticks, [(REACH, REACH), (0, 0), (0, 0)], "edge"), REACH + middles) if most else None
 
 
 def _liveliness(ticks: Array) -> Array:

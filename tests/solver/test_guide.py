@@ -68,12 +68,11 @@ def test_a_plain_walk_does_not_open_the_library(monkeypatch):
 @pytest.mark.parametrize("flip", [False, True])
 def test_the_search_finds_a_window_of_the_library_however_it_is_turned(flip):
     library = shipped_library()
-    own = library.windows(np.random.default_rng(0).integers(len(library.middles), size=6))
+    own = library.sums(np.random.default_rng(0).integers(len(library.middles), size=6), np.eye(6))[0]
     own = (mirrored(own) if flip else own) @ from_yaw(np.array(2.0)).T
-    found, shares, _ = nearest(
-        library, Asked(own[:, :, : len(WAVES)], np.ones((6, len(WAVES))), np.zeros(6)), np.zeros(6)
-    )
-    assert abs(found[range(6), shares.argmax(axis=1)] - own).max() < 0.01
+    found = nearest(library, Asked(own[:, :, : len(WAVES)], np.ones((6, len(WAVES))), np.zeros(6)), np.zeros(6))
+    best = found._replace(shares=1.0 * (found.shares == found.shares.max(axis=1, keepdims=True)))
+    assert abs(best.blend(library)[0] - own).max() < 0.01
 
 
 def test_a_clip_that_is_added_to_the_library_brings_its_body_to_keys_like_it(tmp_path):
