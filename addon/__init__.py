@@ -8,7 +8,21 @@ from contextlib import ExitStack
 import bpy
 
 from .live.hooks import install_hooks
-from .ui import export, layers, mannequin, manners, moves, operators, panels, presets, properties, retime, sets, travel
+from .ui import (
+    export,
+    layers,
+    mannequin,
+    manners,
+    moves,
+    operators,
+    panels,
+    presets,
+    properties,
+    props,
+    retime,
+    sets,
+    travel,
+)
 from .ui import takes as take_list
 from .ui.long_operator import stop_work
 from .ui.overlay import install_overlay
@@ -24,6 +38,7 @@ _MODULES = (
     travel,
     sets,
     moves,
+    props,
     mannequin,
     export,
     panels,

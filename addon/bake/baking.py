@@ -37,6 +37,7 @@ from ..rigs.local_pose import Layout, LocalPose
 from ..rigs.settings import settings_of, stored_map
 from ..rigs.skin import fit_shape
 from ..takes.empties import hang_waiting
+from ..takes.holding import show_carries
 from ..takes.inputs import describe_missing, note_inputs
 from ..takes.layers import is_playing_take, lifted
 from ..takes.ranges import follow_frame_rate, follow_keys, whole_range
@@ -46,6 +47,7 @@ from ..takes.retime import note_timing
 from ..takes.settings import empties_of, is_set_up
 from ..takes.targets import carries_its_keys
 from ..takes.upkeep import tidy
+from . import engine
 from .base import base_curves, changed_series
 from .clips import read_base, read_join, read_pose_keys
 from .extras import bent_to_poses, extra_poses, grip_notes, posed_curves, rotation_paths_of, share_hands
@@ -54,6 +56,7 @@ from .misses import describe_misses, find_misses
 from .moves import read_moves
 from .notes import idle_settings, pose_notes
 from .polish import Edits, Layers, polished, read_edits, seam_notes, switched
+from .props import Carrying
 from .reduction import allowed_errors, reduced_curves
 from .shots import read_shot, take_timeline
 from .solves import offer_measures, solve_take
@@ -98,11 +101,12 @@ def baking(scene: Scene, rig: Object, *, live: bool = False, revise: Revise | No
             follow_keys(rig, scene)
             follow_frame_rate(rig, scene)
             check_length(settings.frame_end - settings.frame_start + 1, frame_rate(scene))  # before any is played
-            job = _Job(scene, rig, character, layout, writer, polish[""], live)
+            job = _Job(scene, rig, character, layout, writer, polish[""], live, Carrying(scene, rig))
             result = yield from job.over_base() if settings.base else job.from_keys()
             undo.pop_all()
         _write_record(rig, job, result, polish)
 
+    show_carries(rig, anew=True)
     record, kept = Record(settings.action), writer.finish()
     if kept:
         what = "The earlier take" if edits.is_whole else "Your edit cannot be carried as polish, so the edited take"
@@ -138,6 +142,7 @@ class _Job:
     writer: TakeWriter
     polish: Polish
     live: bool
+    carrying: Carrying
 
     def from_keys(self) -> Work[_Result]:
         rig, writer, frames = self.rig, self.writer, self._frames
@@ -149,7 +154,7 @@ class _Job:
         writer.drop(channel for channel in writer.ours if channel[0] in bent or not channel[0].startswith("pose."))
 
         timeline, shot = yield from self._read_shot()
-        with_fingers = solve_take(rig, self.character.body, shot, live=self.live)
+        shot, with_fingers = self._solve(shot)
         motion = with_fingers.only(self.character.body.bones)
 
         grips = grip_curves(rig, self.character, hands.gripped + hands.posed, with_fingers)
@@ -177,7 +182,7 @@ class _Job:
             first, last = np.clip(whole_range(rig, settings.base) - frames[0], 0, len(frames) - 1).tolist()
             own = rows_of(base, slice(first, last + 1))
         shot = replace(shot, base=own, fill=(settings.fill_start, settings.fill_end) if settings.use_fill else None)
-        motion = solve_take(rig, self.character.body, shot, live=self.live)
+        shot, motion = self._solve(shot)
 
         clip, pose = (keyed_pose(rig, self.character, one, timeline) for one in (base, motion))
         series = changed_series(rig, self.character, clip, pose, frames)
@@ -202,6 +207,10 @@ class _Job:
         moves = yield from read_moves(self.scene, rig, self.character, live=self.live)
         shot = replace(read_shot(rig, timeline), poses=poses, starts_on=starts_on, ends_on=ends_on, moves=moves)
         return timeline, shot
+
+    def _solve(self, shot: Shot) -> tuple[Shot, Motion]:
+        shot = self.carrying.added_to(self.character, shot)
+        return shot, solve_take(self.rig, self.character.body, shot, live=self.live)
 
     def _their_paths(self) -> set[str]:
         return {channel[0] for channel in by_channel(curve_bag(self.rig).fcurves) if channel not in self.writer.ours}
@@ -235,7 +244,9 @@ class _Job:
     ) -> _Result:
         rig, writer = self.rig, self.writer
         solved = () if self.polish or writer.locked else writer.ours
-        misses = find_misses(rig, self.character, timeline, shot, motion, solved)
+        in_world = engine.core("edit.relative").keys_in_world(self.character.body, shot, motion)
+        misses = find_misses(rig, self.character, timeline, in_world, motion, solved)
+        notes += self.carrying.hold(self.character, shot)
         is_carried = carries_its_keys(rig, empties_of(rig, self.scene))
         contacts = np.zeros((len(motion.heads), 2)) if motion.contacts is None else motion.contacts
         joints = to_blender(self.character.body.joints(motion))

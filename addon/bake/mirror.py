@@ -21,6 +21,7 @@ from ..rigs.keying import layout_of
 from ..rigs.mirror import BoneMirror, channel_signs, flip_curve, mirror_matrix, other_name
 from ..rigs.settings import settings_of, stored_map
 from ..takes.empties import add_empty, start_afresh
+from ..takes.holding import carries_of
 from ..takes.layers import lifted
 from ..takes.ownership import make_base
 from ..takes.parts import is_own_empty, load_empty, stop
@@ -40,6 +41,8 @@ def start_mirrored(context: Context, rig: Object) -> Layers:
     for empty in keyed.values():
         if not (is_own_empty(rig, empty) and is_plain(empty)) or is_on_prop(rig, empty):
             raise LmaikError(f"'{empty.name}' follows something other than its keys, so it cannot be mirrored")
+    if carries := carries_of(rig):
+        raise LmaikError(f"The take picks up '{carries[0].prop.name}', so it cannot be mirrored")
     duplicate_take(context, rig, _name_of_image(active_take(rig).name))
     context.view_layer.update()
     timeline = take_timeline(scene, rig, np.array([settings.frame_start]))

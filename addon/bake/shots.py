@@ -13,7 +13,7 @@ from bpy.types import Object, Scene
 
 from ...lmaik_core.manners.manner import Manner
 from ...lmaik_core.maths.rotations import Array, from_axes
-from ...lmaik_core.shot import EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
+from ...lmaik_core.shot import CARRIED, EFFECTORS, GRIPPING, POLES, SLIDERS, Shot, Style, Track
 from ..blender.actions import Curves, driven_paths, playing_curves, reading
 from ..blender.curves import sample
 from ..blender.frames import frame_rate
@@ -22,7 +22,9 @@ from ..blender.objects import is_present
 from ..blender.playback import play
 from ..blender.route import read_route
 from ..blender.transforms import TO_CORE, Timeline, is_plain, local_matrices
-from ..rigs.settings import settings_of
+from ..rigs.character import read_character
+from ..rigs.mounts import Mount, mount_of, on_own_bone
+from ..rigs.settings import settings_of, stored_map
 from ..rigs.skin import stored_volumes
 from ..takes.inputs import ground_objects
 from ..takes.settings import empties_of
@@ -47,8 +49,19 @@ _stored_manner = lru_cache(maxsize=8)(Manner.from_json)  # a solve keeps what it
 
 def take_timeline(scene: Scene, rig: Object, frames: Array) -> Timeline:
     """The world as a take sees it. A rig that carries its keys stays where it is on the first of the frames."""
-    empties = empties_of(rig, scene)
-    return Timeline(scene, frames, [rig, *empties.values()], rig if carries_its_keys(rig, empties) else None)
+    empties, pinned = empties_of(rig, scene), {one.top: one.at_rest for one in _mounts(scene, rig, frames).values()}
+    return Timeline(scene, frames, [rig, *empties.values()], rig if carries_its_keys(rig, empties) else None, pinned)
+
+
+def _mounts(scene: Scene, rig: Object, frames: Array) -> dict[str, Mount]:
+    """Of the targets that go with the body. They are read as on the rest pose, so no earlier bake has a say."""
+    empties = empties_of(rig, scene).items()
+    if not (
+        tops := {target: top for target, empty in empties if target in CARRIED and (top := on_own_bone(rig, empty))}
+    ):
+        return {}
+    character = read_character(rig, Timeline(scene, frames[:1], [rig]).world(rig)[0], stored_map(rig))
+    return {target: mount for target, top in tops.items() if (mount := mount_of(character, top))}
 
 
 @reading()
@@ -75,6 +88,7 @@ def read_shot(rig: Object, timeline: Timeline) -> Shot:
         volumes=stored_volumes(rig),
         manner_strength=read("manner_strength"),
         library=bpy.path.abspath(settings.library_path) or None,
+        relative_to={target: mount.carrier for target, mount in _mounts(scene, rig, timeline.frames).items()},
     )
     return with_settings(shot, settings)
 
@@ -104,6 +118,8 @@ def describe(rig: Object, target: str, empty: Object | None) -> str:
         return "Free (no empty)"
     if is_free(rig, target, empty):
         return "Free (no keys)"
+    if target in CARRIED and (top := on_own_bone(rig, empty)):
+        return f"Goes with {top.parent_bone}"
     if not is_plain(empty):
         return f"Follows {empty.parent.name}" if empty.parent and not empty.constraints else "Follows its empty"
     if is_on_prop(rig, empty):

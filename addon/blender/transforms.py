@@ -31,7 +31,7 @@ def to_blender(points: Array) -> Array:
 
 def is_plain(obj: Object) -> bool:
     """Whether its own keys and its parent's matrix are all that place the object."""
-    if _is_steered(obj) or (
+    if is_steered(obj) or (
         obj.parent and (obj.parent_type not in {"OBJECT", "ARMATURE"} or obj.parent.type == "CURVE")
     ):
         return False
@@ -40,14 +40,14 @@ def is_plain(obj: Object) -> bool:
     return not any(fcurve.data_path in TRANSFORM_PATHS for player in mixed for fcurve in bound_curves(player))
 
 
-def _is_steered(obj: Object) -> bool:
+def is_steered(obj: Object) -> bool:
     return bool(active_constraints(obj) or obj.rigid_body or driven_paths(obj) & TRANSFORM_PATHS)
 
 
 def still_world(obj: Object) -> Matrix | None:
     """The world matrix of an object that nothing animates, which is right even before the scene has been updated."""
     fcurves = (fcurve for player in (obj.animation_data, *playing_strips(obj)) for fcurve in bound_curves(player))
-    if _is_steered(obj) or any(one.data_path in TRANSFORM_PATHS and not is_constant(one) for one in fcurves):
+    if is_steered(obj) or any(one.data_path in TRANSFORM_PATHS and not is_constant(one) for one in fcurves):
         return None
     if obj.parent is None:
         return obj.matrix_basis.copy()
@@ -115,11 +115,19 @@ class Timeline:
     """World matrices on a range of frames. `objects` are those that will be asked for, so that one pass serves all.
 
     With a `vehicle`, the world is seen from that object, as if it stayed where it is on the first frame.
+    Objects that are `pinned` have that `carrier`, whatever their parent does.
     """
 
-    def __init__(self, scene: Scene, frames: Array, objects: Iterable[Object], vehicle: Object | None = None) -> None:
-        self.scene, self.frames = scene, frames
-        stepped = list({source for obj in objects if (source := _first_to_step(obj))})
+    def __init__(
+        self,
+        scene: Scene,
+        frames: Array,
+        objects: Iterable[Object],
+        vehicle: Object | None = None,
+        pinned: dict[Object, Array] | None = None,
+    ) -> None:
+        self.scene, self.frames, self._pinned = scene, frames, pinned or {}
+        stepped = list({source for obj in objects if (source := _first_to_step(obj))} - self._pinned.keys())
         matrices = play(scene, frames, stepped, lambda obj: obj.matrix_world)
         self._stepped = dict(zip(stepped, matrices, strict=True))
         self._view, self._parked = np.eye(4)[None], dict[Object, Array]()
@@ -142,6 +150,8 @@ class Timeline:
 
     def carrier(self, obj: Object) -> Array:
         """What takes the object's own transform into the world: its parent, and any constraints and drivers."""
+        if obj in self._pinned:
+            return self._pinned[obj]
         if obj in self._stepped:
             own = local_matrices(obj, playing_curves(obj), self.frames)
             return settle(self._view @ self._stepped[obj] @ np.linalg.pinv(own))

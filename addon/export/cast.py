@@ -7,11 +7,11 @@ import numpy as np
 from bpy.types import Context, Object
 
 from ...lmaik_core.maths.rotations import Array
-from ...lmaik_core.shot import TARGETS
+from ...lmaik_core.shot import GRIPPING, TARGETS
 from ..blender.actions import bound_curves, driven_paths, playing_strips
 from ..blender.meshes import mesh_of
-from ..blender.objects import active_constraints
-from ..blender.transforms import TRANSFORM_PATHS
+from ..blender.objects import active_constraints, ancestors, direct_movers
+from ..blender.transforms import TRANSFORM_PATHS, still_world
 from ..rigs.character import Character, read_character
 from ..rigs.settings import settings_of, stored_map
 
@@ -59,11 +59,15 @@ def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:
     settings = settings_of(rig)
     routes = {settings.route, *(take.stored.route for take in settings.takes)}
     controls = shapes | routes | {getattr(settings, target) for target in TARGETS}
-    skins, props, left_out = {}, {}, []
+    skins, props, left_out, handled = {}, {}, [], _handled(rig)
     for obj in (obj for obj in objects if obj.type != "ARMATURE" and not obj.hide_render and obj not in controls):
         if obj.type == "MESH" and (armature := skinned_to(obj)) in family:
             skins[obj] = armature
-        elif (mount := mount_of(obj, family)) and obj.visible_get() and not _is_bare_curve(context, obj):
+        elif (
+            (mount := mount_of(obj, family) or _if_handled(obj, rig, handled))
+            and obj.visible_get()
+            and not _is_bare_curve(context, obj)
+        ):
             if has_geometry(obj) or (obj.type == "EMPTY" and mount.bone and mount.is_rigid):
                 props[obj] = mount
             elif obj.type not in {"EMPTY", "LATTICE", "CAMERA"}:
@@ -74,6 +78,20 @@ def find_cast(context: Context, rig: Object, *, with_meshes: bool) -> Cast:
     armatures = list(dict.fromkeys([body, *deforming]))
     character = read_character(rig, np.array(rig.matrix_world), stored_map(rig)) if stored_map(rig) else None
     return Cast(rig, character, armatures, *((skins, props, left_out) if with_meshes else ({}, {}, [])))
+
+
+def _handled(rig: Object) -> set[Object]:
+    """The props that any take picks up, and those that move and lead a hand. What the character rides on is none."""
+    settings = settings_of(rig)
+    leading = {getattr(take.targets, hand).parent for take in settings.takes for hand in GRIPPING}
+    leading |= {mover for hand in GRIPPING if (empty := getattr(settings, hand)) for mover in direct_movers(empty)}
+    lines = ([obj, *ancestors(obj)] for obj in leading - {None} if still_world(obj) is None)
+    props = {next(filter(has_geometry, line), line[0]) for line in lines if all(one.type != "ARMATURE" for one in line)}
+    return (props - {*ancestors(rig)}) | {carry.prop for take in settings.takes for carry in take.carries}
+
+
+def _if_handled(obj: Object, rig: Object, handled: set[Object]) -> Mount | None:
+    return None if handled.isdisjoint((obj, *ancestors(obj))) else Mount(rig, "", False)
 
 
 def has_geometry(obj: Object) -> bool:

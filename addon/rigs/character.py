@@ -60,6 +60,14 @@ class Character:
         """The same armature under another world matrix."""
         return _place(self.source, rig, world, chosen)
 
+    def rest_matrix(self, name: str) -> Array:
+        """(4, 4): a bone on the body at rest, in the core's space."""
+        matrix, skeleton = self.standing @ self.rest[self.index[name]], self.body.skeleton
+        if self.stance is not None:
+            matrix[:3, :3] = self.stance[self.index[name]] @ matrix[:3, :3]
+            matrix[:3, 3] = skeleton.heads[skeleton.names.index(name)]
+        return matrix
+
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: bone for bone, name in enumerate(self.names)}

@@ -58,6 +58,8 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
             return block == getattr(settings, name) and block.type == "EMPTY" and is_present(block)
         return block.parent == original if name == "route" else not block.library
 
+    for carry in (carry for take in settings.takes for carry in take.carries if carry.prop in theirs):
+        put(carry, "prop", None)  # two characters cannot move one prop alike
     empties = [(settings, target) for target in TARGETS if getattr(settings, target)]
     for pointer in (*empties, *owned(settings)):
         if (block := getattr(*pointer)) in theirs and block not in copies and is_needed(*pointer):

@@ -10,7 +10,7 @@ from ..blender.actions import active_action
 from ..blender.ground import solid_objects
 from ..blender.groups import put
 from ..blender.meshes import carrying_rigs
-from ..blender.objects import is_present, link_beside, movers_of
+from ..blender.objects import ancestors, armatures, is_present, link_beside, movers_of
 from ..rigs.character import Character
 from ..rigs.settings import settings_of, stored_map
 from .empties import add_empty, make_editable
@@ -25,15 +25,18 @@ _KINDS = ("objects", "collections", "actions")
 
 
 def scenery(rig: Object) -> list[Any]:
-    """The objects and collections that the take's settings point at, other than its empties."""
+    """The objects and collections that the take points at, other than its empties."""
     names = (prop.identifier for prop in take_settings(rig) if prop.type == "POINTER")
     values = (getattr(settings_of(rig), name) for name in names if name not in TARGETS)
-    return [value for value in values if isinstance(value, Object | Collection)]
+    props = (carry.prop for carry in settings_of(rig).carries)
+    return [value for value in (*values, *props) if isinstance(value, Object | Collection)]
 
 
 def ground_objects(collection: Collection) -> list[Object]:
     """Characters, and whatever they wear or hold, are no ground."""
-    return [obj for obj in solid_objects(collection) if not any(map(stored_map, carrying_rigs(obj)))]
+    held = {carry.prop for rig in armatures() for carry in settings_of(rig).carries}
+    loose = (obj for obj in solid_objects(collection) if not held or held.isdisjoint((obj, *ancestors(obj))))
+    return [obj for obj in loose if not any(map(stored_map, carrying_rigs(obj)))]
 
 
 def _followed(rig: Object, scene: Scene) -> set[Object]:

@@ -70,7 +70,7 @@ def cycle_frames(seconds: float, fps: float) -> int:
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     """The base's, or else from the first key to the last.
 
-    Moves, keys on one frame and keys of sliders only widen one. So do keys on a route, whose speed the range gives.
+    Moves, props, sliders and keys on one frame only widen one. So do keys on a route, whose speed the range gives.
     """
     if (settings := settings_of(rig)).base and not settings.route:
         ends = [*whole_range(rig, settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
@@ -88,4 +88,9 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))
     frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()[:]}
     frames |= {frame for move in settings.moves for frame in (move.frame_start, move.frame_end)}
+    for carry in settings.carries:  # with a second to let go in
+        frames |= {
+            carry.frame_start,
+            (carry.frame_end if carry.is_put_down else carry.frame_start) + round(frame_rate(scene)),
+        }
     return min(frames), max(frames)

@@ -4,6 +4,7 @@ A new frame or a selection does not change it. Saved files hold these checksums,
 """
 
 import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,19 @@ from ..blender.ground import ground_shapes
 from ..blender.groups import fields
 from ..blender.objects import active_constraints, constraint_targets, direct_movers, is_present, placing_drivers
 from ..blender.route import route_shape
-from ..blender.transforms import still_world
+from ..blender.transforms import TRANSFORM_PATHS, still_world
 from ..blender.values import REST, rotation_property, unpack_values
 from ..rigs.settings import settings_of, stored_map
 from ..takes.settings import JOINS, empties_of, take_settings
 from ..takes.targets import carries_its_keys, directing
+from .holding import carries_of
 from .inputs import ground_objects, scenery
 from .record import ANYWHERE, Reading, Record
 
 # These only set other settings, and the empties are read through their keys.
 _UNREAD = {"preset", "strength", "start_follows", "end_follows", "last_clip", "set_id", *TARGETS}
 _UNREAD |= {"manner_clip", "manner_source", "manner_fault", "manner_is_presets"}
+_OF_THE_PROP = {"prop", "location", "holds"}
 
 
 @reading()
@@ -38,10 +41,7 @@ def read_scene(rig: Object, scene: Scene) -> Reading:
     shot = [
         *_settings(rig, scene),
         *((target, _placement(empty, {rig})) for target, empty in directing(rig, empties).items()),
-        *(
-            [_content(getattr(move, prop.identifier), rig, scene) for prop in fields(move)] + [move.name]
-            for move in settings_of(rig).moves
-        ),
+        *_moves_and_carries(rig, scene),
     ]
     bones, pose = rig.data.bones, rig.pose.bones
     character = [
@@ -74,6 +74,19 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):
             parts.append((name, _content(value, rig, scene)))
     return parts
+
+
+def _moves_and_carries(rig: Object, scene: Scene) -> Iterator[list[Any]]:
+    for item in (*settings_of(rig).moves, *settings_of(rig).carries):
+        values = (getattr(item, prop.identifier) for prop in fields(item) if prop.identifier not in _OF_THE_PROP)
+        yield [*(_content(value, rig, scene) for value in values), item.name]
+    for carry in carries_of(rig):  # without the constraints that carry it
+        prop, is_driven = carry.prop, not driven_paths(carry.prop).isdisjoint(TRANSFORM_PATHS)
+        yield [
+            carry.location[:],
+            *_own_place(prop, is_driven=is_driven),
+            prop.parent and _placement(prop.parent, {rig}),
+        ]
 
 
 def _content(value: Any, rig: Object, scene: Scene) -> Any:
@@ -123,20 +136,25 @@ def _placement(obj: Object, seen: set[Object]) -> list[Any]:
     """What places an object over the whole shot. Values that change with the current frame are left out."""
     if obj in seen:
         return []
+    parts = _own_place(obj, is_driven=bool(driven_paths(obj)))
+    parts += [constraint.type for constraint in active_constraints(obj)]
+    parts += [fcurve.driver.expression for fcurve in placing_drivers(obj)]
+    return parts + [_placement(mover, seen | {obj}) for mover in direct_movers(obj)]
+
+
+def _own_place(obj: Object, *, is_driven: bool) -> list[Any]:
     # Two baked characters may follow each other, and must not rebake each other for ever.
     curves = playing_curves(obj, bones=settings_of(obj).action is None)
     parts: list[Any] = [
         (channel, curve_checksum(fcurve)) for channel, fcurve in curves.items() if channel[0][:6] != "lmaik."
     ]
-    if not (playing_strips(obj) or driven_paths(obj) or obj.rigid_body):
+    if not (playing_strips(obj) or is_driven or obj.rigid_body):
         for name in ("location", rotation_property(obj), "scale", "delta_location"):
             parts += [value for index, value in enumerate(getattr(obj, name)) if (name, index) not in curves]
     if obj.parent:
         on_bone = obj.parent.pose.bones.find(obj.parent_bone) if obj.parent.pose else -1
         parts += [np.array(obj.matrix_parent_inverse).tolist(), on_bone]
-    parts += [constraint.type for constraint in active_constraints(obj)]
-    parts += [fcurve.driver.expression for fcurve in placing_drivers(obj)]
-    return parts + [_placement(mover, seen | {obj}) for mover in direct_movers(obj)]
+    return parts
 
 
 def _checksum(parts: list[Any]) -> str:

@@ -112,7 +112,8 @@ def _warp_the_rest(scene: Scene, rig: Object, warp: Warp) -> None:
         _warp_keys(clip_curves(rig, base := _own_base(rig)), warp)
         if base.use_frame_range:
             base.frame_range = warp(base.frame_range[:]).tolist()
-    for holder, name in [*((move, "frame") for move in settings.moves), *[(settings, "fill")] * settings.use_fill]:
+    spans = (*settings.moves, *settings.carries)
+    for holder, name in [*((span, "frame") for span in spans), *[(settings, "fill")] * settings.use_fill]:
         ends = (f"{name}_start", f"{name}_end")
         for end, frame in zip(ends, warp.frames([getattr(holder, end) for end in ends]), strict=True):
             put(holder, end, frame)

@@ -47,7 +47,7 @@ def is_untouched(scene: Scene, rig: Object) -> bool:
     """Whether the active take has no bake, and nothing to make one from."""
     settings = settings_of(rig)
     is_begun = settings.action or settings.base or settings.poses or settings.route or settings.moves
-    return not (is_begun or directing(rig, empties_of(rig, scene)))
+    return not (is_begun or settings.carries or directing(rig, empties_of(rig, scene)))
 
 
 def put_away(rig: Object) -> None:

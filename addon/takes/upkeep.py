@@ -10,6 +10,7 @@ from ..rigs.settings import stored_map
 from ..rigs.skin import fit_shape
 from .copies import separate_if_copied
 from .empties import add_empty, map_rig
+from .holding import show_carries
 from .inputs import describe_missing, follow_renamed_inputs, restore_inputs
 from .parts import store_body
 from .ranges import follow_keys
@@ -50,6 +51,7 @@ def tidy(rig: Object, scene: Scene) -> None:
     if follow_rig_edits(rig) and not visitor(rig):
         store_body(active_take(rig).armature, rig)  # its new place, to come back to
     follow_renamed_inputs(rig, scene)
+    show_carries(rig)
     if not describe_missing(rig, scene):
         follow_scaled_keys(rig, scene)
         follow_keys(rig, scene)

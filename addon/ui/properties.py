@@ -21,6 +21,7 @@ from bpy.props import (
 )
 from bpy.types import Action, Object, PropertyGroup
 
+from ...lmaik_core.limits import MAX_KILOGRAMS
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import RELAXED_GRIP, ROTATED, TARGETS
 from ..blender.groups import Callback, when_edited
@@ -34,6 +35,7 @@ from . import manners
 from .moves import PART_ITEMS, SIDE_ITEMS
 from .operator_base import RELATIVE_PATH
 from .presets import PRESET_ITEMS, on_preset_change, on_slider_change
+from .props import ABOUT_WEIGHT, HAND_ITEMS, is_loose_prop
 from .takes import on_empty_chosen, on_range_set, on_take_index, on_take_renamed
 
 _PATH_MODES = [
@@ -237,6 +239,21 @@ class Move(Span, PropertyGroup):
     is_clip: _flag(about="It is no built-in move, even if its action has been deleted")
 
 
+class Carry(Span, PropertyGroup):
+    prop: _setting(PointerProperty, "Prop", "What is picked up", _on_item_change, type=Object, poll=is_loose_prop)
+    hands: _choice("Hands", "Those that hold it", _on_item_change, items=HAND_ITEMS)
+    kilograms: _setting(FloatProperty, "Kilograms", ABOUT_WEIGHT, _on_item_change, min=0, max=MAX_KILOGRAMS)
+    is_put_down: _switch("Put Down", "Let go of it at the end", _on_item_change)
+    location: _setting(
+        FloatVectorProperty,
+        "Put At",
+        "Where its origin comes to be, in the world",
+        _on_item_change,
+        subtype="TRANSLATION",
+    )
+    holds: _text(about="What it goes with from one frame to another, as JSON for `takes.holding`")
+
+
 class Take(PropertyGroup):
     name: _setting(StringProperty, "Name", "Also that of its action", on_take_renamed)
     joined_as: _text(about="The name by which other takes start or end on it")
@@ -248,6 +265,8 @@ class Take(PropertyGroup):
     targets: _pointer(type=Targets, about="Its empties")
     moves: _list(type=Move, name="Moves", about="Its moves")
     move_index: _whole("Move", "The move to edit", None, min=0)
+    carries: _list(type=Carry, name="Carries", about="The props that it picks up")
+    carry_index: _whole("Carry", "The carry to edit", None, min=0)
     draft: _pointer(type=Action, about="In 0.3.0: the draft or the layer")
     draft_blend: _text(about="In 0.3.0: that layer's blending", default="REPLACE")
     draft_influence: _hidden(FloatProperty, about="In 0.3.0: that layer's influence", default=1)
@@ -287,12 +306,16 @@ class Settings(TakeSettings, PropertyGroup):
         """Those of the active take."""
         return take.moves if (take := active_take(self.id_data)) else ()
 
+    @property
+    def carries(self) -> Any:
+        return take.carries if (take := active_take(self.id_data)) else ()
+
     def of_active_rig(self) -> Any:
         """For preset files, which can only start from the active object, and that may be an empty."""
         return settings_of(require_rig(bpy.context))
 
 
-CLASSES = (Bones, StoredSettings, Part, Targets, Move, Take, Settings)
+CLASSES = (Bones, StoredSettings, Part, Targets, Move, Carry, Take, Settings)
 
 
 def attach(registered: ExitStack) -> None:

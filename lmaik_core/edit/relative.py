@@ -44,8 +44,14 @@ def solve_relative(body: Body, shot: Shot, solve: Callable[[Shot], Motion]) -> t
         motion = solve(plain)
         for name in (name for name in seen if name in GRIPPING):
             motion = _followed(body, shot, name, seen[name], motion)
-    keys = {name: _in_world(body, motion, shot.tracks[name], own) for name, own in carriers.items()}
-    return motion, replace(shot, tracks=shot.tracks | keys, relative_to={})
+    return motion, keys_in_world(body, shot, motion)
+
+
+def keys_in_world(body: Body, shot: Shot, motion: Motion) -> Shot:
+    """The shot with its keys where a take of it has them."""
+    names = shot.relative_to.keys() & shot.tracks.keys()
+    keys = {name: _in_world(body, motion, shot.tracks[name], np.array(shot.carriers(name))) for name in names}
+    return replace(shot, tracks=shot.tracks | keys, relative_to={})
 
 
 def _shares(track: Track, chosen: Array, frames: Array) -> Array:

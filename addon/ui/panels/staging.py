@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Context
 
 from ..moves import draw_moves
+from ..props import draw_carries
 from .base import SubPanel, switched_field
 
 
@@ -13,6 +14,7 @@ class LMAIK_PT_staging(SubPanel):
 
     def draw_rig(self, context: Context, layout: Any, rig: Any, settings: Any) -> None:
         draw_moves(layout, rig)
+        draw_carries(layout, rig)
         layout.separator()
         layout.prop(settings, "route", icon="CURVE_DATA")
         if settings.route:

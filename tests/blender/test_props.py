@@ -1,0 +1,219 @@
+"""Targets that go with the body, and props that are picked up and put down."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Matrix
+from scenes import (
+    BODY,
+    MM,
+    activate,
+    gap,
+    heads,
+    key,
+    matrices,
+    module,
+    push_down,
+    record_of,
+    reopen,
+    reset,
+    scene_state,
+    select_only,
+    set_keys,
+    update,
+    walk_keys,
+)
+
+TABLE, SHELF = (-0.25, -0.45, 0.95), (0.05, -0.45, 1.25)
+FRAMES = range(1, 101, 3)
+
+
+def add_prop(rig, name="Cup", place=TABLE, size=(0.07, 0.07, 0.1)):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=place, scale=size)
+    prop = bpy.context.object
+    prop.name = name
+    select_only(rig)
+    return prop
+
+
+def hang(child, parent, place, bone=""):
+    child.parent, child.parent_type, child.parent_bone = parent, "BONE" if bone else "OBJECT", bone
+    update()
+    child.matrix_world = Matrix.Translation(place)
+    update()
+
+
+def carry(prop, first=25, last=70, location=SHELF, **options):
+    bpy.context.scene.frame_set(first)
+    bpy.ops.lmaik.pick_up(prop=prop.name, **options)
+    bpy.context.scene.frame_set(last)
+    bpy.ops.lmaik.put_down(prop=prop.name, location=location)
+    return prop
+
+
+def worlds(obj, frames):
+    return np.array([bpy.context.scene.frame_set(frame) or obj.matrix_world.copy() for frame in frames])
+
+
+def place(obj, frame):
+    return worlds(obj, [frame])[0, :3, 3]
+
+
+def slip(rig, prop, hand, frames):
+    """How much the prop's matrix changes, as the hand sees it."""
+    return np.ptp(np.linalg.inv(matrices(rig, [hand], frames)[:, 0]) @ worlds(prop, frames), axis=0).max()
+
+
+@pytest.mark.builds
+@pytest.mark.parametrize("role", ["chest", "head", "right_hand"])
+def test_an_empty_under_an_own_bone_is_met_and_a_second_bake_changes_nothing(walking, role):
+    empty, rifle = walking.lmaik.left_hand, add_prop(walking, "Rifle")
+    walking.lmaik.live = False
+    set_keys(walking, {"right_hand": {1: (-0.1, -0.25, 1.2), 50: (-0.1, -2.25, 1.2)}})
+    bpy.ops.lmaik.bake()
+    hang(rifle, walking, (0, -0.3, 1.25), getattr(walking.lmaik.bones, role))
+    hang(empty, rifle, (0.12, -0.3, 1.3))
+    walking.lmaik.preset = "sadness"
+    bpy.ops.lmaik.bake()
+    first = heads(walking, BODY, FRAMES[:17])
+    assert gap(heads(walking, ["left_hand"], FRAMES[:17])[:, 0], worlds(empty, FRAMES[:17])[:, :3, 3]) < 2 * MM
+    assert not record_of(walking.lmaik.action).misses
+    bpy.ops.lmaik.bake()
+    assert gap(heads(walking, BODY, FRAMES[:17]), first) == 0
+
+
+def test_a_control_of_a_control_rig_carries_a_hand(rigify):
+    bpy.ops.lmaik.setup()
+    hang(rigify.lmaik.right_hand, rigify, (-0.12, -0.25, 1.65), "head")
+    rigify.lmaik.preset = "sadness"
+    bpy.ops.lmaik.bake()
+    assert gap(heads(rigify, ["right_hand"], [30])[0, 0], place(rigify.lmaik.right_hand, 30)) < 3 * MM
+
+
+@pytest.mark.builds
+def test_a_prop_neither_jumps_nor_slips_after_any_change(standing):
+    cup = carry(add_prop(standing))
+
+    def check(first, last, home=TABLE):
+        assert gap(place(cup, first - 1), home) < 0.1 * MM and gap(place(cup, first), home) < 0.1 * MM
+        assert slip(standing, cup, "right_hand", range(first, last + 1, 5)) < 1e-4
+        assert gap(place(cup, last), SHELF) < 2 * MM and gap(place(cup, last + 20), place(cup, last)) == 0
+        assert gap(heads(standing, ["right_hand"], [first])[0, 0], home) < 0.16
+        assert slip(standing, cup, "right_hand", [last, last + 24]) > 0.1 and standing.lmaik.frame_end == last + 24
+
+    check(25, 70)
+    standing.lmaik.preset = "fear"
+    check(25, 70)
+    bpy.ops.lmaik.retime(first=5, last=15, new_last=35)
+    check(45, 90)
+    cup.location.x += 0.1
+    bpy.ops.lmaik.bake()
+    check(45, 90, cup.location[:])
+
+
+def test_moving_a_prop_is_an_edit_and_a_new_frame_is_none(standing):
+    cup, read = carry(add_prop(standing)), module("addon.takes.reading").read_scene
+    for frame in (1, 50, 90):
+        bpy.context.scene.frame_set(frame)
+        assert read(standing, bpy.context.scene) == record_of(standing.lmaik.action).reading
+    cup.location.z += 0.1
+    assert read(standing, bpy.context.scene) != record_of(standing.lmaik.action).reading
+
+
+def test_both_hands_fetch_a_heavy_box_and_carry_it_away(standing):
+    box, goal = add_prop(standing, "Box", (1.5, -1, 0.15), (0.4, 0.3, 0.3)), (-1, -2, 0.9)
+    carry(box, 70, 170, goal, hands="BOTH")
+    light = heads(standing, ["hips", "head"], [120])[0]
+    standing.lmaik.carries[0].kilograms = 25
+    assert gap(place(box, 190), goal) < 2 * MM and not record_of(standing.lmaik.action).misses
+    assert max(slip(standing, box, hand, range(70, 171, 10)) for hand in ("left_hand", "right_hand")) < 2e-3
+    assert gap(heads(standing, ["left_foot"], [1])[0, 0], (0.09, 0.015, 0.08)) < MM
+    heavy, ahead = heads(standing, ["hips", "head"], [120])[0], (place(box, 120) - light[0]) * (1, 1, 0)
+    assert (np.diff(heavy, axis=0) - np.diff(light, axis=0))[0] @ ahead / np.linalg.norm(ahead) < -0.02
+
+
+def test_a_prop_is_taken_again_from_where_it_was_put(standing):
+    cup = carry(carry(add_prop(standing)), 110, 150, TABLE, hands="LEFT")
+    assert gap(place(cup, 110), place(cup, 109)) < 0.1 * MM and gap(place(cup, 109), SHELF) < 2 * MM
+    assert slip(standing, cup, "left_hand", range(110, 151, 10)) < 1e-4 and gap(place(cup, 170), TABLE) < 3 * MM
+    standing.lmaik.frame_start = 130
+    assert gap(place(cup, 170), TABLE) < 3 * MM
+
+
+def test_put_down_stands_a_prop_on_the_cursor(standing):
+    cup, bpy.context.scene.cursor.location = add_prop(standing), SHELF
+    bpy.context.scene.frame_set(25)
+    bpy.ops.lmaik.pick_up(prop="Cup")
+    standing.lmaik.frame_end = 100
+    assert slip(standing, cup, "right_hand", [25, 100]) < 1e-4
+    bpy.context.scene.frame_set(70)
+    bpy.ops.lmaik.put_down()
+    assert gap(place(cup, 90), np.add(SHELF, (0, 0, 0.05))) < 10 * MM
+
+
+@pytest.mark.builds
+def test_a_carry_belongs_to_its_take_and_is_exported(standing, tmp_path):
+    carry(add_prop(standing))
+    bpy.ops.lmaik.new_take(name="Idle")
+    set_keys(standing, walk_keys(0))
+    bpy.ops.lmaik.bake()
+    rig, cup = reopen(tmp_path), bpy.data.objects["Cup"]
+    assert not cup.constraints and gap(place(cup, 90), TABLE) < 1e-6
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "all.glb"), takes="ALL")
+    rig.lmaik.take_index = 0
+    assert gap(place(cup, 90), SHELF) < 2 * MM and not module("addon.live.watch").problem(rig)
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "one.glb"))
+    bpy.ops.lmaik.remove_take()
+    assert not cup.constraints and not cup.animation_data.drivers
+
+    assert b"Cup_bone" in (tmp_path / "all.glb").read_bytes()
+    reset()
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "one.glb"))
+    assert gap(place(bpy.data.objects["Cup"], 90), SHELF) < 2 * MM
+
+
+def test_a_prop_that_leads_a_hand_is_exported_and_a_rail_is_not(standing, tmp_path):
+    rifle, rail = add_prop(standing, "Rifle"), add_prop(standing, "Rail", SHELF)
+    key(rifle, "location", {1: TABLE, 50: SHELF})
+    hang(standing.lmaik.right_hand, rifle, TABLE)
+    hang(standing.lmaik.left_hand, rail, SHELF)
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "take.glb"))
+    written = (tmp_path / "take.glb").read_bytes()
+    assert b"Rifle" in written and b"Rail" not in written
+
+
+def test_a_prop_keeps_time_with_a_strip_and_stays_with_the_original_character(standing):
+    cup = carry(add_prop(standing))
+    push_down(standing, 21)
+    update()
+    assert gap(place(cup, 44), TABLE) < 0.1 * MM and slip(standing, cup, "right_hand", [45, 70, 90]) < 1e-4
+    select_only(standing)
+    bpy.ops.object.duplicate()
+    update()
+    assert {one.target for one in cup.constraints} == {standing}
+
+
+def test_a_deleted_prop_leaves_the_take_as_it_is(standing):
+    cup = carry(add_prop(standing))
+    before = heads(standing, BODY, [50])
+    bpy.data.objects.remove(cup)
+    update()
+    assert module("addon.takes.inputs").describe_missing(standing, bpy.context.scene) == "'Cup' is missing"
+    assert gap(heads(standing, BODY, [50]), before) == 0
+
+
+def test_what_cannot_be_carried_is_refused(standing):
+    carry(add_prop(standing))
+    add_prop(standing, "Book")
+    bpy.context.scene.frame_set(40)
+    before, ops = scene_state(), bpy.ops.lmaik
+    for operator, options, message in (
+        (ops.pick_up, {"prop": "Mug"}, "no object 'Mug'"),
+        (ops.pick_up, {"prop": standing.name}, "part of the character"),
+        (ops.pick_up, {"prop": "Book", "hands": "BOTH"}, "'Cup' is still held on frame 40"),
+        (ops.put_down, {"prop": "Book"}, "'Book' is not picked up"),
+        (ops.mirror_take, {}, "cannot be mirrored"),
+    ):
+        with pytest.raises(RuntimeError, match=message):
+            operator(**options)
+    assert scene_state() == before and len(activate(standing).lmaik.carries) == 1
