@@ -60,6 +60,23 @@ def test_reading_and_writing_keep_joints_hierarchy_and_channel_order(path, order
     assert_joints(clip.motion(), written.world(), 0.002)
 
 
+@pytest.mark.filterwarnings("ignore:Importing PyGLM")
+@pytest.mark.parametrize("order", ORDERS)
+def test_bvhio_finds_the_same_joints_in_what_is_read_and_in_what_is_written(path, order):
+    import bvhio
+
+    clip = read_bvh(sample(order=order, swing=60).save(path))
+    write_bvh(out := path.with_name("out.bvh"), clip, on_body(clip))
+    for file in (path, out):
+        root = bvhio.readAsHierarchy(str(file))
+        for frame, heads in enumerate(clip.motion().heads):
+            root.loadPose(frame)
+            for joint, _, _ in root.layout():
+                assert list(joint.PositionWorld) == pytest.approx(
+                    heads[clip.skeleton.names.index(joint.Name)], abs=0.01
+                )
+
+
 @pytest.mark.parametrize("scale", [0.01, 1, 100, 1000])
 def test_joints_land_within_two_hundredths_of_a_millimetre_in_any_unit(path, scale):
     source = sample("mixamo", scale=scale, frames=20, swing=60)

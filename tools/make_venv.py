@@ -28,6 +28,7 @@ def main(home: Path) -> None:
     if not (home / "lib" / "python{}.{}".format(*sys.version_info)).exists():
         venv.create(home, clear=(home / "pyvenv.cfg").exists(), with_pip=True, symlinks=sys.platform != "win32")
     subprocess.run([python, "-m", "pip", "install", "--quiet", "uv"], check=True)
+    # Unlike pip, uv follows the override in pyproject.toml, so nothing has to be compiled.
     install = [str(python), "-m", "uv", "pip", "install", "--quiet", f"--python={python}"]
     if subprocess.run([*install, "--torch-backend=cpu", "torch"], capture_output=True).returncode:
         print("PyTorch's index of CPU builds cannot be reached. PyPI's build is 6 GB on Linux.", flush=True)
