@@ -152,6 +152,9 @@ def mount_of(obj: Object, armatures: list[Object], passed: tuple[Object, ...] = 
     return None
 
 
+def animated_paths(obj: Object) -> set[str]:
+    return {fcurve.data_path for fcurve in bound_curves(obj.animation_data)} | driven_paths(obj)
+
+
 def _is_moved(obj: Object) -> bool:
-    paths = {fcurve.data_path for fcurve in bound_curves(obj.animation_data)} | driven_paths(obj)
-    return bool(paths & TRANSFORM_PATHS or playing_strips(obj) or obj.rigid_body)
+    return bool(animated_paths(obj) & TRANSFORM_PATHS or playing_strips(obj) or obj.rigid_body)

@@ -11,8 +11,7 @@ from bpy.types import Action, Context, Depsgraph, Object
 from ...lmaik_core.edit.footfalls import Footfall
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_yaw
-from ...lmaik_core.rig.figure import JOINT_PARENTS, JOINTS
-from ...lmaik_core.rig.skeleton import BoneMap
+from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.travel import FEET, TRUNK
 from ..bake.footfalls import marked_footfalls
 from ..blender.actions import active_action, assign, bound_curves, playing_strips
@@ -133,8 +132,8 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
     morphing = [obj for obj in shown if obj.data.shape_keys and obj.data.shape_keys.animation_data]
     objects = dict.fromkeys(obj for obj, _ in joints.index)
     owners = {obj: _Reader(obj, [bone for owner, bone in joints.index if owner == obj]) for obj in objects}
-    parts = _Reader(cast.rig, [_carrier(cast.character.body.bone_map, part) for part in FEET + TRUNK if cast.character])
-
+    body = cast.character.body if cast.character else None
+    parts = _Reader(cast.rig, [body.skeleton.names[body.carriers[JOINTS.index(one)]] for one in FEET + TRUNK if body])
     values: dict[Object, list[Array]] = {obj: [] for obj in morphing}
 
     def read(depsgraph: Depsgraph) -> None:
@@ -169,11 +168,6 @@ def _footfalls(rig: Object) -> list[Footfall]:
     found, strip = marked_footfalls(action) if (action := _main_action(rig)) else [], layered_strip(rig)
     start, first, scale = (strip.frame_start, strip.action_frame_start, strip.scale) if strip else (0, 0, 1)
     return [one._replace(frame=round(start + (one.frame - first) * scale)) for one in found]
-
-
-def _carrier(bone_map: BoneMap, joint: str) -> str:
-    """The joint's bone, or the nearest above it that the rig has."""
-    return bone_map.get(joint) or _carrier(bone_map, JOINTS[JOINT_PARENTS[JOINTS.index(joint)]])
 
 
 def _snapshot(obj: Object, depsgraph: Depsgraph) -> tuple[int, Array]:

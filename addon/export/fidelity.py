@@ -6,12 +6,11 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.maths.rotations import Array, norm
-from ..blender.actions import bound_curves, driven_paths
 from ..blender.meshes import read_vertices
-from .cast import Cast
+from .cast import Cast, animated_paths
 from .clips import Clip, snapshot_rows
 from .rest import Piece, Rest, key_vertices
-from .textures import missing_images
+from .textures import missing_files
 
 _NOTICEABLE = 0.008  # of the character's height
 _SIMULATED = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID"}
@@ -20,8 +19,8 @@ _FIXED = {"ARMATURE", "MIRROR", "TRIANGULATE", "WEIGHTED_NORMAL", "EDGE_SPLIT", 
 
 def describe_losses(cast: Cast, rest: Rest, clips: list[Clip], metres_a_unit: float) -> list[str]:
     warnings = [f"'{obj.name}' is left out, as the file cannot hold its kind of object" for obj in cast.left_out]
-    missing = missing_images(rest)
-    warnings += [f"The texture '{one.name}' is left out, as there is no file '{one.filepath}'" for one in missing]
+    if missing := missing_files(rest):
+        warnings.append(f"Textures are left out, as their files are missing: {', '.join(missing)}")
     height = np.ptp(rest.frames[:, :3, 3], axis=0).max()
     for piece in (piece for piece in rest.pieces if piece.mesh):
         obj = piece.source
@@ -30,10 +29,7 @@ def describe_losses(cast: Cast, rest: Rest, clips: list[Clip], metres_a_unit: fl
             warnings.append(
                 f"'{obj.name}' lacks the shape keys {keys}, under which its modifiers change its vertex count"
             )
-        if {"hide_viewport", "hide_render"} & {
-            *driven_paths(obj),
-            *(one.data_path for one in bound_curves(obj.animation_data)),
-        }:
+        if {"hide_viewport", "hide_render"} & animated_paths(obj):
             warnings.append(f"The file cannot hold the animated visibility of '{obj.name}'")
         if simulated := [f"'{one.name}'" for one in obj.modifiers if one.type in _SIMULATED and one.show_viewport]:
             warnings.append(f"The file cannot hold the simulation {', '.join(simulated)} of '{obj.name}'")

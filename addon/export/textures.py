@@ -13,8 +13,8 @@ from .options import plain_names
 from .rest import Rest
 
 
-def missing_images(rest: Rest) -> list[Image]:
-    return list(dict.fromkeys(node.image for node in _image_nodes(rest) if _is_missing(node.image)))
+def missing_files(rest: Rest) -> list[str]:
+    return sorted({bpy.path.basename(node.image.filepath) for node in _image_nodes(rest) if _is_missing(node.image)})
 
 
 @contextmanager

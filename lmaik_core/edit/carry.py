@@ -39,11 +39,8 @@ def carried(body: Body, shot: Shot, route: Array, cycle: Motion) -> Motion:
     # People go faster by longer steps and by quicker ones, about equally.
     scale = float(np.clip(np.sqrt((steps**2).sum() / (steps.sum() + 1e-9) * period / stride), *_STRIDE_SCALES))
     if shot.loop and gone[-1]:
-        scale = (
-            abs(gone[-1])
-            / stride
-            / max(np.ceil(abs(gone[-1]) / stride / _STRIDE_SCALES[1]), round(abs(gone[-1]) / stride / scale))
-        )
+        cycles = abs(gone[-1]) / stride
+        scale = cycles / max(np.ceil(cycles / _STRIDE_SCALES[1]), round(cycles / scale))
     way, (laps, within) = on_ground(last - first) / stride, np.divmod(gone / scale, stride)
     # The clip's own pace may be uneven, as when it begins by standing.
     passed = trend((on_ground(body.joints(cycle)[:, HIPS] - first) / way).real, _PACE_SECONDS * cycle.fps)

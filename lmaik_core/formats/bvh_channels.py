@@ -9,6 +9,7 @@ from ..errors import LmaikError
 from ..maths.euler import to_euler
 from ..maths.rotations import IDENTITY, Array, inverse, rotate
 from ..motion import Motion
+from ..rig.skeleton import subtree
 from .bvh_hierarchy import LARGEST_NUMBER, USUAL_ROTATIONS, Hierarchy
 from .bvh_rest import Rest
 
@@ -59,11 +60,7 @@ def _local_rest(hierarchy: Hierarchy, rest: Rest) -> tuple[Array, Array, Array]:
 @lru_cache(maxsize=64)
 def _carrier_of_travel(hierarchy: Hierarchy, bones: tuple[int, ...]) -> int:
     """The first posed bone, unless it has no position channels and a dummy root above the whole body has."""
-    below = {bones[0]}
-    for joint in range(bones[0] + 1, bones[-1] + 1):
-        if hierarchy.parents[joint] in below:
-            below.add(joint)
-    joint = bones[0]
+    joint, below = bones[0], set(subtree(hierarchy.parents, bones[0]))
     while joint >= 0 and below.issuperset(bones):
         if {0, 1, 2} <= set(hierarchy.channels[joint]):
             return joint

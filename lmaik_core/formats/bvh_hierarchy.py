@@ -12,7 +12,7 @@ from ..limits import MAX_JOINTS
 from ..maths.euler import from_euler
 from ..maths.layout import zeros
 from ..maths.rotations import Array, compose, identities, rotate
-from ..rig.skeleton import Skeleton
+from ..rig.skeleton import Skeleton, children_of
 
 CHANNELS = tuple(axis + kind for kind in ("position", "rotation") for axis in "XYZ")
 USUAL_ROTATIONS = (5, 3, 4)  # Z, X, Y
@@ -36,15 +36,15 @@ class Hierarchy:
     def from_skeleton(cls, skeleton: Skeleton) -> "Hierarchy":
         """Three rotations a bone, positions on each root, and an End Site at the tail of each leaf."""
         rows: list[tuple[str, int, Array, tuple[int, ...]]] = []
-        stack = [(bone, -1) for bone, parent in enumerate(skeleton.parents) if parent < 0][::-1]
+        children = children_of(skeleton.parents)
+        stack = [(root, -1) for root in reversed(children[-1])]
         while stack:
             bone, parent = stack.pop()
             name, head, joint = skeleton.names[bone], skeleton.heads[bone], len(rows)
             offset = head - skeleton.heads[skeleton.parents[bone]] if parent >= 0 else head
             rows.append((name, parent, offset, USUAL_ROTATIONS if parent >= 0 else (0, 1, 2, *USUAL_ROTATIONS)))
-            children = [(child, joint) for child, above in enumerate(skeleton.parents) if above == bone]
-            stack += reversed(children)
-            if not children:
+            stack += [(child, joint) for child in reversed(children[bone])]
+            if not children[bone]:
                 rows.append((f"{name}_end", joint, skeleton.tails[bone] - head, ()))
         names, parents, offsets, channels = zip(*rows, strict=True)
         end_sites = frozenset(joint for joint, given in enumerate(channels) if not given)
@@ -104,9 +104,8 @@ class Hierarchy:
             open_joints.append(joint)
             add("OFFSET " + " ".join(np.format_float_positional(v + 0.0, trim="-") for v in self.offsets[joint]))
             if joint not in self.end_sites:
-                add(
-                    " ".join(["CHANNELS", str(len(self.channels[joint])), *(CHANNELS[c] for c in self.channels[joint])])
-                )
+                labels = [CHANNELS[channel] for channel in self.channels[joint]]
+                add(" ".join(["CHANNELS", str(len(labels)), *labels]))
         close_down_to(-1)
         return "\n".join([*lines, ""]).encode(errors="surrogateescape")
 

@@ -110,7 +110,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
         slack=1 - weights * (1 - slack(gaps, fps)),
         held=weights * (1 - gaps.freedom) * stillness(lines, fps),
         planned=copy(planned),
-        heel_slack=_own_slack(timeline, feet),
+        heel_slack=slack(Keys.join(feet).around(frames), fps),
         yaws=yaws,
         level=level,
         climb=climb,
@@ -179,12 +179,6 @@ def _grounded_with(hand: PathKeys, steps: Footsteps) -> PathKeys:
             moved = (ankles - [foot.at(grounded) for foot in steps.feet]).mean(axis=0)
             hand = hand.plus([time], [hand.at(grounded) + moved])
     return hand
-
-
-def _own_slack(timeline: Timeline, feet: list[PathKeys]) -> Array:
-    """A foot is bound by the animator's keys and holds, and by standing still."""
-    own = Keys.join(feet)
-    return slack(own.around(np.arange(timeline.frames)), timeline.fps)
 
 
 def _turns(body: Body, timeline: Timeline, bearing: Bearing) -> dict[int, Turn]:

@@ -45,9 +45,8 @@ def way_at(line: Array, shares: Array) -> Array:
 def turn_between(line: Array, shares: Array) -> float:
     """The yaw from the direction at one share to that at another. A route that comes back there does not turn."""
     places, ways = along_line(line, shares), way_at(line, shares)
-    return (
-        float(np.angle(ways[1] / ways[0])) if abs(places[1] - places[0]) > _CLOSED * abs(changes(line)).sum() else 0.0
-    )
+    is_closed = abs(places[1] - places[0]) <= _CLOSED * abs(changes(line)).sum()
+    return 0.0 if is_closed else float(np.angle(ways[1] / ways[0]))
 
 
 def stretch_between(line: Array, centres: Array, due: Array) -> Array:

@@ -8,18 +8,7 @@ import numpy as np
 from ..maths.rotations import LEVEL, Array, Y, cross, from_yaw, norm, off_ground, on_ground, to_yaw
 from ..maths.signals import changes, mix, runs, widen, wrap
 from ..rig.body import Body
-from ..rig.figure import (
-    ARMS,
-    AT_EASE,
-    FEET,
-    HIPS,
-    HIPS_PATH,
-    LEGS,
-    ON_FLOOR,
-    PATH_NAMES,
-    PATHS,
-    TRUNK_PATHS,
-)
+from ..rig.figure import ARMS, AT_EASE, FEET, HIPS, HIPS_PATH, LEGS, ON_FLOOR, PATH_NAMES, PATHS, TRUNK_PATHS
 from .keys import SHUFFLE, PathKeys
 from .postures import posture_at
 from .routes import along_line, traced, way_at
@@ -31,9 +20,7 @@ _SLACKS = np.array([[0.15, 0.15, 0.55, 0.55, 0.3, 0.4, 0.55], [0.7, 0.7, 1.15, 1
 _SINKING_SLACKS = np.array([0, 0, 0, 0, 0.5, 0.8, 1.0])  # m more for a trunk that sinks, to a seat or the floor
 _SINKS_FROM = 0.06  # m under its standing height
 _SAT_DOWN = 0.2  # m that a trunk sinks or rises from one key to the next
-_AWKWARD = (
-    0.35  # m: a shot that starts low leaves its feet where the rig stands, unless that is so far from their place
-)
+_AWKWARD = 0.35  # m: a shot that starts low leaves its feet where the rig stands, unless their place is so far off
 _ON_THE_SPOT = 0.6  # m: a foot's first or last key that is so near the route's end is where it starts or stops
 _TURN_SLACK = np.radians(55)
 _UNFOLDED_HANDS = 0.36  # m: hands nearer than this may be folded, and say nothing of the heading

@@ -112,10 +112,8 @@ def survey(body: Body, shot: Shot, tracks: dict[str, Track]) -> Terrain:
     if shot.ground is not None:
         terrain = Terrain(shot.ground, body.stance, body.scale, sole / body.scale)
         return replace(terrain, origin=terrain.to_world(_first_level(terrain, shot, tracks) * Y))
-    origin, heights = (
-        body.stance.copy(),
-        [tracks[foot].positions[:, 1].min() for foot in JOINTS[FEET] if foot in tracks],
-    )
+    origin = body.stance.copy()
+    heights = [tracks[foot].positions[:, 1].min() for foot in JOINTS[FEET] if foot in tracks]
     # A free foot stands where the rig does, unless the keyed one goes lower.
     origin[1] = min(heights if len(heights) == 2 else [*heights, origin[1]])
     floor = origin[1] - sole

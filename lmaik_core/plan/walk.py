@@ -60,14 +60,10 @@ def walk(
 
     If `cyclic`, the walk is followed by its like, and all its swings must be alike.
     """
-    guess = int(min(course.efforts[-1], seconds / QUICKEST_BEAT))
+    ends, guess = (start, end), int(min(course.efforts[-1], seconds / QUICKEST_BEAT))
     leads = _leads(course, start, 0, gait), _leads(course, end, -1, gait)
     options = [
-        (
-            _rhythm_cost(course, (start, end), leads, seconds, first, count) + _OTHER_FOOT * (first != favourite),
-            first,
-            count,
-        )
+        (_rhythm_cost(course, ends, leads, seconds, first, count) + _OTHER_FOOT * (first != favourite), first, count)
         for first in (0, 1)
         for count in range(max(guess - guess // 12, 2), max(guess, 2) + 3)
     ]
@@ -76,7 +72,7 @@ def walk(
     for cost, first, count in sorted(options):
         if best and best.cost <= cost:
             break
-        placed = _placed(course, (start, end), leads, gait, first, count, cost)
+        placed = _placed(course, ends, leads, gait, first, count, cost)
         best = placed if not best or placed.cost < best.cost else best
     assert best
     _, feet, efforts, places, yaws = best

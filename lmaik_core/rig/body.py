@@ -62,9 +62,9 @@ class Body:
         self.skeleton, self.bone_map = skeleton, bone_map
         self._bone_of = _role_bones(skeleton, bone_map)
         self.parent_of, self._segment_of = self._link_bones()
-        self._carriers = [self._nearest_bone(joint) for joint in range(len(JOINTS))]
+        self.carriers = [self._nearest_bone(joint) for joint in range(len(JOINTS))]
 
-        self.rest = skeleton.heads[self._carriers].astype(float)
+        self.rest = skeleton.heads[self.carriers].astype(float)
         self._measure_limbs()
         self._place_missing_joints()
         self._spread_spine()
@@ -78,7 +78,7 @@ class Body:
         self._lower_segments = self._segments.astype(int)
         self._blend_from, self._blend_shares = self._lower_segments[self._blended], self._segments[self._blended] % 1
         self._from_figure = inverse(self._to_figure[self._lower_segments])
-        self._joint_levers = self._fold(self._levers(self._carriers, self.rest)) / self.scale
+        self._joint_levers = self._fold(self._levers(self.carriers, self.rest)) / self.scale
         self._head_levers = self._levers(list(self.bones), skeleton.heads[list(self.bones)])
 
     def rest_position(self, target: str) -> Array:
@@ -97,7 +97,7 @@ class Body:
     def joint_poses(self, motion: Motion, joints: Iterable[int] = range(len(JOINTS))) -> tuple[Array, Array]:
         """The world turn (frames, joints, 3, 3) and position of each joint, or of some."""
         chosen = list(joints)
-        return motion.carry([self._carriers[joint] for joint in chosen], self.rest[chosen])
+        return motion.carry([self.carriers[joint] for joint in chosen], self.rest[chosen])
 
     def figure_pose(self, motion: Motion) -> Array:
         """The figure's rotations (frames, SEGMENTS, 3, 3) that match a motion of this skeleton."""
@@ -168,7 +168,7 @@ class Body:
         for limb, joint in enumerate(range(ENDS.start, ENDS.stop)):
             if JOINTS[joint] not in self._bone_of:
                 rest[joint] += _limb_end(
-                    rest[joint] - rest[UPPER][limb], self.skeleton.tails[self._carriers[joint]] - rest[joint]
+                    rest[joint] - rest[UPPER][limb], self.skeleton.tails[self.carriers[joint]] - rest[joint]
                 )
         self.upper_lengths, self.lower_lengths = norm(rest[LOWER] - rest[UPPER]), norm(rest[ENDS] - rest[LOWER])
         self.limb_lengths = self.upper_lengths + self.lower_lengths
@@ -212,7 +212,7 @@ class Body:
 
     def _spread_spine(self) -> None:
         """Give each spine bone the bend that the figure has at its height."""
-        top = self._carriers[CHEST]
+        top = self.carriers[CHEST]
         chain = []
         while self._segment_of[top] != HIPS:
             chain.append(top)

@@ -34,3 +34,20 @@ class Skeleton:
             line.append(bone)
             bone = self.parents[bone]
         return line
+
+
+def subtree(parents: tuple[int, ...], top: int) -> list[int]:
+    """The bone and all that it carries, in order."""
+    below = {top}
+    for bone, parent in enumerate(parents):
+        if parent in below:
+            below.add(bone)
+    return sorted(below)
+
+
+def children_of(parents: tuple[int, ...]) -> list[list[int]]:
+    """Each bone's children. The last entry, at -1, has the roots."""
+    children: list[list[int]] = [[] for _ in range(len(parents) + 1)]
+    for bone, parent in enumerate(parents):
+        children[parent].append(bone)
+    return children

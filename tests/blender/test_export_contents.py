@@ -209,7 +209,7 @@ def test_a_texture_whose_file_is_missing_is_named(baked, tmp_path, suffix):
     image = textured(baked, "Coat", (1, 0, 0, 1))
     image.filepath_raw = str(tmp_path / "moved.png")
     image.unpack(method="REMOVE")
-    assert "'Coat' is left out, as there is no file" in export(baked, tmp_path / f"take{suffix}")
+    assert "their files are missing: moved.png" in export(baked, tmp_path / f"take{suffix}")
 
 
 @pytest.mark.builds

@@ -6,22 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import LmaikError
-from ...maths.rotations import (
-    Array,
-    X,
-    Y,
-    Z,
-    between,
-    cross,
-    dot,
-    from_axes,
-    from_yaw,
-    inverse,
-    norm,
-    rotate,
-    unit,
-)
-from ..skeleton import SIDES, BoneMap, Skeleton
+from ...maths.rotations import Array, X, Y, Z, between, cross, dot, from_axes, from_yaw, inverse, norm, rotate, unit
+from ..skeleton import SIDES, BoneMap, Skeleton, children_of, subtree
 from . import map_any_pose, map_bones
 from .stance import STEEP, Z_UP_TO_Y_UP, collarbone, landmarks, stance_fault, standing_turn
 
@@ -68,10 +54,7 @@ def standing_pose(zero: Skeleton, rotations: Array, heads: Array, overrides: Bon
 
 def in_pose(skeleton: Skeleton, heads: Array) -> Skeleton:
     """The same bones with other heads. Each one's tail is its first child's head."""
-    tails = heads.copy()
-    for joint, parent in reversed(list(enumerate(skeleton.parents))):
-        if parent >= 0:
-            tails[parent] = heads[joint]
+    tails = heads[[own[0] if own else bone for bone, own in enumerate(children_of(skeleton.parents)[:-1])]]
     return Skeleton(skeleton.names, skeleton.parents, heads, tails)
 
 
@@ -99,11 +82,7 @@ class StandingPose:
         return self.skeleton.names.index(self.bone_map[role])
 
     def subtree(self, role: str) -> list[int]:
-        below = {self.joint(role)}
-        for joint, parent in enumerate(self.skeleton.parents):
-            if parent in below:
-                below.add(joint)
-        return sorted(below)
+        return subtree(self.skeleton.parents, self.joint(role))
 
     def turn(self, role: str, rotation: Array) -> None:
         joints, pivot = self.subtree(role), self.heads[self.joint(role)].copy()

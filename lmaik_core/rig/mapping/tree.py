@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...maths.rotations import Array, norm
-from ..skeleton import Skeleton
+from ..skeleton import Skeleton, children_of
 from .names import Label
 
 
@@ -14,10 +14,7 @@ class Tree:
         self.skeleton, self.bone_count = skeleton, len(labels)
         self.height = float(np.ptp(skeleton.heads, axis=0).max()) or 1.0
         self.tiny = 1e-3 * self.height
-        self.children: list[list[int]] = [[] for _ in labels]
-        for bone, parent in enumerate(skeleton.parents):
-            if parent >= 0:
-                self.children[parent].append(bone)
+        self.children = children_of(skeleton.parents)[:-1]
         leaves = [b for b, label in enumerate(labels) if not (self.children[b] or label.end)]
         self.labels = labels + [Label(end=True, helper=labels[leaf].helper) for leaf in leaves]
         self.parents = np.array([*skeleton.parents, *leaves], int)
