@@ -229,6 +229,15 @@ def test_a_gltf_set_is_replaced_whole_and_its_other_files_only_with_leave(baked,
     assert files() == before
 
 
+def test_a_file_for_each_take_replaces_one_that_was_not_named_only_with_leave(baked, tmp_path):
+    export(baked, tmp_path / "hero.bvh", takes="ALL")
+    (written,) = tmp_path.iterdir()
+    written.write_text("earlier")
+    with pytest.raises(Exception, match=f"would also replace {written.name}"):
+        export(baked, tmp_path / "hero.bvh", takes="ALL", replace_others=False)
+    assert written.read_text() == "earlier"
+
+
 def retime(rig, factor, shift=0):
     for curve in curves(rig).values():
         for point in curve.keyframe_points:

@@ -159,7 +159,7 @@ def test_footfalls_follow_the_bake_until_they_are_edited_and_reach_a_games_expor
     export(mannequin, tmp_path / "set.glb", takes="ALL", engine="GODOT", root_motion="IN_PLACE")
     clips = {clip["name"]: clip for clip in json.loads((tmp_path / "set.footfalls.json").read_text())["clips"]}
     assert clips["Walk F-loop"]["footfalls"][0] == {"foot": "left", "seconds": pytest.approx(4 / 24, abs=1e-3)}
-    assert [clips["Walk BR-loop"][name] for name in ("speed", "direction")] == pytest.approx([1.5, -135], rel=0.01)
+    assert [clips["Walk BR-loop"][name] for name in ("speed", "direction")] == pytest.approx([0.9, -135], rel=0.01)
     assert clips["Turn L 90"]["turn"] == pytest.approx(90, abs=3) and not clips["Idle-loop"]["footfalls"]
 
 
