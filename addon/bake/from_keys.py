@@ -1,22 +1,20 @@
 """Starting from existing animation: keys on the empties, or slider values, from an action."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Action, Context, Object
-from mathutils import Matrix
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.shot import ROTATED, Style, Track
 from ..blender.actions import active_action, curve_bag, new_action, playing_strips
-from ..blender.curves import BEZIER, Curve, write_curves
+from ..blender.curves import BEZIER, as_curves, write_curves
 from ..blender.frames import frame_rate
 from ..blender.groups import put
 from ..blender.objects import require_editable
-from ..blender.transforms import TO_CORE, Timeline, is_plain, rotation_values
-from ..blender.values import rotation_property
+from ..blender.offsets import in_mode
+from ..blender.transforms import TO_CORE, Timeline, is_plain, turn_of
+from ..blender.values import REST, rotation_property
 from ..blender.work import Work
 from ..rigs.character import Character, character_of
 from ..rigs.poses import action_frames, read_action
@@ -101,19 +99,13 @@ def _key_empty(empty: Object, track: Track, carrier: Array) -> None:
     local = np.linalg.inv(carrier) @ TO_CORE.T @ placed @ TO_CORE
 
     switch_action(empty, new_action(f"{empty.name} From Clip", empty))
-    rotations: list[Any] = []
-    for matrix in local[turned]:
-        rotations.append(rotation_values(empty, Matrix(matrix.tolist()), rotations[-1] if rotations else None))
     series = {"location": (track.frames, local[:, :3, 3] - empty.delta_location)}
-    if rotations:
-        series[rotation_property(empty)] = (track.frames[turned], np.array(rotations))
+    if turned.any():
+        path = rotation_property(empty)
+        series[path] = track.frames[turned], in_mode(empty.rotation_mode, turn_of(local[turned]), near=REST[path])
     curves = {
-        (path, index): Curve(
-            "Object Transforms",
-            np.column_stack([frames, column]).astype(np.float32),
-            np.full(len(frames), BEZIER, np.uint8),
-        )
+        channel: curve._replace(modes=np.full_like(curve.modes, BEZIER))
         for path, (frames, values) in series.items()
-        for index, column in enumerate(values.T)
+        for channel, curve in as_curves(path, "Object Transforms", frames, values).items()
     }
     write_curves(curve_bag(empty), {}, curves)

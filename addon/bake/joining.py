@@ -13,14 +13,13 @@ from ..blender.actions import Channel, action_bag, by_channel, playing_curves
 from ..blender.bones import bone_path
 from ..blender.curves import Curve, as_curve, as_curves, group_of, is_constant, sample, write_curves
 from ..blender.frames import frame_range
-from ..blender.transforms import TO_CORE, Timeline, local_matrices
+from ..blender.transforms import TO_CORE, Timeline, local_matrices, rigid, turn_of
 from ..blender.values import put_at_rest, read_value, rotation_property
 from ..blender.work import Work
 from ..rigs.channels import dense_curves
 from ..rigs.character import character_of
 from ..rigs.keying import keyed_pose, layout_of
 from ..rigs.local_pose import Layout
-from ..rigs.mechanism import rigid, turn_of
 from ..rigs.poses import playing_alone, read_action
 from ..takes.ranges import whole_range
 from . import engine

@@ -4,15 +4,14 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.edit.reduce import Curves, reduce_keys
-from ...lmaik_core.maths.euler import from_euler
-from ...lmaik_core.maths.rotations import IDENTITY, Array, cross, from_rotvec, inverse, norm, to_rotvec, unit
+from ...lmaik_core.maths.rotations import IDENTITY, Array, cross, inverse, norm, to_rotvec
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.figure import JOINTS
 from ...lmaik_core.rig.skeleton import SIDES
 from ...lmaik_core.shot import ROTATED, Shot
 from ..blender.actions import Channel
 from ..blender.curves import Curve, as_bezier
-from ..blender.offsets import euler_order
+from ..blender.offsets import to_rotations
 from ..rigs.channels import Series, channels_of, location_axes
 from ..rigs.character import Character, path_bones
 from ..rigs.local_pose import LocalPose
@@ -81,14 +80,6 @@ def _effects(rig: Object, character: Character, pose: LocalPose, series: Series)
         local = 2 * np.concatenate([-vector, w * IDENTITY + cross(vector, IDENTITY)], axis=1)
     else:
         nudged = values[:, None] + _NUDGE * np.eye(values.shape[1])
-        local = (
-            to_rotvec(_rotations(bone.rotation_mode, nudged) @ inverse(_rotations(bone.rotation_mode, values[:, None])))
-            / _NUDGE
-        )
+        turned = to_rotations(bone.rotation_mode, nudged) @ inverse(to_rotations(bone.rotation_mode, values[:, None]))
+        local = to_rotvec(turned) / _NUDGE
     return parent_turns @ character.axes[character.index[bone.name]] @ inverse(local)
-
-
-def _rotations(mode: str, values: Array) -> Array:
-    if mode == "AXIS_ANGLE":
-        return from_rotvec(values[..., :1] * unit(values[..., 1:]))
-    return from_euler(values[..., euler_order(mode)], euler_order(mode))

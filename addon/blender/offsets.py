@@ -77,9 +77,9 @@ def to_rotations(mode: str, values: Array) -> Array:
     if mode == "QUATERNION":
         return from_quaternion(values + np.array([1e-9, 0, 0, 0]))
     if mode == "AXIS_ANGLE":
-        return from_rotvec(values[:, :1] * unit(values[:, 1:]))
+        return from_rotvec(values[..., :1] * unit(values[..., 1:]))
     order = euler_order(mode)
-    return from_euler(values[:, order], order)
+    return from_euler(values[..., order], order)
 
 
 def in_mode(mode: Any, rotations: Array, near: Any) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Euler, Matrix, Quaternion
 
-from ...lmaik_core.maths.rotations import Array
+from ...lmaik_core.maths.rotations import Array, from_axes
 from .actions import Curves, bound_curves, driven_paths, playing_curves, playing_strips
 from .curves import is_constant, sample
 from .objects import active_constraints
@@ -27,6 +27,22 @@ TRANSFORM_PATHS = frozenset((*REST, *_DELTAS))
 
 def to_blender(points: Array) -> Array:
     return points @ TO_CORE[:3, :3]
+
+
+def rigid(turn: Array, rest_point: Array, point: Array) -> Array:
+    """The move that turns by `turn` and takes a point of the rest pose to `point`."""
+    origin = point - (turn @ rest_point[..., None])[..., 0]
+    move = np.zeros((*origin.shape[:-1], 4, 4))
+    move[..., :3, :3], move[..., :3, 3], move[..., 3, 3] = turn, origin, 1
+    return move
+
+
+def carry(move: Array, rest_point: Array) -> Array:
+    return move[..., :3, :3] @ rest_point + move[..., :3, 3]
+
+
+def turn_of(move: Array) -> Array:
+    return from_axes(move[..., :3, 0], move[..., :3, 1])
 
 
 def is_plain(obj: Object) -> bool:
@@ -76,33 +92,29 @@ def local_matrices(holder: Any, curves: Curves, frames: Array, prefix: str = "")
     if locations is not None:
         matrices[:, :3, 3] = locations + getattr(holder, "delta_location", 0)
     if rotations is not None or scales is not None:
-        turns = [
-            rotation_matrix(holder, row)
-            for row in ([getattr(holder, rotation_name)] if rotations is None else rotations)
-        ]
+        rows = [getattr(holder, rotation_name)] if rotations is None else rotations
+        turns = [rotation_of(holder, row).to_matrix() for row in rows]
         sizes = np.array([holder.scale] if scales is None else scales) * getattr(holder, "delta_scale", 1)
         matrices[:, :3, :3] = np.array(turns) * sizes[:, None]
     return matrices
 
 
-def rotation_matrix(holder: Any, values: Any) -> Matrix:
+def rotation_of(holder: Any, values: Any) -> Quaternion:
+    """Of an object or a bone that had these values in its own rotation mode."""
     if holder.rotation_mode == "AXIS_ANGLE":
-        return Quaternion(values[1:], values[0]).to_matrix()
+        return Quaternion(values[1:], values[0])
     if holder.rotation_mode == "QUATERNION":
-        delta = getattr(holder, "delta_rotation_quaternion", Quaternion())
-        return (delta @ Quaternion(values)).normalized().to_matrix()
+        return (getattr(holder, "delta_rotation_quaternion", Quaternion()) @ Quaternion(values)).normalized()
     delta = Euler(getattr(holder, "delta_rotation_euler", (0, 0, 0)), holder.rotation_mode)
-    return delta.to_matrix() @ Euler(values, holder.rotation_mode).to_matrix()
+    return delta.to_quaternion() @ Euler(values, holder.rotation_mode).to_quaternion()
 
 
-def rotation_values(holder: Any, matrix: Matrix, before: Any) -> Any:
-    """A rotation in the object's or bone's own mode, the short way round from the one before."""
-    turn: Any = matrix.to_quaternion()
-    if holder.rotation_mode == "AXIS_ANGLE":
-        return (turn.angle, *turn.axis)
-    if holder.rotation_mode == "QUATERNION":
-        return -turn if before and turn.dot(before) < 0 else turn
-    return turn.to_euler(holder.rotation_mode, *([before] if before else []))
+def rotation_values(bone: Any, quaternion: Array) -> Any:
+    """In the bone's own rotation mode."""
+    turn = Quaternion(quaternion).normalized()
+    if bone.rotation_mode == "AXIS_ANGLE":
+        return turn.angle, *turn.axis[:]
+    return turn if bone.rotation_mode == "QUATERNION" else turn.to_euler(bone.rotation_mode)
 
 
 def settle(matrices: Array) -> Array:

@@ -23,12 +23,12 @@ from ...lmaik_core.maths.rotations import (
     unit,
 )
 from ...lmaik_core.motion import Motion
-from ..blender.transforms import Timeline
+from ..blender.transforms import Timeline, carry, rigid, turn_of
 from .character import Character
 from .controls import Controls, Limb, find_controls
 from .ik_squash import unsquashing_scales
 from .local_pose import Layout, LocalPose
-from .mechanism import Mechanism, carry, rigid, turn_of
+from .mechanism import Mechanism
 from .wiring import Wiring
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.edit.twist import bones_along_limbs, pose_twists, twist_bones
-from ...lmaik_core.maths.rotations import Array, inverse
+from ...lmaik_core.maths.rotations import Array, inverse, rotate
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ..blender.actions import driven_paths
 from ..blender.bones import bone_path
 from ..blender.objects import active_constraints
-from ..blender.transforms import Timeline
+from ..blender.transforms import Timeline, carry
 from .character import Character
 from .local_pose import Layout, LocalPose, root_move
 
@@ -41,9 +41,10 @@ def local_pose(rig: Object, character: Character, motion: Motion, timeline: Time
         if parents[column] < 0:
             root = skeleton.names[skeleton.parents[bone]] if skeleton.parents[bone] >= 0 else None
             move = root_move(rig, character, timeline, root)
-            turns[:, column], shifts[:, column] = move.relative(turn, skeleton.heads[bone], head)
+            undo = inverse(move[:, :3, :3])
+            turns[:, column], shifts[:, column] = undo @ turn, rotate(undo, head - carry(move, skeleton.heads[bone]))
         if not rig.data.bones[names[column]].use_inherit_rotation:
-            turns[:, column] = inverse(root_move(rig, character, timeline, None).turn) @ turn
+            turns[:, column] = inverse(root_move(rig, character, timeline, None)[:, :3, :3]) @ turn
     return LocalPose(names, turns, shifts, motion.turns, motion.heads, parents, names)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.maths.rotations import Array, inverse, norm, rotate
+from ...lmaik_core.maths.rotations import Array, inverse, norm
 from ..blender.actions import driven_paths, playing_curves
 from ..blender.bones import bone_path
 from ..blender.objects import active_constraints
@@ -39,33 +39,15 @@ class LocalPose:
     scales: dict[str, Array] = field(default_factory=dict)
 
 
-class Move(NamedTuple):
-    """A rigid move, on each frame or on all of them, from the core's rest pose to its world."""
-
-    turn: Array
-    origin: Array
-
-    @classmethod
-    def about(cls, turn: Array, rest_point: Array, point: Array) -> "Move":
-        return cls(turn, point - turn @ rest_point)
-
-    def carry(self, rest_point: Array) -> Array:
-        return self.turn @ rest_point + self.origin
-
-    def relative(self, turn: Array, rest_head: Array, head: Array) -> tuple[Array, Array]:
-        """The turn and shift of a child of this move, from its world turn and head."""
-        undo = inverse(self.turn)
-        return undo @ turn, rotate(undo, head - self.carry(rest_head))
-
-
-def root_move(rig: Object, character: Character, timeline: Timeline, root: str | None) -> Move:
-    """How the object, and an unkeyed bone and its ancestors, carry whatever hangs from that bone."""
+def root_move(rig: Object, character: Character, timeline: Timeline, root: str | None) -> Array:
+    """How the object, and an unkeyed bone and its ancestors, carry what hangs from that bone: a rigid move."""
     placed = TO_CORE @ timeline.world(rig) @ _deformation(rig, character, timeline, root)
     moves = placed @ np.linalg.inv(character.standing)
     sizes = norm(inverse(moves[:, :3, :3]))
     if root and abs(sizes - 1).max() > 1e-3:
         raise LmaikError(f"'{rig.name}' or its bone '{root}' is scaled unevenly or over time; clear that scale")
-    return Move(moves[:, :3, :3] / sizes[:, None], moves[:, :3, 3])
+    moves[:, :3, :3] /= sizes[:, None]
+    return moves
 
 
 def _deformation(rig: Object, character: Character, timeline: Timeline, root: str | None) -> Array:

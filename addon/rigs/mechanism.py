@@ -10,32 +10,16 @@ import numpy as np
 from bpy.types import Object
 
 from ...lmaik_core.maths.euler import from_euler, to_euler
-from ...lmaik_core.maths.rotations import Array, between, from_axes, from_rotvec, inverse, norm, to_rotvec, unit
+from ...lmaik_core.maths.rotations import Array, between, from_rotvec, inverse, norm, to_rotvec, unit
 from ..blender.offsets import euler_order
 from ..blender.playback import play
-from ..blender.transforms import TO_CORE, Timeline
+from ..blender.transforms import TO_CORE, Timeline, carry, rigid, turn_of
 from .character import Character
 from .local_pose import root_move
 from .switches import read_switches
 from .wiring import COPYING, PARENTING, TRACKING, Link
 
 _ROUNDS = 24  # to undo a constraint at part strength; one is enough at full strength
-
-
-def rigid(turn: Array, rest_point: Array, point: Array) -> Array:
-    """The move that turns by `turn` and takes a point of the rest pose to `point`."""
-    origin = point - (turn @ rest_point[..., None])[..., 0]
-    move = np.zeros((*origin.shape[:-1], 4, 4))
-    move[..., :3, :3], move[..., :3, 3], move[..., 3, 3] = turn, origin, 1
-    return move
-
-
-def carry(move: Array, rest_point: Array) -> Array:
-    return move[..., :3, :3] @ rest_point + move[..., :3, 3]
-
-
-def turn_of(move: Array) -> Array:
-    return from_axes(move[..., :3, 0], move[..., :3, 1])
 
 
 class Mechanism:
@@ -79,8 +63,7 @@ class Mechanism:
 
     def _move(self, name: str) -> Array:
         if name in self._roots and name not in self._known:
-            turn, origin = root_move(self._rig, self._character, self._timeline, name)
-            self._known[name] = rigid(turn, np.zeros(3), origin)
+            self._known[name] = root_move(self._rig, self._character, self._timeline, name)
         if name not in self._known:
             self._known[name] = move = self._inherited(name)  # which a constraint that leads back here will find
             for link in self._wiring.bones[name].links:
