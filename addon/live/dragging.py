@@ -1,27 +1,32 @@
 """A slider or an empty that is being dragged. The frame on screen is posed at once, and Live bakes when the hand rests.
 
 A step solves a short window round that frame, before the drag and now, and adds the difference to the pose that Blender
-shows. So it costs the same for any take, and keeps its polish and layers. No curve is written: an undo step holds a
-take that is merely out of date, which Live then bakes.
+shows. So it costs the same for any take, and keeps its polish and layers. A slider is solved only at a few stops, and
+the pose is blended between those. No curve is written: an undo step holds a take that is merely out of date, which Live
+then bakes.
 """
 
 import inspect
 import time
 from dataclasses import dataclass, field, replace
+from math import floor
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from bpy.types import Object, Scene
+from mathutils import Quaternion
 
 from ...lmaik_core.edit.clips import rows_of
 from ...lmaik_core.edit.glimpse import Glimpse, Travelled
 from ...lmaik_core.edit.spread import spread
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.ik.fingers import pose_fingers
+from ...lmaik_core.motion import Motion
 from ..bake.clips import clip_motion
 from ..bake.shots import STEERED, read_shot, read_track, take_timeline, with_settings
 from ..bake.solves import solver_of
-from ..blender.actions import playing_curves, reading, show_changes
+from ..blender.actions import driven_paths, playing_curves, reading, show_changes
 from ..blender.bones import bone_path
 from ..blender.curves import curve_checksum
 from ..blender.frames import frame_rate
@@ -29,14 +34,14 @@ from ..blender.groups import put
 from ..blender.meshes import transformed
 from ..blender.playback import play
 from ..blender.session import session
-from ..blender.transforms import TO_CORE, is_plain, local_matrices, rotation_matrix, rotation_values
+from ..blender.transforms import TO_CORE, is_plain, local_matrices, rotation_of, rotation_values
 from ..rigs.channels import channel_values
 from ..rigs.character import path_joints, read_character
 from ..rigs.keying import keyed_pose
 from ..rigs.poses import pose_reader
 from ..rigs.settings import settings_of, stored_map
 from ..takes.inputs import describe_missing
-from ..takes.layers import take_frame, take_strip
+from ..takes.layers import take_frame
 from ..takes.pose_keys import pose_frames
 from ..takes.record import Record
 from ..takes.settings import active_take, empties_of, take_settings
@@ -44,7 +49,10 @@ from ..takes.targets import is_free, is_moved, stance
 
 _REST_SECONDS = 0.4  # for which a slider stays still before the whole take is baked
 _CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen, and after it for playback
-_FEW_FRAMES = 100  # of a plain take, which is baked about as soon as it is glimpsed
+_STOP = 1 / 8  # of a slider's travel: over so little, a blend of two poses keeps a planted foot within 2 mm
+
+_Blend = list[tuple[float, Motion]]  # solves of the window, each with its share
+_Pose = dict[tuple[str, str], Any]  # by bone and property. A rotation is a quaternion, which blends in any mode.
 
 
 class _Window:
@@ -53,16 +61,20 @@ class _Window:
     def __init__(self, scene: Scene, rig: Object, frame: int) -> None:
         settings, fps, record = settings_of(rig), frame_rate(scene), Record(settings_of(rig).action)
         trace, (start, end), context = record.trace, record.span, round(_CONTEXT_SECONDS * fps)
-        self.frames = range(frame, frame + round(_AHEAD_SECONDS * fps) + 1)  # those that it has context for
+        ahead = frame + round(_AHEAD_SECONDS * fps)
+        first, last = start if frame - context <= start else frame, end if ahead + context >= end else ahead
+        self.frames = range(first, last + 1)  # those that it has context for
         fill = (settings.fill_start, settings.fill_end) if settings.base and settings.use_fill else None
-        self.is_styled = not fill or (fill[0] <= self.frames[-1] and frame <= fill[1])  # sliders act only in a fill
-        reached = (frame, self.frames[-1], *(fill if fill and self.is_styled else ()))
+        self.is_styled = not fill or (fill[0] <= last and first <= fill[1])  # sliders act only in a fill
+        reached = (first, last, *(fill if fill and self.is_styled else ()))
         frames = np.arange(max(min(reached) - context, start), min(max(reached) + context, end) + 1)
-        self.timeline = take_timeline(scene, rig, frames)
+        self.timeline, stored = take_timeline(scene, rig, frames), active_take(rig).stored
         world = self.timeline.world(rig)[0]
         self.character = read_character(rig, world, stored_map(rig))
         self.keyed, self.posed = set(record.channels), np.isin(frames, pose_frames(rig))
-        shot = with_settings(read_shot(rig, self.timeline), active_take(rig).stored)
+        self.baked = {prop.identifier: getattr(stored, prop.identifier) for prop in take_settings(rig)}
+        self.free, self._stops = _free_settings(rig), dict[tuple[str, float], Motion]()
+        shot = with_settings(read_shot(rig, self.timeline), stored)
         if settings.base:  # the take stands in for its base
             on_screen = frames + scene.frame_current - take_frame(rig, scene)
             (poses,) = play(scene, on_screen, [rig], pose_reader(rig, self.character))
@@ -74,10 +86,23 @@ class _Window:
         self.glimpse = Glimpse(
             self.character.body, shot, Travelled(start, paths[:, 2:4], paths[:, 4], trace.contacts), solver_of(rig)
         )
-        self.before = self.after = self.glimpse.of(shot)
+        self.before = self.glimpse.of(shot)
         self.shot, self.errors = shot, path_joints(self.character.body, self.before) - paths[frames - start]
 
-    def update(self, rig: Object, targets: dict[str, int | None]) -> None:
+    def with_changes(self, settings: Any) -> _Blend:
+        """Those of the settings since the bake. One slider that has changed alone is blended between two stops."""
+        now = {name: getattr(settings, name) for name in self.free if self.is_styled}
+        changes = {name: value for name, value in now.items() if value != self.baked[name]}
+        if len(changes) != 1 or self.free[name := next(iter(changes))].subtype != "FACTOR":
+            return [(1, self._solve(changes) if changes else self.before)]
+        baked, value = self.baked[name], changes[name]
+        count = floor((value - baked) / _STOP)
+        low, high = max(baked + count * _STOP, 0), min(baked + (count + 1) * _STOP, 1)
+        share = (value - low) / (high - low or 1)
+        stops = ((1 - share, low), (share, high))
+        return [(part, self._at_stop(name, stop)) for part, stop in stops if part]
+
+    def with_empties(self, rig: Object, targets: dict[str, int | None]) -> _Blend:
         """`targets` are those whose empties are dragged, each with the frame that it is held on, if any."""
         tracks = {
             name: read_track(rig, name, getattr(settings_of(rig), name), self.timeline, on)
@@ -87,8 +112,15 @@ class _Window:
             if name in STEERED and on in self.frames:  # so that the joint goes just as far as the empty has
                 error = self.errors[on - self.shot.frame_start, STEERED.index(name)]
                 tracks[name].positions[tracks[name].frames == on] += error
-        shot = replace(self.shot, tracks=self.shot.tracks | tracks)
-        self.after = self.glimpse.of(with_settings(shot, settings_of(rig)) if self.is_styled else shot)
+        return [(1, self.glimpse.of(replace(self.shot, tracks=self.shot.tracks | tracks)))]
+
+    def _at_stop(self, name: str, value: float) -> Motion:
+        if (name, value) not in self._stops:
+            self._stops[name, value] = self.before if value == self.baked[name] else self._solve({name: value})
+        return self._stops[name, value]
+
+    def _solve(self, changes: dict[str, Any]) -> Motion:
+        return self.glimpse.of(with_settings(self.shot, SimpleNamespace(**self.baked | changes)))
 
 
 @dataclass
@@ -96,7 +128,9 @@ class _Drag:
     moved_at: float | None = None  # None if there is no drag
     window: _Window | None = None
     held: Any = None  # what the dragged empties were like at the last step
-    shown: dict[tuple[str, str], Any] = field(default_factory=dict)  # the frame's own pose, by bone and property
+    blend: _Blend = field(default_factory=list)
+    shown: _Pose = field(default_factory=dict)  # the frame's own
+    poses: dict[Motion, _Pose] = field(default_factory=dict)  # the same, as each solve of the blend has it
 
 
 def is_dragged(rig: Object) -> bool:
@@ -109,9 +143,8 @@ def follow_settings(scene: Scene, rig: Object) -> bool:
     if is_scripted() or not Record(settings.action).span:
         return False
     if not is_dragged(rig):
-        floats = (prop.identifier for prop in take_settings(rig) if prop.type == "FLOAT")
-        changed = {(f"lmaik.{name}", 0) for name in floats if getattr(settings, name) != getattr(stored, name)}
-        if _is_quick(rig) or not changed - playing_curves(rig).keys() or describe_missing(rig, scene):
+        floats = (name for name, prop in _free_settings(rig).items() if prop.type == "FLOAT")
+        if all(getattr(settings, name) == getattr(stored, name) for name in floats) or describe_missing(rig, scene):
             return False
     return _step(scene, rig, {})
 
@@ -143,7 +176,7 @@ def continue_drag(scene: Scene, rig: Object) -> None:
 
 def show_new_frame(scene: Scene, rig: Object) -> None:
     drag, frame = session.state(_Drag, rig), _frame(rig, scene)
-    drag.shown = {}
+    drag.shown, drag.poses = {}, {}
     if drag.window and frame in drag.window.frames:
         _pose(rig, drag, frame)
     else:
@@ -156,22 +189,21 @@ def end_drag(rig: Object) -> None:
     if (settings := settings_of(rig)).shows_drag and settings.action:
         put(settings, "shows_drag", False)
         show_changes(settings.action)
-    drag.moved_at, drag.window, drag.held, drag.shown = None, None, None, {}
+    vars(drag).update(vars(_Drag()))
 
 
 def is_scripted() -> bool:
-    """A script may read the curves on its next line. With the mouse, no Python but ours is among the callers."""
-    frame, ours = inspect.currentframe(), __name__.rsplit(".", 2)[0] + "."
-    while frame and frame.f_globals.get("__name__", "").startswith(ours):
+    """A script may read the curves on its next line. With the mouse, the outermost Python caller is ours."""
+    frame: Any = inspect.currentframe()
+    while frame.f_back:
         frame = frame.f_back
-    return frame is not None
+    return not frame.f_globals.get("__name__", "").startswith(__name__.rsplit(".", 2)[0] + ".")
 
 
-def _is_quick(rig: Object) -> bool:
-    settings = settings_of(rig)
-    is_costly = settings.base or settings.poses or settings.ground or settings.use_reduce or take_strip(rig)
-    is_short = settings.frame_end - settings.frame_start < _FEW_FRAMES
-    return is_short and not (is_costly or any(bone.constraints for bone in rig.pose.bones))
+def _free_settings(rig: Object) -> dict[str, Any]:
+    """The RNA definitions of those that are neither keyed nor driven. The preset only sets others."""
+    animated = {path for path, _ in playing_curves(rig)} | driven_paths(rig) | {"lmaik.preset"}
+    return {prop.identifier: prop for prop in take_settings(rig) if f"lmaik.{prop.identifier}" not in animated}
 
 
 def _is_grabbed(rig: Object, target: str, empty: Object, frame: int) -> bool:
@@ -191,7 +223,7 @@ def _step(scene: Scene, rig: Object, targets: dict[str, int | None]) -> bool:
     try:
         if not (drag.window and frame in drag.window.frames):
             drag.window = _Window(scene, rig, frame)
-        drag.window.update(rig, targets)
+        drag.blend = drag.window.with_empties(rig, targets) if targets else drag.window.with_changes(settings_of(rig))
         put(settings_of(rig), "shows_drag", True)  # for an undo step that is stored now
         _pose(rig, drag, frame)
     except LmaikError:  # the bake will say what is wrong
@@ -204,25 +236,34 @@ def _step(scene: Scene, rig: Object, targets: dict[str, int | None]) -> bool:
 
 
 def _pose(rig: Object, drag: _Drag, frame: int) -> None:
-    window = drag.window
-    character, first, fps = window.character, window.shot.frame_start, window.shot.fps
-    before, after = (rows_of(motion, [frame - first]) for motion in (window.before, window.after))
+    drag.poses = {one: drag.poses.get(one) or _changed_pose(rig, drag, one, frame) for _, one in drag.blend}
+    for (name, transform), shown in drag.shown.items():
+        values = sum(share * drag.poses[one].get((name, transform), shown) for share, one in drag.blend)
+        bone = rig.pose.bones[name]
+        setattr(bone, transform, rotation_values(bone, values) if transform.startswith("rotation") else values)
+
+
+def _changed_pose(rig: Object, drag: _Drag, solved: Motion, frame: int) -> _Pose:
+    """The frame's own pose, plus what a solve of the window has changed. The own pose is noted in `drag.shown`."""
+    window, changed = drag.window, {}
+    character, row = window.character, frame - window.shot.frame_start
+    before, after = (rows_of(motion, [row]) for motion in (window.before, solved))
     if np.array_equal(before.grips, after.grips):
         before, after = before.only(character.body.bones), after.only(character.body.bones)
     else:
         before, after = pose_fingers(character.body, before), pose_fingers(character.body, after)
     turns, heads = (np.concatenate([getattr(one, part) for one in (before, after)]) for part in ("turns", "heads"))
-    timeline = window.timeline.rows([frame - first] * 2)
-    pose = keyed_pose(rig, character, replace(before, turns=turns, heads=heads), timeline)
-    freedom = 1 - spread(np.ones(len(window.posed)), window.posed, fps)[frame - first]  # a pose key does not yield
+    pose = keyed_pose(rig, character, replace(before, turns=turns, heads=heads), window.timeline.rows([row] * 2))
+    freedom = 1 - spread(np.ones(len(window.posed)), window.posed, window.shot.fps)[row]  # a pose key does not yield
     for column, transform, (old, new) in channel_values(rig, character, pose):
         bone, new = rig.pose.bones[name := pose.names[column]], old + freedom * (new - old)
         if (bone_path(name) + transform, 0) not in window.keyed:  # nothing would put it back
             continue
-        if (shown := drag.shown.get((name, transform))) is None:
-            shown = drag.shown[name, transform] = getattr(bone, transform)[:]
+        channel, now = (name, transform), getattr(bone, transform)[:]
         if transform.startswith("rotation"):
-            turn = rotation_matrix(bone, new) @ rotation_matrix(bone, old).transposed() @ rotation_matrix(bone, shown)
-            setattr(bone, transform, rotation_values(bone, turn, None))
+            shown = drag.shown.setdefault(channel, np.array(rotation_of(bone, now)))
+            turn = rotation_of(bone, new) @ rotation_of(bone, old).conjugated() @ Quaternion(shown)
+            changed[channel] = np.array(turn) * np.copysign(1, shown @ turn)
         else:
-            setattr(bone, transform, shown + new - old)
+            changed[channel] = drag.shown.setdefault(channel, np.array(now)) + new - old
+    return changed

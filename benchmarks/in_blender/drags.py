@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import bpy
+import numpy as np
 from bl_ext.user_default.lmaik.addon.live import dragging, watch
 
-from ..timing import SLIDER_VALUES, Rows, at_most, duration, side_by_side, timed
-from .scenes import drag, heavy, key_stroll, mannequin, ops, rigify, route
+from ..timing import Comparison, Rows, at_most, duration, faster, timed, typical
+from .scenes import heavy, key_stroll, mannequin, ops, rebake, rigify, route
 
-Step = Callable[[], object]
+Drag = Callable[[], tuple[float, float]]
+"""Makes a whole drag from a baked take, and gives the seconds of its first step and the mean of the others."""
 
 
 def _over_a_base(rig: Any) -> None:
@@ -43,7 +46,7 @@ CASES: tuple[tuple[str, Callable[[], Any], int, Callable[[Any], None] | None], .
 )
 
 
-def _steps(rig: Any, frames: int, then: Callable[[Any], None] | None) -> dict[str, Step]:
+def _steps(rig: Any, frames: int, then: Callable[[Any], None] | None) -> dict[str, Drag]:
     """A slider's update callback, and the timer's answer to a held empty. Blender's own update is not in them."""
     scene, layer = bpy.context.scene, bpy.context.view_layer
     key_stroll(rig, frames)
@@ -57,29 +60,51 @@ def _steps(rig: Any, frames: int, then: Callable[[Any], None] | None) -> dict[st
     rig.select_set(False)
     hand.select_set(True)
 
-    def lift() -> None:
-        hand.location.z = height + 0.3 * next(SLIDER_VALUES)
+    def slide(step: int) -> None:
+        rig.lmaik.vertical = 0.5 - step / 100
+
+    def lift(step: int) -> None:
+        hand.location.z = height + step / 50
         with watch.suspended():
             dragging.follow_empties(scene, rig)
-        assert dragging.is_dragged(rig)
 
-    def in_its_scene(step: Step) -> None:
+    def drag(move: Callable[[int], None], steps: int) -> tuple[float, float]:
         with bpy.context.temp_override(scene=scene, view_layer=layer):
-            step()
+            first, *others = (timed(partial(move, step)) for step in range(1, steps + 1))
+            assert dragging.is_dragged(rig)
+            move(0)
+            dragging.end_drag(rig)
+        return first, fmean(others)
 
-    return {"a slider": partial(in_its_scene, partial(drag, rig)), "an empty": partial(in_its_scene, lift)}
+    return {"a slider": partial(drag, slide, 50), "an empty": partial(drag, lift, 8)}
+
+
+def _in_turns(*works: Callable[[], Any]) -> Any:
+    """The median of what each returns."""
+    return np.median([[work() for work in works] for _ in range(3)], axis=0).tolist()
+
+
+def _with_first(row: Comparison, first: float) -> Comparison:
+    return replace(row, result=f"{row.result}; the first step {duration(first)}")
+
+
+def _against_bake() -> Comparison:
+    drag = _steps(mannequin(), 50, None)["a slider"]
+    ops.lmaik.add_mannequin()
+    bake = partial(rebake, key_stroll(bpy.context.object, 50))
+    (first, step), (_, baking) = _in_turns(drag, lambda: (timed(bake), typical(bake)))
+    return _with_first(faster("A drag step of a slider, 50 frames", step, "Bake", baking, 3), first)
 
 
 def drags() -> Rows:
     dragging.is_scripted = lambda: False  # as if the mouse set the sliders
+    yield _against_bake()
     for name, build, frames, then in CASES:
-        ours = _steps(rig := build(), frames, then)
+        ours = _steps(build(), frames, then)
         bpy.context.window.scene = bpy.data.scenes.new("Mannequin")
         ops.lmaik.add_mannequin()
         theirs = _steps(bpy.context.object, 50, None)
-        for what, step in ours.items():
-            dragging.end_drag(rig)
-            first = timed(step)
-            seconds, plain = side_by_side(step, theirs[what], repeats=20)
-            row = at_most(f"A drag step of {what}: {name}", seconds, "The mannequin, 50 frames", plain, 1.5)
-            yield replace(row, result=f"{row.result}; the first step {duration(first)}")
+        for what, drag in ours.items():
+            (first, step), (_, plain) = _in_turns(drag, theirs[what])
+            row = at_most(f"A drag step of {what}: {name}", step, "The mannequin, 50 frames", plain, 1.5)
+            yield _with_first(row, first)

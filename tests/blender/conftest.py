@@ -93,6 +93,20 @@ def bakes(monkeypatch):
     return seen
 
 
+@pytest.fixture
+def solved_frames(monkeypatch):
+    """A list that gains the length of each shot that is solved."""
+    engine, counts = module("addon.bake.engine"), []
+    solve = engine.solve
+
+    def counted(body, shot, path):
+        counts.append(shot.frame_end - shot.frame_start + 1)
+        return solve(body, shot, path)
+
+    monkeypatch.setattr(engine, "solve", counted)
+    return counts
+
+
 @pytest.fixture(scope="session")
 def rigify_file(tmp_path_factory):
     """Generated once, in a second Blender: after generating, 4.3 crashes on the next glTF import or export."""

@@ -22,6 +22,13 @@ def state():
     return rig().lmaik.vertical, contents(rig().lmaik.action), [bone.head[:] for bone in rig().pose.bones]
 
 
+def drag_and_rest(x, y, distance):
+    yield from gui.drag(x, y, distance)
+    while module("addon.live.dragging").is_dragged(rig()):
+        yield
+    yield from gui.wait()
+
+
 def drag_on_a_long_take(x, y):
     dragging = module("addon.live.dragging")
     with gui.in_viewport():
@@ -131,7 +138,7 @@ def steps():
     yield from gui.press("LEFTMOUSE", x, last_y - 50)
     assert rig().lmaik.action, "the click missed Bake"
     baked = state()
-    yield from gui.drag(x, y, -70)
+    yield from drag_and_rest(x, y, -70)
     dragged = state()
     assert dragged[0] < 0.4 and dragged[1] != baked[1] and gap(dragged[2], baked[2]) > 10 * MM
 
@@ -164,7 +171,7 @@ def steps():
     yield from gui.wait(10)
     assert state() == keyed
     yield from gui.open_sidebar()
-    yield from gui.drag(x, y, 120)
+    yield from drag_and_rest(x, y, 120)
     assert state()[0] > 0.6 and state()[1] != keyed[1]
 
     yield from drag_on_a_long_take(x, y)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from mathutils import Quaternion
 from scenes import (
+    MM,
     add_route,
     contents,
     gap,
@@ -45,7 +46,9 @@ def let_go(dragging, rig):
 def stroll(kind, request):
     rig = request.getfixturevalue("rigify") if kind == "rigify" else make_rig()
     bpy.ops.lmaik.setup()
-    if kind == "route":
+    if kind == "move":
+        bpy.ops.lmaik.add_move(name="punch", frame_start=FRAME - 10)
+    elif kind == "route":
         rig.lmaik.frame_end, rig.lmaik.route = END, add_route((0, 0, 0), (0, -4, 0), (3, -7, 0))
     else:
         set_keys(rig, walk_keys(8, END))
@@ -67,7 +70,7 @@ def stroll(kind, request):
     return rig
 
 
-@pytest.mark.parametrize("kind", ["keys", "rigify", "route", "base", "fill", "layers", "polish", "carried"])
+@pytest.mark.parametrize("kind", ["keys", "rigify", "route", "base", "fill", "layers", "polish", "carried", "move"])
 def test_a_dragged_slider_shows_most_of_what_the_bake_will(request, kind, bakes):
     rig = stroll(kind, request)
     dragging = request.getfixturevalue("dragging")
@@ -79,6 +82,24 @@ def test_a_dragged_slider_shows_most_of_what_the_bake_will(request, kind, bakes)
     assert contents(rig.lmaik.action) == curves and not bakes
     baked = let_go(dragging, rig)
     assert len(bakes) == 1 and gap(seen, baked) < gap(before, baked) / 2
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
+def test_a_slider_is_solved_at_a_few_stops_and_glides_between_them_on_planted_feet(standing, request, mode):
+    for bone in standing.pose.bones:
+        bone.rotation_mode = mode
+    standing.lmaik.vertical = 0.43
+    bpy.context.scene.frame_set(25)
+    roles = ["head", "left_foot", "right_foot"]
+    seen, _ = [on_screen(standing, roles)], request.getfixturevalue("dragging")
+    solved = request.getfixturevalue("solved_frames")
+    for value in np.linspace(0.42, 0, 43):
+        standing.lmaik.vertical = value
+        seen.append(on_screen(standing, roles))
+    head, feet = np.array(seen)[:, 0], np.array(seen)[:, 1:]
+    assert len(solved) == 5  # as baked, and four stops
+    assert gap(head[1:], head[:-1]) < gap(head[0], head[-1]) / 20
+    assert gap(feet, feet[0]) < 3 * MM
 
 
 def test_a_drag_follows_playback_and_can_be_taken_back(request, bakes):

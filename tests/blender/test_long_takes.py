@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import BODY, MM, contents, gap, heads, key, make_rig, module, set_keys
+from scenes import BODY, MM, contents, gap, heads, key, make_rig, set_keys
 
 END = 1000
 LOOKED_AT = range(1, END, 13)
@@ -18,19 +18,6 @@ def talking():
     set_keys(rig, feet | {"right_hand": {frame: tuple(reaches[frame]) for frame in (1, *range(25, END + 1, 25))}})
     bpy.ops.lmaik.bake()
     return rig
-
-
-@pytest.fixture
-def solved_frames(monkeypatch):
-    engine, counts = module("addon.bake.engine"), []
-    solve = engine.solve
-
-    def counted(body, shot, path):
-        counts.append(shot.frame_end - shot.frame_start + 1)
-        return solve(body, shot, path)
-
-    monkeypatch.setattr(engine, "solve", counted)
-    return counts
 
 
 @pytest.mark.parametrize("on_a_ground", [False, True])
