@@ -14,6 +14,7 @@ from ..takes.settings import is_set_up
 from ..takes.visits import note_visitor
 from .dragging import continue_drag, follow_empties, is_dragged, show_new_frame
 from .riding import note_edit, ride
+from .stirs import note_update, settle, stir_all, stirred
 from .watch import is_live, problem, refresh, suspended
 
 _POLL_SECONDS = 0.02
@@ -40,9 +41,10 @@ def _rigs(scene: Scene) -> list[Object]:
 
 
 def _refresh_all(scene: Scene) -> None:
-    for rig in _rigs(scene):
+    for rig in stirred(scene, _rigs(scene)):
         if not is_dragged(rig):
             refresh(scene, rig)
+            settle(scene, rig)
 
 
 def _catch_up() -> None:
@@ -77,8 +79,8 @@ def _soon() -> None:
         bpy.app.timers.register(_when_idle)
 
 
-def _follow(scene: Scene, *, new_frame: bool) -> None:
-    for rig in _rigs(scene):
+def _follow(scene: Scene, rigs: list[Object], *, new_frame: bool) -> None:
+    for rig in rigs:
         note_visitor(rig)
         if new_frame and is_dragged(rig):
             with suspended(), inside_update():
@@ -88,22 +90,27 @@ def _follow(scene: Scene, *, new_frame: bool) -> None:
 
 @persistent
 def _after_update(scene: Scene, depsgraph: Any) -> None:
-    if session.is_during("suspended") or depsgraph.mode != "VIEWPORT":
+    if depsgraph.mode != "VIEWPORT" or not (rigs := _rigs(scene)):
         return
+    note_update(scene, rigs, depsgraph)
+    if session.is_during("suspended"):
+        return
+    rigs = stirred(scene, rigs)
     if bpy.app.background:
         with inside_update():
             _refresh_all(scene)
-    elif _rigs(scene):
+    else:
         _soon()
-    if not any(map(is_dragged, armatures())):
+    if not any(map(is_dragged, rigs)):
         note_edit()
-    _follow(scene, new_frame=False)
+    _follow(scene, rigs, new_frame=False)
 
 
 @persistent
 def _after_frame_change(scene: Scene, depsgraph: Any) -> None:
+    stir_all(scene)  # Blender reports no update for an edit that a new frame has taken in
     if not session.is_during("suspended") and depsgraph.mode == "VIEWPORT" and scene == bpy.context.scene:
-        _follow(scene, new_frame=True)
+        _follow(scene, _rigs(scene), new_frame=True)
 
 
 @persistent

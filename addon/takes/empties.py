@@ -42,7 +42,7 @@ def map_rig(context: Context, rig: Object, chosen: BoneMap) -> Character:
     character = read_character(rig, np.array(rig.matrix_world), chosen)
     bones = settings_of(rig).bones
     for role in ROLES:
-        setattr(bones, role, character.body.bone_map.get(role, ""))
+        put(bones, role, character.body.bone_map.get(role, ""))
     return character
 
 

@@ -8,6 +8,7 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import SLIDERS, TARGETS
 from ..blender.groups import fields
 from ..blender.objects import ancestors, armatures, in_scene
+from ..blender.session import session
 from ..rigs.settings import settings_of
 
 CLIPS = ("base", "poses")
@@ -30,7 +31,8 @@ def active_take(rig: Object) -> Any:
 
 def take_settings(rig: Object) -> list[Any]:
     """The RNA definition of each setting that belongs to a take."""
-    return fields(settings_of(rig).bl_rna.properties["takes"].fixed_type.properties["stored"].fixed_type)
+    stored = settings_of(rig).bl_rna.properties["takes"].fixed_type.properties["stored"].fixed_type
+    return session.cached(take_settings, None, lambda: fields(stored))
 
 
 def is_set_up(rig: Object) -> bool:

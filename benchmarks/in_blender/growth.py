@@ -1,4 +1,4 @@
-"""Whether ten times the poses or takes cost about ten times as long."""
+"""Whether ten times the poses, takes, moves or characters cost about ten times as long."""
 
 import tempfile
 from functools import partial
@@ -10,9 +10,10 @@ from bl_ext.user_default.lmaik.addon.blender.actions import all_curves
 from bl_ext.user_default.lmaik.addon.blender.curves import read_keys
 
 from ..timing import Rows, at_most, typical
-from .scenes import key_stroll, mannequin, ops
+from .scenes import key_stroll, mannequin, ops, rebake
 
 _POSE_FRAMES = 5  # from one pose to the next
+_MOVES, _MOVE_FRAMES = ("punch", "kick", "nod", "jump"), 60
 
 
 def _key_pose(count: int) -> float:
@@ -42,7 +43,37 @@ def _export_all(count: int) -> float:
         return typical(partial(ops.lmaik.export, filepath=f"{folder}/all.glb", takes="ALL"))
 
 
+def _bake_moves(count: int) -> float:
+    rig = mannequin()
+    rig.lmaik.live = False
+    for number in range(count):
+        ops.lmaik.add_move(name=_MOVES[number % len(_MOVES)], frame_start=1 + _MOVE_FRAMES * number)
+    return typical(partial(rebake, rig))
+
+
+def _bake_each(count: int) -> float:
+    rigs = [key_stroll(mannequin(), 50)]
+    while len(rigs) < count:
+        ops.lmaik.add_mannequin()
+        rigs.append(key_stroll(bpy.context.object, 50))
+
+    def bake() -> None:
+        for rig in rigs:
+            bpy.context.view_layer.objects.active = rig
+            ops.lmaik.bake()
+
+    bake()
+    for rig in rigs:
+        rig.lmaik.live = True
+    return typical(bake)
+
+
 def growth() -> Rows:
     _export_all(1)  # loads the networks and the exporter
-    yield at_most("Key Pose among 600 poses that move fingers", _key_pose(600), "60 poses", _key_pose(60), 12)
-    yield at_most("Export of 200 takes", _export_all(200), "20 takes", _export_all(20), 12)
+    for what, seconds, count, things in (
+        ("Key Pose among", _key_pose, 600, "poses that move fingers"),
+        ("Export of", _export_all, 200, "takes"),
+        ("Bake of", _bake_moves, 40, "moves"),
+        ("Bake of each of", _bake_each, 20, "live characters"),
+    ):
+        yield at_most(f"{what} {count} {things}", seconds(count), f"{count // 10} of them", seconds(count // 10), 11)

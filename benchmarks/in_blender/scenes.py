@@ -7,6 +7,7 @@ import addon_utils
 import bmesh
 import bpy
 from bl_ext.user_default.lmaik.addon.blender.actions import playing_curves
+from bl_ext.user_default.lmaik.addon.live.watch import suspended
 
 from ..stroll import rough_ground, stroll, winding_route
 from ..timing import SLIDER_VALUES
@@ -132,6 +133,7 @@ def plain_ik(source: Any) -> Callable[[], None]:
             constraint.target, constraint.chain_count = getattr(source.lmaik, f"{side.lower()}_{end}"), 2
     window.scene = home
 
+    @suspended()  # or the add-on's handlers would slow its own baseline
     def bake() -> None:
         with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], selected_editable_objects=[rig]):
             bpy.ops.nla.bake(
