@@ -63,7 +63,7 @@ def test_it_moves_as_the_plain_skeleton_does(plain, build):
     before = constraints(rig)
     assert gap(bake_same_shot(rig, plain[0], placed), plain[1]) < 2 * MM
     turned, ends = np.array(placed.to_quaternion().to_matrix()), [BODY.index(name) for name in ENDS]
-    assert degrees(turned.T @ turns(rig, ENDS) @ turned, plain[2][:, ends]).max() < 1
+    assert degrees(turned.T @ turns(rig, ENDS) @ turned, plain[2][:, ends]).max() < 0.75  # 2 mm at a fingertip
     assert constraints(rig) == before
     assert not warnings(rig)
 
