@@ -47,8 +47,8 @@ class Carrying:
                 with let_go(self.rig, item.prop):
                     timeline = Timeline(self.scene, np.array([item.frame_start]), [item.prop])
                     worlds[item.prop] = TO_CORE @ timeline.world(item.prop)[0]
-            world, last = worlds[item.prop], item.frame_end if item.is_put_down else np.inf
-            placed = world @ own_box(item.prop), world[:3, 3], item.frame_start, last, TO_CORE[:3, :3] @ item.location
+            world, goal = worlds[item.prop], TO_CORE[:3, :3] @ item.location if item.is_put_down else None
+            placed = world @ own_box(item.prop), world[:3, 3], item.frame_start, item.frame_end, goal
             carries.append(core.Carry(item.prop.name, _SIDES[item.hands], item.kilograms, *placed))
         shot, self._ends = core.with_carries(character.body, shot, carries, lambda one: solve(character.body, one))
         return shot

@@ -55,15 +55,15 @@ def grasp(body: Body, sides: list[int], box: Array, yaw: float, level: float, ki
         inwards = axes @ (_TO_PALM * body.lower_lengths[side], -_PALM_DEPTH * body.scale - half_width, 0)
         taken[side] = _pose(body, side, axes, centre + rise * Y - inwards)
 
-    carried = at_ease(body, sides[0], _HANGING if hangs else pitch)
-    if len(sides) == 2:  # against the belly, at the height of the elbows
+    carried = _at_ease(body, sides[0], pitch)
+    if len(sides) == 2:  # against the belly, and clear of the thighs
         place = body.root + (_BELLY * body.scale + reach_of(box, forward)) * body.forward
-        place[1] = body.shoulder_height - body.upper_lengths[0] - body.lower_lengths[0] / 2 - rise
+        place[1] = max(body.shoulder_height - 0.85 * body.arm_length - rise, body.root[1] + 0.8 * half_height)
         carried = rigid(body.facing @ from_yaw(np.array(-yaw)), centre, place) @ taken[sides[0]]
     return Grasp(taken, carried, float(np.interp(half_width / body.scale, *_GRIPS)), hangs)
 
 
-def at_ease(body: Body, side: int, pitch: float = _HANGING) -> Array:
+def _at_ease(body: Body, side: int, pitch: float) -> Array:
     """On the body at rest, with the elbow under the shoulder and the forearm pointing that far down."""
     axes = _axes(side, float(to_yaw(body.facing[:, 0])), pitch)
     elbow = body.rest[SHOULDERS][side] + _ELBOW_OUT * body.scale * axes[:, 1] - 0.95 * body.upper_lengths[side] * Y

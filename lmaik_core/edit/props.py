@@ -1,7 +1,7 @@
 """Picking props up and putting them down, as keys, grips and loads that are added to a shot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -10,23 +10,21 @@ import numpy as np
 
 from ..errors import LmaikError
 from ..guide.moves import last_frame
-from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground, to_yaw
-from ..maths.signals import fade, wrap
+from ..maths.rotations import Array, Y, from_yaw
 from ..motion import Motion
-from ..plan.keys import SHUFFLE
-from ..plan.timeline import FOOT_NAMES
 from ..rig.body import Body
-from ..rig.figure import FEET, HANDS, HIPS
+from ..rig.figure import CHEST, HANDS, HIPS
 from ..rig.hands import find_hands
-from ..shot import CARRIED, GRIPPING, RELAXED_GRIP, WORLD, Shot, Style, Track
-from .grasps import Grasp, at_ease, grasp, reach_of, rigid
+from ..shot import GRIPPING, RELAXED_GRIP, WORLD, Shot, Style
+from .added_keys import AddedKeys, Key
+from .approach import Approach
+from .clips import rows_of
+from .grasps import Grasp, grasp, rigid
 
 _REACH, _NEAR, _PAUSE = 0.9, 0.3, 0.08  # seconds from a prop: the hand sets off, is almost there, and has closed
+_LIFT, _LIFT_PER_METRE = 0.6, 0.6  # seconds between a prop's place and where it is carried
 _CLEAR = 0.05  # m by which an open hand passes its prop, and a prop is lifted from its place
 _OPEN_GRIP = 0.05
-_STAND_OFF, _ARMS_REACH = 0.24, 0.62  # m from the hips to the near side of a prop: best, and at most without a step
-_FARTHEST_ASIDE = {1: np.radians(95), 2: np.radians(45)}  # by hands
-_WALKING_SPEED = 1.0  # m/s
 _GESTURE = 0.3  # m over the hips: a move that takes a hand higher needs that hand
 
 
@@ -34,18 +32,11 @@ class Carry(NamedTuple):
     prop: str
     sides: list[int]  # 0 is the left. The prop goes with the first hand.
     kilograms: float
-    box: Array  # before any carry of the shot, as `grasps` has it
+    box: Array  # as `grasps` has it, before any carry of the shot
     origin: Array  # the prop's own, then
     first: int
-    last: float  # infinite if it is not put down
-    goal: Array  # for its origin
-
-
-class _Key(NamedTuple):
-    frame: int
-    position: Array
-    rotation: Array = np.full((3, 3), np.nan)
-    carrier: str = WORLD
+    last: int
+    goal: Array | None  # for its origin, if it is put down
 
 
 def with_carries(
@@ -53,173 +44,91 @@ def with_carries(
 ) -> tuple[Shot, list[tuple[Array, Array]]]:
     """The shot, and for each of the carries, which are in order, its first hand's pose at either end."""
     for one, other in combinations(carries, 2):
-        if other.first <= one.last and (one.prop == other.prop or {*one.sides} & {*other.sides}):
+        if (one.goal is None or other.first <= one.last) and (one.prop == other.prop or {*one.sides} & {*other.sides}):
             raise LmaikError(f"'{one.prop}' is still held on frame {other.first}; put it down before that")
     # Without the style, so that no slider changes how a prop is taken or left.
-    staging = _Staging(body, shot, solve(replace(shot, style=Style(), manner=None, seed=0)))
+    plain, added = solve(replace(shot, style=Style(), manner=None, seed=0)), AddedKeys(shot)
+    approach, grips, loads = Approach(body, plain, added), dict(shot.grip), dict(shot.load)
     shifts, ends = defaultdict[str, Array](lambda: np.eye(4)), []
     for carry in carries:
-        box, shift = shifts[carry.prop] @ carry.box, np.eye(4)
-        yaw, level = staging.approach(carry, carry.first, box, is_square=len(carry.sides) == 2)
+        box, shift, hands = shifts[carry.prop] @ carry.box, np.eye(4), len(carry.sides)
+        yaw, level = approach.to(box, carry.first, hands, is_square=hands == 2)
         held = grasp(body, carry.sides, box, yaw, level, carry.kilograms)
-        if carry.last < np.inf:
+        if carry.goal is None:
+            carry = carry._replace(last=added.at(max(carry.first, shot.frame_end), 4 * _REACH))
+        else:
             origin = (shifts[carry.prop] @ [*carry.origin, 1])[:3]
-            then, _ = staging.approach(carry, int(carry.last), rigid(np.eye(3), origin, carry.goal) @ box)
+            then, _ = approach.to(rigid(np.eye(3), origin, carry.goal) @ box, carry.last, hands)
             shift = rigid(from_yaw(np.array(then - yaw)), origin, carry.goal)
         for side in carry.sides:
-            staging.hold(carry, side, held, shift)
+            hand, is_held = GRIPPING[side], (added.frames > carry.first) & (added.frames < carry.last)
+            added.keys[hand] += _hand_keys(body, added, plain, carry, side, held, shift)
+            added.weights[hand] += _hand_weights(body, added, plain, carry, side, held)
+            grips[hand] = _gripped(added, carry, held.grip, grips.get(hand, RELAXED_GRIP))
+            loads[hand] = loads.get(hand, 0) + is_held * carry.kilograms / hands
         shifts[carry.prop] = shift @ shifts[carry.prop]
         ends.append((held.taken[carry.sides[0]], shift @ held.taken[carry.sides[0]]))
-    return staging.finished(), ends
+    for hand, own in shot.grip.items():  # the animator's grip wins
+        grips[hand] = np.where(np.equal(own, RELAXED_GRIP), grips[hand], own) if grips[hand] is not own else own
+    return replace(added.merged(), grip=grips, load=loads), ends
 
 
-class _Staging:
-    """What the carries so far add to a shot. `plain` is the take without them."""
+def _hand_keys(
+    body: Body, added: AddedKeys, plain: Motion, carry: Carry, side: int, held: Grasp, shift: Array
+) -> list[Key]:
+    """The carry changes the prop's place by `shift`."""
+    lead, clear, own = carry.sides[0], _CLEAR * body.scale, added.own_frames([GRIPPING[side]])
 
-    def __init__(self, body: Body, shot: Shot, plain: Motion) -> None:
-        self.body, self.shot, self.frames = body, shot, np.arange(shot.frame_start, shot.frame_end + 1)
-        self.joints, self.yaws = body.joints(plain), to_yaw(body.figure_pose(plain)[:, HIPS, :, 0])
-        self.moves = [(move.frame_start, last_frame(move, shot.fps), move.part) for move in shot.moves]
-        self.keys, self.weights = defaultdict[str, list[_Key]](list), defaultdict[str, list[Array]](list)
-        self.grips, self.loads = dict(shot.grip), dict(shot.load)
-        self.stood: tuple[int, Array, float] | None = None  # until when, on which ankles and at what yaw
+    def key(frame: int, pose: Array, carrier: str = WORLD, away: Array | float = 0) -> Key:
+        return Key(frame, pose[:3, :3] @ body.rest[HANDS][side] + pose[:3, 3] + away, pose[:3, :3], carrier)
 
-    def approach(self, carry: Carry, frame: int, box: Array, *, is_square: bool = False) -> tuple[float, float]:
-        """Look at a prop, and step up to it if need be. Returns the yaw to take it at, and the ankles' level."""
-        body, centre, row = self.body, box[:3, 3], self._row(frame)
-        if "look_at" not in self.shot.tracks:
-            self.keys["look_at"] += [_Key(self._at(frame, seconds), centre) for seconds in (-_REACH, _NEAR)]
-            self.weights["look_at"].append(self._window(self._at(frame, -_REACH / 2), self._at(frame, -_PAUSE), _REACH))
+    def posed(frame: int, joint: int) -> Array:
+        turns, places = body.joint_poses(rows_of(plain, [added.row(frame)]), [joint])
+        return rigid(turns[0, 0], body.rest[joint], places[0, 0])
 
-        since, feet, yaw = self.shot.frame_start, self.joints[row, FEET], float(self.yaws[row])
-        hips, own = self.joints[row, HIPS], self._own_frames(FOOT_NAMES)
-        if self.stood and not ((own > self.stood[0]) & (own <= frame)).any():
-            since, feet, yaw = self.stood
-            hips = feet.mean(axis=0)
-        way, level = complex(on_ground(centre - hips)), float(feet[:, 1].min())
-        aside, depth = float(wrap(np.angle(way) - yaw)), reach_of(box, from_yaw(np.angle(way))[:, 2])
-        is_far = abs(way) - depth > _ARMS_REACH * body.scale or abs(aside) > _FARTHEST_ASIDE[len(carry.sides)]
-        arrives, leaves = self._at(frame, -_NEAR), self._at(frame, _NEAR)
-        since = max(
-            [
-                since,
-                *own[own < arrives],
-                *(end for start, end, part in self.moves if start < leaves and part == "whole"),
-            ]
+    firm, easy = [], []  # keys at the prop, and keys that only say where the hand comes from and goes to
+    settled = [carry.first, carry.last]
+    for end, frame, pose in ((0, carry.first, held.taken[side]), (1, carry.last, shift @ held.taken[side])):
+        if end and carry.goal is None:
+            break
+        way, outwards = 1 - 2 * end, pose[:3, :3] @ find_hands(body)[side].axes @ (-1, 1, 0) + Y / 2
+        free = added.at(frame, -way * _REACH)
+        easy.append(key(free, np.linalg.inv(posed(free, CHEST)) @ posed(free, HANDS.start + side), "chest"))
+        firm.append(key(added.at(frame, -way * _NEAR), pose, away=clear * outwards))
+        if side != lead:
+            firm.append(key(frame, np.linalg.inv(held.taken[lead]) @ held.taken[side], GRIPPING[lead]))
+            continue
+        firm += [key(added.at(frame, way * _PAUSE), pose), key(frame, pose)]
+        rise = (
+            abs((posed(frame, CHEST) @ held.carried @ [*body.rest[HANDS][side], 1])[1] - firm[-1].position[1])
+            / body.scale
         )
-        steps = is_far and since < self._at(arrives, -_NEAR) and self._are_feet_free(arrives, leaves)
-        yaw += aside if steps else aside / 2
-        if is_square:  # to the nearest of its sides
-            axes = on_ground(np.concatenate([box[:3, :3].T, -box[:3, :3].T]))
-            yaw = float(
-                np.angle(axes[np.argmax((axes * np.exp(-1j * yaw)).real / np.tile(norm(box[:3, :3].T) + 1e-9, 2))])
-            )
-        if steps:
-            turn = from_yaw(np.array(yaw))
-            middle = centre - (reach_of(box, turn[:, 2]) + _STAND_OFF * body.scale) * turn[:, 2]
-            stance = (middle + (body.rest[FEET] - body.stance) @ body.facing @ turn.T) * LEVEL + level * Y
-            sets_off = max(since, self._at(arrives, -_REACH - abs(way) / body.scale / _WALKING_SPEED))
-            start = [(self.shot.frame_start, self.joints[0, FEET])] * (not (own < arrives).any())
-            waits = [(sets_off, feet)] * (not (own > leaves).any())
-            for side, name in enumerate(FOOT_NAMES):
-                self.keys[name] += [
-                    _Key(at, on[side]) for at, on in (*start, *waits, (arrives, stance), (leaves, stance))
-                ]
-            self.stood = leaves, stance, yaw
-        return yaw, level
+        settled[end] = added.at(frame, way * (_LIFT + _LIFT_PER_METRE * rise))
+        if carry.last > added.at(carry.first, 3 * _NEAR):
+            firm.append(key(added.at(frame, way * _NEAR), pose, away=clear * Y))
+    if side == lead:  # it is carried up to the animator's own keys, and on from them
+        led = own[(own > carry.first) & (own < carry.last)].tolist()
+        spans = [(settled[0], added.at(led[0], -_REACH)), (added.at(led[-1], _REACH), settled[1])] if led else [settled]
+        easy += [key(frame, held.carried, "chest") for span in spans if span[0] <= span[1] for frame in span]
+    taken = np.array([*own, *(one.frame for one in firm)])
+    return [one for one in easy if abs(taken - one.frame).min() > 2 * _PAUSE * added.shot.fps] + firm
 
-    def hold(self, carry: Carry, side: int, held: Grasp, shift: Array) -> None:
-        """One hand's part in a carry, which changes the prop's place by `shift`."""
-        hand, lead, wrist = GRIPPING[side], carry.sides[0], self.body.rest[HANDS][side]
-        first, last = carry.first, int(min(carry.last, max(carry.first, self.shot.frame_end) + 4 * self.shot.fps))
-        own, up = self._own_frames([hand]), _CLEAR * self.body.scale * Y
 
-        def key(frame: int, pose: Array, carrier: str = WORLD, away: Array | float = 0) -> _Key:
-            return _Key(frame, pose[:3, :3] @ wrist + pose[:3, 3] + away, pose[:3, :3], carrier)
+def _hand_weights(body: Body, added: AddedKeys, plain: Motion, carry: Carry, side: int, held: Grasp) -> list[Array]:
+    """A hand whose prop hangs is free on the way, and a single hand is free for any move that needs it."""
+    on_the_way = added.window(carry.first, carry.last) * (not held.hangs)
+    for move in added.shot.moves if len(carry.sides) == 1 else ():
+        first, last = move.frame_start, last_frame(move, added.shot.fps)
+        heights = body.joints(rows_of(plain, slice(added.row(first), added.row(last) + 1)))[..., 1]
+        if (heights[:, HANDS][:, side] - heights[:, HIPS]).max() > _GESTURE * body.scale:
+            on_the_way *= 1 - added.window(first, last)
+    return [on_the_way, *(added.window(added.at(at, -_NEAR), added.at(at, _NEAR)) for at in (carry.first, carry.last))]
 
-        ends = [(first, held.taken[side], 1), *[(last, shift @ held.taken[side], -1)] * (carry.last < np.inf)]
-        firm, easy = [], []  # keys at the prop, and keys that only say where the hand comes from and goes to
-        for frame, pose, way in ends:
-            outwards = pose[:3, :3] @ find_hands(self.body)[side].axes @ (-1, 1, 0) * _CLEAR * self.body.scale
-            firm.append(key(self._at(frame, -way * _NEAR), pose, away=outwards + up / 2))
-            easy.append(key(self._at(frame, -way * _REACH), at_ease(self.body, side), "chest"))
-            if side != lead:
-                firm.append(key(frame, np.linalg.inv(held.taken[lead]) @ held.taken[side], GRIPPING[lead]))
-                continue
-            firm += [key(frame, pose), key(self._at(frame, way * _PAUSE), pose)]
-            if last - first > 3 * _NEAR * self.shot.fps:
-                firm.append(key(self._at(frame, way * _NEAR), pose, away=up))
-        if side == lead:
-            led = own[(own > first) & (own < last)].tolist()
-            for start, end in zip([first, *led[-1:]], [*led[:1], last], strict=True):
-                start, end = self._at(start, _REACH), self._at(end, -_REACH)
-                easy += [key(frame, held.carried, "chest") for frame in (start, end) if start <= end]
-        taken = np.array([*own, *(one.frame for one in firm)])
-        self.keys[hand] += firm + [one for one in easy if abs(taken - one.frame).min() > _NEAR * self.shot.fps]
 
-        weight = self._window(self._at(first, -_NEAR), self._at(last, _NEAR), _REACH - _NEAR) * (not held.hangs)
-        for start, end, _ in self.moves if len(carry.sides) == 1 else ():
-            during = self.joints[self._row(start) : self._row(end) + 1, :, 1]
-            if (during[:, HANDS][:, side] - during[:, HIPS]).max() > _GESTURE * self.body.scale:
-                weight *= 1 - self._window(start, end, _REACH - _NEAR)
-        near = (self._window(self._at(at, -_NEAR), self._at(at, _NEAR), _REACH - _NEAR) for at, _, _ in ends)
-        self.weights[hand] += [weight, *near]
-
-        times = np.add([first] * 3 + [last] * 3, np.multiply([-_REACH, -_NEAR, 0, 0, _NEAR, _REACH], self.shot.fps))
-        grips = np.interp(
-            self.frames, times, (RELAXED_GRIP, _OPEN_GRIP, held.grip, held.grip, _OPEN_GRIP, RELAXED_GRIP)
-        )
-        before = self.grips.get(hand, RELAXED_GRIP)  # the animator's own grip wins
-        self.grips[hand] = np.where(
-            np.equal(self.shot.grip.get(hand, RELAXED_GRIP), RELAXED_GRIP) & (grips != RELAXED_GRIP), grips, before
-        )
-        is_held = (self.frames > first) & (self.frames < last)
-        self.loads[hand] = self.loads.get(hand, 0) + is_held * carry.kilograms / len(carry.sides)
-
-    def finished(self) -> Shot:
-        """The animator's keys stay, and win on their frames."""
-        shot = self.shot
-        tracks, influence, relative_to = dict(shot.tracks), dict(shot.influence), dict(shot.relative_to)
-        for name, added in self.keys.items():
-            keys, own = {key.frame: key for key in added}, shot.tracks.get(name)
-            if own:
-                # Outside its keys a target holds on, unless it now has other keys to go to.
-                first = own.frames[0] if min(keys) < own.frames[0] else -np.inf
-                last = own.frames[-1] if max(keys) > own.frames[-1] else np.inf
-                span = self._window(max(first, shot.frame_start), min(last, shot.frame_end), _REACH - _NEAR)
-                turns = [_Key(0, Y).rotation] * len(own.frames) if own.rotations is None else own.rotations
-                rows = map(_Key, own.frames.tolist(), own.positions, turns, shot.carriers(name))
-                keys |= {key.frame: key for key in rows}
-            if weights := self.weights[name]:
-                influence[name] = np.max([*weights, *([span * influence.get(name, 1)] if own else ())], axis=0)
-            frames, positions, turns, carriers = zip(*(keys[frame] for frame in sorted(keys)), strict=True)
-            tracks[name] = Track(*map(np.array, (frames, positions, turns)), own.path if own else "generated")
-            relative_to |= {name: carriers} if name in CARRIED else {}
-        return replace(
-            shot, tracks=tracks, influence=influence, relative_to=relative_to, grip=self.grips, load=self.loads
-        )
-
-    def _are_feet_free(self, first: int, last: int) -> bool:
-        """Whether no route, clip, key or hold has them between two frames."""
-        for track in filter(None, map(self.shot.tracks.get, FOOT_NAMES)):
-            before, after = track.frames.searchsorted([first, last + 1])
-            around = track.positions[max(before - 1, 0) : after + 1]
-            if before < after or (len(around) == 2 and norm(around[1] - around[0]) < SHUFFLE * self.body.scale):
-                return False
-        return self.shot.route is None and not (self.shot.base or self.shot.loop)
-
-    def _own_frames(self, names: Iterable[str]) -> Array:
-        return np.array(
-            sorted(frame for name in names if name in self.shot.tracks for frame in self.shot.tracks[name].frames), int
-        )
-
-    def _at(self, frame: int, seconds: float) -> int:
-        return frame + round(seconds * self.shot.fps)
-
-    def _row(self, frame: int) -> int:
-        return int(np.clip(frame - self.frames[0], 0, len(self.frames) - 1))
-
-    def _window(self, first: float, last: float, seconds: float) -> Array:
-        """1 from one frame to another, and 0 from some seconds outside them."""
-        ease = seconds * self.shot.fps
-        return fade(self.frames, first - ease, first) * fade(self.frames, last + ease, last)
+def _gripped(added: AddedKeys, carry: Carry, closed: float, before: float | Array) -> Array:
+    """The hand opens on its way to the prop, and as it leaves."""
+    times = np.repeat([carry.first, carry.last], 3) + np.multiply(
+        [-_REACH, -_NEAR, 0, 0, _NEAR, _REACH], added.shot.fps
+    )
+    grips = np.interp(added.frames, times, (RELAXED_GRIP, _OPEN_GRIP, closed, closed, _OPEN_GRIP, RELAXED_GRIP))
+    return np.where(grips == RELAXED_GRIP, before, grips)

@@ -126,7 +126,8 @@ def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, pl
     claimed[keys.times] = True
     if path < ARMS.stop and name in own.tracks and own.tracks[name].path != "loose":
         for hold in np.flatnonzero(norm(changes(keys.positions)) < SHUFFLE):
-            claimed[keys.times[hold] : keys.times[hold + 1]] = True
+            held = slice(keys.times[hold], keys.times[hold + 1])
+            claimed[held] = own.influence[name][held] >= OBEYED
     times = frames[claimed & (widen(played, 1) > 0)]
     misses = PathKeys(times, keys.at(times) - points[times]) if len(times) else PathKeys(times, points[times])
     shifts, near = taken_up(misses, frames / (SLACK_SECONDS * timeline.fps))

@@ -20,7 +20,7 @@ FRAMES, COLUMNS, SIZE = (35, 100, 200, 250, 290, 340, 470, 560, 620, 760), 5, 26
 WOOD, FLOOR, RED, BLUE = (0.55, 0.38, 0.22, 1), (0.8, 0.8, 0.82, 1), (0.8, 0.1, 0.08, 1), (0.35, 0.55, 0.85, 1)
 SET = {  # a colour, a place and a size
     "Floor": (FLOOR, (0, 0, -0.05), (30, 30, 0.1)),
-    "Door": (WOOD, (0, -2.5, 1), (0.9, 0.06, 2)),
+    "Door": (WOOD, (0, -2.65, 1), (0.9, 0.06, 2)),
     "Table": (WOOD, (-3, 1, 0.73), (1.2, 0.7, 0.04)),
     "Leg": (WOOD, (-3, 1, 0.36), (0.1, 0.1, 0.72)),
     "Stool": (WOOD, (-2.1, 1, 0.225), (0.4, 0.4, 0.45)),
@@ -54,11 +54,11 @@ def animate(rig: Any) -> None:
         key(foot, 55, foot.location + Vector((0, -2, 0)))
     on(60).add_move(name="knock")
 
-    on(250).pick_up(prop="Box", hands="BOTH", kilograms=20)
+    on(260).pick_up(prop="Box", hands="BOTH", kilograms=20)
     cursor.location = -3.2, 0.9, 0.75
-    on(340).put_down()
+    on(360).put_down()
 
-    on(410).add_move(name="sit_down")
+    on(420).add_move(name="sit_down")
     ops.lmaik.select_target(target="hips")
     settings.hips_use_rotation = True
     settings.hips.rotation_euler = 0, 0, 0
@@ -68,8 +68,8 @@ def animate(rig: Any) -> None:
     on(520).pick_up(prop="Cup")
     on(540).add_move(name="drink")
     cursor.location = -2.48, 0.72, 0.75
-    on(710).put_down()
-    on(730).add_move(name="wave", side="LEFT")
+    on(745).put_down()
+    on(770).add_move(name="wave", side="LEFT")
 
 
 def render(path: Path, rig: Any, frames: Sequence[int], yaw: float = -55, columns: int = COLUMNS) -> None:
