@@ -24,6 +24,7 @@ from .grasps import Grasp, grasp, rigid
 _REACH, _NEAR, _PAUSE = 0.9, 0.3, 0.08  # seconds from a prop: the hand sets off, is almost there, and has closed
 _LIFT, _LIFT_PER_METRE = 0.6, 0.6  # seconds between a prop's place and where it is carried
 _CLEAR = 0.05  # m by which an open hand passes its prop, and a prop is lifted from its place
+_DEEP = 0.3  # m that a prop is lifted
 _OPEN_GRIP = 0.05
 _GESTURE = 0.3  # m over the hips: a move that takes a hand higher needs that hand
 
@@ -99,13 +100,14 @@ def _hand_keys(
             firm.append(key(frame, np.linalg.inv(held.taken[lead]) @ held.taken[side], GRIPPING[lead]))
             continue
         firm += [key(added.at(frame, way * _PAUSE), pose), key(frame, pose)]
-        rise = (
-            abs((posed(frame, CHEST) @ held.carried @ [*body.rest[HANDS][side], 1])[1] - firm[-1].position[1])
-            / body.scale
-        )
-        settled[end] = added.at(frame, way * (_LIFT + _LIFT_PER_METRE * rise))
+        rise = (posed(frame, CHEST) @ held.carried @ [*body.rest[HANDS][side], 1])[1] - firm[-1].position[1]
+        seconds = _LIFT + _LIFT_PER_METRE * abs(rise) / body.scale
+        settled[end] = added.at(frame, way * seconds)
         if carry.last > added.at(carry.first, 3 * _NEAR):
             firm.append(key(added.at(frame, way * _NEAR), pose, away=clear * Y))
+        if rise > _DEEP * body.scale and carry.last > added.at(carry.first, 2 * seconds):
+            # Between distant keys the body would rise ahead of the hands.
+            firm.append(key(added.at(frame, way * (_NEAR + seconds) / 2), pose, away=(clear + rise) / 2 * Y))
     if side == lead:  # it is carried up to the animator's own keys, and on from them
         led = own[(own > carry.first) & (own < carry.last)].tolist()
         spans = [(settled[0], added.at(led[0], -_REACH)), (added.at(led[-1], _REACH), settled[1])] if led else [settled]
