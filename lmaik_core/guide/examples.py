@@ -27,7 +27,7 @@ _ARM_SWING = 0.4  # of the speed of travel
 _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
 _LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
 _NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
-_MOST_ADDED = 0.45, 0.25  # m or radians, and a margin
+_MOST_ADDED = np.repeat([0.4, 0.05, 0.18], [LEGS.stop, 3, 2 * TRUNK.stop])  # m to a limb and to the trunk; radians
 _MOST_REVIVED, _HASTES = 3, (1.3, 1.7)  # the nearest examples are the plainer ones
 _SHARPENED, _STROKE_SECONDS = 0.8, 0.25  # averages and ticks both blunt a keyed hand's quickest moments
 
@@ -116,7 +116,7 @@ def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:
     moving = apart - smooth(apart, _POSTURE_SECONDS * RATE)
     moving[:, ARMS] = mix(moving[:, ARMS], apart[:, ARMS] - smooth(apart[:, ARMS], _STROKE_SECONDS * RATE), keyed)
     gains[:, ARMS] *= 1 + _SHARPENED * keyed
-    apart += shortened((gains - 1)[..., None] * moving, *_MOST_ADDED)
-    # Most capture stands on bent knees, and the networks were trained not to. So they say how high the hips are held.
-    apart[:, HIPS_PATH, 1] += smooth((own - apart)[:, HIPS_PATH, 1], _LATELY_SECONDS * RATE)
+    apart += shortened((gains - 1)[..., None] * moving, _MOST_ADDED, _MOST_ADDED / 2)
+    # Most capture stands on bent knees, and the networks were trained not to. So they may hold the hips higher.
+    apart[:, HIPS_PATH, 1] += _lately(np.maximum(_lately((own - apart)[:, HIPS_PATH, 1]), 0))
     return apart + carried(apart)
