@@ -14,7 +14,6 @@ from .ik.fingers import pose_fingers
 from .ik.gather import gather_goals
 from .ik.load import laden_gaits
 from .ik.meet import meet_goals, on_bones
-from .ik.palms import plant_palms
 from .learned.perform import perform
 from .misses import find_misses
 from .model import Model, load_model
@@ -52,10 +51,11 @@ def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     timeline, library = lay_out(body, shot), load_library(shot.library) if shot.library else None
     gaits = laden_gaits(model.gaits(timeline.sliders), timeline.loads)
     plan, moves = stage_moves(body, timeline, lambda timeline: make_plan(body, timeline, gaits))
-    plan, drafted = plant_palms(body, plan, draft(body, plan, *perform(model, body, plan, library, moves)))
+    drafted = draft(body, plan, *perform(model, body, plan, library, moves))
 
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
-    goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted), shot.volumes or usual_volumes(body))
+    volumes = shot.volumes or usual_volumes(body)
+    goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted, volumes), volumes)
     pose = meet_goals(body, plan, drafted, goals)
     del drafted  # on a long take, each pose is tens of megabytes
     return on_bones(body, shot, plan, pose, goals)

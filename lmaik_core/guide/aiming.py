@@ -42,7 +42,7 @@ def rig_points(body: Body, clip: Clip, floor: Array) -> Array:
 
 
 def touching(clip: Clip) -> Array:
-    return fade(norm(clip.points[:, 0] - clip.points[:, 1]), *_TOUCHING)
+    return fade(norm(clip.points[:, 0] - clip.points[:, 1]), *_TOUCHING) * (1 - clip.palms.max(axis=1))
 
 
 def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:

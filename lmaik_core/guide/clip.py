@@ -1,18 +1,35 @@
 """Captured movement on the figure, standing on level ground. Its feet and palms are quite still while they rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..maths.rotations import LEVEL, Array, X, Y, blend, dot, from_axes, from_yaw, middle, norm, on_ground, to_yaw
-from ..maths.signals import along_time, changes, fade, integrate, larger_step, mix, slope, smooth, spline, spread
+from ..maths.rotations import (
+    LEVEL,
+    Array,
+    X,
+    Y,
+    blend,
+    cross,
+    dot,
+    from_axes,
+    from_rotvec,
+    from_yaw,
+    identities,
+    middle,
+    norm,
+    on_ground,
+    to_yaw,
+)
+from ..maths.signals import along_time, changes, fade, integrate, larger_step, mix, slope, smooth, spline, spread, widen
 from ..motion import Motion
 from ..plan.terrain import standing_level
 from ..rig import hand_shapes
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
+    AT_EASE,
     CHEST,
     ENDS,
     FEET,
@@ -28,7 +45,9 @@ from ..rig.figure import (
     ON_FLOOR,
     PATHS,
     SEGMENTS,
+    SHOULDERS,
     TOES,
+    TRUNK,
     forward_kinematics,
 )
 from ..rig.hands import THUMB, find_hands
@@ -42,8 +61,11 @@ STANDING = np.array([0.82, 1.4, 0.45, 0])  # as `Clip.postures` has it
 
 _RESTING_HEIGHTS = np.array([0.0 if "foot" in joint else -0.04 if "_" in joint else 0.03 for joint in JOINTS])
 _MOVING, _STILL = 0.3, 0.15  # m/s
+_EASING = 2  # frames
+_PROPPING_ARM = 0.46  # m
 _BEARING = 0.3  # m
-_PALM_DOWN = 0.12, 0.06  # m over its resting height
+_PALM_DOWN = 0.24, 0.16  # m over its resting height: capture that was fitted to another body may be far off
+_PROPPED = 0.7, 0.6  # m: only under shoulders so low do hands bear weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +73,12 @@ class Clip:
     rotations: Array  # (frames, SEGMENTS, 3, 3)
     points: Array  # (frames, PATHS, 3); the wrists and ankles are the performer's own
     grips: Array  # (frames, 2)
+    palms: Array  # (frames, 2): 1 where a hand is on the floor, or on its way to it or from it
+
+    @staticmethod
+    def standing(frames: int) -> "Clip":
+        pairs = np.zeros((frames, 2))
+        return Clip(identities(frames, SEGMENTS), np.tile(AT_EASE, (frames, 1, 1)), pairs + RELAXED_GRIP, pairs)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -66,19 +94,14 @@ class Clip:
         belly = self.rotations[:, HIPS, 1, 2] / 4
         return np.column_stack([heights[:, HIPS], heights[:, HEAD], heights[:, KNEES].min(axis=1), belly])
 
-    @cached_property
-    def palms(self) -> Array:
-        """(frames, 2): 1 where a hand is on the floor."""
-        return fade(self.points[:, ARMS, 1] - PALM, *np.multiply(_PALM_DOWN, 2))
-
     def yaw(self, frame: int) -> float:
         """A fighter stands side on, and looks where the action goes."""
         return float(to_yaw(self.rotations[frame, CHEST, :, 0] + 3 * self.rotations[frame, HEAD, :, 0]))
 
     def at(self, times: Array) -> "Clip":
         """At rising fractional frames. The first pose and the last hold."""
-        columns, points, grips = (spline(part, times.clip(0, len(self) - 1)) for part in self._parts())
-        return Clip(from_axes(columns[..., 0], columns[..., 1]), points, grips.clip(0, 1))
+        columns, points, grips, palms = (spline(part, times.clip(0, len(self) - 1)) for part in self._parts())
+        return Clip(from_axes(columns[..., 0], columns[..., 1]), points, grips.clip(0, 1), palms.clip(0, 1))
 
     def rows(self, rows: slice | Array) -> "Clip":
         return Clip(*(part[rows] for part in self._parts()))
@@ -90,16 +113,18 @@ class Clip:
         """Turned about the origin and then shifted: all of it, or each frame in its own way."""
         turn = from_yaw(np.asarray(yaw))
         points = self.points @ turn.swapaxes(-1, -2) + shift[..., None, :]
-        return Clip(turn[..., None, :, :] @ self.rotations, points, self.grips)
+        return replace(self, rotations=turn[..., None, :, :] @ self.rotations, points=points)
 
     def mirrored(self) -> "Clip":
         flip = 1 - 2 * X
         rotations = self.rotations[:, MIRRORED[:SEGMENTS]] * np.outer(flip, flip)
-        return Clip(rotations, self.points[:, OTHER_SIDE[: len(PATHS)]] * flip, self.grips[:, ::-1])
+        points = self.points[:, OTHER_SIDE[: len(PATHS)]] * flip
+        return Clip(rotations, points, self.grips[:, ::-1], self.palms[:, ::-1])
 
     def mixed(self, other: "Clip", shares: Array) -> "Clip":
         rotations = blend(self.rotations, other.rotations, shares[:, None])
-        return Clip(rotations, mix(self.points, other.points, shares), mix(self.grips, other.grips, shares))
+        pairs = zip(self._parts()[1:], other._parts()[1:], strict=True)
+        return Clip(rotations, *(mix(ours, theirs, shares) for ours, theirs in pairs))
 
     def fit(self, other: "Clip", frame: int) -> tuple[float, Array]:
         """The turn and the level shift that bring its first pose nearest to one of another clip, low joints most."""
@@ -110,8 +135,8 @@ class Clip:
         bearing = np.exp(-(ours + theirs)[:, 1] / _BEARING)
         return yaw, bearing @ (theirs - ours @ from_yaw(np.array(-yaw))) / bearing.sum() * LEVEL
 
-    def _parts(self) -> tuple[Array, Array, Array]:
-        return self.rotations, self.points, self.grips
+    def _parts(self) -> tuple[Array, ...]:
+        return self.rotations, self.points, self.grips, self.palms
 
 
 def captured(body: Body, motion: Motion) -> Clip:
@@ -126,7 +151,8 @@ def captured(body: Body, motion: Motion) -> Clip:
     joints = forward_kinematics(rotations)
     joints = joints + middle(own[:, FEET] - joints[:, FEET])[:, None]
     joints[:, ENDS] = own[:, ENDS]
-    return Clip(rotations, joints[:, PATHS], _grips(body, motion)[rows]).at(spread(len(rows), count))
+    grips = _grips(body, motion)[rows]
+    return Clip(rotations, joints[:, PATHS], grips, np.zeros_like(grips)).at(spread(len(rows), count))
 
 
 def _grips(body: Body, motion: Motion) -> Array:
@@ -148,22 +174,45 @@ def _grips(body: Body, motion: Motion) -> Array:
 def finished(clip: Clip) -> Clip:
     """Starting at the origin and facing +Z, with its contacts locked."""
     clip = clip.moved(0.0, -middle(clip.points[:1, LEGS])[0] * LEVEL).moved(-clip.yaw(0), np.zeros(3))
+    palms = fade(clip.points[:, ARMS, 1] - PALM, *_PALM_DOWN) * fade(clip.joints[:, SHOULDERS, 1], *_PROPPED)
+    clip = _propped(replace(clip, palms=smooth(widen(palms, FPS / 4), FPS / 8)), palms)
     points, ends = clip.points.copy(), clip.points[:, LIMB_PATHS].copy()
-    lifts = ends[..., 1] - (PALM, PALM, 0, 0)
-    down = np.concatenate([fade(lifts[:, ARMS], *_PALM_DOWN), np.ones((len(clip), 2))], axis=1)
-    resting = fade(norm(changes(ends)) * FPS, _MOVING, _STILL) * np.minimum(down[1:], down[:-1])
+    lifts, down = ends[..., 1] - (PALM, PALM, 0, 0), np.concatenate([palms, np.ones_like(palms)], axis=1)
+    # On all fours, the slower hand and the slower foot rest, however much the capture slips.
+    speeds, crawling = norm(changes(smooth(ends, 0.5))) * FPS, clip.palms[1:].min(axis=1, keepdims=True)
+    on_floor = clip.palms[1:].max(axis=1, keepdims=True)
+    slips = np.minimum(speeds.reshape(-1, 2, 2).min(axis=2), 2 * _MOVING).repeat(2, axis=1)
+    resting = fade(speeds - crawling * slips, _MOVING, _STILL) * np.minimum(down[1:], down[:-1])
+    edges = np.r_[:_EASING, -_EASING:0].clip(-len(resting), len(resting) - 1)
+    resting[edges, ARMS] = palms[edges]  # its first and last pose may be held
     # An ankle that rests a little off the ground is on it, and one that is higher is on its toes.
-    snapped = np.concatenate([down[:, ARMS], fade(lifts[:, LEGS], ON_FLOOR, ON_FLOOR / 2)], axis=1)
+    snapped = np.concatenate([palms, fade(lifts[:, LEGS], ON_FLOOR, ON_FLOOR / 2)], axis=1)
     ends[..., 1] -= np.minimum(lifts, 0) + np.maximum(lifts, 0) * snapped * smooth(larger_step(resting), 1)
-    free = along_time(1 - resting, ends)
-    locked = integrate(changes(ends) * free, 1 / (free**2 + 1e-9), ends, np.ones_like(ends[..., :1]))
-    points[:, LIMB_PATHS] = mix(ends, locked, smooth(down, 1))
-    return Clip(clip.rotations, points, clip.grips)
+    # Down there, a limb leaves its place and comes to the next gently, or the elbow of a straight arm would flick.
+    free = along_time((1 - resting) * mix(np.ones(1), fade(smooth(1 - resting, _EASING), 0.5, 1), on_floor), ends)
+    pull = 1 + _EASING * FPS * (larger_step(resting) * clip.palms.max(axis=1, keepdims=True))[..., None]
+    locked = integrate(changes(ends) * free, 1 / (free**2 + 1e-9), ends, pull)
+    points[:, LIMB_PATHS] = mix(ends, locked, np.concatenate([clip.palms, down[:, LEGS]], axis=1))
+    return replace(clip, points=points)
 
 
-def joined(first: Clip, second: Clip) -> Clip:
-    """The second goes on from the first's last pose, and they overlap a little."""
-    overlap = min(round(BLEND_SECONDS * FPS), len(first) // 2, len(second) // 2)
+def _propped(clip: Clip, palms: Array) -> Clip:
+    """The figure's arms are not the performer's. It tips until they reach the floor, and puts its palms under them."""
+    shoulders = clip.joints[:, SHOULDERS]
+    excess = ((shoulders[..., 1] - PALM - _PROPPING_ARM).clip(0) * palms).max(axis=1)
+    spine = (middle(shoulders) - clip.joints[:, HIPS]) * LEVEL
+    tips = smooth(cross(Y, spine) * (excess / (norm(spine) ** 2 + _BEARING**2 / 2))[:, None], FPS / 6)
+    rotations = clip.rotations.copy()
+    rotations[:, TRUNK] = from_rotvec(tips)[:, None] @ rotations[:, TRUNK]
+    points = replace(clip, rotations=rotations).joints[:, PATHS]
+    points[:, ARMS] = clip.points[:, ARMS] + (points - clip.points)[:, ARMS] * LEVEL * clip.palms[..., None]
+    points[:, LEGS] = clip.points[:, LEGS]
+    return replace(clip, rotations=rotations, points=points)
+
+
+def joined(first: Clip, second: Clip, seconds: float) -> Clip:
+    """The second goes on from the first's last pose, and they overlap for some seconds."""
+    overlap = min(round(seconds * FPS), len(first) // 2, len(second) // 2)
     second = second.moved(*second.fit(first, -overlap))
     shares = fade(np.arange(overlap), -1, overlap)
     seam = first.rows(slice(-overlap, None)).mixed(second.rows(slice(overlap)), shares)

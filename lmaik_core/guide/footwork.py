@@ -1,5 +1,7 @@
 """Fitting a placed clip's feet and hips to where the body was, and to their keys, without a slide."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..maths.layout import outer
@@ -54,7 +56,7 @@ def on_its_feet(
         shifts += misses * np.minimum(1 - stepped, fade(travel, 1, 0))[..., None] + lifts
         shifts[..., 1] += (entry - ankles[0])[:, 1] * fade(rows, lead, 0)[:, None] * own.terrain.is_level
     keys = [keys_between(own, path, frames[0] + (entry is not None), frames[-1]) for path in FOOT_PATHS]
-    if not cue.held:
+    if not cue.held and not cue.implied:
         ends = ankles[-1] + shifts[-1]
         ways = askew(ends, leaving) * (np.arange(2) == mover)[:, None]
         ways *= min(norm(ways[mover]), norm(askew(ankles[-1], leaving)[0])) > _OTHER_STANCE
@@ -70,7 +72,7 @@ def on_its_feet(
         path, at = points[:, LEGS.start + side], times - frames[0]
         clock = summed(norm(changes(path))) / _SWING + np.maximum(rows / lead * (travel[-1, side] < 1), rows * 1e-6)
         path += taken_up(PathKeys(at, places - on_the_ground(own, path, levels)[at]), clock)[0]
-    return Clip(clip.rotations, points, clip.grips)
+    return replace(clip, points=points)
 
 
 def _steps(shares: Array, steps: Array) -> tuple[Array, Array]:
@@ -87,4 +89,4 @@ def on_hips_keys(body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array,
     clock = np.minimum(clock, clock[rows[-1]] if cue.held and len(rows) else np.inf)
     shifts = taken_up(PathKeys(rows, places - hips[rows]), clock)[0]
     carried = np.column_stack([1 - clip.palms, np.zeros((len(frames), 2)), np.ones((len(frames), 3))])
-    return Clip(clip.rotations, clip.points + carried[..., None] * shifts[:, None], clip.grips)
+    return replace(clip, points=clip.points + carried[..., None] * shifts[:, None])

@@ -38,6 +38,7 @@ def pack_moves(moves: list[BuiltIn]) -> bytes:
         axes=whole([move.clip.rotations[..., :2] for move in moves]).copy(),
         points=whole([move.clip.points for move in moves]).copy(),
         grips=whole([move.clip.grips for move in moves]).copy(),
+        palms=whole([move.clip.palms for move in moves]).copy(),
     )
     return packed.getvalue()
 
@@ -46,8 +47,8 @@ def pack_moves(moves: list[BuiltIn]) -> bytes:
 def built_in_moves() -> tuple[BuiltIn, ...]:
     with np.load(shipped_model_path().with_name("library.moves.npz")) as stored:
         rows = json.loads(str(stored["rows"]))
-        axes, points, grips = (stored[name].cumsum(axis=-1).T / _STEPS for name in ("axes", "points", "grips"))
-    every, ends = Clip(from_axes(axes[..., 0], axes[..., 1]), points, grips), np.cumsum([row[-1] for row in rows])
+        axes, *parts = (stored[name].cumsum(axis=-1).T / _STEPS for name in ("axes", "points", "grips", "palms"))
+    every, ends = Clip(from_axes(axes[..., 0], axes[..., 1]), *parts), np.cumsum([row[-1] for row in rows])
     return tuple(
         BuiltIn(name, words, source, every.rows(slice(end - frames, end)))
         for (name, words, source, frames), end in zip(rows, ends, strict=True)

@@ -15,7 +15,7 @@ from .moves import built_in_moves, clips_named, frames_of
 
 _LOW = 0.75  # of their standing height: hips that are lower stay down when a move ends
 _UNLIKE = 0.3  # m between postures: too far to blend from one to the other
-_PACE_SAY = 0.1  # m of that for a link that is played e times too fast or too slow
+_PACE_SAY = 0.2  # m of that for a link that is played e times too fast or too slow
 _CLEAR_TURN = np.radians(40), np.radians(70)
 _GESTURE, _GOES_AWAY = 0.2, 0.5  # m that the hips and feet move: at most in a gesture, and at least to leave a seat
 
@@ -25,29 +25,30 @@ class Cue:
     clip: Clip
     first: int
     last: int
+    end: int  # until which its last pose stays
     upper: bool = False
-    held: int = 0  # frames for which its last pose then stays
-
-    @property
-    def end(self) -> int:
-        return self.last + self.held
+    held: bool = False  # the body does not leave that pose, unless for the next cue
+    implied: bool = False  # keys called for it, and its clip is already placed on them
+    left_alone: tuple[int, ...] = ()  # the paths that keep the animator's keys, and take none from it
 
     def headings(self, placed: Clip) -> Array:
         """The yaws in which the body comes to its clip and leaves it. Less than a clear turn is undone."""
         turn = wrap(np.array(placed.yaw(-1) - placed.yaw(0)))
-        return placed.yaw(0) - self.clip.yaw(0) + np.array([0, turn * fade(abs(turn), *_CLEAR_TURN)])
+        coming = placed.yaw(0) - (0 if self.implied else self.clip.yaw(0))
+        return coming + np.array([0, turn * fade(abs(turn), *_CLEAR_TURN)])
 
 
 def is_low(posture: Array) -> bool:
     return bool(posture[0] < _LOW * STANDING[0])
 
 
-def cues_of(body: Body, timeline: Timeline) -> list[Cue]:
-    """Those for the whole body in order, and then those for the upper body."""
+def cues_of(body: Body, timeline: Timeline, implied: list[Cue]) -> list[Cue]:
+    """Those for the whole body in order, then those for the upper body. A move wins over what keys have `implied`."""
     whole: list[Cue] = []
     upper = []
     for move in sorted(timeline.moves, key=lambda move: move.frame_start):
         if move.part == "whole":
+            whole += _unopposed(implied, whole, move.frame_start)
             whole += _rise(timeline, whole, move.frame_start)
         now = whole[-1].clip.postures[-1] if whole else STANDING
         cue = _cue(body, move, now, timeline.fps)
@@ -57,12 +58,29 @@ def cues_of(body: Body, timeline: Timeline) -> list[Cue]:
         if (free := max(whole[-1].last if whole else -1, last_led(timeline, cue.first))) >= 0:
             whole += link(now, cue.clip.postures[0], free, cue.first, timeline.fps)
         whole.append(cue)
+    whole += _unopposed(implied, whole, timeline.frames)
     whole += _rise(timeline, whole, timeline.frames)
     # A low pose stays, and so does any other if there is no time to stand at ease before the next move.
-    for index, (cue, then) in enumerate(zip(whole, [*(cue.first for cue in whole[1:]), None], strict=False)):
-        if is_low(cue.clip.postures[-1]) or (then is not None and then - cue.last < 2 * BLEND_SECONDS * timeline.fps):
-            whole[index] = replace(cue, held=(timeline.frames - 1 if then is None else then) - cue.last)
+    nexts = [*(cue.first for cue in whole[1:]), timeline.frames - 1]
+    for index, (cue, then) in enumerate(zip(whole, nexts, strict=False)):
+        is_hurried = cue is not whole[-1] and then - cue.last < 2 * BLEND_SECONDS * timeline.fps
+        if cue.end >= then if cue.implied else is_low(cue.clip.postures[-1]) or is_hurried:
+            whole[index] = replace(cue, end=then, held=True)
     return whole + upper
+
+
+def _unopposed(implied: list[Cue], cues: list[Cue], before: int) -> list[Cue]:
+    """Those after some cues and before a frame. Keys that follow a low pose only aim that pose, or end it."""
+    free = cues[-1].last if cues else -1
+    due = [cue for cue in implied if free <= cue.first and cue.last <= before]
+    if cues and is_low(cues[-1].clip.postures[-1]) and not cues[-1].implied:
+        return [cue for cue in due if cue.first > free and is_low(cue.clip.postures[0])]
+    return due
+
+
+def haste(own: Array | float, given: float) -> Array:
+    """How much it counts against a move, in m between poses, that it is given another time than its own."""
+    return _PACE_SAY * abs(np.log(own / given))
 
 
 def last_led(timeline: Timeline, frame: int) -> int:
@@ -79,18 +97,18 @@ def link(start: Array, end: Array, earliest: int, latest: int, fps: float) -> li
         return []
 
     def cost(clip: Clip) -> float:
-        haste = abs(np.log(frames_of(clip, fps) / min(latest - earliest, 2 * frames_of(clip, fps))))
-        return float(norm(clip.postures[[0, -1]] - (start, end)).sum() + _PACE_SAY * haste)
+        own = frames_of(clip, fps)
+        return float(norm(clip.postures[[0, -1]] - (start, end)).sum() + haste(own, min(latest - earliest, 2 * own)))
 
     clip = min((move.clip for move in built_in_moves()), key=cost)
-    return [Cue(clip, max(latest - frames_of(clip, fps), earliest), latest)] * bool(cost(clip) < apart)
+    return [Cue(clip, max(latest - frames_of(clip, fps), earliest), latest, latest)] * bool(cost(clip) < apart)
 
 
 def _cue(body: Body, move: Move, posture: Array, fps: float) -> Cue:
     clips = clips_named(move.name) if isinstance(move.name, str) else [finished(captured(body, move.name))]
     clip = min(clips, key=lambda clip: float(norm(clip.postures[0] - posture)))
     last = move.frame_start + frames_of(clip, fps) if move.frame_end is None else move.frame_end
-    return Cue(clip.mirrored() if move.side == "left" else clip, move.frame_start, last)
+    return Cue(clip.mirrored() if move.side == "left" else clip, move.frame_start, last, last)
 
 
 def _sits_up(posture: Array) -> bool:
@@ -104,7 +122,7 @@ def _is_gesture(clip: Clip) -> bool:
 
 def _rise(timeline: Timeline, cues: list[Cue], before: int) -> list[Cue]:
     """After a move that ends low, the way up for a key before some frame that stands the body or takes it away."""
-    if not cues or not is_low(posture := cues[-1].clip.postures[-1]):
+    if not cues or cues[-1].implied or not is_low(posture := cues[-1].clip.postures[-1]):
         return []
     last, times = cues[-1].last, []
     for name in PATH_NAMES[LEGS.start :]:

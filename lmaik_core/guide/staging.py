@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.layout import outer
-from ..maths.rotations import LEVEL, Array, Y, blend, identities, middle, norm
+from ..maths.rotations import LEVEL, Array, Y, blend, middle, norm
 from ..maths.signals import changes, fade, mix, saturate, smooth, unwrap, wrap
 from ..plan.keys import FREE_FROM, SLACK_SECONDS, PathKeys
 from ..plan.plan import Plan
@@ -29,9 +29,9 @@ from ..rig.figure import (
     SPINE,
     TRUNK,
 )
-from ..shot import RELAXED_GRIP
 from .aiming import aimed, clip_times, keys_between, rig_points, through_keys, touching, with_keys
 from .clip import BLEND_SECONDS, Clip
+from .floor_work import floor_cues
 from .footwork import FOOT_PATHS, on_hips_keys, on_its_feet, on_the_ground
 from .guide import Guide
 from .sequence import Cue, cues_of, is_low, last_led
@@ -51,10 +51,10 @@ class Stage(NamedTuple):
 
 def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]) -> tuple[Plan, Guide | None]:
     """The plan of a timeline with its moves, and their guide."""
-    if not (cues := cues_of(body, own)):
+    if not (cues := cues_of(body, own, floor_cues(body, own.leading(), make_plan))):
         return make_plan(own), None
-    timeline, count, zeros = _between_moves(own, cues), own.frames, np.zeros(own.frames)
-    blank = Clip(identities(count, SEGMENTS), np.zeros((count, len(PATHS), 3)), np.full((count, 2), RELAXED_GRIP))
+    timeline, count = _between_moves(own, [cue for cue in cues if not cue.implied]), own.frames
+    zeros, blank = np.zeros(count), Clip.standing(count)
     stage, before = Stage(blank, np.zeros((count, SEGMENTS)), zeros, zeros), None
     for cue in (cue for cue in cues if not cue.upper):
         follows = before if before and before.end >= cue.first else None
@@ -70,7 +70,10 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
     points = rig_points(body, clip, np.array(-own.terrain.ankle_height)) + rise
     for path in (path for path in range(len(PATHS)) if PATH_NAMES[path] not in FOOT_NAMES):
         firm = np.maximum(clip.palms[:, path], touching(clip) * played) if path < ARMS.stop else zeros
-        timeline = through_keys(timeline, own, path, points[:, path], stage.weights[:, PATHS[path]], firm)
+        weights = stage.weights[:, PATHS[path]].copy()
+        for cue in (cue for cue in cues if path in cue.left_alone):
+            weights[max(cue.first - _lead(own), 0) : cue.end + 1] = 0
+        timeline = through_keys(timeline, own, path, points[:, path], weights, firm)
     plan = make_plan(timeline)
     plan = replace(
         plan,
@@ -111,7 +114,9 @@ def _with_whole(
     """`plan` has the earlier moves. The cue `follows` one whose last pose the body is still in."""
     frames, opens = _frames(own, plan, cue, follows)
     clip, begin = cue.clip.at(clip_times(own, cue, frames)), int(frames[0])
-    if follows:
+    if cue.implied:
+        level, stopped, walks_in = float((stage.levels if follows else plan.level)[cue.first]), begin, True
+    elif follows:
         yaw, shift = float(stage.yaws[cue.first]), middle(plan.lines[cue.first, None, LEGS])[0] * LEVEL
         clip = clip.moved(*(clip.fit(stage.clip, cue.first) if is_low(clip.postures[0]) else (yaw, shift)))
         level, stopped, walks_in = float(stage.levels[cue.first]), begin, False
@@ -135,7 +140,7 @@ def _with_whole(
     coming = np.ones(own.frames) if opens else fade(every, begin, begin + lead)
     going = (
         1.0 * (every <= frames[-1])
-        if cue.held or frames[-1] <= cue.last
+        if cue.held or frames[-1] == own.frames - 1 <= cue.last
         else fade(every, frames[-1], frames[-1] - lead)
     )
     had = np.maximum(stage.weights[:, HIPS], bool(follows) * (every >= begin))
@@ -161,11 +166,13 @@ def _frames(own: Timeline, plan: Plan, cue: Cue, follows: Cue | None) -> tuple[A
     first, lead, from_the_floor = cue.first, _lead(own), is_low(cue.clip.postures[0])
     opens = not follows and (first <= own.baked.start or (from_the_floor and last_led(plan.timeline, first) < 0))
     begin = 0 if opens else max(first - lead, _settled(plan, first))
-    if follows:
+    if cue.implied and not (opens := opens and from_the_floor):  # the keys have the body until then
+        begin = first
+    elif follows:
         begin = first if from_the_floor else max(begin, min(follows.last, first))
     # The feet go straight on to keys that come soon.
     soon = [keys_between(own, path, cue.last, cue.last + 2 * lead).times[:1] for path in FOOT_PATHS]
-    end = cue.end if cue.held else max(np.concatenate(soon).tolist(), default=cue.last + lead)
+    end = cue.end if cue.held or cue.implied else max(np.concatenate(soon).tolist(), default=cue.last + lead)
     return np.arange(begin, max(min(end, own.frames - 1), first + 1) + 1), opens
 
 
@@ -201,7 +208,7 @@ def _standing_by(stage: Stage, plan: Plan) -> Stage:
     free, count = 1.0 * (stage.weights[:, HIPS] == 0), len(plan.yaws)
     yaws = plan.yaws if plan.timeline.facing is None else plan.timeline.facing
     centres = smooth(middle(plan.lines[:, LEGS]), SLACK_SECONDS * plan.timeline.fps / 2) * LEVEL
-    upright = Clip(identities(count, SEGMENTS), np.tile(AT_EASE, (count, 1, 1)), stage.clip.grips).moved(yaws, centres)
+    upright = replace(Clip.standing(count), grips=stage.clip.grips).moved(yaws, centres)
     levels = mix(stage.levels, plan.level, free)
     return Stage(stage.clip.mixed(upright, free), stage.weights, mix(stage.yaws, yaws, free), levels)
 
@@ -217,9 +224,8 @@ def _with_upper(own: Timeline, stage: Stage, cue: Cue) -> Stage:
     coming = outer(fade(frames, cue.first - lead, cue.first) * fade(frames, cue.last + lead, cue.last), parts)
     weights = mix(stage.weights, np.ones(1), coming)
     shares = coming / (weights + 1e-12)
-    rotations = blend(stage.clip.rotations, clip.rotations, shares)
-    points = stage.clip.points.copy()
-    points[:, ARMS] = mix(points[:, ARMS], Clip(rotations, points, clip.grips).joints[:, HANDS], shares[:, HANDS])
-    return stage._replace(
-        clip=Clip(rotations, points, mix(stage.clip.grips, clip.grips, shares[:, HANDS])), weights=weights
-    )
+    mixed, hands = replace(stage.clip, rotations=blend(stage.clip.rotations, clip.rotations, shares)), shares[:, HANDS]
+    points = mixed.points.copy()
+    points[:, ARMS] = mix(points[:, ARMS], mixed.joints[:, HANDS], hands)
+    mixed = Clip(mixed.rotations, points, mix(mixed.grips, clip.grips, hands), mixed.palms * (1 - hands))
+    return stage._replace(clip=mixed, weights=weights)

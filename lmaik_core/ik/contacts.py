@@ -1,12 +1,11 @@
 """The places at which a body can touch the ground, and how firmly each does."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.layout import copy, outer
+from ..maths.layout import copy, outer, stack
 from ..maths.rotations import LEVEL, Array, Y, norm, rotate
 from ..maths.signals import fade, mix
 from ..plan.plan import Plan
@@ -14,6 +13,7 @@ from ..plan.terrain import Terrain
 from ..rig.body import Body
 from ..rig.figure import ARMS, ENDS, HIPS_PATH, JOINTS, KNEES, LEGS, LIMB_PATHS, THIGHS, TOES
 from ..rig.skeleton import SIDES
+from ..rig.volumes import Volumes
 from .draft import Draft
 from .goals import Above
 
@@ -43,6 +43,7 @@ CLEARANCES = np.array([site.clearance for site in SITES.values()])
 
 _TOUCHING = 0.1, 0.03  # m over its clearance: between these a site comes to bear weight
 _PRESSING = 0.95  # the weight from which a palm lies flat
+_UNSQUASHED = 0.8  # of a capsule's depth: flesh and clothes give way to the ground
 _HELD_UP = 0.045  # m: the most that knees raise the hips
 _HEADROOM = np.full(len(SITES), 0.12)  # m that a site may have sunk into a surface, and still be put on top of it
 _HEADROOM[PALMS], _HEADROOM[TRUNK_SITES] = 0.18, 0.3
@@ -55,18 +56,14 @@ class Contacts:
 
     weights: Array  # 1 where it bears weight
     points: Array  # the ground under it
-
-    @cached_property
-    def lowest(self) -> Array:
-        """(frames, sites): the height that each site's joint must keep."""
-        return self.points[..., 1] + CLEARANCES
+    lowest: Array  # the height that its joint must keep
 
     def bearing(self, plan: Plan) -> Array:
         """(frames, 2): 1 where a palm is held still on the ground. One that is near it may be round a cup."""
         return fade(self.weights[:, PALMS], _PRESSING, 1) * plan.held[:, ARMS]
 
 
-def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
+def find_contacts(body: Body, plan: Plan, draft: Draft, volumes: Volumes) -> Contacts:
     """The feet's are those of the plan and the networks. Any other site bears weight when it is near the ground."""
     terrain, feet, joints = plan.timeline.terrain, draft.feet, copy(draft.joints)
     joints[:, ENDS] = draft.targets[:, LIMB_PATHS]
@@ -76,9 +73,21 @@ def find_contacts(body: Body, plan: Plan, draft: Draft) -> Contacts:
         heights = np.broadcast_to(np.minimum(-terrain.ankle_height, soles), sites.shape[:-1])
     else:
         heights = _surfaces(terrain, sites, soles)
-    weights = fade(sites[..., 1] - heights - CLEARANCES, *_TOUCHING)
+    lowest = heights + CLEARANCES
+    lowest[:, TRUNK_SITES] = np.maximum(lowest[:, TRUNK_SITES], heights[:, TRUNK_SITES] + _bulk(draft, volumes))
+    weights = fade(sites[..., 1] - lowest, *_TOUCHING)
     weights[:, HEELS], weights[:, TOE_TIPS] = feet.planted, feet.toes_planted
-    return Contacts(weights, sites * LEVEL + outer(heights, Y))
+    return Contacts(weights, sites * LEVEL + outer(heights, Y), lowest)
+
+
+def _bulk(draft: Draft, volumes: Volumes) -> Array:
+    """(frames, 3): how far the character's own shape hangs under each site of the trunk."""
+    bulks = []
+    for joint in SITE_JOINTS[TRUNK_SITES]:
+        own = volumes.segments == joint
+        ups = draft.pose.rotations[:, joint, 1] @ volumes.ends[own].reshape(-1, 3).T
+        bulks.append((volumes.radii[own].repeat(2) - ups).max(axis=1, initial=0))
+    return _UNSQUASHED * stack(bulks)
 
 
 def _surfaces(terrain: Terrain, sites: Array, soles: Array) -> Array:
@@ -103,5 +112,6 @@ def on_knees(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Above 
     # The shin lies from the ankle towards the hip, and the thigh stands on the end of it.
     past_the_knee = norm((hips - ankles) * LEVEL) - np.sqrt(np.maximum(lower**2 - (ankles[..., 1] - lowest) ** 2, 0))
     heights = lowest + np.sqrt(np.maximum(upper**2 - past_the_knee**2, 0))
-    heights = np.minimum(heights, hips[..., 1] + _HELD_UP * plan.slack[:, HIPS_PATH, None])
-    return Above(np.arange(THIGHS.start, THIGHS.stop), heights, bearing * draft.feet.planted)
+    leeway = _HELD_UP * plan.slack[:, HIPS_PATH, None]
+    heights = heights.clip(hips[..., 1] - 2 * leeway * plan.played[:, None], hips[..., 1] + leeway)
+    return Above(np.arange(THIGHS.start, THIGHS.stop), heights, bearing * draft.feet.planted, plan.played.any())

@@ -225,10 +225,11 @@ def _unsnapped(feet: Feet, thighs: Array, whole: Array, fps: float) -> Array:
     return soft_limit(lengths - walking * peaks, STRAIGHTEST * whole, _STRAIGHT_MARGIN)
 
 
-def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array) -> Array:
+def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array, fps: float) -> Array:
     """(frames, 2, 3, 3): the toes stay level with the ground while the heel comes up behind them."""
     offsets = body.toe_offsets / body.scale
     clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
     bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], *_HEEL_UP)
-    bend *= fade(feet[..., 1, 1], *_UPSIDE_DOWN) * fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
+    bend *= smooth(fade(feet[..., 1, 1], *_UPSIDE_DOWN), _LEAVING_SECONDS * fps)
+    bend *= fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
     return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

@@ -115,6 +115,7 @@ class Above:
     joints: Array  # (n,)
     lowest: Array  # (frames, n)
     weights: Array
+    or_below: bool = False  # they are drawn down to that height as well
     priorities = float(Priority.WISH)
     turned = None
 
@@ -124,4 +125,5 @@ class Above:
 
     def pull(self, joints: Array, rotations: Array, frames: Frames) -> Pull:
         errors = pick(self.lowest, frames) - joints[:, self.joints, 1]
-        return Pull(errors, np.broadcast_to(IDENTITY[1], (*errors.shape, 3)))
+        signs = np.where((errors < 0) & self.or_below, -1.0, 1.0)
+        return Pull(errors * signs, outer(signs, IDENTITY[1]))

@@ -141,7 +141,7 @@ def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
 def rest_toes(body: Body, plan: Plan, feet: Feet) -> Array:
     """`toe_rotations`, on any ground."""
     if feet.footing is None:
-        return toe_rotations(body, feet.rotations, feet.ankles, plan.level)
+        return toe_rotations(body, feet.rotations, feet.ankles, plan.level, plan.timeline.fps)
     levels, tilts = feet.footing
-    ankles = feet.ankles - outer(levels, Y)
-    return compose(tilts, toe_rotations(body, compose(inverse(tilts), feet.rotations), ankles, np.zeros(len(ankles))))
+    ankles, level = feet.ankles - outer(levels, Y), compose(inverse(tilts), feet.rotations)
+    return compose(tilts, toe_rotations(body, level, ankles, np.zeros(len(ankles)), plan.timeline.fps))

@@ -30,7 +30,7 @@ def aim_trunk(body: Body, plan: Plan, pose: Pose, joints: Array, targets: Array)
     if not weights.any():
         return None
     keyed = smooth(plan.lines[:, path] - plan.lines[:, HIPS_PATH], _TIP_SECONDS * plan.timeline.fps)
-    lying = fade(unit(keyed)[:, 1], *_LYING) * plan.slack[:, path]
+    lying = fade(unit(keyed)[:, 1], *_LYING) * plan.slack[:, path] * (1 - plan.played)
     wanted = mix(targets[:, path] - targets[:, HIPS_PATH], keyed, lying)
     curls = _curls(joints[:, : PATHS[path] + 1], pose.rotations[:, HIPS, :, 0], norm(wanted))
     curls = smooth(curls * weights[:, None, None], _CURL_SECONDS * plan.timeline.fps)

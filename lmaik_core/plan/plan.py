@@ -13,7 +13,6 @@ from ..rig.figure import ARMS, LEG_LENGTH, LEGS, OFFSETS, PATH_NAMES, PATHS, THI
 from ..shot import POLES, RELAXED_GRIP
 from . import attention
 from .attention import Attended, Bearing, Comfort, attend, attend_rotation
-from .floor_work import find_descents, standing_firm, through_a_squat
 from .footholds import on_terrain
 from .gait import RUNNING
 from .gaps import with_heels_down
@@ -77,9 +76,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
     feet, passing = key_free_feet(body, flat, left)
     gaits = _with_manner(timeline, np.column_stack([gaits, np.full(len(gaits), _pelvis(body))]))
     yaws = keyed_heading(body, flat, feet, left)
-    descents = find_descents(flat, feet, yaws)
-    steps = plan_steps(flat, standing_firm(feet, descents), yaws, passing, gaits)
-    timeline = through_a_squat(timeline, descents)
+    steps = plan_steps(flat, feet, yaws, passing, gaits)
     stepping, yaws = on_terrain(body, timeline, flat, steps.feet, steps.yaws), steps.yaws
     planned = steps.planned
     if loop := timeline.loop:

@@ -16,7 +16,6 @@ from ..maths.signals import fade, unwrap
 from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
 from .course import Footing, Heading, Waypoints, lay_course
 from .cycles import cycle_course, cycle_steps
-from .floor_work import crawling, on_all_fours, trailing
 from .gait import TURN_PER_STEP, Gait
 from .gaps import LONGEST_STRIDE, Gap, Landing, Standing, aligned, open_gaps, walks
 from .keys import PathKeys, holds_between
@@ -124,7 +123,6 @@ def _walk(
         first, last = standing.level(gap)
         height = np.median(hips.at(np.linspace(*gap, 9))[:, 1] - np.linspace(first, last, 9))
         gait = gait.under_hips(float(height), abs(end.centre - start.centre) / seconds)
-    gait = on_all_fours(gait, crawling(timeline, gap), abs(end.centre - start.centre) / seconds)
     heading = None
     if timeline.facing is not None:
         heading = Heading(timeline.facing[int(gap.start) : ceil(gap.end) + 1], is_facing=True)
@@ -157,8 +155,7 @@ def _waypoints(timeline: Timeline, gap: Gap, start: Footing, end: Footing, passi
         return _on_route(timeline, timeline.route, gap, np.array([start.centre, end.centre]))
     for name in PATH_NAMES[TRUNK_PATHS]:
         if len(frames := _keyed_inside(timeline, name, gap)) and (keys := timeline.keys(name)):
-            behind = crawling(timeline, gap) * trailing(keys, gap, (start.centre, end.centre), frames)
-            return Waypoints(on_ground(keys.at(frames)) + behind, (frames - gap.start) / timeline.fps)
+            return Waypoints(on_ground(keys.at(frames)), (frames - gap.start) / timeline.fps)
     if inside := [stance for stance in passing if gap.start < stance.time < gap.end]:
         times = np.array([stance.time for stance in inside])
         return Waypoints(on_ground(np.array([stance.centre for stance in inside])), (times - gap.start) / timeline.fps)

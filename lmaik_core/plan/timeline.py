@@ -20,6 +20,7 @@ from .terrain import Terrain, survey
 
 FOOT_NAMES = JOINTS[FEET]
 OBEYED = 0.5  # the influence from which a target has a say in where the body goes
+HIGHEST_HIPS = 0.6  # m over a standing ankle, for a body that sits, lies or crawls
 
 _REST_SECONDS = 0.17  # before and after a shot that starts or ends standing
 _CONTEXT_SECONDS = 1.5  # how far the networks look
@@ -170,6 +171,8 @@ def _turned(facing: float | Array) -> float:
 def _loop_margin(tracks: dict[str, Track], seam: int, way: int, fps: float) -> int:
     """How many frames past a loop's seam are needed, to hold some context and every gap that crosses the seam."""
     beyond = [way * (track.frames - seam) for track in tracks.values()]
+    if (hips := tracks.get("hips")) and hips.positions[:, 1].min() < HIGHEST_HIPS:
+        beyond.append(way * (hips.frames[hips.frames != seam] - seam))  # on the floor, one gap leads into the next
     return int(max([ceil(_LOOP_CONTEXT_SECONDS * fps), *(frames[frames >= 0].min() for frames in beyond)]))
 
 

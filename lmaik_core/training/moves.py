@@ -1,7 +1,7 @@
 """Building the moves from the rows of a library's list."""
 
 import tomllib
-from functools import reduce
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import blame, read_bytes
-from ..guide.clip import FPS, Clip, captured, finished, joined
+from ..guide.clip import BLEND_SECONDS, FPS, Clip, captured, finished, joined
 from ..guide.moves import BuiltIn
 
 
@@ -23,6 +23,7 @@ class _Part(NamedTuple):
     mirror: bool = False
     advance: float = 0
     grip: float | None = None
+    overlap: float = BLEND_SECONDS
 
 
 def listed_moves(path: Path, capture: Path | None) -> list[BuiltIn]:
@@ -35,8 +36,10 @@ def listed_moves(path: Path, capture: Path | None) -> list[BuiltIn]:
 
 
 def _built(capture: Path, name: str, words: str, source: str, turn: float = 0, then: Any = (), **first: Any) -> BuiltIn:
-    parts = [_cut(capture, _Part(**part)) for part in (first, *then)]
-    return BuiltIn(name, words, source, finished(reduce(joined, parts)).moved(np.radians(turn), np.zeros(3)))
+    clip = _cut(capture, _Part(**first))
+    for part in (_Part(**fields) for fields in then):
+        clip = joined(clip, _cut(capture, part), part.overlap)
+    return BuiltIn(name, words, source, finished(clip).moved(np.radians(turn), np.zeros(3)))
 
 
 def _cut(capture: Path, part: _Part) -> Clip:
@@ -49,5 +52,5 @@ def _cut(capture: Path, part: _Part) -> Clip:
     clip = clip.at(times).moved(0.0, np.outer(times / FPS * part.advance, file.body.forward))
     clip = clip.rows(slice(None, None, 1 if first < last else -1))
     if part.grip is not None:
-        clip = Clip(clip.rotations, clip.points, np.full_like(clip.grips, part.grip))
+        clip = replace(clip, grips=np.full_like(clip.grips, part.grip))
     return clip.mirrored() if part.mirror else clip

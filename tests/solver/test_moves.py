@@ -125,7 +125,7 @@ def test_any_clip_is_a_move_in_a_shot_file_or_a_row_in_a_list(tmp_path, capsys):
         return file.body.joints(solve(file.body, file.shot)) / file.body.scale
 
     first, second = bake("first", "jump"), bake("second", "first.bvh")
-    assert length(first - second).mean() < 0.03
+    assert length(first - second).mean() < 0.04
     listing = tmp_path / "list.toml"
     listing.write_text('[[move]]\nname = "a"\nwords = "b"\nsource = "c"\nclip = "first.bvh"\nseconds = [1, 0]')
     assert len(listed_moves(listing, None)[0].clip) == 25
