@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths.rotations import Array, Y, middle, norm, on_ground, to_yaw
+from ..maths.rotations import LEVEL, Array, Y, middle, norm, on_ground, to_yaw
 from ..maths.signals import changes, fade, mix, slope, smooth, smoothstep, summed, widen
 from ..plan.keys import SHUFFLE, SLACK_SECONDS, PathKeys
+from ..plan.plan import stillness
 from ..plan.timeline import OBEYED, Timeline
 from ..rig.body import Body
-from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEGS, PATH_NAMES, PATHS, TRUNK_PATHS
+from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEGS, PATH_NAMES, PATHS, SHOULDERS, TRUNK_PATHS
 from ..shot import Track
-from .clip import BLEND_SECONDS, FPS, PALM, Clip
+from .clip import BLEND_SECONDS, FPS, PALM, Clip, locked
 from .sequence import Cue
 
 _FOLLOW_THROUGH, _ARRIVED = 0.35, 0.25  # m past its fastest, and the share of that speed, at which a joint has arrived
@@ -33,10 +34,16 @@ def keys_between(timeline: Timeline, path: int, first: int, last: int) -> PathKe
 def rig_points(body: Body, clip: Clip, floor: Array) -> Array:
     """(frames, PATHS, 3) on a rig's proportions. Palms lie on the floor, and hands that touch still do."""
     joints = body.pose_joints(clip.rotations)
-    points = joints[:, PATHS] + middle(clip.joints[:, FEET] - joints[:, FEET])[:, None]
+    joints += middle(clip.joints[:, FEET] - joints[:, FEET])[:, None]
+    points = joints[:, PATHS]
     hands, theirs = points[:, ARMS], clip.points[:, ARMS]
     hands += touching(clip)[:, None, None] * (theirs - hands - middle(theirs - hands)[:, None])
-    points[:, ARMS] = mix(hands, theirs + (floor + _PALM_CLEARANCE - PALM)[..., None, None] * Y, clip.palms)
+    if clip.palms.any():
+        # A palm goes as far as the rig's shoulder is from the figure's, but only while it moves.
+        free = 1 - stillness(theirs, FPS)[..., None]
+        ways = locked((joints - clip.joints)[:, SHOULDERS] * LEVEL, free[1:] * free[:-1], np.ones_like(free))
+        palms = theirs + ways + (floor + _PALM_CLEARANCE - PALM)[..., None, None] * Y
+        points[:, ARMS] = mix(hands, palms, clip.palms)
     points[:, LEGS] = clip.points[:, LEGS]
     return points
 

@@ -17,9 +17,11 @@ from ..maths.rotations import (
     from_rotvec,
     from_yaw,
     identities,
+    inverse,
     middle,
     norm,
     on_ground,
+    to_rotvec,
     to_yaw,
 )
 from ..maths.signals import along_time, changes, fade, integrate, larger_step, mix, slope, smooth, spline, spread, widen
@@ -31,8 +33,10 @@ from ..rig.figure import (
     ARMS,
     AT_EASE,
     CHEST,
+    ELBOWS,
     ENDS,
     FEET,
+    HANDS,
     HEAD,
     HIPS,
     HIPS_PATH,
@@ -61,6 +65,7 @@ STANDING = np.array([0.82, 1.4, 0.45, 0])  # as `Clip.postures` has it
 
 _RESTING_HEIGHTS = np.array([0.0 if "foot" in joint else -0.04 if "_" in joint else 0.03 for joint in JOINTS])
 _MOVING, _STILL = 0.3, 0.15  # m/s
+_LOST_HAND = np.radians([180, 100])
 _EASING = 2  # frames
 _PROPPING_ARM = 0.46  # m
 _BEARING = 0.3  # m
@@ -191,9 +196,23 @@ def finished(clip: Clip) -> Clip:
     # Down there, a limb leaves its place and comes to the next gently, or the elbow of a straight arm would flick.
     free = along_time((1 - resting) * mix(np.ones(1), fade(smooth(1 - resting, _EASING), 0.5, 1), on_floor), ends)
     pull = 1 + _EASING * FPS * (larger_step(resting) * clip.palms.max(axis=1, keepdims=True))[..., None]
-    locked = integrate(changes(ends) * free, 1 / (free**2 + 1e-9), ends, pull)
-    points[:, LIMB_PATHS] = mix(ends, locked, np.concatenate([clip.palms, down[:, LEGS]], axis=1))
-    return replace(clip, points=points)
+    points[:, LIMB_PATHS] = mix(ends, locked(ends, free, pull), np.concatenate([clip.palms, down[:, LEGS]], axis=1))
+    # Under a body that rises, a heel comes down slowly enough to pass for resting.
+    points[:, LEGS, 1] = mix(ends[:, LEGS, 1], points[:, LEGS, 1], clip.palms.max(axis=1))
+    return replace(clip, rotations=_sound_wrists(clip.rotations), points=points)
+
+
+def locked(paths: Array, free: Array, pull: Array) -> Array:
+    """Paths (frames, n, 3) that move only on the steps that are `free`, and keep as near their own as they can."""
+    return integrate(changes(paths) * free, 1 / (free**2 + 1e-9), paths, pull)
+
+
+def _sound_wrists(rotations: Array) -> Array:
+    """Where capture has a wrist bent right round, it has lost the hand."""
+    bends, rotations = to_rotvec(inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS]), rotations.copy()
+    bends = smooth(bends * fade(norm(bends), *_LOST_HAND)[..., None], 0.7)
+    rotations[:, HANDS] = rotations[:, ELBOWS] @ from_rotvec(bends)
+    return rotations
 
 
 def _propped(clip: Clip, palms: Array) -> Clip:

@@ -76,7 +76,8 @@ def _asked(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | Non
     points = plan.lines[gap] - outer(plan.level[gap], Y)[:, None]
     known = np.array([[flat.is_keyed(name, frame) for name in PATH_NAMES] for frame in gap])
     if before:
-        points[0, LIMB_PATHS] = mix(before.clip.points[-1], points[0], 1.0 * known[0])[LIMB_PATHS]
+        left = rig_points(body, before.clip, np.array(-flat.terrain.ankle_height))[-1]
+        points[0, LIMB_PATHS] = mix(left, points[0], 1.0 * known[0])[LIMB_PATHS]
     crawls = (points[:, ARMS, 1].max(axis=0) < ON_THE_FLOOR / 2) & (norm(changes(points[:, ARMS])[0]) > _CARRIED)
     keyed_hands = plan.weights[gap[0] : gap[1] + 1, ARMS].any(axis=0) & ~(crawls & known[:, ARMS].all(axis=0))
     known[:, HIPS_PATH] = True

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths.layout import outer
 from ..maths.rotations import LEVEL, Array, Y, blend, middle, norm
-from ..maths.signals import changes, fade, mix, saturate, smooth, unwrap, wrap
+from ..maths.signals import changes, fade, mix, runs, saturate, smooth, unwrap, wrap
 from ..plan.keys import FREE_FROM, SLACK_SECONDS, PathKeys
 from ..plan.plan import Plan
 from ..plan.timeline import FOOT_NAMES, Timeline
@@ -77,12 +77,20 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
     plan = make_plan(timeline)
     plan = replace(
         plan,
-        yaws=unwrap(plan.yaws + played * unwrap(wrap(stage.yaws - plan.yaws) * (played > 0))),
+        yaws=_turned_to(plan.yaws, stage.yaws, played),
         level=mix(plan.level, stage.levels, played),
         played=played,
         grips=mix(blank.grips, clip.grips, stage.weights[:, HANDS]),
     )
     return plan, Guide(clip.points + rise, outer(played, np.ones(len(PATHS))), clip.rotations, stage.weights)
+
+
+def _turned_to(yaws: Array, wanted: Array, shares: Array) -> Array:
+    """Each way in and out is the short one, though feet that have spun round on the way may be a whole turn off."""
+    turns = wrap(wanted - yaws)
+    for start, stop in runs((shares > 0) & (shares < 1)):
+        turns[start:stop] = unwrap(turns[start:stop])
+    return unwrap(yaws + shares * turns)
 
 
 def _between_moves(own: Timeline, cues: list[Cue]) -> Timeline:

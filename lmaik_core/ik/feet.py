@@ -230,6 +230,7 @@ def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array, fps: flo
     offsets = body.toe_offsets / body.scale
     clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
     bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], *_HEEL_UP)
-    bend *= smooth(fade(feet[..., 1, 1], *_UPSIDE_DOWN), _LEAVING_SECONDS * fps)
+    upright = fade(feet[..., 1, 1], *_UPSIDE_DOWN)
+    bend *= upright * smooth(upright, _LEAVING_SECONDS * fps)
     bend *= fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
     return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

@@ -47,6 +47,7 @@ def lay_feet(body: Body, plan: Plan, pose: Pose, ankles: Array, sketched: Array,
     low = smooth(
         widen(low, _LEAD_SECONDS * fps)[:, None] * fade(abs(shins[..., 1, 0]), *_ON_ITS_SIDE), _BLUR_SECONDS * fps
     )
+    low *= fade(ankles[..., 1] - plan.level[:, None], *_LOW_HIPS)  # a crouch may be for a flip
     flat = blend(sketched, from_yaw(to_yaw(smooth(shins[..., 0], _BLUR_SECONDS * fps))), low)
     feet = stand_feet(body, plan, ankles, flat, planted, rest * (1 - low))
 

@@ -6,16 +6,17 @@ from ..maths.layout import copy
 from ..maths.rotations import (
     LEVEL,
     MIRROR,
+    continuous,
     from_axes,
-    from_rotvec,
+    from_quaternion,
     from_yaw,
     inverse,
     norm,
     reject,
-    to_rotvec,
+    to_quaternion,
     unit,
 )
-from ..maths.signals import runs, smooth, widen
+from ..maths.signals import mix, runs, smooth, widen
 from ..plan.plan import Plan
 from ..rig.figure import ELBOWS, HANDS
 from ..rig.pose import Pose
@@ -49,6 +50,8 @@ def lay_palms(plan: Plan, contacts: Contacts, pose: Pose) -> Pose:
             np.stack([np.interp(frames, edges, axis) for axis in v.repeat(2, axis=0).T], 1) for v in (fingers, normals)
         )
         hand = rotations[:, HANDS.start + side]
-        turns = to_rotvec(from_axes(sign * reject(x, unit(y)), y) @ inverse(hand))
-        rotations[:, HANDS.start + side] = from_rotvec(weights[:, side, None] * turns) @ hand
+        turns = continuous(to_quaternion(from_axes(sign * reject(x, unit(y)), y) @ inverse(hand)))
+        for start, stop in runs(weights[:, side] > 0):  # one way round, however far the hand rolls on its way down
+            turns[start:stop] *= np.copysign(1, turns[start:stop, 0] @ weights[start:stop, side])
+        rotations[:, HANDS.start + side] = from_quaternion(mix(np.eye(1, 4), turns, weights[:, side])) @ hand
     return Pose(rotations, pose.root)

@@ -50,6 +50,13 @@ def test_a_move_is_entered_without_a_pop_and_played_as_captured_above_the_floor(
     assert min(abs(own - clip.rotations[8:28, :3]).mean() for clip in clips_named(name) if len(clip) >= 28) < 0.1
 
 
+@pytest.mark.parametrize("name", ["spin_kick", "pitch", "backflip", "jump_for_joy", "fall_forward"])
+def test_no_bone_flips_in_a_move_that_spins_or_rolls_a_hand_nor_on_the_way_out(name):
+    take = played(40 + len(clips_named(name)[0]), Move(name, 13))
+    assert ((take.turns[1:] * take.turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(85))
+    assert jolt(take.joints[-26:]) < 0.06
+
+
 def test_a_move_is_played_where_the_body_has_got_to_and_the_way_that_it_faces():
     take = played(150, Move("jump_forward", 75), route=np.array([[0, 0, 0], [4, 0, 0.0]]))
     way = take["hips"][134] - take["hips"][74]
