@@ -13,7 +13,7 @@ from ..maths.signals import Spline, along_time, lerp, smooth, spread
 from ..plan.timeline import Timeline
 from .features import RATE
 
-_SEED_SECONDS = 0.17  # one seed gives way to the next over a few times this
+SEED_SECONDS = 0.17  # one seed gives way to the next over a few times this
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Ticks:
         """What each seed gives (ticks, n), for as long as it holds."""
         if len(seeds := np.unique(self.seeds).tolist()) == 1:
             return of_seed(seeds[0])
-        shares = (smooth(1.0 * (self.seeds == seed), _SEED_SECONDS * RATE)[:, None] for seed in seeds)
+        shares = (smooth(1.0 * (self.seeds == seed), SEED_SECONDS * RATE)[:, None] for seed in seeds)
         return sum((share * of_seed(seed) for seed, share in zip(seeds, shares, strict=True)), np.zeros(1))
 
     def waves(self, hertz: Array, phases: Array) -> Array:

@@ -112,6 +112,12 @@ def test_a_keyed_seed_varies_one_gesture_and_leaves_the_rest():
     assert apart(varied, other)[82:100].mean() < apart(plain, other)[82:100].mean() / 5
 
 
+def test_a_keyed_seed_leaves_a_body_that_stood_before_it_as_it_was():
+    asked, frames = shot(200, free=GRIPPING), np.arange(200)
+    moved = apart(Take(asked), Take(replace(asked, seed=np.where((frames > 80) & (frames < 120), 2, 0))))
+    assert moved[np.r_[:45, 155:200]].max() < 1e-3 < 0.02 < moved[100].max()
+
+
 def test_a_shot_file_has_all_three(tmp_path):
     keys = [{"frame": 9, "position": [0, 1, 0], "relative_to": "world"}, {"frame": 1, "position": [0, 1, 0]}]
     given = {
