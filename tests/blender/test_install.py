@@ -9,7 +9,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from scenes import module
+from scenes import EXTENSION, in_another_blender, module
 
 EXTENSIONS = Path(os.environ["BLENDER_USER_RESOURCES"], "extensions")
 MANIFEST = module("addon.bake.engine").MANIFEST.read_text(encoding="utf-8")
@@ -40,6 +40,22 @@ if "--factory-startup" not in sys.argv:
     addon_utils._extensions_warnings_get._is_first = True
     seen["violations"] = addon_utils._extensions_warnings_get()
 print("SEEN", json.dumps(seen))
+"""
+ROOT = Path(__file__).parents[2]
+NEWEST_TORCH = ROOT / ".venv" / "lib" / f"python3.{sys.version_info.minor}" / "site-packages" / "torch"
+WITH_NEWEST_TORCH = """
+import importlib.util, sys
+import bpy
+
+folder, name, path = sys.argv[-3:]
+sys.path.insert(0, folder)
+spec = importlib.util.spec_from_file_location(name, path)  # the one module in which the two zips differ
+sys.modules[name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[name])
+bpy.ops.lmaik.add_mannequin()
+bpy.context.object.lmaik.left_hand.keyframe_insert("location", frame=1)
+bpy.ops.lmaik.bake()
+print("BAKED", bpy.context.object.lmaik.action.frame_range[:], sys.modules["torch"].__file__)
 """
 
 
@@ -74,6 +90,15 @@ def test_it_keeps_to_blenders_policy_for_extensions(seen):
 def test_blenders_numpy_is_unchanged(seen, tmp_path):
     without = start_blender(tmp_path, "--factory-startup", BLENDER_USER_RESOURCES=str(tmp_path))
     assert seen["numpy"] == without["numpy"] == sys.modules["numpy"].__file__
+
+
+@pytest.mark.skipif(not NEWEST_TORCH.exists(), reason="the project's environment is for another Python")
+def test_it_bakes_with_the_newest_torch_as_another_extension_may_bring(tmp_path):
+    (script := tmp_path / "newest.py").write_text(WITH_NEWEST_TORCH)
+    for name in ("torch", "torchgen", "typing_extensions.py"):
+        (tmp_path / name).symlink_to(NEWEST_TORCH.with_name(name))
+    arrays = f"{EXTENSION}.lmaik_core.learned.arrays", ROOT / "lmaik_core" / "learned" / "arrays.py"
+    assert f"BAKED (1.0, 50.0) {tmp_path / 'torch'}" in in_another_blender(script, tmp_path, *arrays)
 
 
 @pytest.fixture
