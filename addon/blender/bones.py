@@ -1,6 +1,7 @@
 """An armature's bones, read in bulk."""
 
 import zlib
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ from bpy.types import Object
 from ...lmaik_core.maths.rotations import Array
 
 
+@lru_cache(maxsize=4096)
 def bone_path(name: str) -> str:
     """The start of a pose bone's data paths."""
     return f'pose.bones["{bpy.utils.escape_identifier(name)}"].'

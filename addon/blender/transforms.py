@@ -109,9 +109,8 @@ def rotation_of(holder: Any, values: Any) -> Quaternion:
     return delta.to_quaternion() @ Euler(values, holder.rotation_mode).to_quaternion()
 
 
-def rotation_values(bone: Any, quaternion: Array) -> Any:
+def rotation_values(bone: Any, turn: Quaternion) -> Any:
     """In the bone's own rotation mode."""
-    turn = Quaternion(quaternion).normalized()
     if bone.rotation_mode == "AXIS_ANGLE":
         return turn.angle, *turn.axis[:]
     return turn if bone.rotation_mode == "QUATERNION" else turn.to_euler(bone.rotation_mode)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Quaternion
+from mathutils import Vector
 
 from ...lmaik_core.edit.clips import rows_of
 from ...lmaik_core.edit.glimpse import Glimpse, Travelled
@@ -49,10 +49,10 @@ from ..takes.targets import is_free, is_moved, stance
 
 _REST_SECONDS = 0.4  # for which a slider stays still before the whole take is baked
 _CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen, and after it for playback
-_STOP = 1 / 8  # of a slider's travel: over so little, a blend of two poses keeps a planted foot within 2 mm
+_STOP = 1 / 8  # of a slider's travel: over so little, a blend of two poses keeps a planted foot within 3 mm
 
-_Blend = list[tuple[float, Motion]]  # solves of the window, each with its share
-_Pose = dict[tuple[str, str], Any]  # by bone and property. A rotation is a quaternion, which blends in any mode.
+_Blend = tuple[Motion, Motion, float]  # two solves of the window, and the second one's share
+_Pose = dict[tuple[str, str], Any]  # a Vector or a Quaternion, by bone and property
 
 
 class _Window:
@@ -94,13 +94,11 @@ class _Window:
         now = {name: getattr(settings, name) for name in self.free if self.is_styled}
         changes = {name: value for name, value in now.items() if value != self.baked[name]}
         if len(changes) != 1 or self.free[name := next(iter(changes))].subtype != "FACTOR":
-            return [(1, self._solve(changes) if changes else self.before)]
+            return (solved := self._solve(changes) if changes else self.before), solved, 0
         baked, value = self.baked[name], changes[name]
         count = floor((value - baked) / _STOP)
         low, high = max(baked + count * _STOP, 0), min(baked + (count + 1) * _STOP, 1)
-        share = (value - low) / (high - low or 1)
-        stops = ((1 - share, low), (share, high))
-        return [(part, self._at_stop(name, stop)) for part, stop in stops if part]
+        return self._at_stop(name, low), self._at_stop(name, high), (value - low) / (high - low or 1)
 
     def with_empties(self, rig: Object, targets: dict[str, int | None]) -> _Blend:
         """`targets` are those whose empties are dragged, each with the frame that it is held on, if any."""
@@ -112,7 +110,7 @@ class _Window:
             if name in STEERED and on in self.frames:  # so that the joint goes just as far as the empty has
                 error = self.errors[on - self.shot.frame_start, STEERED.index(name)]
                 tracks[name].positions[tracks[name].frames == on] += error
-        return [(1, self.glimpse.of(replace(self.shot, tracks=self.shot.tracks | tracks)))]
+        return (solved := self.glimpse.of(replace(self.shot, tracks=self.shot.tracks | tracks))), solved, 0
 
     def _at_stop(self, name: str, value: float) -> Motion:
         if (name, value) not in self._stops:
@@ -128,7 +126,7 @@ class _Drag:
     moved_at: float | None = None  # None if there is no drag
     window: _Window | None = None
     held: Any = None  # what the dragged empties were like at the last step
-    blend: _Blend = field(default_factory=list)
+    blend: _Blend | None = None
     shown: _Pose = field(default_factory=dict)  # the frame's own
     poses: dict[Motion, _Pose] = field(default_factory=dict)  # the same, as each solve of the blend has it
 
@@ -236,11 +234,13 @@ def _step(scene: Scene, rig: Object, targets: dict[str, int | None]) -> bool:
 
 
 def _pose(rig: Object, drag: _Drag, frame: int) -> None:
-    drag.poses = {one: drag.poses.get(one) or _changed_pose(rig, drag, one, frame) for _, one in drag.blend}
-    for (name, transform), shown in drag.shown.items():
-        values = sum(share * drag.poses[one].get((name, transform), shown) for share, one in drag.blend)
-        bone = rig.pose.bones[name]
-        setattr(bone, transform, rotation_values(bone, values) if transform.startswith("rotation") else values)
+    *solves, share = drag.blend
+    drag.poses = {one: drag.poses.get(one) or _changed_pose(rig, drag, one, frame) for one in set(solves)}
+    bones, (low, high) = rig.pose.bones, (drag.poses[one] for one in solves)
+    for channel, shown in drag.shown.items():
+        bone, one, other = bones[channel[0]], low.get(channel, shown), high.get(channel, shown)
+        value = one.lerp(other, share) if isinstance(one, Vector) else rotation_values(bone, one.slerp(other, share))
+        setattr(bone, channel[1], value)
 
 
 def _changed_pose(rig: Object, drag: _Drag, solved: Motion, frame: int) -> _Pose:
@@ -261,9 +261,8 @@ def _changed_pose(rig: Object, drag: _Drag, solved: Motion, frame: int) -> _Pose
             continue
         channel, now = (name, transform), getattr(bone, transform)[:]
         if transform.startswith("rotation"):
-            shown = drag.shown.setdefault(channel, np.array(rotation_of(bone, now)))
-            turn = rotation_of(bone, new) @ rotation_of(bone, old).conjugated() @ Quaternion(shown)
-            changed[channel] = np.array(turn) * np.copysign(1, shown @ turn)
+            shown = drag.shown.setdefault(channel, rotation_of(bone, now))
+            changed[channel] = rotation_of(bone, new) @ rotation_of(bone, old).conjugated() @ shown
         else:
-            changed[channel] = drag.shown.setdefault(channel, np.array(now)) + new - old
+            changed[channel] = drag.shown.setdefault(channel, Vector(now)) + Vector(new - old)
     return changed

@@ -24,7 +24,7 @@ from .local_pose import LocalPose
 from .wiring import MILD
 
 _SAME_JOINT = 0.002  # m
-
+_DIGITS_KEPT = 160  # those of as many characters as the other caches hold
 
 # The most that a rotation matrix's entries may be off the rest pose, and off the nearest of these grips.
 _AT_REST, _AS_GRIPPED, _GRIPS = 1e-3, 0.025, np.linspace(0, 1, 101)
@@ -60,14 +60,14 @@ def is_bent(character: Character, digit: Digit, turns: Array, slack: float = _AT
     return bool((gaps > _AS_GRIPPED).any())
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_DIGITS_KEPT)
 def _gripped(character: Character, digit: Digit) -> Array:
     axes = character.axes[[character.index[name] for name in digit.controls]]
     turns = finger_turns(character.body, digit.side, _GRIPS)
     return inverse(axes) @ np.stack([turns[bone] for bone in digit.bones], axis=1) @ axes
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_DIGITS_KEPT)
 def other_controls(character: Character, digit: Digit) -> list[str]:
     """Those on its joints that a grip does not key, such as one that curls it whole."""
     body, controls = character.body, [character.index[name] for name in digit.controls]

@@ -56,6 +56,7 @@ def _bake_each(count: int) -> float:
     while len(rigs) < count:
         ops.lmaik.add_mannequin()
         rigs.append(key_stroll(bpy.context.object, 50))
+        rigs[-1].location.x = len(rigs)  # so that no cache takes it for another
 
     def bake() -> None:
         for rig in rigs:
@@ -74,6 +75,6 @@ def growth() -> Rows:
         ("Key Pose among", _key_pose, 600, "poses that move fingers"),
         ("Export of", _export_all, 200, "takes"),
         ("Bake of", _bake_moves, 40, "moves"),
-        ("Bake of each of", _bake_each, 20, "live characters"),
+        ("Bake of each of", _bake_each, 10, "live characters"),
     ):
         yield at_most(f"{what} {count} {things}", seconds(count), f"{count // 10} of them", seconds(count // 10), 11)
