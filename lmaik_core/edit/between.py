@@ -13,11 +13,11 @@ from ..maths.rotations import Array, compose, from_rotvec, inverse, norm, to_rot
 from ..maths.signals import fade, runs
 from ..motion import Motion
 from ..rig.body import Body
-from ..rig.figure import ENDS, FEET, JOINTS, PATH_NAMES, TOES
+from ..rig.figure import ENDS, FEET, JOINTS, PATH_NAMES, TOES, TRUNK_PATHS
 from ..shot import Shot, Track
 from .clips import tree_of, turned, unchanged, with_bones
 from .reach import reach
-from .spread import REACH_SECONDS, spread, spread_turns
+from .spread import REACH_SECONDS, dense, spread, spread_turns
 
 Generate = Callable[[Shot], Motion]
 
@@ -41,14 +41,17 @@ def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generat
 
 def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
     """The shot with a key on every path for each pose. A pose wins over a key."""
-    turns, joints = body.joint_poses(poses)
+    (turns, joints), trunk = body.joint_poses(poses), set(PATH_NAMES[TRUNK_PATHS])
     frames, tracks, influence = shot.frame_start + np.flatnonzero(known), dict(shot.tracks), dict(shot.influence)
     for name in PATH_NAMES:
         positions, rotations = joints[known, JOINTS.index(name)], turns[known, JOINTS.index(name)]
         track = Track(frames, positions, rotations if name in _TURNED else None)
         if (own := shot.tracks.get(name)) and np.any(obeyed := influence.get(name, 1)):
-            track = _merged(track, own)
+            track = _merged(track, _giving_way(own, shot, joints[:, JOINTS.index(name)], known))
             influence[name] = np.maximum(obeyed, spread(np.ones(len(known)), known, shot.fps)).clip(max=1)
+        elif name in trunk and shot.tracks.keys() & trunk:  # a head that held on would drag keyed hips after it
+            spanned = np.maximum.accumulate(known) & np.maximum.accumulate(known[::-1])[::-1]
+            influence[name] = spread(np.ones(len(known)), spanned, shot.fps)
         else:
             influence.pop(name, None)
         tracks[name] = track
@@ -69,6 +72,21 @@ def _shows_its_steps(ankles: Array, known: Array, fps: float) -> bool:
     speed = norm(ankles[[start - 1, stop + 1]] - ankles[[start - 2, stop]]).max() * fps
     stays = norm(ankles[stop] - ankles[start - 1]).min() < _ON_THE_SPOT
     return stop - start <= _LONGEST_UNPLANNED_SECONDS * fps and (stays or speed > _STEPPING)
+
+
+def _giving_way(track: Track, shot: Shot, posed: Array, known: Array) -> Track:
+    """A path with a key on every frame goes over to each pose and comes back. The body would jump after a spike."""
+    rows, on_path = track.frames.astype(int) - shot.frame_start, np.isin(track.frames, dense(track.frames))
+    inside = (rows >= 0) & (rows < len(known))
+    misses, pinned, rows = np.zeros((len(known), 4)), np.zeros_like(known), rows[inside]
+    clash = known[rows] & on_path[inside]
+    misses[rows] = np.column_stack([posed[rows] - track.positions[inside], clash]) * clash[:, None]
+    pinned[rows] = clash | ~on_path[inside]
+    shifts = np.zeros((len(inside), 4))
+    shifts[inside] = spread(misses, pinned, shot.fps)[rows]
+    # Near a pose, the path's rotations are left for when its keys are met again.
+    rotations = None if track.rotations is None else np.where(shifts[:, 3, None, None] > 0, np.nan, track.rotations)
+    return replace(track, positions=track.positions + shifts[:, :3], rotations=rotations)
 
 
 def _merged(first: Track, second: Track) -> Track:

@@ -1,62 +1,29 @@
-"""Keys on a finished clip. Each is met with the whole body, and fades out around its frame."""
+"""Keys on a finished clip, as goals for the IK. Each is met with the whole body, and fades out around its frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..ik import aim
+from ..ik.aim import Aims, aim_ends, look_with_body, turn_trunk
 from ..ik.goals import Place, Priority
 from ..maths.layout import copy
-from ..maths.rotations import Array, Z, between, cross, dot, from_rotvec, inverse, norm, reject, to_rotvec, unit
-from ..maths.signals import along_time, fade, saturate, shortened, unwrap
+from ..maths.rotations import Array, norm, to_yaw
+from ..maths.signals import along_time, saturate, shortened, smooth, unwrap
 from ..motion import Motion
-from ..plan.keys import SHUFFLE
-from ..plan.plan import stillness
+from ..plan.keys import SHUFFLE, PathKeys
+from ..plan.plan import Aim, Turn, stillness
 from ..rig.body import Body
-from ..rig.figure import (
-    CHEST,
-    CLAVICLES,
-    ELBOWS,
-    ENDS,
-    FEET,
-    HANDS,
-    HEAD,
-    HIPS,
-    JOINTS,
-    LEGS,
-    LOWER,
-    NECK,
-    ON_FLOOR,
-    SHOULDERS,
-    SPINE,
-    TOES,
-    UPPER,
-)
+from ..rig.figure import CHEST, ENDS, FEET, HEAD, HIPS, JOINTS, LEGS, ON_FLOOR, SHOULDERS
+from ..rig.pose import Pose
 from ..shot import EFFECTORS, POLES, Track
-from .clips import TURNED, turned, unchanged
-from .reach import reach
-from .spread import spread
+from .clips import turned, unchanged
+from .reach import bend_limbs, reach, reposed
+from .spread import dense, spread
 
 _SHOULDER_FOLLOWS, _FARTHEST_FOLLOW = 0.25, 0.12  # the share of its hand's move, and m
-_FARTHEST_GAZE = np.radians(75)
 _HOLD = SHUFFLE / 10  # m between two keys
-
-
-def _shares(*parts: tuple[int | slice, float]) -> Array:
-    shares = np.zeros((TURNED, 1))
-    for segments, share in parts:
-        shares[segments] = share
-    return shares
-
-
-_ARMS = (CLAVICLES, SHOULDERS, ELBOWS, HANDS)
-_TURNS_WITH = {
-    "hips": _shares((HIPS, 1), (SPINE, 0.7), (CHEST, 0.5), (NECK, 0.4), (HEAD, 0.3), *((arm, 0.5) for arm in _ARMS)),
-    "chest": _shares((SPINE, 0.6), (CHEST, 1), (NECK, 0.9), (HEAD, 0.8), *((arm, 1) for arm in _ARMS)),
-    "head": _shares((HEAD, 1)),
-    **{name: _shares((JOINTS.index(name), 1)) for name in EFFECTORS[:2]},
-    **{name: _shares((JOINTS.index(name), 1), (TOES.start + side, 1)) for side, name in enumerate(EFFECTORS[2:])},
-}
-_WITH_NECK = _shares((NECK, 0.55), (HEAD, 1))
+_HEADING_SECONDS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +31,7 @@ class Asked:
     """What one target asks for, on each frame of a clip."""
 
     placed: Array  # booleans: on a key, or in a hold
+    alone: Array  # booleans: on a key that is not one of a path with a key on every frame
     positions: Array
     turning: Array  # booleans
     rotations: Array
@@ -71,13 +39,19 @@ class Asked:
     fixed: Array  # booleans: where nothing may change
 
     def spread(self, errors: Array, known: Array, fps: float, clock: Array | None = None) -> Array:
-        """What is missing on the `known` frames, faded out around them."""
-        known = known & ~self.fixed & (self.influence > 0)
+        """What is missing on the `known` frames, faded out around them.
+
+        A hold or a path that runs into a fixed frame goes over to the clip's own place there, and comes back.
+        """
+        known = known & (self.influence > 0)
+        if (clash := known & self.fixed).any():
+            errors = errors - spread(errors * along_time(clash, errors), clash | self.alone, fps)
+        known &= ~self.fixed
         spreading = spread(errors * along_time(known, errors), known | self.fixed, fps, clock)
         return spreading * along_time(self.influence, errors)
 
     def weights(self, fps: float) -> Array:
-        return saturate(self.spread(np.ones(len(self.placed)), self.placed, fps))
+        return saturate(self.spread(np.ones(len(self.placed)), self.placed & ~self.fixed, fps))
 
     def repeated(self, rows: Array, moves: Array, travel: Array, near: int) -> "Asked":
         """On several turns of a loop, whose seam stays as it is unless a key is within `near` frames of it.
@@ -90,9 +64,8 @@ class Asked:
         if self.placed[-1] and not self.placed[0]:  # a key on the last frame stands for the first
             rows = np.where(rows == 0, -1, rows)
             positions[at_seam] = self.positions[-1] + moves[at_seam] - travel
-        return Asked(
-            self.placed[rows], positions, self.turning[rows], self.rotations[rows], self.influence[rows], fixed
-        )
+        every = Asked(*(values[rows] for values in vars(self).values()))
+        return replace(every, positions=positions, fixed=fixed)
 
 
 def ask(body: Body, track: Track, frames: Array, influence: Array, fixed: Array) -> Asked:
@@ -107,7 +80,8 @@ def ask(body: Body, track: Track, frames: Array, influence: Array, fixed: Array)
         rotations[placed & steady] = track.rotations[before[placed & steady]]
     turning = np.isfinite(rotations[:, 0, 0])
     rotations[~turning] = np.eye(3)
-    return Asked(placed, track.positions[before], turning, rotations, influence, fixed)
+    alone = on_key & ~np.isin(frames, dense(track.frames))
+    return Asked(placed, alone, track.positions[before], turning, rotations, influence, fixed)
 
 
 def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> Motion:
@@ -126,15 +100,21 @@ def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> 
 
     asked = [norm(ends - own[:, ENDS]).max(axis=1) / body.scale / SHUFFLE, *(key.weights(fps) for key in keys.values())]
     free = free * saturate(3 * np.max(asked, axis=0))
-    clip = _turn(body, _turn(body, clip, keys, ("hips", "chest")), keys, ("head",), _WITH_NECK)
+    aims = _aims(body, clip, keys)
+    if aims.turns or aims.points:
+        clip = reposed(body, clip, lambda pose: look_with_body(body, aims, turn_trunk(aims, pose)))
     places = _trunk_places(own, keys, fps)
     if hips := next((place for place in places if place.joint == HIPS), None):
         clip = turned(body, clip, unchanged(len(own)), hips.targets - own[:, HIPS])
     leans = _leans(body, body.joints(clip), ends - own[:, ENDS], firmness)
     clip = reach(body, clip, ends, firmness, free, [*places, *leans])
     if places:  # a second pass takes out what the figure's spine does differently from the clip's
-        clip = reach(body, _turn(body, clip, keys, ("hips", "chest")), ends, firmness, free, places)
-    return _turn(body, _look(body, _swivel(body, clip, keys), keys), keys, ("head", *EFFECTORS))
+        clip = reach(body, reposed(body, clip, lambda pose: turn_trunk(aims, pose)), ends, firmness, free, places)
+    if aims.points.keys() & set(POLES):
+        clip = bend_limbs(body, clip, body.joints(clip)[:, ENDS], aims.points)
+    if aims.turns or aims.points:
+        clip = reposed(body, clip, lambda pose: _with_feet(aims, aim_ends(body, aims, pose)))
+    return clip
 
 
 def _stepping_clock(body: Body, key: Asked, ankle: Array, fps: float) -> Array | None:
@@ -165,42 +145,24 @@ def _leans(body: Body, joints: Array, moves: Array, firmness: Array) -> list[Pla
     ]
 
 
-def _turn(
-    body: Body, clip: Motion, keys: dict[str, Asked], names: tuple[str, ...], shares: Array | None = None
-) -> Motion:
-    for name in names:
-        if (key := keys.get(name)) and key.turning.any():
-            errors = to_rotvec(key.rotations @ inverse(body.joint_poses(clip, [JOINTS.index(name)])[0][:, 0]))
-            turns = key.spread(errors, key.turning, clip.fps)
-            clip = turned(body, clip, from_rotvec(turns[:, None] * (_TURNS_WITH[name] if shares is None else shares)))
-    return clip
+def _aims(body: Body, clip: Motion, keys: dict[str, Asked]) -> Aims:
+    turns, points, fps, count = {}, {}, clip.fps, len(clip.heads)
+    for name, key in keys.items():
+        known = key.turning if name in JOINTS else key.placed
+        if not len(rows := np.flatnonzero(known & ~key.fixed & (key.influence > 0))):
+            continue
+        weights = saturate(key.spread(np.ones(count), known, fps))
+        if name in JOINTS:
+            segment = JOINTS.index(name)
+            turns[segment] = Turn(rows, body.figure_rotation(segment, key.rotations[rows]), weights)
+        else:
+            points[name] = Aim(PathKeys(rows, key.positions[rows] / body.scale), weights)
+    yaws = unwrap(to_yaw(smooth(body.figure_pose(clip)[:, CHEST, :, 0], _HEADING_SECONDS * fps)))
+    return Aims(turns, points, fps, yaws, np.zeros((count, 2)), np.zeros(count))
 
 
-def _look(body: Body, clip: Motion, keys: dict[str, Asked]) -> Motion:
-    if not (key := keys.get("look_at")):
-        return clip
-    # The neck would move a keyed head from its place.
-    for shares in (_WITH_NECK,) * ("head" not in keys) + (_TURNS_WITH["head"],):
-        rotations, to_target = body.figure_pose(clip), unit(key.positions - body.joints(clip)[:, HEAD])
-        in_view = fade(dot(to_target, rotations[:, CHEST] @ Z), np.cos(2 * _FARTHEST_GAZE), np.cos(_FARTHEST_GAZE))
-        errors = to_rotvec(between(rotations[:, HEAD] @ Z, to_target)) * in_view[:, None]
-        clip = turned(body, clip, from_rotvec(key.spread(errors, key.placed, clip.fps)[:, None] * shares))
-    return clip
-
-
-def _swivel(body: Body, clip: Motion, keys: dict[str, Asked]) -> Motion:
-    if keys.keys().isdisjoint(POLES):
-        return clip
-    joints, changes = body.joints(clip), unchanged(len(clip.heads))
-    for limb, name in enumerate(POLES):
-        if key := keys.get(name):
-            start, middle, end = (joints[:, part][:, limb] for part in (UPPER, LOWER, ENDS))
-            aim = unit(end - start)
-            side, wanted = reject(middle - start, aim), reject(key.positions - start, aim)
-            angles = np.zeros(len(aim))
-            angles[key.placed] = unwrap(np.arctan2(dot(cross(side, wanted), aim), dot(side, wanted))[key.placed])
-            turn = from_rotvec(key.spread(angles, key.placed, clip.fps)[:, None] * aim)
-            for part in (UPPER, LOWER, ENDS):
-                changes[:, part.start + limb] = turn
-    changes[:, FEET] = np.eye(3)
-    return turned(body, clip, changes)
+def _with_feet(aims: Aims, pose: Pose) -> Pose:
+    rotations = copy(pose.rotations)
+    for foot in aims.turns.keys() & range(FEET.start, FEET.stop):
+        rotations[:, foot] = aim.turned(rotations[:, foot], aims.turns[foot])
+    return Pose(rotations, pose.root)

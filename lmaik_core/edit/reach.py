@@ -1,18 +1,23 @@
-"""Taking a clip's hands and feet to new places, with as little change to its own bones as will do."""
+"""A clip in the IK. It goes in as a pose of the figure, and only the change comes back, onto its own bones.
 
-from collections.abc import Sequence
+So a clip keeps all that the figure lacks, such as stretch and a finer spine, and no goal gives the clip itself.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..ik.gather import LONGEST
 from ..ik.goals import TIGHTEST_FOLD, Goal, Place, Priority, Reach
+from ..ik.limbs import rebend_limbs
 from ..ik.trunk import solve_trunk
-from ..maths.rotations import IDENTITY, Array, between, blend, compose, cross, inverse, norm, reject, rotate, unit
+from ..maths.rotations import IDENTITY, Array, blend, compose, inverse, middle, norm
 from ..maths.signals import mix, soft_limit
 from ..motion import Motion
+from ..plan.plan import Aim
 from ..rig.body import Body
-from ..rig.figure import ENDS, HANDS, HINGES, HIPS, LOWER, SEGMENTS, THIGHS, UPPER
+from ..rig.figure import ELBOWS, ENDS, FEET, HANDS, HIPS, LOWER, SEGMENTS, THIGHS, TOES, UPPER
 from ..rig.pose import Pose
 from .clips import turned, unchanged
 
@@ -35,8 +40,7 @@ def reach(body: Body, clip: Motion, ends: Array, firmness: Array, free: Array, p
 def _help_with_trunk(
     body: Body, clip: Motion, ends: Array, firmness: Array, free: Array, places: Sequence[Place]
 ) -> Motion:
-    own = body.joints(clip) / body.scale
-    pose = Pose(body.figure_pose(clip), own[:, THIGHS].mean(axis=1))
+    own, pose = body.joints(clip) / body.scale, _as_pose(body, clip)
     joints = pose.joints(body)
     slip = joints - own  # the figure has no stretch, and bends its spine in its own way
 
@@ -58,26 +62,21 @@ def _help_with_trunk(
     return turned(body, clip, changes, free[:, None] * body.scale * (moved - joints)[:, HIPS])
 
 
-def bend_limbs(body: Body, clip: Motion, ends: Array) -> Motion:
-    """Two-bone IK that keeps each limb's own side and twist. Hands go along, and feet keep their direction."""
-    joints = body.joints(clip)
-    starts, upper, lower = joints[:, UPPER], joints[:, LOWER] - joints[:, UPPER], joints[:, ENDS] - joints[:, LOWER]
-    above, below, old_aim, aim = norm(upper), norm(lower), unit(upper + lower), unit(ends - starts)
-    spans = norm(upper + lower)
-    distances = norm(ends - starts).clip(
-        np.minimum(abs(above - below) + 0.1 * np.minimum(above, below), spans),
-        np.maximum((1 + LONGEST) / 2 * (above + below), spans),
-    )
-    along = (above**2 - below**2 + distances**2) / (2 * distances)
-    radii, swing = np.sqrt(np.maximum(above**2 - along**2, 0)), between(old_aim, aim)
-
-    # A straight limb does not show its side, so the more it has to bend, the more its hinge decides.
-    aside, by_hinge = reject(upper, old_aim), cross(old_aim, rotate(body.figure_pose(clip)[:, UPPER], HINGES))
-    poles = rotate(swing, unit(aside + 3 * np.maximum(radii - norm(aside), 0)[..., None] * by_hinge))
-    middles = along[..., None] * aim + radii[..., None] * poles
-
-    changes = unchanged(len(joints))
-    changes[:, UPPER] = compose(between(unit(rotate(swing, upper)), unit(middles)), swing)
-    changes[:, LOWER] = compose(between(unit(rotate(swing, lower)), unit(distances[..., None] * aim - middles)), swing)
-    changes[:, HANDS] = changes[:, LOWER][:, :2]
+def bend_limbs(body: Body, clip: Motion, ends: Array, poles: dict[str, Aim] | None = None) -> Motion:
+    """Hands go along, and feet keep their direction."""
+    changes, joints = unchanged(len(ends)), body.joints(clip) / body.scale
+    changes[:, UPPER], changes[:, LOWER] = rebend_limbs(joints, body.figure_pose(clip), ends / body.scale, poles or {})
+    changes[:, HANDS] = changes[:, ELBOWS]
     return turned(body, clip, changes)
+
+
+def reposed(body: Body, clip: Motion, change: Callable[[Pose], Pose]) -> Motion:
+    """The clip with whatever a step of the IK does to the rotations of its pose. Toes go with their feet."""
+    pose, changes = _as_pose(body, clip), unchanged(len(clip.heads))
+    changes[:, :SEGMENTS] = compose(change(pose).rotations, inverse(pose.rotations))
+    changes[:, TOES] = changes[:, FEET]
+    return turned(body, clip, changes)
+
+
+def _as_pose(body: Body, clip: Motion) -> Pose:
+    return Pose(body.figure_pose(clip), middle(body.joints(clip)[:, THIGHS]) / body.scale)

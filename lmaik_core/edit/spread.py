@@ -35,6 +35,11 @@ def spread(values: Array, known: Array, fps: float, clock: Array | None = None, 
     return result
 
 
+def dense(frames: Array) -> Array:
+    """Those of some keyed frames that have a key on either side, as along a path."""
+    return frames[1:-1][frames[2:] - frames[:-2] == 2]
+
+
 def spread_turns(turns: Array, known: Array, fps: float, lasting: Array | None = None) -> Array:
     """`spread` for rotations (frames, ..., 3, 3). With `lasting` (frames,), they span any gap, at that strength."""
     if lasting is None:

@@ -1,5 +1,7 @@
 """Keyed rotations and the gaze."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..maths.layout import copy
@@ -24,6 +26,7 @@ from ..maths.signals import lerp, shortened, smooth, smoothstep, wrap
 from ..plan.plan import Aim, Plan, Turn
 from ..rig.body import Body
 from ..rig.figure import (
+    ARMS,
     CHEST,
     CLAVICLES,
     ELBOWS,
@@ -44,6 +47,25 @@ _GAZE_SECONDS = 0.12  # a head takes a few times this to turn
 _GAZE_LAG = np.radians(3)
 _STOOP_KEPT = 0.65  # in a manner, the neck and the chest leave this much more of looking up or down to the head
 _SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
+
+
+@dataclass(frozen=True, eq=False)
+class Aims:
+    """Keyed rotations, the gaze and the poles, for a body that is generated or one from a clip."""
+
+    turns: dict[int, Turn]  # by segment
+    points: dict[str, Aim]  # by target
+    fps: float
+    yaws: Array  # (frames,) of the legs
+    held: Array  # (frames, 2): 1 where a hand is held still
+    mannered: Array  # (frames,) the strength of any manner
+    facing: Array | None = None  # (frames,) the trunk's yaw
+
+    @staticmethod
+    def of(plan: Plan) -> "Aims":
+        timeline = plan.timeline
+        mannered = timeline.manner_strength * bool(timeline.manner)
+        return Aims(plan.turns, plan.aims, timeline.fps, plan.yaws, plan.held[:, ARMS], mannered, timeline.facing)
 
 
 def _shares(**shares: float) -> Array:
@@ -90,64 +112,63 @@ def turned(rotations: Array, turn: Turn, clock: Array | None = None) -> Array:
     return compose(from_rotvec(_correction(rotations, turn, clock)), rotations)
 
 
-def turn_trunk(plan: Plan, pose: Pose) -> Pose:
+def turn_trunk(aims: Aims, pose: Pose) -> Pose:
     """The pose with the facing, and the keyed rotations of its hips, chest and head."""
     rotations = pose.rotations
-    if (facing := plan.timeline.facing) is not None:
-        twist = np.interp(wrap(facing - plan.yaws), *_YAWS)
+    if (facing := aims.facing) is not None:
+        twist = np.interp(wrap(facing - aims.yaws), *_YAWS)
         rotations = compose(from_yaw(twist[:, None] * _WITH_FACING[:, 0]), rotations)
-    if turn := plan.turns.get(HIPS):
+    if turn := aims.turns.get(HIPS):
         correction = _correction(rotations[:, HIPS], turn)[:, None]
         # A small tilt of the pelvis curves the spine, and a large one lays the whole trunk over.
         curve = shortened(correction * (1 - Y), *_SPINE_BEND)
         rotations = compose(from_rotvec(correction * _WHOLE_BODY - curve * _PELVIS_ALONE), rotations)
     for segment, shares in ((CHEST, _WITH_CHEST), (HEAD, _WITH_HEAD - _WITH_HEAD[CHEST] * _shares(chest=1))):
-        if turn := plan.turns.get(segment):
+        if turn := aims.turns.get(segment):
             rotations = compose(from_rotvec(_correction(rotations[:, segment], turn)[:, None] * shares), rotations)
     return Pose(rotations, pose.root)
 
 
-def _gaze(body: Body, plan: Plan, pose: Pose, aim: Aim) -> Array:
+def _gaze(body: Body, aims: Aims, pose: Pose, aim: Aim) -> Array:
     """The rotation vectors (frames, 3) that point the face at its target, where no rotation of the head is keyed."""
-    chest, heading = pose.rotations[:, CHEST], from_yaw(plan.yaws)
+    chest, heading = pose.rotations[:, CHEST], from_yaw(aims.yaws)
     x, y, z = rotate(inverse(heading), unit(aim_path(aim) - pose.joints(body)[:, HEAD])).T
     angles = np.stack([np.interp(np.arctan2(x, z), *_YAWS), np.arcsin(y.clip(-1, 1))], axis=1)
     # Only what is too quick for a head is blurred, so that a steady gaze is exact.
-    blurred = smooth(angles, _GAZE_SECONDS * plan.timeline.fps)
+    blurred = smooth(angles, _GAZE_SECONDS * aims.fps)
     yaw, pitch = (blurred + shortened(angles - blurred, _GAZE_LAG, _GAZE_LAG / 2)).T
     gaze = rotate(heading, np.stack([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)], axis=1))
     seen = rotate(inverse(chest), gaze)
     rise = seen[:, 1].clip(-np.sin(_STEEPEST_GAZE), np.sin(_STEEPEST_GAZE))
     gaze = rotate(chest, raised(seen, rise))
     left = cross(chest[..., 1], gaze)
-    weights = aim.weights * (1 - plan.turns[HEAD].weights if HEAD in plan.turns else 1)
+    weights = aim.weights * (1 - aims.turns[HEAD].weights if HEAD in aims.turns else 1)
     return to_rotvec(from_axes(left, cross(gaze, left)) @ inverse(pose.rotations[:, HEAD])) * weights[:, None]
 
 
-def look_with_body(body: Body, plan: Plan, pose: Pose) -> Pose:
+def look_with_body(body: Body, aims: Aims, pose: Pose) -> Pose:
     """The chest and the neck take their part of the gaze before the limbs are solved."""
-    if not (aim := plan.aims.get("look_at")):
+    if not (aim := aims.points.get("look_at")):
         return pose
-    shares = _WITH_HEAD - _shares(head=1) - (CHEST in plan.turns) * _shares(chest=_WITH_HEAD[CHEST, 0])
-    gaze = _gaze(body, plan, pose, aim)
-    if plan.timeline.manner:
-        gaze *= 1 - _STOOP_KEPT * plan.timeline.manner_strength[:, None] * (1 - Y)
+    shares = _WITH_HEAD - _shares(head=1) - (CHEST in aims.turns) * _shares(chest=_WITH_HEAD[CHEST, 0])
+    gaze = _gaze(body, aims, pose, aim)
+    gaze *= 1 - _STOOP_KEPT * aims.mannered[:, None] * (1 - Y)
     return Pose(compose(from_rotvec(gaze[:, None] * shares), pose.rotations), pose.root)
 
 
-def aim_ends(body: Body, plan: Plan, pose: Pose) -> Pose:
+def aim_ends(body: Body, aims: Aims, pose: Pose) -> Pose:
     """The head and the hands carry nothing else, so they are turned last, and exactly."""
-    if not (plan.turns or plan.aims):
+    if not (aims.turns or aims.points):
         return pose
     rotations = copy(pose.rotations)
-    if turn := plan.turns.get(HEAD):
+    if turn := aims.turns.get(HEAD):
         rotations[:, HEAD] = turned(rotations[:, HEAD], turn)
-    if aim := plan.aims.get("look_at"):
-        rotations[:, HEAD] = from_rotvec(_gaze(body, plan, pose, aim)) @ rotations[:, HEAD]
+    if aim := aims.points.get("look_at"):
+        rotations[:, HEAD] = from_rotvec(_gaze(body, aims, pose, aim)) @ rotations[:, HEAD]
     for side, segment in enumerate(range(HANDS.start, HANDS.stop)):
-        if turn := plan.turns.get(segment):
+        if turn := aims.turns.get(segment):
             # Between its keys a hand turns with the body, unless it is held.
-            with_body = from_yaw((np.diff(plan.yaws, prepend=plan.yaws[0]) * (1 - plan.held[:, side])).cumsum())
+            with_body = from_yaw((np.diff(aims.yaws, prepend=aims.yaws[0]) * (1 - aims.held[:, side])).cumsum())
             keyed = with_body @ turning(
                 turn.frames, inverse(with_body[turn.frames]) @ turn.rotations, np.arange(len(with_body))
             )

@@ -16,7 +16,7 @@ from ..rig import figure
 from ..rig.body import Body
 from ..rig.figure import ARMS, ELBOWS, FEET, HANDS, HIPS_PATH, LEGS, PATHS, SHOULDERS, THIGHS, TRUNK
 from ..rig.pose import Pose
-from .aim import look_with_body, turn_trunk
+from .aim import Aims, look_with_body, turn_trunk
 from .feet import STRAIGHTEST, Feet, unlock_knees
 from .load import counterpoise
 from .low_feet import lay_feet
@@ -49,7 +49,8 @@ def draft(body: Body, plan: Plan, paths: Paths, sketch: Sketch) -> Draft:
         figure.forward_kinematics(sketch.plain.rotations, figure.LEVERS[..., FEET]) - plain[:, FEET]
     )
     style = curve((sketch.styled.joints(body) - plain)[:, PATHS])
-    pose = look_with_body(body, plan, turn_trunk(plan, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
+    aims = Aims.of(plan)
+    pose = look_with_body(body, aims, turn_trunk(aims, Pose(_on_frames(sketch), curve(sketch.styled.root + fit))))
     pose = _under_load(body, plan, pose) if plan.timeline.loads.any() else pose
     joints, legs = pose.joints(body), _leg_lengths(body, plain, sketch.ticks)
 

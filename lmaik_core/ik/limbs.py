@@ -7,18 +7,20 @@ from ..maths.rotations import (
     IDENTITY,
     MIRROR,
     Array,
+    between,
     compose,
     cross,
     dot,
     from_axes,
+    from_rotvec,
     inverse,
     norm,
     reject,
     rotate,
     unit,
 )
-from ..maths.signals import fade, mix, smooth, soft_limit
-from ..plan.plan import Plan
+from ..maths.signals import fade, mix, runs, smooth, soft_limit
+from ..plan.plan import Aim, Plan
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
@@ -67,16 +69,15 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array
     limbs = mix(goals.ends - starts, _carried(goals.ends, draft, trunk), goals.carried)
     aim, longest = unit(limbs), np.minimum(LONGEST * (upper + lower) + 1e-4, upper + lower - 1e-9)
     give = _GIVE * longest * fade(plan.slack[:, LIMB_PATHS], 0, _GIVES_FROM_SLACK) + 1e-9
-    shortest = abs(upper - lower) + _CLOSEST_FOLD * np.minimum(upper, lower)
-    distance = np.maximum(soft_limit(norm(limbs), longest, give), shortest)
-    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
-    circles = Circles(starts + along[..., None] * aim, np.sqrt(upper**2 - along**2)[..., None], aim)
+    distance = np.maximum(soft_limit(norm(limbs), longest, give), _shortest(upper, lower))
+    circles = _circles(starts, aim, distance, upper, lower)
 
     poles = _drafted_poles(trunk.rotations, joints, aim, distance / longest)
     poles = _swivelled(plan, trunk, joints, goals, circles, poles)
     heights = circles.centres[..., 1] - goals.contacts.lowest[:, MIDDLES]
     outwards = _SIDES * trunk.rotations[:, None, HIPS, :, 0]
-    poles = _towards_keys(plan, starts, aim, above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps))
+    poles = above_ground(poles, aim, heights, circles.radii[..., 0], outwards, fps)
+    poles = _towards_keys(plan.aims, starts, aim, poles)
 
     middles, ends = circles.centres + circles.radii * poles, starts + distance[..., None] * aim
     rotations, hinges = copy(trunk.rotations), cross(poles, aim)
@@ -91,6 +92,40 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array
     return Pose(rotations, trunk.root), joints
 
 
+def rebend_limbs(joints: Array, rotations: Array, ends: Array, keyed: dict[str, Aim]) -> tuple[Array, Array]:
+    """The turns (frames, 4, 3, 3) of each upper and lower bone that take a finished pose's limbs to new `ends`.
+
+    A limb keeps its own lengths, side and twist, so one that is there already does not turn at all.
+    """
+    starts, upper, lower = joints[:, UPPER], joints[:, LOWER] - joints[:, UPPER], joints[:, ENDS] - joints[:, LOWER]
+    above, below, spans = norm(upper), norm(lower), norm(upper + lower)
+    old_aim, aim, longest = unit(upper + lower), unit(ends - starts), (1 + LONGEST) / 2 * (above + below)
+    distance = norm(ends - starts).clip(np.minimum(_shortest(above, below), spans), np.maximum(longest, spans))
+    circles, swing = _circles(0 * starts, aim, distance, above, below), between(old_aim, aim)
+
+    # A straight limb does not show its side, so the more it has to bend, the more its hinge decides.
+    aside, by_hinge = reject(upper, old_aim), cross(old_aim, rotate(rotations[:, UPPER], HINGES))
+    poles = rotate(swing, unit(aside + 3 * np.maximum(circles.radii - norm(aside)[..., None], 0) * by_hinge))
+    if keyed.keys() & set(POLES):
+        own, poles = poles, _towards_keys(keyed, starts, aim, poles)
+        swivels = np.arctan2(dot(cross(own, poles), aim), dot(own, poles))
+        swing = compose(from_rotvec(swivels[..., None] * aim), swing)
+    middles = circles.centres + circles.radii * poles
+    return (
+        compose(between(unit(rotate(swing, upper)), unit(middles)), swing),
+        compose(between(unit(rotate(swing, lower)), unit(distance[..., None] * aim - middles)), swing),
+    )
+
+
+def _shortest(upper: Array, lower: Array) -> Array:
+    return abs(upper - lower) + _CLOSEST_FOLD * np.minimum(upper, lower)
+
+
+def _circles(starts: Array, aim: Array, distance: Array, upper: Array, lower: Array) -> Circles:
+    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
+    return Circles(starts + along[..., None] * aim, np.sqrt(np.maximum(upper**2 - along**2, 0))[..., None], aim)
+
+
 def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:
     """The limbs as they were in the draft, turned half as far as the chest has turned since: a free arm also hangs."""
     limbs = ends - draft.joints[:, UPPER]
@@ -98,14 +133,17 @@ def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:
     return (limbs + rotate(turn[:, None], limbs)) / 2
 
 
-def _towards_keys(plan: Plan, starts: Array, aim: Array, poles: Array) -> Array:
+def _towards_keys(keyed: dict[str, Aim], starts: Array, aim: Array, poles: Array) -> Array:
     """The poles, turned towards their targets as far as those count."""
     poles = copy(poles)
     for limb, name in enumerate(POLES):
-        if pole := plan.aims.get(name):
+        if pole := keyed.get(name):
             own, sideways = poles[:, limb], cross(aim[:, limb], poles[:, limb])
             wanted = aim_path(pole) - starts[:, limb] + 1e-3 * own
-            angles = (pole.weights * np.unwrap(np.arctan2(dot(wanted, sideways), dot(wanted, own))))[:, None]
+            angles = np.arctan2(dot(wanted, sideways), dot(wanted, own))
+            for start, stop in runs(pole.weights > 0):  # the short way round, each time that it counts
+                angles[start:stop] = np.unwrap(angles[start:stop])
+            angles = (pole.weights * angles)[:, None]
             poles[:, limb] = np.cos(angles) * own + np.sin(angles) * sideways
     return poles
 

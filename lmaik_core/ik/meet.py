@@ -13,7 +13,7 @@ from ..rig.body import Body
 from ..rig.figure import HANDS
 from ..rig.pose import Pose
 from ..shot import Shot
-from .aim import aim_ends
+from .aim import Aims, aim_ends
 from .clearance import hand_pushes
 from .contacts import TOE_TIPS
 from .draft import Draft
@@ -29,7 +29,8 @@ _PALM_DOWN = 0.5, 0.75  # the cosine of its tilt
 
 
 def meet_goals(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
-    return share_twist(aim_ends(body, plan, lay_palms(plan, goals.contacts, _reached(body, plan, draft, goals))))
+    pose = lay_palms(plan, goals.contacts, _reached(body, plan, draft, goals))
+    return share_twist(aim_ends(body, Aims.of(plan), pose))
 
 
 def _reached(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:

@@ -192,6 +192,29 @@ def test_a_pose_key_joins_other_keys(base):
     assert jolts(take).max() < 2 * jolts(WALK).max()
 
 
+@pytest.mark.parametrize("base", [None, IDLE], ids=["generated", "base"])
+@pytest.mark.parametrize("frames", [np.array([1, 40]), np.arange(1, 41)], ids=["hold", "path"])
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [("right_hand", (-0.3, 1.1, 0.35)), ("left_foot", (0.25, 0.2, 0.2)), ("hips", (0, 0.8, 0)), ("look_at", (2, 1, 1))],
+)
+def test_a_hold_goes_over_to_a_pose_key_inside_it_and_comes_back(name, place, frames, base):
+    wanted, turn = pose(IDLE, 20, chest=(0.5, 0, 0)), Rotation.from_rotvec((0, 0.7, 0)).as_matrix()
+    held = Track(frames, np.tile(place, (len(frames), 1)), np.tile(turn, (len(frames), 1, 1)) if "_h" in name else None)
+    take = solve(BODY, Shot({name: held}, 1, 40, floor=0, base=base, poses=(wanted,)))
+    assert np.allclose(take.heads[19], wanted.heads[0], atol=1e-5)
+    assert jolts(take).max() < 0.07
+    assert abs(np.diff(BODY.joint_poses(take)[0], axis=0)).max() < 0.3
+    assert name not in JOINTS or length(BODY.joints(take)[np.r_[1:5, 35:39], JOINTS.index(name)] - place).max() < 1e-3
+
+
+def test_a_hold_stays_exact_round_a_pose_key_that_keeps_to_it():
+    hand, wanted = JOINTS.index("right_hand"), pose(IDLE, 20, head=(0.5, 0, 0))
+    place = BODY.joints(wanted)[0, hand]
+    take = solve(BODY, Shot({"right_hand": Track(np.array([1, 40]), np.array([place] * 2))}, 1, 40, poses=(wanted,)))
+    assert length(BODY.joints(take)[:, hand] - place).max() < 1e-3
+
+
 def test_pose_keys_make_a_loop():
     poses = pose(IDLE, 1, head=(0, 0.5, 0)), pose(IDLE, 20, chest=(0.3, 0, 0))
     take = solve(BODY, Shot({}, 1, 40, loop=True, poses=poses))
