@@ -9,7 +9,9 @@ import bpy
 
 from .live.hooks import install_hooks
 from .ui import (
+    blocks,
     export,
+    handles,
     layers,
     mannequin,
     manners,
@@ -22,6 +24,7 @@ from .ui import (
     retime,
     sets,
     travel,
+    variations,
 )
 from .ui import takes as take_list
 from .ui.long_operator import stop_work
@@ -29,7 +32,6 @@ from .ui.overlay import install_overlay
 
 _MODULES = (
     properties,
-    retime,
     presets,
     manners,
     operators,
@@ -39,6 +41,10 @@ _MODULES = (
     sets,
     moves,
     props,
+    retime,
+    variations,
+    handles,
+    blocks,
     mannequin,
     export,
     panels,
@@ -55,6 +61,7 @@ def register() -> None:
     properties.attach(_registered)
     install_hooks(_registered)
     install_overlay(_registered)
+    blocks.install_blocks(_registered)
     _registered.callback(stop_work)
 
 

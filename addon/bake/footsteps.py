@@ -1,44 +1,64 @@
-"""Turning the footsteps that a bake planned into keys on the feet's empties."""
+"""Turning points of a baked take, such as its footsteps, into keys on the empties."""
+
+from math import floor
 
 import numpy as np
 from bpy.types import Object, Scene
 
 from ...lmaik_core.edit.footsteps import footstep_keys
 from ...lmaik_core.errors import LmaikError
-from ...lmaik_core.maths.rotations import norm, rotate
+from ...lmaik_core.maths.rotations import Array, rotate
 from ...lmaik_core.shot import EFFECTORS
+from ..blender.actions import active_action, playing_curves
 from ..blender.objects import is_linked
 from ..blender.transforms import is_plain
 from ..rigs.settings import settings_of
 from ..takes.record import Record
 from ..takes.settings import empties_of
-from ..takes.targets import is_on_prop, key_times, label, uses_own_curve
+from ..takes.targets import is_on_prop, key_frames, key_times, label, uses_own_curve
 from .shots import take_timeline
 
-_FEET = EFFECTORS[2:]
+FEET = EFFECTORS[2:]
+
+Keys = dict[str, dict[int, Array]]
+"""By target and frame: a point in the space of the take's `Trace`."""
+
+
+def check_keyable(rig: Object, target: str, empty: Object) -> None:
+    if not is_plain(empty) or is_on_prop(rig, empty) or uses_own_curve(rig, target, empty):
+        raise LmaikError(f"'{empty.name}' follows something other than keys, so it cannot take new ones")
+    is_locked = any(fcurve.lock or (fcurve.group and fcurve.group.lock) for fcurve in playing_curves(empty).values())
+    if is_locked or is_linked(empty) or ((action := active_action(empty)) and action.library):
+        raise LmaikError(f"The keys of '{empty.name}' are linked or locked, so they cannot be changed")
 
 
 def check_feet(scene: Scene, rig: Object) -> None:
     empties = empties_of(rig, scene)
-    for foot in _FEET:
-        if not (empty := empties.get(foot)):
+    for foot in FEET:
+        if foot not in empties:
             raise LmaikError(f"The {label(foot)} has no empty; add one under Keys")
-        if not is_plain(empty) or is_on_prop(rig, empty) or uses_own_curve(rig, foot, empty) or is_linked(empty):
-            raise LmaikError(f"'{empty.name}' is linked, or follows something other than keys, so it cannot take steps")
+        check_keyable(rig, foot, empties[foot])
 
 
-def key_footsteps(scene: Scene, rig: Object) -> int:
-    """Two equal keys for each time that a foot rests in the baked take; keys that are there stay. Returns how many."""
-    empties, trace, count = empties_of(rig, scene), Record(settings_of(rig).action).trace, 0
-    for side, foot in enumerate(_FEET):
-        ankles, hips = trace.paths[:, EFFECTORS.index(foot)], trace.paths[:, -1]
-        keys = footstep_keys(ankles, trace.contacts[:, side], norm(hips - ankles).max())
-        empty, frames = empties[foot], trace.frame_start + keys.frames
-        undo = np.linalg.inv(take_timeline(scene, rig, frames).carrier(empty))
-        locations = rotate(undo[:, :3, :3], keys.positions) + undo[:, :3, 3] - np.array(empty.delta_location)
-        new = ~np.isin(frames, np.floor(key_times(empty, {"location"}) + 0.5))
-        for frame, location in zip(frames[new].tolist(), locations[new].tolist(), strict=True):
+def planned_steps(scene: Scene, rig: Object) -> Keys:
+    """Two equal keys for each time that a foot rests in the baked take, but for frames that have a key."""
+    empties, trace, steps = empties_of(rig, scene), Record(settings_of(rig).action).trace, Keys()
+    for side, foot in enumerate(FEET):
+        keys = footstep_keys(trace.paths[:, EFFECTORS.index(foot)], trace.contacts[:, side], trace.leg_length)
+        places = zip((trace.frame_start + keys.frames).tolist(), keys.positions, strict=True)
+        keyed = {*key_frames(rig, foot, empties[foot])}
+        steps[foot] = {frame: place for frame, place in places if frame not in keyed}
+    return steps
+
+
+def write_keys(scene: Scene, rig: Object, keys: Keys) -> None:
+    """A key that is there already is moved, even if it lies between frames."""
+    trace = Record(settings_of(rig).action).trace
+    for target, points in ((target, points) for target, points in keys.items() if points):
+        empty, timeline = getattr(settings_of(rig), target), take_timeline(scene, rig, np.array([*points]))
+        undo = np.linalg.inv(timeline.carrier(empty)) @ trace.to_world(timeline.world(rig)[0])
+        locations = rotate(undo[:, :3, :3], np.array([*points.values()])) + undo[:, :3, 3] - empty.delta_location
+        times = {floor(time + 0.5): time for time in key_times(empty, {"location"}).tolist()}
+        for frame, location in zip(points, locations.tolist(), strict=True):
             empty.location = location
-            empty.keyframe_insert("location", frame=frame, group="Object Transforms")
-        count += int(new.sum())
-    return count
+            empty.keyframe_insert("location", frame=times.get(frame, frame), group="Object Transforms")

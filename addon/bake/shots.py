@@ -76,6 +76,7 @@ def read_shot(rig: Object, timeline: Timeline) -> Shot:
         int(timeline.frames[-1]),
         frame_rate(scene),
         Style(**{slider: read(slider) for slider in SLIDERS}),
+        seed=np.maximum(read("seed", is_share=False), 0).astype(int),
         loop=settings.loop,
         influence={target: read(f"{target}_influence") for target in empties},
         route=read_route(scene, settings.route, start) if is_present(settings.route) else None,
@@ -108,7 +109,7 @@ def with_settings(shot: Shot, settings: Any) -> Shot:
         manner_strength=read("manner_strength", shot.manner_strength),
         facing=shot.facing if shot.facing is None or np.ndim(shot.facing) else degrees(settings.facing),
         floor=settings.floor if settings.use_floor else None,
-        seed=settings.seed,
+        seed=read("seed", shot.seed),
     )
 
 

@@ -31,8 +31,9 @@ class _LastSolve:
 
 
 @dataclass
-class _Measures:
-    digest: str = ""  # of the curves that they are for
+class _Baked:
+    digest: str = ""  # of the curves that came of it
+    shot: tuple[Body, Shot] | None = None
     measure: Callable[[], Any] | None = None
 
 
@@ -64,11 +65,16 @@ def offer_measures(rig: Object, body: Body, shot: Shot) -> None:
         reference = solve(body, typical) if np.any(shot.style.regularity) else take
         return engine.core("descriptors").measure(body, take, reference)
 
-    measures = session.state(_Measures, action)
-    measures.digest, measures.measure = Record(action).digest, cache(measure)
+    baked = session.state(_Baked, action)
+    baked.digest, baked.shot, baked.measure = Record(action).digest, (body, shot), cache(measure)
+
+
+def baked_shot(action: Action) -> tuple[Body, Shot] | None:
+    """None if the take was baked before the last undo or file load."""
+    baked = session.state(_Baked, action)
+    return baked.shot if baked.digest == Record(action).digest else None
 
 
 def measured(action: Action | None) -> Any:
-    """The core's `Descriptors`, or None if the take was baked before the last undo or file load."""
-    measures = session.state(_Measures, action)
-    return measures.measure() if measures.measure and measures.digest == Record(action).digest else None
+    """The core's `Descriptors`, or None if the baked shot is not known."""
+    return session.state(_Baked, action).measure() if baked_shot(action) else None

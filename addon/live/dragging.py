@@ -1,4 +1,4 @@
-"""A slider or an empty that is being dragged. The frame on screen is posed at once, and Live bakes when the hand rests.
+"""A slider, an empty or a path being dragged. The frame on screen is posed at once, and Live bakes when the hand rests.
 
 A step solves a short window round that frame, before the drag and now, and adds the difference to the pose that Blender
 shows. So it costs the same for any take, and keeps its polish and layers. A slider is solved only at a few stops, and
@@ -8,9 +8,8 @@ then bakes.
 
 import inspect
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from math import floor
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,115 +17,44 @@ from bpy.types import Object, Scene
 from mathutils import Vector
 
 from ...lmaik_core.edit.clips import rows_of
-from ...lmaik_core.edit.glimpse import Glimpse, Travelled
 from ...lmaik_core.edit.spread import spread
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.ik.fingers import pose_fingers
 from ...lmaik_core.motion import Motion
-from ..bake.clips import clip_motion
-from ..bake.shots import STEERED, read_shot, read_track, take_timeline, with_settings
-from ..bake.solves import solver_of
-from ..blender.actions import driven_paths, playing_curves, reading, show_changes
+from ...lmaik_core.shot import EFFECTORS
+from ..bake.footsteps import Keys
+from ..blender.actions import playing_curves, reading, show_changes
 from ..blender.bones import bone_path
 from ..blender.curves import curve_checksum
 from ..blender.frames import frame_rate
 from ..blender.groups import put
-from ..blender.meshes import transformed
-from ..blender.playback import play
+from ..blender.playback import evaluated_scene
 from ..blender.session import session
-from ..blender.transforms import TO_CORE, is_plain, local_matrices, rotation_of, rotation_values
+from ..blender.transforms import is_plain, local_matrices, rotation_of, rotation_values
 from ..rigs.channels import channel_values
-from ..rigs.character import path_joints, read_character
 from ..rigs.keying import keyed_pose
-from ..rigs.poses import pose_reader
-from ..rigs.settings import settings_of, stored_map
+from ..rigs.settings import settings_of
 from ..takes.inputs import describe_missing
 from ..takes.layers import take_frame
-from ..takes.pose_keys import pose_frames
-from ..takes.record import Record
-from ..takes.settings import active_take, empties_of, take_settings
+from ..takes.reading import read_scene
+from ..takes.record import Record, Trace
+from ..takes.settings import active_take, empties_of
 from ..takes.targets import is_free, is_moved, stance
+from .window import Blend, Window, free_settings
 
 _REST_SECONDS = 0.4  # for which a slider stays still before the whole take is baked
-_CONTEXT_SECONDS, _AHEAD_SECONDS = 1.0, 0.6  # solved round the frame on screen, and after it for playback
-_STOP = 1 / 8  # of a slider's travel: over so little, a blend of two poses keeps a planted foot within 3 mm
+_WHOLE_SECONDS = 10  # a take up to this long can be solved whole on every step, so that it takes new footsteps
 
-_Blend = tuple[Motion, Motion, float]  # two solves of the window, and the second one's share
 _Pose = dict[tuple[str, str], Any]  # a Vector or a Quaternion, by bone and property
-
-
-class _Window:
-    """Some frames of the take, as it was baked and as the drag has it."""
-
-    def __init__(self, scene: Scene, rig: Object, frame: int) -> None:
-        settings, fps, record = settings_of(rig), frame_rate(scene), Record(settings_of(rig).action)
-        trace, (start, end), context = record.trace, record.span, round(_CONTEXT_SECONDS * fps)
-        ahead = frame + round(_AHEAD_SECONDS * fps)
-        first, last = start if frame - context <= start else frame, end if ahead + context >= end else ahead
-        self.frames = range(first, last + 1)  # those that it has context for
-        fill = (settings.fill_start, settings.fill_end) if settings.base and settings.use_fill else None
-        self.is_styled = not fill or (fill[0] <= last and first <= fill[1])  # sliders act only in a fill
-        reached = (first, last, *(fill if fill and self.is_styled else ()))
-        frames = np.arange(max(min(reached) - context, start), min(max(reached) + context, end) + 1)
-        self.timeline, stored = take_timeline(scene, rig, frames), active_take(rig).stored
-        world = self.timeline.world(rig)[0]
-        self.character = read_character(rig, world, stored_map(rig))
-        self.keyed, self.posed = set(record.channels), np.isin(frames, pose_frames(rig))
-        self.baked = {prop.identifier: getattr(stored, prop.identifier) for prop in take_settings(rig)}
-        self.free, self._stops = _free_settings(rig), dict[tuple[str, float], Motion]()
-        shot = with_settings(read_shot(rig, self.timeline), stored)
-        if settings.base:  # the take stands in for its base
-            on_screen = frames + scene.frame_current - take_frame(rig, scene)
-            (poses,) = play(scene, on_screen, [rig], pose_reader(rig, self.character))
-            shot = replace(
-                shot, base=clip_motion(rig, self.character, self.timeline, poses), fill=fill if self.is_styled else None
-            )
-        moved = np.eye(4) if trace.rig_world is None else world @ np.linalg.inv(trace.rig_world)
-        paths = transformed(TO_CORE @ moved, trace.paths)
-        self.glimpse = Glimpse(
-            self.character.body, shot, Travelled(start, paths[:, 2:4], paths[:, 4], trace.contacts), solver_of(rig)
-        )
-        self.before = self.glimpse.of(shot)
-        self.shot, self.errors = shot, path_joints(self.character.body, self.before) - paths[frames - start]
-
-    def with_changes(self, settings: Any) -> _Blend:
-        """Those of the settings since the bake. One slider that has changed alone is blended between two stops."""
-        now = {name: getattr(settings, name) for name in self.free if self.is_styled}
-        changes = {name: value for name, value in now.items() if value != self.baked[name]}
-        if len(changes) != 1 or self.free[name := next(iter(changes))].subtype != "FACTOR":
-            return (solved := self._solve(changes) if changes else self.before), solved, 0
-        baked, value = self.baked[name], changes[name]
-        count = floor((value - baked) / _STOP)
-        low, high = max(baked + count * _STOP, 0), min(baked + (count + 1) * _STOP, 1)
-        return self._at_stop(name, low), self._at_stop(name, high), (value - low) / (high - low or 1)
-
-    def with_empties(self, rig: Object, targets: dict[str, int | None]) -> _Blend:
-        """`targets` are those whose empties are dragged, each with the frame that it is held on, if any."""
-        tracks = {
-            name: read_track(rig, name, getattr(settings_of(rig), name), self.timeline, on)
-            for name, on in targets.items()
-        }
-        for name, on in targets.items():
-            if name in STEERED and on in self.frames:  # so that the joint goes just as far as the empty has
-                error = self.errors[on - self.shot.frame_start, STEERED.index(name)]
-                tracks[name].positions[tracks[name].frames == on] += error
-        return (solved := self.glimpse.of(replace(self.shot, tracks=self.shot.tracks | tracks))), solved, 0
-
-    def _at_stop(self, name: str, value: float) -> Motion:
-        if (name, value) not in self._stops:
-            self._stops[name, value] = self.before if value == self.baked[name] else self._solve({name: value})
-        return self._stops[name, value]
-
-    def _solve(self, changes: dict[str, Any]) -> Motion:
-        return self.glimpse.of(with_settings(self.shot, SimpleNamespace(**self.baked | changes)))
 
 
 @dataclass
 class _Drag:
     moved_at: float | None = None  # None if there is no drag
-    window: _Window | None = None
-    held: Any = None  # what the dragged empties were like at the last step
-    blend: _Blend | None = None
+    window: Window | None = None
+    held: Any = None  # what the dragged empties or keys were like at the last step
+    is_dropped: bool = False  # an empty that waits for its key
+    blend: Blend | None = None
     shown: _Pose = field(default_factory=dict)  # the frame's own
     poses: dict[Motion, _Pose] = field(default_factory=dict)  # the same, as each solve of the blend has it
 
@@ -135,31 +63,58 @@ def is_dragged(rig: Object) -> bool:
     return session.state(_Drag, rig).moved_at is not None
 
 
+def dragged_trace(rig: Object) -> Trace | None:
+    """The paths as a held empty or key has them."""
+    drag = session.state(_Drag, rig)
+    if drag.held is None or not drag.window:
+        return None
+    return session.cached(dragged_trace, drag.blend[0], lambda: drag.window.traced(drag.blend[0]))
+
+
 def follow_settings(scene: Scene, rig: Object) -> bool:
     """If a slider has just been moved by hand, show what it does, and say that a bake can wait."""
     settings, stored = settings_of(rig), active_take(rig).stored
     if is_scripted() or not Record(settings.action).span:
         return False
     if not is_dragged(rig):
-        floats = (name for name, prop in _free_settings(rig).items() if prop.type == "FLOAT")
+        floats = (name for name, prop in free_settings(rig).items() if prop.type == "FLOAT")
         if all(getattr(settings, name) == getattr(stored, name) for name in floats) or describe_missing(rig, scene):
             return False
-    return _step(scene, rig, {})
-
-
-def follow_empties(scene: Scene, rig: Object) -> None:
-    """While a transform runs: show the selected empties as they are now. One that is held counts as keyed there."""
     drag = session.state(_Drag, rig)
-    empties = {
-        target: empty for target, empty in empties_of(rig, scene).items() if empty.select_get() and is_plain(empty)
-    }
+    drag.held, drag.is_dropped = None, False
+    return _step(scene, rig)
+
+
+def follow_pull(scene: Scene, rig: Object, keys: Keys) -> None:
+    session.state(_Drag, rig).held = keys
+    _step(scene, rig, lambda window: window.with_keys(keys), prefer_whole=True)
+
+
+def follow_dropped(scene: Scene, rig: Object) -> bool:
+    """Go on showing a selected empty that was moved and not keyed, until something else is edited."""
+    is_waiting = any(
+        _is_grabbed(rig, target, empty, scene.frame_current) and (target in EFFECTORS or playing_curves(empty))
+        for target, empty in _selected(rig, scene).items()
+    )
+    if is_waiting and not is_dragged(rig):  # an undo step may hold the pose of an earlier drag
+        end_drag(rig)
+        evaluated_scene(scene)
+    if not is_waiting or read_scene(rig, scene) != Record(settings_of(rig).action).reading:
+        return False
+    follow_empties(scene, rig, is_dropped=True)
+    return is_dragged(rig)
+
+
+def follow_empties(scene: Scene, rig: Object, *, is_dropped: bool = False) -> None:
+    """While a transform runs: show the selected empties as they are now. One that is held counts as keyed there."""
+    drag, empties = session.state(_Drag, rig), _selected(rig, scene)
     held = [(stance(empty), [*map(curve_checksum, playing_curves(empty).values())]) for empty in empties.values()]
-    if held != drag.held and not rig.select_get() and Record(settings_of(rig).action).span:
-        drag.held = held
+    if (held, is_dropped) != (drag.held, drag.is_dropped) and Record(settings_of(rig).action).span:
+        drag.held, drag.is_dropped = held, is_dropped
         grabbed = {target for target, empty in empties.items() if _is_grabbed(rig, target, empty, scene.frame_current)}
         read = (target for target, empty in empties.items() if target in grabbed or not is_free(rig, target, empty))
         if asked := {target: _frame(rig, scene) if target in grabbed else None for target in read}:
-            _step(scene, rig, asked)
+            _step(scene, rig, lambda window: window.with_empties(rig, asked), prefer_whole=is_dropped)
 
 
 def continue_drag(scene: Scene, rig: Object) -> None:
@@ -169,13 +124,15 @@ def continue_drag(scene: Scene, rig: Object) -> None:
         end_drag(rig)
     elif drag.moved_at is not None and not drag.window:
         moved_at = drag.moved_at
-        drag.moved_at = moved_at if _step(scene, rig, {}) else None
+        drag.moved_at = moved_at if _step(scene, rig) else None
 
 
 def show_new_frame(scene: Scene, rig: Object) -> None:
     drag, frame = session.state(_Drag, rig), _frame(rig, scene)
     drag.shown, drag.poses = {}, {}
-    if drag.window and frame in drag.window.frames:
+    if drag.is_dropped:  # Blender has put the empty back
+        end_drag(rig)
+    elif drag.window and frame in drag.window.frames:
         _pose(rig, drag, frame)
     else:
         drag.window = None  # it may have to play the scene, which a handler must not
@@ -198,10 +155,10 @@ def is_scripted() -> bool:
     return not frame.f_globals.get("__name__", "").startswith(__name__.rsplit(".", 2)[0] + ".")
 
 
-def _free_settings(rig: Object) -> dict[str, Any]:
-    """The RNA definitions of those that are neither keyed nor driven. The preset only sets others."""
-    animated = {path for path, _ in playing_curves(rig)} | driven_paths(rig) | {"lmaik.preset"}
-    return {prop.identifier: prop for prop in take_settings(rig) if f"lmaik.{prop.identifier}" not in animated}
+def _selected(rig: Object, scene: Scene) -> dict[str, Object]:
+    """None if the rig is selected too, as it carries them."""
+    empties = () if rig.select_get() else empties_of(rig, scene).items()
+    return {target: empty for target, empty in empties if empty.select_get() and is_plain(empty)}
 
 
 def _is_grabbed(rig: Object, target: str, empty: Object, frame: int) -> bool:
@@ -216,13 +173,18 @@ def _frame(rig: Object, scene: Scene) -> int:
 
 
 @reading()
-def _step(scene: Scene, rig: Object, targets: dict[str, int | None]) -> bool:
-    drag, frame = session.state(_Drag, rig), _frame(rig, scene)
+def _step(
+    scene: Scene, rig: Object, solve: Callable[[Window], Blend] | None = None, *, prefer_whole: bool = False
+) -> bool:
+    """Without `solve`, the settings are dragged."""
+    drag, frame, settings = session.state(_Drag, rig), _frame(rig, scene), settings_of(rig)
+    is_short = settings.frame_end - settings.frame_start <= _WHOLE_SECONDS * frame_rate(scene)
+    is_whole = prefer_whole and is_short and not settings.base
     try:
-        if not (drag.window and frame in drag.window.frames):
-            drag.window = _Window(scene, rig, frame)
-        drag.blend = drag.window.with_empties(rig, targets) if targets else drag.window.with_changes(settings_of(rig))
-        put(settings_of(rig), "shows_drag", True)  # for an undo step that is stored now
+        if not (drag.window and frame in drag.window.frames and drag.window.is_whole == is_whole):
+            drag.window = Window(scene, rig, frame, is_whole=is_whole)
+        drag.blend = solve(drag.window) if solve else drag.window.with_changes(settings)
+        put(settings, "shows_drag", True)  # for an undo step that is stored now
         _pose(rig, drag, frame)
     except LmaikError:  # the bake will say what is wrong
         held = drag.held

@@ -12,7 +12,7 @@ from ..blender.playback import inside_update
 from ..blender.session import session
 from ..takes.settings import is_set_up
 from ..takes.visits import note_visitor
-from .dragging import continue_drag, follow_empties, is_dragged, show_new_frame
+from .dragging import continue_drag, follow_dropped, follow_empties, is_dragged, show_new_frame
 from .riding import note_edit, ride
 from .stirs import note_update, settle, stir_all, stirred
 from .watch import is_live, problem, refresh, suspended
@@ -60,14 +60,19 @@ def _when_idle() -> float | None:
     if bpy.app.is_job_running("RENDER") or session.is_during("suspended") or not context.scene:
         return _POLL_SECONDS
     modal = [op.bl_idname for window in context.window_manager.windows for op in window.modal_operators]
-    is_moving, rigs = any(name.startswith("TRANSFORM_OT") for name in modal), _rigs(context.scene)
+    if any(name.startswith("LMAIK_OT_drag") for name in modal):
+        return _POLL_SECONDS
+    is_moving, is_under_way = any(name.startswith("TRANSFORM_OT") for name in modal), False
+    is_playing = any(window.screen.is_animation_playing for window in context.window_manager.windows)
     with suspended():
-        for rig in rigs:
-            if is_moving and is_live(rig) and not problem(rig):
+        for rig in _rigs(context.scene):
+            can_show = is_live(rig) and not problem(rig)
+            if can_show and is_moving:
                 follow_empties(context.scene, rig)
-            else:
+            elif not can_show or is_playing or not follow_dropped(context.scene, rig):
                 continue_drag(context.scene, rig)
-    if is_moving or any(map(is_dragged, rigs)):
+                is_under_way |= is_dragged(rig)
+    if is_moving or is_under_way:
         return _POLL_SECONDS
     _catch_up()
     return None

@@ -11,7 +11,6 @@ from bpy.types import Object
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_JOINTS
 from ...lmaik_core.maths.rotations import IDENTITY, Array, between, norm, unit
-from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.body import Body
 from ...lmaik_core.rig.figure import HIPS_PATH, JOINT_PARENTS, JOINTS, PATHS
 from ...lmaik_core.rig.hands import find_hands
@@ -113,11 +112,6 @@ _STEERED = PATHS[: HIPS_PATH + 1]
 def path_bones(body: Body) -> list[str]:
     """The bones that carry the hands, the feet and the hips. A missing hand or foot is the end of the bone above."""
     return [body.bone_map.get(JOINTS[joint]) or body.bone_map[JOINTS[JOINT_PARENTS[joint]]] for joint in _STEERED]
-
-
-def path_joints(body: Body, motion: Motion) -> Array:
-    """Where those joints are (frames, 5, 3)."""
-    return motion.carry([body.skeleton.names.index(name) for name in path_bones(body)], body.rest[_STEERED])[1]
 
 
 def character_of(rig: Object) -> Character:

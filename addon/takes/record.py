@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Action
 
-from ...lmaik_core.maths.rotations import Array
+from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.motion import OUT_OF_REACH
 from ...lmaik_core.rig.figure import HIPS_PATH, JOINTS, PATHS
 from ..blender.actions import Channel
@@ -40,6 +40,15 @@ class Trace:
     def paths(self) -> Array:
         """(frames, 5, 3): the hands, the feet and the hips."""
         return self.joints[:, _STEERED].astype(float)
+
+    @cached_property
+    def leg_length(self) -> float:
+        """Roughly: the furthest that the hips are from a foot."""
+        return float(norm(self.paths[:, 4] - self.paths[:, 2]).max())
+
+    def to_world(self, rig_world: Array) -> Array:
+        """The matrix that takes it to where the rig stands now."""
+        return np.eye(4) if self.rig_world is None else rig_world @ np.linalg.pinv(self.rig_world)
 
     def on_rows(self, rows: Array, frame_start: int) -> "Trace":
         return replace(self, frame_start=frame_start, joints=self.joints[rows], contacts=self.contacts[rows], misses=[])

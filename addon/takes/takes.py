@@ -45,9 +45,13 @@ _INHERITED = {"use_floor", "floor", "ground", "use_reduce", "tolerance", "model_
 
 def is_untouched(scene: Scene, rig: Object) -> bool:
     """Whether the active take has no bake, and nothing to make one from."""
+    return not (settings_of(rig).action or has_direction(scene, rig))
+
+
+def has_direction(scene: Scene, rig: Object) -> bool:
     settings = settings_of(rig)
-    is_begun = settings.action or settings.base or settings.poses or settings.route or settings.moves
-    return not (is_begun or settings.carries or directing(rig, empties_of(rig, scene)))
+    is_begun = settings.base or settings.poses or settings.route or settings.moves or settings.carries
+    return bool(is_begun or directing(rig, empties_of(rig, scene)))
 
 
 def put_away(rig: Object) -> None:

@@ -16,6 +16,7 @@ from .parts import store_body
 from .ranges import follow_keys
 from .retime import follow_scaled_keys
 from .rig_edits import follow_rig_edits
+from .seeds import step_seed
 from .settings import active_take, empties_of, is_set_up
 from .upgrade import upgrade
 from .visits import clear_visits, visitor
@@ -51,6 +52,7 @@ def tidy(rig: Object, scene: Scene) -> None:
     if follow_rig_edits(rig) and not visitor(rig):
         store_body(active_take(rig).armature, rig)  # its new place, to come back to
     follow_renamed_inputs(rig, scene)
+    step_seed(rig)
     show_carries(rig)
     if not describe_missing(rig, scene):
         follow_scaled_keys(rig, scene)

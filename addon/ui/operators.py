@@ -11,7 +11,7 @@ from ..bake.baking import Revise
 from ..bake.from_keys import key_empties_from_clip, style_of_clip
 from ..blender.objects import select_only
 from ..blender.work import Work, finish
-from ..live.watch import answer_edit, baking_by_hand, on_restore
+from ..live.watch import answer_edit, baking_by_hand, is_live, on_restore
 from ..rigs.settings import settings_of, stored_map
 from ..rigs.skin import fit_shape
 from ..takes.empties import add_empty, map_rig
@@ -39,6 +39,15 @@ def bake_what_is_made(
         yield from bake_and_report(operator, context, rig, revise)
     except LmaikError as error:  # cancelling would leave what was made without an undo step
         operator.report({"WARNING"}, f"The take is not baked. {error}")
+
+
+def bake_edit(operator: ReportingOperator, context: Context, rig: Object) -> None:
+    """After an edit to the drawn take, which must show even if Live is off. Live solves less of a long take."""
+    context.view_layer.update()
+    if is_live(rig):
+        answer_edit(settings_of(rig), context)
+    else:
+        finish(bake_what_is_made(operator, context, rig))
 
 
 def _restore(context: Context, rig: Object) -> None:

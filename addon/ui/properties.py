@@ -32,6 +32,7 @@ from ..takes.ranges import FIRST, LAST
 from ..takes.settings import active_take, require_rig
 from ..takes.targets import label
 from . import manners
+from .figures import GHOST_ITEMS
 from .moves import PART_ITEMS, SIDE_ITEMS
 from .operator_base import RELATIVE_PATH
 from .presets import PRESET_ITEMS, on_preset_change, on_slider_change
@@ -119,7 +120,12 @@ class TakeSettings:
     )
     start_follows: _switch("Follow Keys", "Start at the first key", default=True)
     end_follows: _switch("Follow Keys", "End at the last key", default=True)
-    seed: _whole("Seed", "0 is the plainest take, and other seeds are variations", min=0)
+    seed: _whole(
+        "Seed",
+        "0 is the plainest take, and others are variations. Key it to vary a part",
+        min=0,
+        options={"ANIMATABLE"},
+    )
     loop: _switch("Loop", "Bake a cycle, whose last frame repeats its first pose")
     last_clip: _pointer(type=Action, about="What Keys From Action read")
     base: _action("base", "Base", "The clip that this take restyles. It is never changed")
@@ -289,7 +295,9 @@ class Settings(TakeSettings, PropertyGroup):
         options={"SKIP_SAVE"},
     )
     live: _switch("Live", "After the first bake, bake again on every edit", default=True)
-    show_paths: _switch("Show Paths", "Draw the solved paths, the contacts and keys out of reach", None, default=True)
+    show_paths: _switch("Show Paths", "Draw the paths, keys and footprints, which can be dragged", None, default=True)
+    show_blocks: _switch("Show Blocks", "Draw moves, holds and foot contacts in the Timeline", None, default=True)
+    ghosts: _choice("Ghosts", "Draw the body on other frames", None, items=GHOST_ITEMS)
     clip: _action("clip", "Clip", "The action to read. Leave it empty for the one that the rig is playing", None)
     bones: _setting(PointerProperty, "Bones", "The bone of each role", None, type=Bones)
     volumes: _text(about="Capsules fitted to the character's meshes, as JSON")

@@ -7,7 +7,7 @@ from bpy.props import EnumProperty, FloatProperty
 from bpy.types import Context, Event
 
 from ..bake.baking import bake
-from ..bake.footsteps import check_feet, key_footsteps
+from ..bake.footsteps import check_feet, planned_steps, write_keys
 from ..blender.work import finish
 from ..live.watch import changing_take
 from ..takes.cycles import CYCLES, start_cycle
@@ -58,7 +58,8 @@ class LMAIK_OT_key_footsteps(TakeOperator):
     def run(self, context: Context) -> None:
         check_feet(context.scene, rig := require_rig(context))
         warnings = bake(context.scene, rig)  # the take may be older than its keys
-        count = key_footsteps(context.scene, rig)
+        write_keys(context.scene, rig, steps := planned_steps(context.scene, rig))
+        count = sum(map(len, steps.values()))
         context.view_layer.update()
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([f"{count} keys added", *warnings]))
         finish(bake_what_is_made(self, context, rig))

@@ -153,14 +153,16 @@ def steps():
             assert off < gap(state()[2], dragged[2]) / 4, f"the hand is {off} from its held empty"
         yield from gui.press(name, x - 400, y - 200 + distance)
     yield from gui.wait()
-    moved_to = rig().lmaik.right_hand.location.copy()
-    assert state() == dragged and gap(moved_to, rig().pose.bones["RightHand"].head) > 20 * MM
+    moved_to, dropped = rig().lmaik.right_hand.location.copy(), state()
+    assert state()[:2] == dragged[:2] and gap(moved_to, rig().pose.bones["RightHand"].head) < 5 * MM  # with no key yet
+    assert gap(state()[2], dragged[2]) > 20 * MM
     yield from gui.press_in_viewport("I")
     yield from gui.wait()
     keyed = state()
     assert gap(moved_to, rig().pose.bones["RightHand"].head) < MM
 
-    for shift, expected in [(False, dragged)] * 3 + [(False, baked)] + [(True, dragged)] * 3 + [(True, keyed)]:
+    undone = [dropped, dragged, dragged, baked]
+    for shift, expected in [*((False, one) for one in undone), *((True, one) for one in (*undone[-2::-1], keyed))]:
         yield from gui.press_in_viewport("Z", ctrl=True, shift=shift)
         assert state() == expected, f"wrong after {'redo' if shift else 'undo'}"
 

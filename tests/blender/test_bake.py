@@ -88,7 +88,7 @@ def test_a_miss_that_was_stored_without_its_cause_is_out_of_reach(rig):
     assert module("addon.bake.misses").describe_misses(bpy.context.scene, trace.misses) == [
         "Left Hand is 50.0 cm out of reach on frame 25"
     ]
-    assert module("addon.ui.overlay").strokes(trace, 0.1)
+    assert module("addon.ui.overlay").strokes(trace, [])
 
 
 def test_a_corrected_mapping_is_used_and_saved(rig, tmp_path):

@@ -228,14 +228,14 @@ def test_the_overlay_shows_paths_contacts_and_misses_in_a_reopened_file(rig, tmp
     key(rig.lmaik.left_hand, "location", {25: (3, 0, 1.4)})
     bpy.ops.lmaik.bake()
     rig = reopen(tmp_path)
-    trace = record_of(rig.lmaik.action).trace
-    *paths, left_contacts, right_contacts, misses = (
-        lines for lines, *_ in module("addon.ui.overlay").strokes(trace, 0.1)
-    )
-    assert gap(np.array(paths)[:, :, 0].swapaxes(0, 1), heads(rig, [*EFFECTORS, "hips"])[:-1]) < MM
-    assert gap(left_contacts.mean(axis=(0, 1)), rest_head(rig, "left_foot")) < MM
-    assert gap(right_contacts[-16:].mean(axis=(0, 1))[:2], rig.lmaik.right_foot.location[:2]) < 0.1  # where it lands
-    assert min(gap(line[0], (3, 0, 1.4)) for line in misses) < MM
+    record, overlay = record_of(rig.lmaik.action), module("addon.ui.overlay")
+    marks = overlay.marks(record, record.trace)
+    *paths, miss = (lines for lines, *_ in overlay.strokes(record.trace, marks))
+    assert gap(np.swapaxes([path[:49, 0] for path in paths], 0, 1), heads(rig, [*EFFECTORS, "hips", "head"])[:-1]) < MM
+    prints = {mark.target: mark.point for mark in marks if mark.kind == "footprint"}  # the last of each foot
+    assert gap(prints["left_foot"], rest_head(rig, "left_foot")) < MM
+    assert gap(prints["right_foot"][:2], rig.lmaik.right_foot.location[:2]) < 0.1  # where it lands
+    assert gap(miss[0, 0], (3, 0, 1.4)) < MM and gap(marks[1].point, (3, 0, 1.4)) < MM
 
 
 def test_the_panel_measures_the_take_only_when_asked(rig, drawn, monkeypatch):

@@ -88,7 +88,7 @@ def test_a_foot_that_follows_something_is_not_keyed(walking):
     walking.lmaik.left_foot.constraints.new("LIMIT_LOCATION")
     update()
     state = scene_state()
-    with pytest.raises(RuntimeError, match="cannot take steps"):
+    with pytest.raises(RuntimeError, match="other than keys"):
         bpy.ops.lmaik.key_footsteps()
     assert scene_state() == state
 

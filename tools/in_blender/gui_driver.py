@@ -10,8 +10,9 @@ from importlib import import_module
 from typing import Any
 
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 
-TAB = "LMA-IK"
+TAB, UI = "LMA-IK", "bl_ext.user_default.lmaik.addon.ui"
 Steps = Iterator[None]
 
 
@@ -25,7 +26,7 @@ def run(steps: Steps) -> None:
             print("GUI steps finished", flush=True)
             os._exit(0)
         except BaseException:
-            traceback.print_exc()
+            print(traceback.format_exc(), flush=True)
             os._exit(1)
         return 0.02
 
@@ -80,14 +81,51 @@ def press_in_viewport(key: str, **modifiers: bool) -> Steps:
     yield from press(key, view.x + view.width // 3, view.y + view.height // 4, **modifiers)
 
 
-def drag(x: int, y: int, distance: int) -> Steps:
-    yield from move(x, y)
-    window().event_simulate("LEFTMOUSE", "PRESS", x=x, y=y)
+def hold(start: Any, end: Any) -> Steps:
+    """Press the left button, and move with it down."""
+    yield from move(start[0] + 1, start[1])  # a gizmo lights up on a move, and simulated ones may be merged
+    yield from move(*start)
+    window().event_simulate("LEFTMOUSE", "PRESS", x=start[0], y=start[1])
     yield
     for step in range(1, 5):
-        yield from move(x + distance * step // 4, y)
-    window().event_simulate("LEFTMOUSE", "RELEASE", x=x + distance, y=y)
+        yield from move(*(a + (b - a) * step // 4 for a, b in zip(start, end, strict=True)))
+
+
+def let_go(x: int, y: int) -> Steps:
+    window().event_simulate("LEFTMOUSE", "RELEASE", x=x, y=y)
     yield from wait()
+
+
+def drag(x: int, y: int, distance: int, rise: int = 0) -> Steps:
+    yield from hold((x, y), (x + distance, y + rise))
+    yield from let_go(x + distance, y + rise)
+
+
+def pixel_of(point: Any) -> tuple[int, int]:
+    """Where a point of the scene is in the window."""
+    view = region("WINDOW")
+    x, y = location_3d_to_region_2d(view, view.data, point)[:]
+    return view.x + round(x), view.y + round(y)
+
+
+def in_timeline() -> Any:
+    area = next(area for area in window().screen.areas if area.type == "DOPESHEET_EDITOR")
+    main = next(region for region in area.regions if region.type == "WINDOW")
+    return bpy.context.temp_override(window=window(), area=area, region=main)
+
+
+def raise_timeline() -> Steps:
+    """By dragging the edge above it."""
+    yield from drag(viewport().x + 200, viewport().y - 1, 0, 50)
+
+
+def timeline_pixel(frame: float, block: int | None = None) -> tuple[int, int]:
+    """Of a frame: on the row of frame numbers, or else on one of the take's blocks."""
+    with in_timeline():
+        main, y = bpy.context.region, bpy.context.region.height - 10
+        if block is not None:
+            y = import_module(f"{UI}.blocks").laid_out(bpy.context)[1][block, 1::2].mean()
+        return main.x + main.view2d.view_to_region(frame, 0, clip=False)[0], main.y + round(y)
 
 
 def find_properties(*names: str) -> Generator[None, None, list[tuple[int, int]]]:
@@ -107,7 +145,7 @@ def find_properties(*names: str) -> Generator[None, None, list[tuple[int, int]]]
 
 def open_panels(*names: str) -> Steps:
     """Python cannot open a panel, so each is registered again as a new one, open or closed from the start."""
-    for panel in import_module("bl_ext.user_default.lmaik.addon.ui.panels").SECTIONS:
+    for panel in import_module(f"{UI}.panels").SECTIONS:
         bpy.utils.unregister_class(panel)
         panel.bl_options = set() if panel.bl_label in names else {"DEFAULT_CLOSED"}
         panel.bl_idname = f"{panel.__name__}_{len(panel.bl_options)}"

@@ -1,13 +1,17 @@
-"""Follow docs/tutorial.md in a real window, and save its pictures and those of docs/panel.md.
+"""Follow docs/tutorial.md with the mouse in a real window, and save its pictures and that of docs/panel.md.
 
 python -m tools.blender gui tools/in_blender/screenshots.py [FOLDER [CHARACTER.glb]]
+
+A FOLDER also gets the whole window after every step.
 """
 
 import os
 import struct
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import bpy
@@ -25,10 +29,9 @@ ops: Any = bpy.ops
 
 def shoot(name: str, part: Any, width: int, height: int) -> gui.Steps:
     """The top right corner of an area or region. Blender's own screenshot is black under Xvfb, so read its screen."""
-    yield from gui.move(5, 5)
     gui.window().cursor_set("NONE")
     gui.viewport().tag_redraw()
-    yield from gui.wait(6)
+    yield from gui.wait(3)
     screen = Path(os.environ["LMAIK_SCREEN"]).read_bytes()
     columns, rows = struct.unpack_from(">2I", screen, 16)  # the XWD header
     pixels = np.frombuffer(screen[-4 * columns * rows :], np.uint8).reshape(rows, columns, 4)[::-1]
@@ -40,8 +43,14 @@ def shoot(name: str, part: Any, width: int, height: int) -> gui.Steps:
     image.save(filepath=str(FOLDER / f"{name}.png"), quality=100)
 
 
-def shoot_viewport(name: str) -> gui.Steps:
-    yield from shoot(name, gui.region("UI"), 900, 560)
+def shoot_step(name: str, *, for_manual: bool = False) -> gui.Steps:
+    """For the manual, the viewport with the Timeline under it."""
+    window, view = gui.window(), gui.viewport()
+    if ARGUMENTS:
+        whole = SimpleNamespace(x=0, y=0, width=window.width, height=window.height)
+        yield from shoot(f"step-{name}", whole, window.width, window.height)
+    if for_manual:
+        yield from shoot(f"tutorial-{name}", view, view.width, view.y + view.height - 24)
 
 
 def import_character(folder: Path) -> None:
@@ -59,56 +68,81 @@ def import_character(folder: Path) -> None:
 
 
 def frame_the_walk() -> None:
+    """From the character's right."""
     space = gui.viewport().spaces.active
-    space.show_gizmo = space.overlay.show_cursor = space.overlay.show_bones = False
+    space.overlay.show_cursor = space.overlay.show_bones = space.overlay.show_text = False
     space.overlay.show_relationship_lines = space.overlay.show_outline_selected = False
     view = space.region_3d
-    view.view_rotation = Euler((1.4, 0, 1.15)).to_quaternion()
-    view.view_location, view.view_distance = (0.0, -1.25, 0.25), 5.6
+    view.view_rotation = Euler((1.35, 0, -np.pi / 2)).to_quaternion()
+    view.view_location, view.view_distance = (0.0, -1.6, 0.9), 5.8
+
+
+def drag_to(start: Any, end: Any, name: str, *, for_manual: bool = False) -> gui.Steps:
+    """Between two points of the scene."""
+    yield from gui.hold(gui.pixel_of(start), gui.pixel_of(end))
+    yield from shoot_step(name, for_manual=for_manual)
+    yield from gui.let_go(*gui.pixel_of(end))
+
+
+def direct(rig: Any) -> gui.Steps:
+    def shown() -> Any:
+        return import_module(f"{gui.UI}.view").shown_take(bpy.context)
+
+    yield from gui.press("LEFTMOUSE", *gui.timeline_pixel(50))
+    hips = shown().trace.paths[-1, 4]
+    yield from drag_to(hips, hips + np.array([0, -2.2, 0]), "walk", for_manual=True)
+    marks = import_module(f"{gui.UI}.overlay").marks(shown().record, shown().trace)
+    step = [mark.point for mark in marks if mark[:2] == ("footprint", "right_foot")][1]
+    yield from drag_to(step, step + np.array([-0.15, -0.05, 0]), "footprint")
+    hand = shown().trace.paths[37, 1]
+    yield from drag_to(hand, hand + np.array([0, -0.3, 0.45]), "hand", for_manual=True)
+    rig.lmaik.ghosts = "AROUND"
+    yield from shoot_step("ghosts")
+    rig.lmaik.ghosts = "NONE"
 
 
 def steps() -> gui.Steps:
-    folder = Path(tempfile.mkdtemp())
+    folder, scene = Path(tempfile.mkdtemp()), bpy.context.scene
+    bpy.context.preferences.system.viewport_aa = "FXAA"  # software drawing is slow
     yield from gui.open_sidebar()
+    yield from gui.raise_timeline()
     with gui.in_viewport():
         import_character(folder)
     rig: Any = bpy.context.view_layer.objects.active
-    scene, settings = bpy.context.scene, rig.lmaik
     frame_the_walk()
-    yield from shoot_viewport("tutorial-import")
+    yield from shoot_step("import")
+    sidebar = gui.region("UI")
+    yield from gui.press("LEFTMOUSE", sidebar.x + 100, sidebar.y + sidebar.height - 115)  # Set Up
+    ((x, y),) = yield from gui.find_properties("regularity")
+    yield from gui.press("LEFTMOUSE", x, y - 45)  # Bake
+    yield from shoot_step("bake")
+    yield from direct(rig)
 
+    ((x, y),) = yield from gui.find_properties("show_blocks")
+    yield from gui.press("LEFTMOUSE", x + 50, y - 22)  # Vary Preset
+    yield from gui.wait(6)
     with gui.in_viewport():
-        ops.lmaik.setup()
-        ops.lmaik.select_target(target="left_foot")
-    settings.right_foot.select_set(True)
-    yield from gui.press_in_viewport("I")
-    scene.frame_set(50)
-    with gui.in_viewport():
-        ops.transform.translate(value=(0, -2, 0))
-    yield from gui.press_in_viewport("I")
-    yield from gui.open_panels("Empties")
-    yield from shoot_viewport("tutorial-keys")
+        ops.screen.animation_cancel()
+        scene.frame_set(24)
+        varied = import_module(f"{gui.UI}.variations").shown_variations(bpy.context)
+    sad = gui.pixel_of(next(item for item in varied.items if item.value == "sadness").joints[23, 0])
+    yield from gui.move(*sad)
+    yield from shoot_step("variations", for_manual=True)
+    yield from gui.press("LEFTMOUSE", *sad)
 
+    yield from gui.press("LEFTMOUSE", *gui.timeline_pixel(50))
+    yield from gui.open_panels("Staging")
     with gui.in_viewport():
-        ops.lmaik.bake()
-    scene.frame_set(22)
+        ops.lmaik.add_move(name="wave")
+    yield from gui.wait()
+    (x, y), (to, _) = gui.timeline_pixel(60, block=0), gui.timeline_pixel(75)
+    yield from gui.drag(x, y, to - x)
+    yield from gui.press("LEFTMOUSE", *gui.timeline_pixel(90))
+    yield from shoot_step("blocks", for_manual=True)
+    print("Made:", rig.lmaik.preset, [(move.name, move.frame_start, move.frame_end) for move in rig.lmaik.moves])
+
     yield from gui.open_panels()
-    yield from shoot_viewport("tutorial-bake")
-
-    yield from gui.open_panels("Takes", "Presets")
-    for preset, name in (("sadness", "sad"), ("happiness", "happy")):
-        with gui.in_viewport():
-            if name == "sad":
-                ops.lmaik.rename_take(name="Sad")
-            else:
-                ops.lmaik.new_take(name="Happy", copy=True)
-            settings.preset = preset
-            ops.lmaik.export(filepath=str(folder / f"{name}.fbx"))
-        print(f"Exported {name}.fbx: {(folder / f'{name}.fbx').stat().st_size} bytes")
-        yield from shoot(f"tutorial-{name}", gui.region("UI"), 900, 690)
-
-    yield from gui.open_panels("Empties")
-    yield from shoot("panel", gui.region("UI"), gui.region("UI").width, 810)
+    yield from shoot("panel", sidebar, sidebar.width, 520)
 
 
 gui.run(steps())

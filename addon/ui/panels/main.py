@@ -17,6 +17,7 @@ from ...takes.layers import is_playing_take
 from ...takes.record import Record
 from ...takes.settings import active_rig, active_take, empties_of, is_set_up
 from ...takes.takes import is_untouched
+from ..variations import shown_variations
 from .base import SidebarPanel, paragraph
 
 _SLIDER_ENDS = {
@@ -46,7 +47,7 @@ class LMAIK_PT_main(SidebarPanel):
         layout.label(text=title, icon="ARMATURE_DATA", translate=False)
         if is_set_up(rig):
             self._draw_sliders(rig)
-            self._draw_buttons(rig)
+            self._draw_buttons(context, rig)
             self._draw_notes(context, rig)
             return
         paragraph(layout, context, "Set Up finds the bones and adds an empty at each wrist and ankle")
@@ -67,15 +68,27 @@ class LMAIK_PT_main(SidebarPanel):
                 end.alignment = alignment
                 end.label(text=text)
 
-    def _draw_buttons(self, rig: Object) -> None:
+    def _draw_buttons(self, context: Context, rig: Object) -> None:
         settings = settings_of(rig)
         row = self.layout.split(factor=0.7 if settings.action else 1, align=True)
         row.scale_y = 1.5
         row.operator("lmaik.bake", icon="ACTION")
         if settings.action:
             row.prop(settings, "live", toggle=True)
+            self._draw_views(settings, is_varied=shown_variations(context) is not None)
             self.layout.operator("lmaik.export", icon="EXPORT")
-            self.layout.prop(settings, "show_paths", text="Paths", toggle=True)
+
+    def _draw_views(self, settings: Any, *, is_varied: bool) -> None:
+        column = self.layout.column(align=True)
+        row = column.row(align=True)
+        row.prop(settings, "show_paths", text="Paths", toggle=True)
+        row.prop(settings, "show_blocks", text="Blocks", toggle=True)
+        row.prop_menu_enum(settings, "ghosts")
+        row = column.row(align=True)
+        row.operator("lmaik.variations", text="Vary Seed").kind = "SEEDS"
+        row.operator("lmaik.variations", text="Vary Preset").kind = "PRESETS"
+        if is_varied:
+            row.operator("lmaik.variations", text="", icon="X").kind = "NONE"
 
     def _draw_notes(self, context: Context, rig: Object) -> None:
         settings, layout = settings_of(rig), self.layout
