@@ -20,7 +20,7 @@ from ..blender.groups import fields
 from ..blender.objects import active_constraints, constraint_targets, direct_movers, is_present, placing_drivers
 from ..blender.route import route_shape
 from ..blender.transforms import TRANSFORM_PATHS, still_world
-from ..blender.values import REST, rotation_property, unpack_values
+from ..blender.values import REST, read_value, rotation_property, unpack_values
 from ..rigs.settings import settings_of, stored_map
 from ..takes.settings import JOINS, empties_of, take_settings
 from ..takes.targets import carries_its_keys, directing
@@ -61,9 +61,12 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
     parts: list[Any] = []
     for prop in take_settings(rig):
         name = prop.identifier
-        if name in _UNREAD or f"lmaik.{name}" in driven:
+        if name in _UNREAD:
             continue
-        if fcurve := curves.get((f"lmaik.{name}", 0)):
+        if f"lmaik.{name}" in driven:
+            driver = rig.animation_data.drivers.find(f"lmaik.{name}").driver
+            parts.append((name, driver.expression, [_read_by(one, rig) for v in driver.variables for one in v.targets]))
+        elif fcurve := curves.get((f"lmaik.{name}", 0)):
             parts.append((name, curve_checksum(fcurve)))
         elif name in JOINS:
             parts += [
@@ -74,6 +77,17 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):
             parts.append((name, _content(value, rig, scene)))
     return parts
+
+
+def _read_by(target: Any, rig: Object) -> Any:
+    """What a target of a driver's variable gives over the whole shot: a custom property, or an object's place."""
+    block, path = target.id, target.data_path
+    if not (path.endswith('"]') and hasattr(block, "animation_data")):
+        return isinstance(block, Object) and _placement(block, {rig})
+    if fcurve := playing_curves(block, bones=True).get((path, 0)):
+        return curve_checksum(fcurve)
+    value = path not in driven_paths(block) and read_value(block, (path, 0))
+    return isinstance(value, int | float) and value
 
 
 def _moves_and_carries(rig: Object, scene: Scene) -> Iterator[list[Any]]:

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, reopen
+from scenes import MM, add_clip, add_empty, contents, gap, heads, key, key_miss, module, reopen, update
 
 
 def take():
@@ -133,3 +133,32 @@ def test_the_frame_on_screen_shows_a_bake_at_once(walking, over_a_clip):
     seen = [bone.head[:] for bone in walking.pose.bones]
     bpy.context.scene.frame_set(25)
     assert seen == [bone.head[:] for bone in walking.pose.bones]
+
+
+def test_the_driver_of_a_slider_and_what_it_reads_are_edits_and_a_new_frame_is_none(baked, bakes):
+    dial, driver = add_empty("Dial"), baked.driver_add("lmaik.vertical").driver
+    dial["mood"], driver.expression = 0.5, "mood + height"
+    for name, path in (("mood", '["mood"]'), ("height", "location.z")):
+        variable = driver.variables.new()
+        variable.name, variable.targets[0].id, variable.targets[0].data_path = name, dial, path
+    watch, scene = module("addon.live.watch"), bpy.context.scene
+
+    def key_the_mood():
+        for frame, dial["mood"] in ((1, 0.9), (50, 0.1)):
+            dial.keyframe_insert('["mood"]', frame=frame)
+
+    edits = (
+        lambda: setattr(driver, "expression", "mood + height / 2"),
+        lambda: setattr(dial, '["mood"]', 0.2),
+        lambda: setattr(dial, "location", (0, 0, 0.2)),
+        key_the_mood,
+    )
+    for count, edit in enumerate(edits, 1):
+        with watch.suspended():  # as in a window, where Live waits for a timer and can then play the scene
+            edit()
+            dial.update_tag()
+            update()
+        for frame in (10, 30):
+            watch.refresh(scene, baked)
+            scene.frame_set(frame)
+        assert len(bakes) == count and not watch.problem(baked)
