@@ -9,7 +9,7 @@ from ..blender.frames import frame_rate
 from ..blender.meshes import carrying_rigs
 from ..blender.session import session
 from ..rigs.settings import settings_of
-from ..takes.settings import take_settings
+from ..takes.settings import clips_of, take_settings
 
 
 def stirred(scene: Scene, rigs: list[Object]) -> list[Object]:
@@ -49,5 +49,5 @@ def _used_by(rig: Object) -> set[int]:
     settings = settings_of(rig)
     blocks = [rig, *(getattr(settings, prop.identifier) for prop in take_settings(rig) if prop.type == "POINTER")]
     blocks += [active_action(block) for block in blocks if isinstance(block, Object)]
-    blocks += [move.clip for move in settings.moves] + [carry.prop for carry in settings.carries]
+    blocks += [*clips_of(rig), *(carry.prop for carry in settings.carries)]
     return {block.session_uid for block in (rig.data, settings.action, *blocks) if block}

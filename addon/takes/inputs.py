@@ -17,7 +17,7 @@ from .empties import add_empty, make_editable
 from .ownership import keep
 from .parts import has_lost_action, load_empty
 from .record import Record
-from .settings import CLIPS, active_take, empties_of, take_settings
+from .settings import active_take, clips_of, empties_of, take_settings
 from .takes import put_away
 from .targets import directing, label
 
@@ -50,8 +50,7 @@ def input_names(rig: Object, scene: Scene) -> list[list[str]]:
     """Of the objects, collections and actions that the take is made from now."""
     objects = filter(is_present, _followed(rig, scene))
     collections = (one for one in scenery(rig) if isinstance(one, Collection))
-    clips = {*(getattr(settings_of(rig), name) for name in CLIPS), *(move.clip for move in settings_of(rig).moves)}
-    return [sorted(block.name for block in blocks) for blocks in (objects, collections, clips - {None})]
+    return [sorted(block.name for block in blocks) for blocks in (objects, collections, set(clips_of(rig)))]
 
 
 def _baked_names(rig: Object) -> list[list[str]]:

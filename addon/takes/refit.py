@@ -1,7 +1,6 @@
 """Keeping every take's motion through `BoneChanges`. The animator's own clips are copied, and never changed."""
 
-from functools import partial
-from itertools import product
+from functools import cache, partial
 from typing import Any
 
 import bpy
@@ -27,20 +26,18 @@ from ..rigs.settings import settings_of
 from .ownership import MADE_BASE, is_foreign, keep, make_base
 from .pose_keys import pose_times
 from .record import Record
-from .settings import holders_of
+from .settings import clip_pointers, holders_of
 
 
-def own_clips(rig: Object, names: tuple[str, ...], clips: set[Action]) -> None:
-    """Give those settings a copy of each clip that another character has too, or that is linked."""
-    for clip in (clip for clip in clips if is_foreign(rig, clip)):
-        copy = clip.copy()
-        for holder, name in product(holders_of(rig), names):
-            if getattr(holder, name) == clip:
-                put(holder, name, copy)
+def own_clips(rig: Object, pointers: list[tuple[Any, str]]) -> None:
+    """Give them a copy of each clip that another character has too, or that is linked."""
+    own = cache(lambda clip: clip.copy() if is_foreign(rig, clip) else clip)
+    for pointer in pointers:
+        put(*pointer, own(getattr(*pointer)))
 
 
 def refit_takes(rig: Object, changes: BoneChanges) -> None:
-    _refit_bases(rig, changes)
+    _refit_clips(rig, changes)
     _refit_poses(rig, changes)
     for take in settings_of(rig).takes:
         put(take.armature, "held", pack_values(converted_values(changes, unpack_values(take.armature.held))))
@@ -49,23 +46,22 @@ def refit_takes(rig: Object, changes: BoneChanges) -> None:
     _refit_present_pose(rig, changes)
 
 
-def _refit_bases(rig: Object, changes: BoneChanges) -> None:
+def _refit_clips(rig: Object, changes: BoneChanges) -> None:
+    """The bases, and the clips of moves."""
     alike: dict[tuple[Action, str], list[Any]] = {}
-    for holder in (holder for holder in holders_of(rig) if holder.base):
-        alike.setdefault((holder.base, holder.base_pose), []).append(holder)
-    for (clip, pose), holders in alike.items():
-        still = unpack_values(pose)
+    for holder, name in (pointer for pointer in clip_pointers(rig) if pointer[1] != "poses"):
+        alike.setdefault((getattr(holder, name), getattr(holder, "base_pose", "")), []).append((holder, name))
+    for (clip, pose), pointers in alike.items():
+        still, holders = unpack_values(pose), [holder for holder, _ in pointers]
         if (converted := converted_values(changes, still)) != still:
             for holder in holders:
                 put(holder, "base_pose", pack_values(converted))
         if conversions := changes.conversions(clip_curves(rig, clip), from_any_mode=True):
-            copy, span = (
-                copy_clip(rig, clip),
-                (min(one.frame_start for one in holders), max(one.frame_end for one in holders)),
-            )
+            span = min(one.frame_start for one in holders), max(one.frame_end for one in holders)
+            copy = copy_clip(rig, clip)
             convert_curves(action_bag(rig, copy), conversions, still, partial(every_frame, span))
-            for holder in holders:
-                put(holder, "base", copy)
+            for pointer in pointers:
+                put(*pointer, copy)
             _stand_in(rig, copy, clip)
 
 
@@ -84,11 +80,9 @@ def _refit_poses(rig: Object, changes: BoneChanges) -> None:
     def conversions(poses: Action) -> Any:
         return changes.conversions(clip_curves(rig, poses), from_any_mode=True)
 
-    def stale() -> set[Action]:
-        return {holder.poses for holder in holders_of(rig) if holder.poses and conversions(holder.poses)}
-
-    own_clips(rig, ("poses",), stale())
-    for poses in stale():
+    stale = [(holder, "poses") for holder in holders_of(rig) if holder.poses and conversions(holder.poses)]
+    own_clips(rig, stale)
+    for poses in {holder.poses for holder, _ in stale}:
         times = pose_times(rig, poses)
         convert_curves(action_bag(rig, poses), conversions(poses), {}, lambda _: times)  # noqa: B023
 

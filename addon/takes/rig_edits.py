@@ -23,7 +23,7 @@ from ..rigs.stance import move_stance
 from .parts import state_of, update_state
 from .record import Record
 from .refit import own_clips, refit_takes
-from .settings import CLIPS, active_take, holders_of
+from .settings import active_take, clip_pointers, clips_of, holders_of
 
 _SAME_PLACE = 1e-4  # of the armature's size
 _MODE: Any = bpy.types.PoseBone.bl_rna.properties["rotation_mode"]
@@ -36,13 +36,13 @@ def follow_rig_edits(rig: Object) -> bool:
     rest = read_matrices(bones, "matrix_local").tobytes()
     now: dict[str, Any] = {"names": bones.keys(), "rest": zlib.crc32(rest), "world": world and np.array(world).tolist()}
     now["modes"] = rig.pose.bones.keys(), mode_numbers(rig)
-    now["clips"] = _clip_names(settings)  # a new one may have been keyed in other modes
+    now["clips"] = [clip.name for clip in clips_of(rig)]  # a new one may have been keyed in other modes
     if json.dumps(now) == settings.last_seen:
         return False
     before = json.loads(settings.last_seen) if settings.last_rest else now | {"clips": []}
     if rest:
         _follow(rig, before, now, _matrices(bytes.fromhex(settings.last_rest) or rest), _matrices(rest))
-    settings.last_seen = json.dumps(now | {"clips": _clip_names(settings)})
+    settings.last_seen = json.dumps(now | {"clips": [clip.name for clip in clips_of(rig)]})
     put(settings, "last_rest", rest.hex())
     return True
 
@@ -62,10 +62,6 @@ def _follow(rig: Object, before: dict[str, Any], now: dict[str, Any], old_rest: 
 
 def _matrices(packed: bytes) -> Array:
     return np.frombuffer(packed, np.float32).reshape(-1, 4, 4).astype(float)
-
-
-def _clip_names(settings: Any) -> list[str]:
-    return [clip.name for name in CLIPS if (clip := getattr(settings, name))]
 
 
 def _modes(seen: dict[str, Any], renamed: dict[str, str]) -> dict[str, str]:
@@ -131,13 +127,13 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
 
     tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
     done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
-    holders = holders_of(rig)
-    own_clips(rig, CLIPS, {getattr(one, name) for one in holders for name in CLIPS} - {None} - done_by_blender)
+    holders, clips = holders_of(rig), clip_pointers(rig)
+    own_clips(rig, [pointer for pointer in clips if getattr(*pointer) not in done_by_blender])
     for stored in (*((one, "base_pose") for one in holders), *((take.armature, "held") for take in settings.takes)):
         if values := unpack_values(getattr(*stored)):
             put(*stored, pack_values({(new_path(path), index): value for (path, index), value in values.items()}))
     actions = {action for take in settings.takes for action in (take.action, take.armature.action)}
-    actions |= {getattr(one, name) for one in holders for name in CLIPS}
+    actions |= {getattr(*pointer) for pointer in clips}
     for action in (action for action in actions if action and not action.library):
         if record := Record(action):
             channels = [(new_path(path), index) for path, index in record.channels]

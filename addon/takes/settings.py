@@ -1,8 +1,9 @@
 """Finding the rig that the user means, its active take and its empties."""
 
+from itertools import product
 from typing import Any
 
-from bpy.types import Context, Object, Scene
+from bpy.types import Action, Context, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import SLIDERS, TARGETS
@@ -43,6 +44,18 @@ def is_set_up(rig: Object) -> bool:
 def holders_of(rig: Object) -> list[Any]:
     """Everything that has a take's settings."""
     return [settings_of(rig), *(take.stored for take in settings_of(rig).takes)]
+
+
+def clip_pointers(rig: Object) -> list[tuple[Any, str]]:
+    """Each holder and name under which some take has a base, pose keys or the clip of a move."""
+    moves = ((move, "clip") for take in settings_of(rig).takes for move in take.moves)
+    return [pointer for pointer in (*product(holders_of(rig), CLIPS), *moves) if getattr(*pointer)]
+
+
+def clips_of(rig: Object) -> list[Action]:
+    """Those of the active take."""
+    settings = settings_of(rig)
+    return [*filter(None, (*(getattr(settings, name) for name in CLIPS), *(move.clip for move in settings.moves)))]
 
 
 def active_rig(context: Context) -> Object | None:

@@ -111,6 +111,30 @@ def test_applying_the_transform_keeps_every_take_in_the_world(start, move, tmp_p
     assert not [action for action in bpy.data.actions if "Earlier" in action.name]
 
 
+def rename_bones(rig):
+    for bone in rig.data.bones:
+        bone.name = f"new {bone.name}"
+
+
+def turn_to_euler(rig):
+    for bone in rig.pose.bones:
+        bone.rotation_mode = "ZXY"
+
+
+@pytest.mark.parametrize("edit", [rename_bones, turn_to_euler, apply])
+def test_a_move_from_an_action_is_baked_alike_after_an_edit_to_the_rig(edit):
+    walk_clip(rig := make_rig())
+    bpy.ops.lmaik.new_take()
+    resize(rig)
+    bpy.ops.lmaik.add_move(name="Walk", frame_start=1)
+    bpy.ops.lmaik.bake()
+    before = motion(rig)
+    edit(rig)
+    update()
+    bpy.ops.lmaik.bake()
+    assert_same(motion(rig), before)
+
+
 def test_applying_a_turn_keeps_hips_whose_location_is_in_the_armatures_axes():
     restyled(rig := make_rig(edit=lambda bone: setattr(bone, "use_local_location", False)))
     place(rig)
