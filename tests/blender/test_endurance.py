@@ -361,7 +361,7 @@ def test_a_thousand_random_steps(two_takes, tmp_path, capfd):
 
     printed = "".join(capfd.readouterr())
     assert "Traceback" not in printed, printed[printed.find("Traceback") :][:3000]
-    assert blocks[1] - blocks[0] < 10_000  # bounded caches may still be filling
+    assert blocks[1] - blocks[0] < 5000
     rig = animator.pick()
     bpy.ops.lmaik.new_take()
     rig.lmaik.use_floor = False

@@ -89,6 +89,14 @@ def test_a_modifier_is_no_edit_and_a_deleted_curve_is_baked_anew(baked):
     assert contents(baked.lmaik.action) == before and curves(baked)[HIPS, 0].modifiers
 
 
+def test_a_modifier_on_an_edited_curve_does_not_become_polish(baked):
+    (curve := curves(baked)[HIPS, 0]).modifiers.new("NOISE")
+    move_a_key(curve)
+    edited = values(baked)
+    bpy.ops.lmaik.bake()
+    assert abs(values(baked) - edited).max() < 1e-4 and not curve.modifiers[0].mute
+
+
 def test_a_retimed_take_is_no_offset_and_is_kept_whole(baked):
     name, before = baked.lmaik.action.name, values(baked)
     for curve in curves(baked).values():
