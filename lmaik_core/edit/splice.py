@@ -22,7 +22,8 @@ from .excerpts import Solved, Solver, Span, cut_out, is_certain, is_divisible, w
 # An edit is felt for about half of this, and so is a cut. The second is for when the first is too short.
 _MARGIN_SECONDS = 6.5, 12.0
 _SEAM_SECONDS = 0.35  # on either side of a seam, the old frames and the new must agree
-_SEAM_GAP, _BONE_LENGTH = 7e-4, 0.15  # m by which they may differ, at a joint or so far from one
+# m by which they may differ, at a joint or so far from one. Two edits may share a seam, and stay within a millimetre.
+_SEAM_GAP, _BONE_LENGTH = 4e-4, 0.15
 _LARGEST_SHARE = 0.6  # of a take: a longer excerpt saves too little to be worth the risk of solving twice
 
 
