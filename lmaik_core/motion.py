@@ -35,7 +35,7 @@ class Motion:
     contacts: Array | None = None  # (frames, 2) booleans: the left and right foot are planted
     misses: tuple[Miss, ...] = ()
     groundless: tuple[int, ...] = ()  # the frames on which a foot comes to stand where the ground has no surface
-    grips: Array | None = None  # (frames, 2): as in a shot, while the fingers are yet to be posed
+    grips: Array | None = None  # (frames, 2, DIGITS): as in a shot, while the fingers are yet to be posed
 
     def only(self, bones: tuple[int, ...]) -> "Motion":
         """The same motion with just some of its posed bones."""

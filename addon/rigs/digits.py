@@ -89,7 +89,7 @@ def grip_curves(rig: Object, character: Character, digits: list[Digit], motion: 
         bones = [bone for digit in digits if digit.side == side for bone in digit.bones]
         names = [name for digit in digits if digit.side == side for name in digit.controls]
         columns, above = motion.carriers(bones), motion.carriers([motion.skeleton.parents[bone] for bone in bones])
-        rows = _changing(compose(inverse(motion.turns[:, above[-1]]), motion.turns[:, columns[-1]]))
+        rows = _changing(compose(inverse(motion.turns[:, above]), motion.turns[:, columns]))
         world = pick(motion.turns, rows)
         # Rounded, so that what the body does leaves no trace in them.
         turns = compose(inverse(world[:, above]), world[:, columns]).round(8) + 0.0

@@ -54,7 +54,7 @@ from ..rig.figure import (
     TRUNK,
     forward_kinematics,
 )
-from ..rig.hands import THUMB, find_hands
+from ..rig.hands import DIGITS, INDEX, THUMB, find_hands
 from ..shot import RELAXED_GRIP
 from .windows import OTHER_SIDE
 
@@ -77,13 +77,13 @@ _PROPPED = 0.7, 0.6  # m: only under shoulders so low do hands bear weight
 class Clip:
     rotations: Array  # (frames, SEGMENTS, 3, 3)
     points: Array  # (frames, PATHS, 3); the wrists and ankles are the performer's own
-    grips: Array  # (frames, 2)
+    grips: Array  # (frames, 2, DIGITS)
     palms: Array  # (frames, 2): 1 where a hand is on the floor, or on its way to it or from it
 
     @staticmethod
     def standing(frames: int) -> "Clip":
-        pairs = np.zeros((frames, 2))
-        return Clip(identities(frames, SEGMENTS), np.tile(AT_EASE, (frames, 1, 1)), pairs + RELAXED_GRIP, pairs)
+        grips, palms = np.full((frames, 2, DIGITS), RELAXED_GRIP), np.zeros((frames, 2))
+        return Clip(identities(frames, SEGMENTS), np.tile(AT_EASE, (frames, 1, 1)), grips, palms)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -157,13 +157,13 @@ def captured(body: Body, motion: Motion) -> Clip:
     joints = joints + middle(own[:, FEET] - joints[:, FEET])[:, None]
     joints[:, ENDS] = own[:, ENDS]
     grips = _grips(body, motion)[rows]
-    return Clip(rotations, joints[:, PATHS], grips, np.zeros_like(grips)).at(spread(len(rows), count))
+    return Clip(rotations, joints[:, PATHS], grips, np.zeros((len(rows), 2))).at(spread(len(rows), count))
 
 
 def _grips(body: Body, motion: Motion) -> Array:
-    """(frames, 2), by how far the fingers' middle bones are bent from the palm. Without fingers, a hand is relaxed."""
-    shapes = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])[:, 1:, 1, 0].mean(axis=1)
-    grips = np.full((len(motion.heads), 2), RELAXED_GRIP)
+    """By how far each finger's middle bone is bent from the palm. Without fingers, a hand is relaxed."""
+    shapes = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])[:, :, 1, 0]
+    grips = np.full((len(motion.heads), 2, DIGITS), RELAXED_GRIP)
     for side, hand in enumerate(find_hands(body)):
         fingers = [finger for finger in hand.fingers if finger.digit != THUMB and finger.bones[0] in motion.bones]
         straight = []
@@ -171,8 +171,12 @@ def _grips(body: Body, motion: Motion) -> Array:
             bones = [body.skeleton.parents[finger.bones[0]], finger.bones[len(finger.bones) // 2]]
             palm, bone = motion.carry(bones, body.skeleton.heads[bones])[0].swapaxes(0, 1)
             straight.append(dot(palm @ hand.axes[:, 0], bone @ finger.directions[len(finger.bones) // 2]))
-        if straight:
-            grips[:, side] = np.interp(-np.mean(straight, axis=0), -shapes, (0, RELAXED_GRIP, 1))
+        if not fingers:
+            continue
+        for digit in range(INDEX, DIGITS):
+            nearest = abs(np.array([finger.digit for finger in fingers]) - digit).argmin()
+            grips[:, side, digit] = np.interp(-straight[nearest], -shapes[:, digit], (0, RELAXED_GRIP, 1))
+        grips[:, side, THUMB] = grips[:, side, INDEX:].mean(axis=1)
     return grips
 
 

@@ -106,7 +106,7 @@ def link(start: Array, end: Array, earliest: int, latest: int, fps: float) -> li
 
 def _cue(body: Body, move: Move, posture: Array, fps: float) -> Cue:
     clips = clips_named(move.name) if isinstance(move.name, str) else [finished(captured(body, move.name))]
-    clip = min(clips, key=lambda clip: float(norm(clip.postures[0] - posture)))
+    clip = min(clips, key=lambda clip: float(norm(clip.postures[0] - posture))) if is_low(posture) else clips[0]
     last = move.frame_start + frames_of(clip, fps) if move.frame_end is None else move.frame_end
     return Cue(clip.mirrored() if move.side == "left" else clip, move.frame_start, last, last)
 

@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.layout import empty, stack, zeros
+from ..maths.layout import empty, outer, stack, zeros
 from ..maths.rotations import IDENTITY, Array, X, between, compose, from_rotvec, norm, rotate, to_rotvec, unit
-from ..maths.signals import fade, lerp
+from ..maths.signals import fade, lerp, saturate
 from ..motion import Motion
 from ..rig import hand_shapes
 from ..rig.body import Body
 from ..rig.figure import HANDS
-from ..rig.hands import PHALANGES, THUMB, Finger, Hand, find_hands
+from ..rig.hands import DIGITS, PHALANGES, THUMB, Finger, Hand, find_hands
 from ..shot import GRIPPING, RELAXED_GRIP
 
 _SHAPES = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])
-_GRIPS = (0, RELAXED_GRIP, 1)
 # How much of each measured phalanx is in each bone of a digit that has one, two or three.
 _SHARES = {1: [[1, 0.4, 0]], 2: [[1, 0, 0], [0, 1, 0.4]], PHALANGES: np.eye(PHALANGES)}
 
@@ -29,15 +28,21 @@ class _Joints(NamedTuple):
     bones: list[int]
     above: list[int]  # the place in `bones` of each one's parent, or -1 for a knuckle
     bends: Array  # (shapes, bones, 3) rotation vectors, relative to the parent and in the rest pose's world axes
+    digits: list[int]  # whose grip each bone takes
 
     def turns(self, grips: Array) -> Array:
-        return from_rotvec(lerp(self.bends, np.interp(grips, _GRIPS, range(len(_GRIPS)))))
+        """For grips (n, DIGITS), or (n,) of the whole hand."""
+        grips = (grips[:, self.digits] if grips.ndim == 2 else grips[:, None])[..., None]
+        flat, relaxed, fist = self.bends
+        opened, closed = saturate(1 - grips / RELAXED_GRIP), saturate((grips - RELAXED_GRIP) / (1 - RELAXED_GRIP))
+        return from_rotvec(relaxed + opened * (flat - relaxed) + closed * (fist - relaxed))
 
 
 def hand_grips(grip: Mapping[str, float | Array], bearing: Array, played: Array | float = RELAXED_GRIP) -> Array:
-    """(frames, 2). Where a shot's `grip` is relaxed, that of the moves is `played`. A `bearing` palm lies flat."""
-    own = stack([np.broadcast_to(grip.get(hand, RELAXED_GRIP), len(bearing)) for hand in GRIPPING])
-    return (own + (played - RELAXED_GRIP) * fade(abs(own - RELAXED_GRIP), RELAXED_GRIP, 0)) * (1 - bearing)
+    """(frames, 2, DIGITS). Where a shot's `grip` is relaxed, the moves' is `played`. A `bearing` palm lies flat."""
+    own = stack([np.broadcast_to(grip.get(hand, RELAXED_GRIP), len(bearing)) for hand in GRIPPING])[..., None]
+    grips = own + (played - RELAXED_GRIP) * fade(abs(own - RELAXED_GRIP), RELAXED_GRIP, 0)
+    return grips * outer(1 - bearing, np.ones(DIGITS))
 
 
 def pose_fingers(body: Body, motion: Motion) -> Motion:
@@ -52,7 +57,8 @@ def pose_fingers(body: Body, motion: Motion) -> Motion:
     for side, hand in enumerate(hands):
         if hand.bones:
             grips, columns = motion.grips[:, side], np.searchsorted(bones, hand.bones)
-            own, points = _held_hand(body, side, grips[0]) if (grips == grips[0]).all() else _hand(body, side, grips)
+            is_held = not np.ptp(grips)
+            own, points = _held_hand(body, side, grips[0, 0]) if is_held else _hand(body, side, grips)
             palms, heads[:, columns] = motion.carry(hand.bones, points)
             turns[:, columns] = compose(palms, own)
     return replace(motion, bones=tuple(bones), turns=turns, heads=heads, grips=None)
@@ -102,7 +108,8 @@ def _joints(body: Body, side: int) -> _Joints:
     bones = [bone for finger in hand.fingers for bone in finger.bones]
     above = [bones.index(parent) if (parent := body.skeleton.parents[bone]) in bones else -1 for bone in bones]
     bends = [bend for finger in hand.fingers for bend in _bends(hand, finger)]
-    return _Joints(bones, above, np.array(bends).reshape(-1, len(_SHAPES), 3).swapaxes(0, 1))
+    digits = [round(finger.digit) for finger in hand.fingers for _ in finger.bones]
+    return _Joints(bones, above, np.array(bends).reshape(-1, len(_SHAPES), 3).swapaxes(0, 1), digits)
 
 
 def _bends(hand: Hand, finger: Finger) -> Iterator[Array]:

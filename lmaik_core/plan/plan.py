@@ -65,7 +65,7 @@ class Plan:
     turns: dict[int, Turn]  # by segment
     stops: list[PathKeys]  # each foot's keys, before there were steps between them
     played: Array  # (frames,) 1 where a move has the whole body, and needs no rules to keep its balance
-    grips: Array  # (frames, 2) as the moves have them
+    grips: Array  # (frames, 2, DIGITS or 1) as the moves have them
 
 
 def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
@@ -119,7 +119,7 @@ def make_plan(body: Body, timeline: Timeline, gaits: Array) -> Plan:
         turns=_turns(body, timeline, bearing),
         stops=feet,
         played=np.zeros(len(frames)),
-        grips=np.full((len(frames), 2), RELAXED_GRIP),
+        grips=np.full((len(frames), 2, 1), RELAXED_GRIP),
     )
 
 

@@ -15,6 +15,7 @@ from .skeleton import SIDES
 
 PHALANGES = 3
 THUMB, INDEX, LITTLE = 0, 1, 4
+DIGITS = LITTLE + 1
 
 _THUMB = re.compile(r"thumb|pollex|親指|finger0", re.IGNORECASE)
 _FINGER = re.compile(r"finger|thumb|index|middle|(?<!t)(?<!sp)ring|pinky|little|digit|claw|指", re.IGNORECASE)

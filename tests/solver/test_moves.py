@@ -12,7 +12,9 @@ from lmaik_core.edit.mirror import Mirror, mirrored
 from lmaik_core.errors import LmaikError
 from lmaik_core.formats.shot_file import read_shot
 from lmaik_core.guide.moves import built_in_moves, clips_named, search_moves
-from lmaik_core.rig.figure import MIRRORED
+from lmaik_core.ik.fingers import pose_fingers
+from lmaik_core.rig.figure import HANDS, MIRRORED
+from lmaik_core.rig.hands import INDEX, find_hands
 from lmaik_core.shot import Move, Shot, Style
 from lmaik_core.solve import solve
 from lmaik_core.training.moves import listed_moves
@@ -116,6 +118,19 @@ def test_sliders_style_a_move_and_its_fingers_follow_unless_a_grip_is_set():
     motions = [Take(replace(plain.shot, grip={"right_hand": grip})).motion for grip in (1, 0)]
     spans = [length(motion.heads[25] - plain.motion.heads[25]).max() for motion in motions]
     assert spans[0] < 0.01 < 0.04 < spans[1]
+
+
+def test_a_point_singles_out_the_first_finger():
+    motion = solve(BODY, Shot({}, 1, 40, moves=(Move("point", 13),)), fingers=False)
+    assert motion.grips[32, 1, INDEX] < 0.2 < 0.8 < motion.grips[32, 1, INDEX + 1 :].min()
+    posed, tips = pose_fingers(BODY, motion), [finger.bones[-1] for finger in find_hands(BODY)[1].fingers[1:3]]
+    index, middle = length(posed.heads[32, posed.carriers(tips)] - BODY.joints(posed)[32, HANDS.start + 1])
+    assert index > middle + 0.03
+
+
+def test_a_body_that_kneels_gets_straight_up():
+    take = played(120, Move("kneel", 5), Move("get_up", 70))
+    assert take["head"][40:, 1].min() > take["head"][40, 1] - 0.1 and take["head"][-1, 1] > 1.45
 
 
 def test_a_mirrored_shot_mirrors_its_moves():
