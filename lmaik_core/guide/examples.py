@@ -22,12 +22,14 @@ _AT_ONCE = 8  # windows whose distances fit the cache
 
 _TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
 _HAND_JOINS = 0.2, 0.4  # that vigour times the speed of the examples' trunks
+_HAND_STIRS = 0.07, 0.16  # m/s of a free hand on its likeliest path
 _FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
 _ARM_SWING = 0.4  # of the speed of travel
 _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
 _LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
 _NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
-_MOST_ADDED = np.repeat([0.4, 0.05, 0.18], [LEGS.stop, 3, 2 * TRUNK.stop])  # m to a limb and to the trunk; radians
+# By revival: metres to a limb and to the trunk, and radians to the hips and to the segments above them.
+_MOST_ADDED = np.repeat([0.4, 0.05, 0.15, 0.3], [LEGS.stop, 3, 2, 2 * TRUNK.stop - 2])
 _MOST_REVIVED, _HASTES = 3, (1.3, 1.7)  # the nearest examples are the plainer ones
 _SHARPENED, _STROKE_SECONDS = 0.8, 0.25  # averages and ticks both blunt a keyed hand's quickest moments
 
@@ -54,11 +56,13 @@ def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
     axes, rotations = on_frames(found[:, AXES]), identities(len(likeliest), SEGMENTS)
     rotations[:, TRUNK] = from_axes(axes[:, ::2], axes[:, 1::2])
     weights = outer(lively, np.ones(len(PATHS)))
-    # A free hand answers the trunk. Where that is still, an example's other hand is making a gesture of its own.
-    # That is wanted only from a clip that the user has added.
-    stirred = fade(vigour * _lately(captured[:, HIPS_PATH] + captured[:, HEAD_PATH]), *_HAND_JOINS)
-    stirred = lively * np.maximum(stirred, added)
-    weights[:, ARMS], weights[:, LEGS] = mix(stirred[:, None], lively[:, None], keyed[:, ARMS]), 0
+    # Beside a wave, an example's other hand is often making a gesture of its own. So a free hand joins in only where
+    # the trunk is busy, or the networks move that hand too, or the example is a clip that the user has added.
+    busy = fade(vigour * _lately(captured[:, HIPS_PATH] + captured[:, HEAD_PATH]), *_HAND_JOINS)
+    restless = fade(_lately(_over_walking(speeds(own)[:, ARMS], read)), *_HAND_STIRS)
+    stirred = np.maximum(np.maximum(busy, added)[:, None], restless)
+    weights[:, ARMS] *= stirred + (1 - stirred) * keyed[:, ARMS]
+    weights[:, LEGS] = 0
     weights = saturate(ticks.curve(ticks.closed(weights)))
     trunk = outer(weights[:, -1], np.arange(SEGMENTS) < TRUNK.stop)
     return Guide(likeliest + on_frames((found - own)[:, POINTS]), weights, rotations, trunk)
@@ -68,10 +72,13 @@ def _lately(values: Array) -> Array:
     return smooth(values, _LATELY_SECONDS * RATE)
 
 
+def _over_walking(speeds: Array, read: Interpolation) -> Array:
+    return np.maximum(speeds - _ARM_SWING * norm(travel(read.view))[:, None], 0)
+
+
 def _vigour(read: Interpolation, keyed: Array) -> Array:
     """(ticks,) in m/s: how fast the keys move against the body. Kicks and jumps count, and what a walk does not."""
-    parts = norm(slope(read.lines)) * RATE * keyed
-    parts = np.maximum(parts - _ARM_SWING * norm(travel(read.view))[:, None], 0)
+    parts = _over_walking(norm(slope(read.lines)) * RATE * keyed, read)
     lifts = read.ticks.sample(read.plan.lines[:, LEGS, 1] - read.plan.level[:, None])
     lifts = lifts + lifts.min(axis=1, keepdims=True)  # a jump counts from half the height
     parts[:, LEGS] = _KICK * slope(lifts) * RATE * fade(lifts, *_RAISED_FOOT)
