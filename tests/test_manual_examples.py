@@ -27,7 +27,7 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
     assert main(["bake", ".", "--jobs", "1"]) == 0
 
 
-@pytest.mark.parametrize("page", ["floor-work.md", "ground.md"])
+@pytest.mark.parametrize("page", ["floor-work.md", "ground.md", "moves.md"])
 def test_a_pages_shot_file_bakes(page, tmp_path):
     (shot := tmp_path / "shot.json").write_text(examples(page, "json")[0])
     assert main(["bake", str(shot), "--out-dir", str(tmp_path)]) == 0
