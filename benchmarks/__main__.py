@@ -24,7 +24,7 @@ from tools.wheels import ROOT
 
 from .timing import duration, faster
 
-COMPARISONS = ("solve", "bake", "live", "drag", "growth", "first", "export", "loop", "long")
+COMPARISONS = ("solve", "bake", "live", "drag", "growth", "drawing", "first", "export", "loop", "long")
 FEATURES = {"features": "In Blender, by scene and frames", "files": "Without Blender, on the mannequin"}
 WITHOUT_BLENDER = {"solve", "loop", "files"}
 PAGE = ROOT / "docs" / "speed.md"
@@ -41,7 +41,8 @@ def in_a_new_process(name: str, profile: Profile | None) -> Results:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         out = Path(folder, "rows.json")
         if profile:
-            profile.run(ROOT / "benchmarks" / "in_blender" / "worker.py", name, str(out), log=log)
+            script = ROOT / "benchmarks" / "in_blender" / ("drawing.py" if name == "drawing" else "worker.py")
+            profile.run(script, name, str(out), gui=name == "drawing", log=log)
         else:
             subprocess.run([sys.executable, "-m", "benchmarks.core", name, out], cwd=ROOT, stdout=log, stderr=log)
         if not out.exists():

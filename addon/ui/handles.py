@@ -35,8 +35,8 @@ def pick(context: Context, mouse: Any, *, marks_only: bool = False) -> Grab | No
     """The frame on screen wins over keys, those over footprints, and those over the rest of a path."""
     if not (shown := shown_take(context)) or not settings_of(shown.rig).show_paths or shown_variations(context):
         return None
-    trace, world = shown.trace, shown.world
-    marked = shown.cached(marks, lambda: marks(shown.record, trace))
+    trace, world, near = shown.trace, shown.world, shown.near
+    marked = shown.cached(marks, lambda: marks(shown.record, trace, near), near)
     frame, paths = trace.frame_start + shown.row, trace.joints[:, PULLED_JOINTS].astype(float)
     keys, footprints = ([mark for mark in marked if mark.kind == kind] for kind in ("key", "footprint"))
     now = [Grab("path", target, frame, point) for target, point in zip(PULLED, paths[shown.row], strict=True)]
@@ -49,10 +49,10 @@ def pick(context: Context, mouse: Any, *, marks_only: bool = False) -> Grab | No
             return grabs[best]
     if marks_only or len(paths) < 2:
         return None
-    away = mouse - (screen := on_screen(context, world, paths))[:-1]
+    away = mouse - (screen := on_screen(context, world, paths[near]))[:-1]
     steps = np.diff(screen, axis=0)
     shares = ((away * steps).sum(axis=-1) / ((steps**2).sum(axis=-1) + 1e-9)).clip(0, 1)
-    rows = np.arange(len(steps))[:, None] + (shares > 0.5)
+    rows = near.start + np.arange(len(steps))[:, None] + (shares > 0.5)
     best = _nearest(np.linalg.norm(away - shares[..., None] * steps, axis=-1).ravel(), rows.ravel() - shown.row)
     if best is None:
         return None

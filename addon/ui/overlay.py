@@ -28,6 +28,7 @@ Strokes = list[tuple[Array, Colour, float]]
 PULLED_JOINTS = [JOINTS.index(target) for target in PULLED]
 FOOTPRINT = 0.08  # its radius, in leg lengths
 
+_ALL = slice(None)
 _MISS = (1.0, 0.1, 0.15, 1.0)
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
 _DIAMOND = np.array([(_AXES[one], _AXES[other]) for one in range(6) for other in range(one) if one - other != 3])
@@ -36,19 +37,20 @@ _ANGLES = np.linspace(0, 2 * np.pi, 17)[np.arange(16)[:, None] + (0, 1)]
 _RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES], axis=-1)
 
 
-def marks(record: Record, trace: Trace) -> list[Grab]:
+def marks(record: Record, trace: Trace, near: slice = _ALL) -> list[Grab]:
     """The keys and the footprints."""
     found = [Grab("key", target, *key) for target in PULLED for key in key_points(record, trace, target).items()]
     for foot, planted in zip(FEET, trace.contacts.T, strict=True):
         rows, path = (runs(planted).sum(axis=1) // 2).tolist(), trace.paths[:, PULLED.index(foot)]
         found += [Grab("footprint", foot, trace.frame_start + row, path[row]) for row in rows]
-    return found
+    frames = range(trace.frame_start, trace.frame_start + len(trace.joints))[near]
+    return [mark for mark in found if mark.frame in frames]
 
 
-def strokes(trace: Trace, marked: list[Grab]) -> Strokes:
+def strokes(trace: Trace, marked: list[Grab], near: slice = _ALL) -> Strokes:
     size, found = FOOTPRINT * trace.leg_length, []
     shapes = {"key": 0.35 * size * _DIAMOND, "footprint": size * _RING}
-    for path, target in zip(trace.joints[:, PULLED_JOINTS].swapaxes(0, 1), PULLED, strict=True):
+    for path, target in zip(trace.joints[near][:, PULLED_JOINTS].swapaxes(0, 1), PULLED, strict=True):
         lines = [mark.point + shapes[mark.kind] for mark in marked if mark.target == target]
         found.append((np.concatenate([np.stack([path[:-1], path[1:]], axis=1), *lines]), colour_of(target), 2.0))
     for target, frame, _, key, _ in trace.misses:
@@ -86,8 +88,12 @@ def draw_ring(x: float, y: float, radius: float) -> None:
 
 def _draw_paths(shown: Shown, facing: Array) -> None:
     """A small ring on each is the frame on screen."""
-    trace = dragged_trace(shown.rig) or shown.trace
-    _draw_batches(shown.cached(strokes, lambda: _batches(strokes(trace, marks(shown.record, trace))), trace))
+    trace, near = dragged_trace(shown.rig) or shown.trace, shown.near
+
+    def batches() -> Any:
+        return _batches(strokes(trace, marks(shown.record, trace, near), near))
+
+    _draw_batches(shown.cached(strokes, batches, trace, near))
     ring = 0.45 * FOOTPRINT * shown.trace.leg_length * _RING @ facing @ np.linalg.pinv(shown.world[:3, :3]).T
     points = trace.joints[shown.row, PULLED_JOINTS]
     _draw_batches(_batches([(at + ring, colour_of(name), 3.0) for name, at in zip(PULLED, points, strict=True)]))

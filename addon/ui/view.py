@@ -21,6 +21,7 @@ Colour = tuple[float, float, float, float]
 # Blue is left and orange is right, which also tells them apart for colour-blind eyes.
 _SIDES = {"left": (0.2, 0.6, 1.0, 1.0), "right": (1.0, 0.6, 0.1, 1.0)}
 _MIDDLE = (0.9, 0.9, 0.9, 0.5)
+_NEAR, _NEAR_STEP = 250, 50  # frames on either side of the playhead, and how far it goes before they move on
 
 
 class Shown(NamedTuple):
@@ -38,6 +39,12 @@ class Shown(NamedTuple):
     @property
     def row(self) -> int:
         return min(max(self.frame - self.trace.frame_start, 0), len(self.trace.joints) - 1)
+
+    @property
+    def near(self) -> slice:
+        """The rows whose paths are drawn. All those of a long take would be a tangle, and slow to draw."""
+        middle = round(self.row / _NEAR_STEP) * _NEAR_STEP
+        return slice(max(middle - _NEAR, 0), middle + _NEAR + 1)
 
     @property
     def world(self) -> Array:
