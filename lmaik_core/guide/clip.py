@@ -196,7 +196,9 @@ def finished(clip: Clip) -> Clip:
     resting[edges, ARMS] = palms[edges]  # its first and last pose may be held
     # An ankle that rests a little off the ground is on it, and one that is higher is on its toes.
     snapped = np.concatenate([palms, fade(lifts[:, LEGS], ON_FLOOR, ON_FLOOR / 2)], axis=1)
-    ends[..., 1] -= np.minimum(lifts, 0) + np.maximum(lifts, 0) * snapped * smooth(larger_step(resting), 1)
+    drops = np.maximum(lifts, 0) * snapped * smooth(larger_step(resting), 1)
+    drops[:, ARMS] = np.maximum(drops, smooth(widen(drops, _EASING), _EASING))[:, ARMS]  # a palm may have far to go
+    ends[..., 1] -= np.minimum(drops, lifts)
     # Down there, a limb leaves its place and comes to the next gently, or the elbow of a straight arm would flick.
     free = along_time((1 - resting) * mix(np.ones(1), fade(smooth(1 - resting, _EASING), 0.5, 1), on_floor), ends)
     pull = 1 + _EASING * FPS * (larger_step(resting) * clip.palms.max(axis=1, keepdims=True))[..., None]

@@ -15,6 +15,7 @@ from lmaik_core.guide.moves import built_in_moves, clips_named, search_moves
 from lmaik_core.ik.fingers import pose_fingers
 from lmaik_core.rig.figure import HANDS, MIRRORED
 from lmaik_core.rig.hands import INDEX, find_hands
+from lmaik_core.rig.volumes import usual_volumes
 from lmaik_core.shot import Move, Shot, Style
 from lmaik_core.solve import solve
 from lmaik_core.training.moves import listed_moves
@@ -126,6 +127,12 @@ def test_a_point_singles_out_the_first_finger():
     posed, tips = pose_fingers(BODY, motion), [finger.bones[-1] for finger in find_hands(BODY)[1].fingers[1:3]]
     index, middle = length(posed.heads[32, posed.carriers(tips)] - BODY.joints(posed)[32, HANDS.start + 1])
     assert index > middle + 0.03
+
+
+def test_a_bulky_body_lies_on_its_shape():
+    usual = usual_volumes(BODY)
+    takes = [played(70, Move("fall_back", 5), volumes=replace(usual, radii=usual.radii * bulk)) for bulk in (1, 2)]
+    assert takes[1]["chest"][-1, 1] > takes[0]["chest"][-1, 1] + 0.05
 
 
 def test_a_body_that_kneels_gets_straight_up():
