@@ -8,10 +8,11 @@ import numpy as np
 
 from ..maths.layout import Frames, outer, pick
 from ..maths.rotations import IDENTITY, Array, compose, inverse, norm, to_rotvec
-from ..rig.figure import JOINTS, UPPER
+from ..rig.figure import ARMS, CHEST, JOINTS, UPPER
 
 EACH_JOINT = np.eye(len(JOINTS))
 TIGHTEST_FOLD = 0.22  # of a limb's length
+_BOW = 0.2
 
 
 class Priority(IntEnum):
@@ -105,7 +106,10 @@ class Reach:
         limbs = pick(self.targets, frames) - joints[:, UPPER]
         lengths = norm(limbs)
         far, near = lengths - pick(self.longest, frames), self.shortest - lengths
-        return Pull(np.maximum(far, near), limbs / np.copysign(lengths + 1e-12, far - near)[..., None])
+        ways = limbs / np.copysign(lengths + 1e-12, far - near)[..., None]
+        # At first a bow brings an upright trunk no nearer to a hand straight below, so it must be told to start one.
+        ways[:, ARMS] += (_BOW * np.minimum(ways[:, ARMS, 1], 0) ** 4)[..., None] * rotations[:, None, CHEST, :, 2]
+        return Pull(np.maximum(far, near), ways)
 
 
 @dataclass(frozen=True, eq=False)
