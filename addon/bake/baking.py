@@ -21,7 +21,7 @@ from ..blender import offsets
 from ..blender.actions import Channel, by_channel, curve_bag, show_changes
 from ..blender.bones import bone_path, owner_path
 from ..blender.curves import Curve, as_curves, digest
-from ..blender.frames import frame_range, frame_rate
+from ..blender.frames import frame_range, frame_rate, whole_range
 from ..blender.groups import put
 from ..blender.objects import require_editable
 from ..blender.snapshots import remember
@@ -40,7 +40,7 @@ from ..takes.empties import hang_waiting
 from ..takes.holding import show_carries
 from ..takes.inputs import describe_missing, note_inputs
 from ..takes.layers import is_playing_take, lifted
-from ..takes.ranges import follow_frame_rate, follow_keys, whole_range
+from ..takes.ranges import follow_frame_rate, follow_keys
 from ..takes.reading import read_scene
 from ..takes.record import Polish, Record, Trace
 from ..takes.retime import note_timing

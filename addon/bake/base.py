@@ -9,13 +9,13 @@ from ..blender import offsets
 from ..blender.actions import Channel, Curves, bound_curves, by_channel, clip_curves
 from ..blender.bones import bone_path, owner_path
 from ..blender.curves import BEZIER, Curve, as_curve, group_of, is_constant, read_curve, sample
+from ..blender.frames import whole_range
 from ..blender.transforms import TRANSFORM_PATHS
 from ..blender.values import REST, Values, posed_values, rotation_property, unpack_values
 from ..rigs.channels import Series, channel_values
 from ..rigs.character import Character
 from ..rigs.local_pose import Layout, LocalPose
 from ..rigs.settings import settings_of
-from ..takes.ranges import whole_range
 
 _UNCHANGED = 1e-5  # of a channel
 _ON_FRAME = 0.01  # frames

@@ -16,13 +16,13 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
 from ..blender.bones import mode_numbers, rest_checksum
-from ..blender.frames import frame_range, frame_rate
+from ..blender.frames import action_frames, frame_range, frame_rate
 from ..blender.playback import playing
 from ..blender.session import T, session
 from ..blender.transforms import Timeline
 from ..blender.work import Work
 from ..rigs.character import Character
-from ..rigs.poses import action_frames, playing_alone, pose_reader, posed_motion, read_action
+from ..rigs.poses import playing_alone, pose_reader, posed_motion, read_action
 from ..rigs.settings import settings_of
 from ..takes.pose_keys import pose_times, poses_by_frame
 from ..takes.reading import action_checksum

@@ -15,8 +15,8 @@ from ...lmaik_core.motion import Motion
 from ..blender.actions import action_bag, active_action, clip_range, copy_clip, has_other_slots, new_action, new_curve
 from ..blender.bones import bone_path, rest_checksum
 from ..blender.curves import write_curves
-from ..blender.frames import frame_range, frame_rate
-from ..blender.groups import put
+from ..blender.frames import action_frames, frame_rate, whole_range
+from ..blender.groups import put, put_all
 from ..blender.objects import armatures, require_editable
 from ..blender.snapshots import remember
 from ..blender.transforms import Timeline
@@ -30,7 +30,6 @@ from ..rigs.performers import performer_of
 from ..rigs.poses import playing_alone, read_action
 from ..rigs.settings import settings_of
 from ..takes.ownership import is_leftover, make_base, owned, set_aside
-from ..takes.ranges import whole_range
 from ..takes.record import Record
 from ..takes.settings import active_take, is_set_up
 from ..takes.takes import choose_take, drop_take, is_from_library, is_untouched, new_take
@@ -131,8 +130,7 @@ def own_clip(context: Context, rig: Object, clip: Action | Path) -> Work[Action]
 
 def _read_foreign(context: Context, rig: Object, performer: Object, clip: Action) -> Work[Motion]:
     """A clip of another armature, as a motion of this one."""
-    theirs, frames = character_of(performer), frame_range(*whole_range(performer, clip))
-    frames = frames.repeat(1 + (len(frames) == 1))
+    theirs, frames = character_of(performer), action_frames(performer, clip)
     motion = yield from read_action(context.scene, performer, theirs, clip, frames, fingers=True)
     return engine.core("edit.retarget").retarget(theirs.body, motion, character_of(rig).body)
 
@@ -162,5 +160,4 @@ def _as_action(context: Context, rig: Object, motion: Motion, name: str) -> Acti
 def _start_take(context: Context, rig: Object, name: str, **chosen: Any) -> None:
     settings = settings_of(rig)
     new_take(context, rig, name, carry_on=len(settings.takes) == 1 and is_untouched(context.scene, rig))
-    for setting, value in chosen.items():
-        put(settings, setting, value)
+    put_all(settings, chosen)

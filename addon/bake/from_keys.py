@@ -9,20 +9,20 @@ from ...lmaik_core.motion import Motion
 from ...lmaik_core.shot import ROTATED, Style, Track
 from ..blender.actions import active_action, curve_bag, new_action, playing_strips
 from ..blender.curves import BEZIER, as_curves, write_curves
-from ..blender.frames import frame_rate
-from ..blender.groups import put
+from ..blender.frames import action_frames, frame_rate
+from ..blender.groups import put_all
 from ..blender.objects import require_editable
 from ..blender.offsets import in_mode
 from ..blender.transforms import TO_CORE, Timeline, is_plain, turn_of
 from ..blender.values import REST, rotation_property
 from ..blender.work import Work
 from ..rigs.character import Character, character_of
-from ..rigs.poses import action_frames, read_action
+from ..rigs.poses import read_action
 from ..rigs.settings import settings_of
 from ..takes.empties import add_empty, hang
 from ..takes.layers import is_playing_take
 from ..takes.ownership import keep, switch_action
-from ..takes.settings import STYLE_SETTINGS, empties_of
+from ..takes.settings import empties_of, style_of
 from ..takes.takes import new_take
 from ..takes.upkeep import set_up
 from . import engine
@@ -66,10 +66,9 @@ def key_empties_from_clip(context: Context, rig: Object) -> Work[None]:
 
     set_up(context, rig)
     if settings.action:
-        style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
+        style = style_of(settings)
         new_take(context, rig, f"{clip.name} Keyed")
-        for name, value in style.items():
-            put(settings, name, value)
+        put_all(settings, style)
     settings.last_clip = clip
     keep(clip)
     empties = empties_of(rig, scene)
@@ -86,6 +85,8 @@ def key_empties_from_clip(context: Context, rig: Object) -> Work[None]:
 
 def _read_clip(context: Context, rig: Object, frames: Array) -> Work[tuple[Character, Motion]]:
     require_editable(rig)
+    if len(frames) == 1:
+        raise LmaikError(f"'{clip_of(rig).name}' does not move the bones of '{rig.name}'; choose a longer clip")
     character = character_of(rig)
     return character, (yield from read_action(context.scene, rig, character, clip_of(rig), frames))
 

@@ -12,7 +12,7 @@ from ..blender import offsets
 from ..blender.actions import Channel, action_bag, by_channel, playing_curves
 from ..blender.bones import bone_path
 from ..blender.curves import Curve, as_curve, as_curves, group_of, is_constant, sample, write_curves
-from ..blender.frames import frame_range
+from ..blender.frames import action_frames
 from ..blender.transforms import TO_CORE, Timeline, local_matrices, rigid, turn_of
 from ..blender.values import put_at_rest, read_value, rotation_property
 from ..blender.work import Work
@@ -21,7 +21,6 @@ from ..rigs.character import character_of
 from ..rigs.keying import keyed_pose, layout_of
 from ..rigs.local_pose import Layout
 from ..rigs.poses import playing_alone, read_action
-from ..takes.ranges import whole_range
 from . import engine
 from .base import body_at_rest, changed_series, played_curves
 
@@ -30,7 +29,7 @@ def join_clips(scene: Scene, rig: Object, clips: list[Action], gap: int, joined:
     """Fill the empty action `joined`, with no keys on the `gap` frames between the clips."""
     character, bag = character_of(rig), action_bag(rig, joined)
     layout, fcurves = layout_of(rig, character), [played_curves(rig, clip) for clip in clips]
-    spans = [frame_range(*whole_range(rig, clip)) for clip in clips]
+    spans = [action_frames(rig, clip) for clip in clips]
     times, cut = np.concatenate([spans[0], spans[1] - spans[1][0] + spans[0][-1] + gap + 1]), len(spans[0])
     showing = playing_curves(rig, bones=True).keys()
 
@@ -41,7 +40,7 @@ def join_clips(scene: Scene, rig: Object, clips: list[Action], gap: int, joined:
         put_at_rest(rig, [*showing, *fcurves[0], *fcurves[1]])  # where a clip has no curve
         motions = []
         for clip, span in zip(clips, spans, strict=True):
-            motions.append((yield from read_action(scene, rig, character, clip, span.repeat(1 + (len(span) == 1)))))
+            motions.append((yield from read_action(scene, rig, character, clip, span)))
         motions = [rows_of(motion, slice(len(span))) for motion, span in zip(motions, spans, strict=True)]
         wanted = rows_of(engine.core("edit.retarget").join(character.body, *motions, gap), times - times[0])
         turns, heads = (np.concatenate([getattr(one, part) for one in motions]) for part in ("turns", "heads"))

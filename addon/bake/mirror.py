@@ -12,13 +12,14 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import TARGETS
 from ..blender.actions import action_bag, active_action, bound_curves, by_channel, copy_clip, playing_strips
-from ..blender.groups import put
+from ..blender.curves import scale_curve
+from ..blender.groups import put, put_all
 from ..blender.objects import is_present
 from ..blender.transforms import TO_CORE, Timeline, is_plain
 from ..blender.values import REST, pack_values, posed_values, put_at_rest, unpack_values, write_value
 from ..rigs.character import Character, character_of
 from ..rigs.keying import layout_of
-from ..rigs.mirror import BoneMirror, channel_signs, flip_curve, mirror_matrix, other_name
+from ..rigs.mirror import BoneMirror, channel_signs, mirror_matrix, other_name
 from ..rigs.settings import settings_of, stored_map
 from ..takes.empties import add_empty, start_afresh
 from ..takes.holding import carries_of
@@ -102,7 +103,7 @@ def _mirror_empty(empty: Object, carrier: Array, mirror: Array) -> None:
             shift = flip[index, 3] + (sign - 1) * empty.delta_location[index] if name == "location" else 0
             getattr(empty, name)[index] = sign * getattr(empty, name)[index] + shift
             if fcurve := fcurves.get((name, index)):
-                flip_curve(fcurve, sign, shift)
+                scale_curve(fcurve, sign, shift)
     if was_put:
         settings_of(empty).put_at = stance(empty)
 
@@ -135,15 +136,14 @@ def _mirror_settings(rig: Object) -> None:
     settings = settings_of(rig)
     sided = (prop.identifier for prop in take_settings(rig) if prop.type != "POINTER")
     changed = {other_side(name): getattr(settings, name) for name in sided}
-    for name, value in (changed | {"facing": -settings.facing, "reflected": not settings.reflected}).items():
-        put(settings, name, value)
+    put_all(settings, changed | {"facing": -settings.facing, "reflected": not settings.reflected})
     for move in settings.moves:
         put(move, "side", other_name(move.side))
     for fcurve in (one for action in _playing(rig) for one in action_bag(rig, action).fcurves):
         if fcurve.data_path.startswith("lmaik."):
             fcurve.data_path = "lmaik." + other_side(fcurve.data_path.removeprefix("lmaik."))
         if fcurve.data_path == "lmaik.facing":
-            flip_curve(fcurve, -1)
+            scale_curve(fcurve, -1)
 
 
 def _playing(rig: Object) -> set[Any]:

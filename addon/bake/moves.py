@@ -8,13 +8,12 @@ import bpy
 from bpy.types import Action, Context, Object, Scene
 
 from ...lmaik_core.shot import Move
-from ..blender.frames import frame_rate
-from ..blender.groups import put
+from ..blender.frames import frame_rate, whole_range
+from ..blender.groups import put_all
 from ..blender.work import Work
 from ..rigs.character import Character
 from ..rigs.settings import settings_of
 from ..takes.ownership import keep
-from ..takes.ranges import whole_range
 from . import engine
 from .clips import read_clip
 from .from_clips import own_clip
@@ -46,8 +45,7 @@ def place_move(context: Context, rig: Object, played: str | Action | Path, frame
         end = frame + last - first
         own = {"name": played.stem if isinstance(played, Path) else played.name, "clip": clip, "is_clip": True}
     move = settings_of(rig).moves.add()
-    for name, value in (own | {"frame_start": frame, "frame_end": end} | chosen).items():
-        put(move, name, value)
+    put_all(move, own | {"frame_start": frame, "frame_end": end} | chosen)
 
 
 def read_moves(scene: Scene, rig: Object, character: Character, *, live: bool) -> Work[tuple[Move, ...]]:

@@ -13,21 +13,17 @@ from ...lmaik_core.locomotion import Member, plan_set
 from ...lmaik_core.shot import SLIDERS, Shot
 from ..blender.actions import playing_curves
 from ..blender.frames import frame_rate
-from ..blender.groups import put
+from ..blender.groups import put_all
 from ..blender.work import Work, finish, progress_on_pointer
 from ..rigs.settings import settings_of, stored_map
 from ..takes.cycles import direct_as
 from ..takes.empties import map_rig
-from ..takes.settings import JOINS, STYLE_SETTINGS, active_take
+from ..takes.settings import JOINS, active_take, style_of
 from ..takes.takes import choose_take, new_take, put_away
 from .shots import manner_of
 
 Bake = Callable[[], Work[None]]
 """Bakes the active take."""
-
-
-def style_of(settings: Any) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in STYLE_SETTINGS}
 
 
 def add_set(context: Context, rig: Object, gait: str, speed: float, suffix: str, bake: Bake) -> Work[None]:
@@ -46,8 +42,7 @@ def add_set(context: Context, rig: Object, gait: str, speed: float, suffix: str,
         new_take(context, rig, wanted[member.name])
         names[member.name] = active_take(rig).name
         joins = {join: names.get(getattr(member, join), "") for join in JOINS}
-        for name, value in (chosen | joins).items():
-            put(settings, name, value)
+        put_all(settings, chosen | joins)
         direct_as(context.scene, rig, character, member.shot)
         context.view_layer.update()
         yield from bake()
@@ -78,8 +73,7 @@ def style_takes(context: Context, rig: Object, names: Iterable[str], bake: Bake)
     def restyle(index: int, values: dict[str, Any]) -> Work[None]:
         choose_take(context, rig, index)
         styled.setdefault(index, style_of(settings))
-        for name, value in values.items():
-            put(settings, name, value)
+        put_all(settings, values)
         if any((f"lmaik.{name}", 0) in playing_curves(rig) for name in (*SLIDERS, "manner_strength")):
             keyed.append(active_take(rig).name)
         context.view_layer.update()

@@ -99,6 +99,16 @@ def playing_tracks(obj: Object) -> list[Any]:
     return [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
 
 
+def all_tracks(obj: Any) -> list[Any]:
+    return list(obj.animation_data.nla_tracks) if obj.animation_data else []
+
+
+def players(obj: Any) -> list[Any]:
+    """Its NLA strips, muted or not, and its animation data: those of them that have an action."""
+    strips = (strip for track in all_tracks(obj) for strip in track.strips)
+    return [player for player in (*strips, obj.animation_data) if player and player.action]
+
+
 def driven_paths(obj: Object) -> set[str]:
     drivers = obj.animation_data.drivers if obj.animation_data else ()
     return {driver.data_path for driver in drivers if not driver.mute}

@@ -114,6 +114,18 @@ def copy_curve(source: FCurve, target: FCurve) -> None:
                 setattr(copy, setting.identifier, getattr(modifier, setting.identifier))
 
 
+def scale_curve(fcurve: FCurve, factor: float, offset: float = 0) -> None:
+    """Multiply its values, with any noise, and then add to them."""
+    for point in ("co", *_HANDLES):
+        keys = read_keys(fcurve, point)
+        keys[:, 1] = factor * keys[:, 1] + offset
+        fcurve.keyframe_points.foreach_set(point, keys.reshape(-1))
+    noises: list[Any] = [one for one in fcurve.modifiers if one.type == "NOISE"]
+    for noise in (noise for noise in noises if noise.blend_type != "MULTIPLY"):
+        noise.strength *= factor
+    fcurve.update()
+
+
 def read_keys(fcurve: FCurve, point: str = "co") -> Array:
     """The frame and value (keys, 2) of each key, or of each key's "handle_left" or "handle_right"."""
     keys = fcurve.keyframe_points

@@ -1,11 +1,14 @@
 """Frame rates and ranges."""
 
+from math import ceil, floor
+
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Action, Object, Scene
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.maths.rotations import Array
+from .actions import clip_range
 
 
 def frame_rate(scene: Scene) -> float:
@@ -18,3 +21,13 @@ def frame_range(start: int, end: int) -> Array:
     if end - start >= MAX_FRAMES:
         raise LmaikError(f"{end - start + 1} frames are more than the limit of {MAX_FRAMES}; use a shorter range")
     return np.arange(start, end + 1)
+
+
+def whole_range(rig: Object, clip: Action) -> tuple[int, int]:
+    """An import at another frame rate ends between frames, and a loop needs its last pose."""
+    start, end = clip_range(rig, clip)
+    return floor(start + 1e-3), ceil(end - 1e-3)
+
+
+def action_frames(rig: Object, clip: Action) -> Array:
+    return frame_range(*whole_range(rig, clip))

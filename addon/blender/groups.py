@@ -1,6 +1,6 @@
 """Reading and setting property groups on the add-on's own account, which is no edit by the animator."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,11 @@ def put(holder: Any, name: str, value: Any) -> None:
     if getattr(holder, name) != value:
         with quietly():
             setattr(holder, name, value)
+
+
+def put_all(holder: Any, values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        put(holder, name, value)
 
 
 def fields(group: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Object
 
-from .actions import SLOTTED
+from .actions import SLOTTED, all_tracks
 from .groups import put
 from .values import REST, read_pose
 
@@ -15,7 +15,7 @@ def remember(rig: Object) -> Callable[[], None]:
     data: Any = rig.animation_data
     names = ("action", *(("action_slot",) if SLOTTED else ()), "action_influence", "action_blend_type", "use_nla")
     held: list[tuple[Any, str]] = [(data, name) for name in names if data]
-    held += [(track, "mute") for track in (data.nla_tracks if data else ())]
+    held += [(track, "mute") for track in all_tracks(rig)]
     held += [(data.action, "use_fake_user")] if data and data.action else []
     before, pose = [getattr(*one) for one in held], read_pose(rig)
     transform = {name: tuple(getattr(rig, name)) for name in REST}

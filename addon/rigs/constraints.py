@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, norm
-from ..blender.actions import Channel, driven_paths
+from ..blender.actions import Channel, all_tracks, driven_paths
 from ..blender.bones import bone_path
 from ..blender.curves import Curve, as_curve
 from ..blender.values import REST
@@ -29,7 +29,7 @@ def check_overrides(rig: Object, character: Character) -> list[str]:
     """Raises if a mapped bone would not follow its curves. Returns warnings of what may only bend the result."""
     warnings = ["The armature is in Rest Position; switch it to Pose Position to see the bake"]
     warnings *= rig.data.pose_position == "REST"
-    for track in rig.animation_data.nla_tracks if rig.animation_data else ():
+    for track in all_tracks(rig):
         if track.is_solo:
             raise LmaikError(f"The NLA track '{track.name}' is soloed and would hide the bake; clear its star")
     found = list(dict.fromkeys(_on_controls(rig, character) if character.wiring else _on_body(rig, character)))

@@ -13,7 +13,7 @@ from ...lmaik_core.maths.rotations import IDENTITY, Array, inverse
 from ..blender import offsets
 from ..blender.actions import by_channel
 from ..blender.bones import bone_path, read_matrices
-from ..blender.curves import as_curves, group_of, is_constant, read_keys, sample, write_curves
+from ..blender.curves import as_curves, group_of, is_constant, read_keys, sample, scale_curve, write_curves
 from ..blender.values import REST, Values, mode_property
 
 _ROUNDING = 1e-4  # of a factor
@@ -100,7 +100,7 @@ def convert_curves(
         own = [fcurves[path, index] for index in indices.get(path, ())]
         if conversion.factors is not None and all(map(_can_multiply, own)):
             for fcurve in own:
-                _multiply(fcurve, conversion.factors[fcurve.array_index])
+                scale_curve(fcurve, conversion.factors[fcurve.array_index])
         elif playing := [fcurve for fcurve in own if not (fcurve.mute or fcurve.is_empty)]:
             frames, group = times(playing), group_of(playing[0])
             values = np.tile(_held(path, unkeyed), (len(frames), 1))
@@ -139,13 +139,3 @@ def _is_zero(fcurve: FCurve) -> bool:
 
 def _can_multiply(fcurve: FCurve) -> bool:
     return not fcurve.sampled_points and all(one.type in {"CYCLES", "STEPPED", "NOISE"} for one in fcurve.modifiers)
-
-
-def _multiply(fcurve: FCurve, factor: float) -> None:
-    for point in ("co", "handle_left", "handle_right"):
-        keys = read_keys(fcurve, point)
-        keys[:, 1] *= factor
-        fcurve.keyframe_points.foreach_set(point, keys.reshape(-1))
-    noises: list[Any] = [one for one in fcurve.modifiers if one.type == "NOISE"]
-    for noise in (noise for noise in noises if noise.blend_type != "MULTIPLY"):
-        noise.strength *= factor

@@ -12,7 +12,7 @@ from ...lmaik_core.maths.rotations import Array
 from ..blender import offsets
 from ..blender.actions import by_channel
 from ..blender.bones import bone_path
-from ..blender.curves import as_curves, group_of, read_keys, write_curves
+from ..blender.curves import as_curves, group_of, read_keys, scale_curve, write_curves
 from ..blender.values import REST, Values
 from .character import Character
 
@@ -36,14 +36,6 @@ def mirror_matrix(character: Character) -> Array:
     mirror, matrix = Mirror.of(character.body), np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = mirror.matrix, mirror.points(np.zeros(3))
     return matrix
-
-
-def flip_curve(fcurve: FCurve, sign: float, offset: float = 0) -> None:
-    for point in ("co", "handle_left", "handle_right"):
-        keys = read_keys(fcurve, point)
-        keys[:, 1] = sign * keys[:, 1] + offset
-        fcurve.keyframe_points.foreach_set(point, keys.reshape(-1))
-    fcurve.update()
 
 
 def channel_signs(name: str, axes: Array) -> Array:
@@ -103,7 +95,7 @@ class BoneMirror:
                 continue
             if abs(axes := self._axes(path).diagonal()).min() > 1 - _ALIGNED**2 / 2:
                 for index in indices:
-                    flip_curve(moving[path, index], channel_signs(path.rpartition(".")[2], np.sign(axes))[index])
+                    scale_curve(moving[path, index], channel_signs(path.rpartition(".")[2], np.sign(axes))[index])
             else:
                 times = np.unique(np.concatenate([read_keys(moving[path, index])[:, 0] for index in indices]))
                 values = self.transform(path, offsets.sampled(path, moving, times))

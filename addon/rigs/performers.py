@@ -5,12 +5,13 @@ from bpy.types import Action, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.rig.figure import FEET
-from ..blender.actions import active_action, all_curves
+from ..blender.actions import all_curves, players
 from ..blender.bones import bone_path, owner_path, rest_checksum
+from ..blender.frames import action_frames
 from ..blender.objects import armatures, is_present
 from ..blender.work import finish
 from .character import character_of
-from .poses import action_frames, read_action
+from .poses import read_action
 
 _FRAMES_TO_TELL = 12
 _OFF_THE_FLOOR = 0.05  # leg lengths
@@ -21,9 +22,7 @@ def performer_of(rig: Object, action: Action) -> Object:
     paths = {owner_path(fcurve.data_path) for fcurve in all_curves(action)}
 
     def claim(armature: Object) -> tuple[int, bool]:
-        # Also in a muted track, where an importer stashes a character's clips.
-        tracks = armature.animation_data.nla_tracks if armature.animation_data else ()
-        holds = action in [active_action(armature), *(strip.action for track in tracks for strip in track.strips)]
+        holds = any(player.action == action for player in players(armature))  # an importer stashes its clips
         return sum(bone_path(name) in paths for name in armature.data.bones.keys()), holds  # noqa: SIM118
 
     claims = {armature: claim(armature) for armature in (rig, *filter(is_present, armatures()))}

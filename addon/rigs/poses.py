@@ -12,9 +12,9 @@ from ...lmaik_core.maths.rotations import Array, from_axes
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
 from ...lmaik_core.rig.mapping.stance import standing_turn
-from ..blender.actions import assign, bound_curves, clip_range
+from ..blender.actions import assign, bound_curves
 from ..blender.bones import bone_path, read_matrices
-from ..blender.frames import frame_range, frame_rate
+from ..blender.frames import frame_rate
 from ..blender.playback import playing
 from ..blender.snapshots import remember
 from ..blender.transforms import TO_CORE
@@ -38,10 +38,6 @@ def posed_motion(character: Character, worlds: Array, poses: Array) -> Motion:
     return _motion(character, character.body.bones, TO_CORE @ worlds[:, None] @ poses, fps=1)
 
 
-def action_frames(rig: Object, action: Action) -> Array:
-    return frame_range(*map(round, clip_range(rig, action)))
-
-
 @contextmanager
 def playing_alone(rig: Object, action: Action) -> Iterator[None]:
     """Afterwards the rig is as it was."""
@@ -57,13 +53,13 @@ def playing_alone(rig: Object, action: Action) -> Iterator[None]:
 def read_action(
     scene: Scene, rig: Object, character: Character, action: Action, frames: Array, *, fingers: bool = False
 ) -> Work[Motion]:
-    """Play the action alone on the rig, then put the rig back as it was."""
-    skeleton = character.body.skeleton
+    """Play the action alone on the rig, then put the rig back as it was. A single pose is held for two frames."""
+    skeleton, frames = character.body.skeleton, frames.repeat(1 + (len(frames) == 1))
     bones = tuple(sorted({*character.body.bones, *map(skeleton.names.index, character.fingers if fingers else ())}))
     columns = [rig.pose.bones.find(skeleton.names[bone]) for bone in bones]
     with playing_alone(rig, action):
         paths = {bone_path(name) + transform for name in character.names for transform in REST}
-        if len(frames) == 1 or not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
+        if not any(fcurve.data_path in paths for fcurve in bound_curves(rig.animation_data)):
             raise LmaikError(
                 f"'{action.name}' does not move the bones of '{rig.name}'; choose a clip made for this rig"
             )

@@ -8,7 +8,8 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, from_axes, rotate
 from ...lmaik_core.rig.mapping.standing import FRAMES_TO_COMPARE, standing_pose
 from ...lmaik_core.rig.skeleton import BoneMap, Skeleton
-from ..blender.actions import active_action, clip_range
+from ..blender.actions import active_action
+from ..blender.frames import action_frames
 from ..blender.playback import play
 from .settings import settings_of
 
@@ -27,7 +28,7 @@ def adopt_stance(rig: Object, skeleton: Skeleton, placed: Array, overrides: Bone
     rows = [rig.data.bones.find(name) for name in skeleton.names]
     moves = np.tile(np.eye(4), (1, len(rows), 1, 1))
     if (clip := active_action(rig)) and clip != settings_of(rig).action:
-        frames = np.arange(round((span := clip_range(rig, clip))[0]), round(span[1]) + 1)
+        frames = action_frames(rig, clip)
         frames = frames[:: 1 + len(frames) // FRAMES_TO_COMPARE]
         rest = np.array([rig.data.bones[name].matrix_local for name in skeleton.names])  # type: ignore[misc]
         (poses,) = play(bpy.context.scene, frames, [rig], lambda at: [at.pose.bones[n].matrix for n in skeleton.names])

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...lmaik_core.shot import EFFECTORS, TARGETS
-from ..blender.actions import active_action, play_instead, playing_strips
+from ..blender.actions import active_action, play_instead, players, playing_strips
 from ..blender.groups import pointers, put
 from ..blender.objects import armatures, is_present
 from ..blender.transforms import still_world
@@ -83,9 +83,7 @@ def _separate(rig: Object, original: Object, scene: Scene) -> None:
 def _players(rig: Object) -> list[Any]:
     """The animation data and NLA strips that have an action, of the rig, its own empties and its shape keys."""
     empties = (empty for target in TARGETS if is_own_empty(rig, empty := getattr(settings_of(rig), target)))
-    datas = [block.animation_data for block in (rig, *empties, *shape_keys_of(rig)) if block.animation_data]
-    strips = [strip for data in datas for track in data.nla_tracks for strip in track.strips]
-    return [player for player in (*strips, *datas) if player.action]
+    return [player for block in (rig, *empties, *shape_keys_of(rig)) for player in players(block)]
 
 
 def _is_stashed(rig: Object, strip: Any) -> bool:

@@ -14,7 +14,7 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import Shot
 from ..blender.actions import active_action, new_action
 from ..blender.frames import frame_rate
-from ..blender.groups import put
+from ..blender.groups import put, put_all
 from ..blender.objects import link_beside
 from ..blender.transforms import to_blender
 from ..rigs.character import Character
@@ -51,8 +51,7 @@ def direct_as(scene: Scene, rig: Object, character: Character, shot: Shot) -> No
     chosen = {name: getattr(shot, name) for name in ("loop", "strides", "frame_start", "frame_end")}
     chosen |= {"route": None if shot.route is None else _line(scene, rig, shot.route)}
     chosen |= {"use_facing": shot.facing is not None, "start_follows": False, "end_follows": False}
-    for name, value in chosen.items():
-        put(settings, name, value)
+    put_all(settings, chosen)
     if len(turning := np.flatnonzero(np.diff(facing := np.ravel(shot.facing)))):
         set_action(rig, new_action(action_name(rig, active_take(rig).name), rig))
         switch_action(rig, settings.action)

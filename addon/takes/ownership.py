@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, Object
 
-from ..blender.actions import active_action, assign
+from ..blender.actions import active_action, assign, players
 from ..blender.groups import pointers, put
 from ..blender.objects import armatures, is_present
 from ..rigs.settings import settings_of
@@ -98,8 +98,7 @@ def is_shared(rig: Object, action: Action, own_strip: Any = None) -> bool:
     if action.users <= uses + action.use_fake_user and not (action.library or action.override_library):
         return False
     # The count alone is no proof: Blender leaves it too high on duplicating a rig, or opening an older file.
-    tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
-    others = [strip.action for track in tracks for strip in track.strips if strip != own_strip]
+    others = [player.action for player in players(rig) if player not in (own_strip, rig.animation_data)]
     others += [getattr(*pointer) for pointer in pointers(settings) if pointer not in own]
     return action in others or is_foreign(rig, action)
 

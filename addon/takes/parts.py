@@ -15,8 +15,8 @@ from bpy.types import Action, FCurve, Object
 from mathutils import Matrix
 
 from ...lmaik_core.shot import TARGETS
-from ..blender.actions import Channel, Curves, active_action, by_channel, playing_curves, slot_name
-from ..blender.groups import put
+from ..blender.actions import Channel, Curves, active_action, all_tracks, by_channel, playing_curves, slot_name
+from ..blender.groups import put, put_all
 from ..blender.meshes import carrying_rigs
 from ..blender.objects import armatures, is_present
 from ..blender.transforms import TRANSFORM_PATHS
@@ -152,8 +152,7 @@ def has_lost_action(part: Any, empty: Object) -> bool:
 
 
 def forget_empty(part: Any) -> None:
-    for name, value in {"action": None, "parent": None, "state": "", "is_baked": False, "is_carried": False}.items():
-        put(part, name, value)
+    put_all(part, {"action": None, "parent": None, "state": "", "is_baked": False, "is_carried": False})
 
 
 def stop(block: Any) -> None:
@@ -189,11 +188,10 @@ def _play(block: Any, action: Action | None, state: dict[str, Any]) -> None:
 
 
 def _switches(block: Any) -> list[_Switch]:
-    tracks = block.animation_data.nla_tracks if block.animation_data else ()
     return [
         *(_Switch([f"constraint {one.name}"], one, "enabled", True) for one in getattr(block, "constraints", ())),
         *(_Switch([f"driver {one.data_path} {one.array_index}"], one, "mute", False) for one in _drivers(block)),
-        *(_Switch(strip_names(one), one, "mute", False) for one in tracks if one.strips),
+        *(_Switch(strip_names(one), one, "mute", False) for one in all_tracks(block) if one.strips),
     ]
 
 

@@ -1,11 +1,11 @@
 """The frame range, whose ends follow the keys until the animator sets them."""
 
-from math import ceil, floor, isclose
+from math import floor, isclose
 
-from bpy.types import Action, Object, Scene
+from bpy.types import Object, Scene
 
-from ..blender.actions import clip_range, playing_curves
-from ..blender.frames import frame_rate
+from ..blender.actions import playing_curves
+from ..blender.frames import frame_rate, whole_range
 from ..blender.groups import put
 from ..rigs.settings import settings_of
 from .pose_keys import pose_frames
@@ -43,12 +43,6 @@ def followed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         end = settings.frame_end
         start = start if start < end or not settings.start_follows else min(FIRST, end - 1)
     return start, end
-
-
-def whole_range(rig: Object, clip: Action) -> tuple[int, int]:
-    """An import at another frame rate ends between frames, and a loop needs its last pose."""
-    start, end = clip_range(rig, clip)
-    return floor(start + 1e-3), ceil(end - 1e-3)
 
 
 def follow_frame_rate(rig: Object, scene: Scene) -> None:

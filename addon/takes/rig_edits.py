@@ -12,7 +12,7 @@ from mathutils import Matrix
 from ...lmaik_core.maths.rotations import Array, norm
 from ...lmaik_core.rig.skeleton import ROLES
 from ...lmaik_core.shot import TARGETS
-from ..blender.actions import active_action, all_curves, playing_curves
+from ..blender.actions import all_curves, players, playing_curves
 from ..blender.bones import bone_path, mode_numbers, read_matrices
 from ..blender.groups import put
 from ..blender.transforms import still_world
@@ -125,8 +125,7 @@ def _rename(rig: Object, renamed: dict[str, str]) -> None:
     def new_path(path: str) -> str:
         return next((new + path[len(old) :] for old, new in prefixes.items() if path.startswith(old)), path)
 
-    tracks = rig.animation_data.nla_tracks if rig.animation_data else ()
-    done_by_blender = {active_action(rig), *(strip.action for track in tracks for strip in track.strips)}
+    done_by_blender = {player.action for player in players(rig)}
     holders, clips = holders_of(rig), clip_pointers(rig)
     own_clips(rig, [pointer for pointer in clips if getattr(*pointer) not in done_by_blender])
     for stored in (*((one, "base_pose") for one in holders), *((take.armature, "held") for take in settings.takes)):

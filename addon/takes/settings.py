@@ -36,6 +36,10 @@ def take_settings(rig: Object) -> list[Any]:
     return session.cached(take_settings, None, lambda: fields(stored))
 
 
+def style_of(settings: Any) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in STYLE_SETTINGS}
+
+
 def is_set_up(rig: Object) -> bool:
     settings = settings_of(rig)
     return bool(settings.takes or settings.action or any(getattr(settings, target) for target in TARGETS))

@@ -13,7 +13,7 @@ from bpy.types import Action, Context, Object, Scene
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import EFFECTORS, TARGETS
 from ..blender.actions import playing_tracks
-from ..blender.groups import copy_group, fields, pointers, put, quietly
+from ..blender.groups import copy_group, fields, pointers, put, put_all, quietly
 from ..blender.nla import copy_track
 from ..blender.objects import is_present, require_editable
 from ..rigs.settings import settings_of, stored_map
@@ -175,8 +175,7 @@ def _bring_out(context: Context, rig: Object, index: int) -> None:
         clear_body(part, block)
 
     copy_group(take.stored, settings, take_settings(rig))
-    for name, value in {"take_index": index, "loaded_take": index, "action": take.action, **empties}.items():
-        put(settings, name, value)
+    put_all(settings, {"take_index": index, "loaded_take": index, "action": take.action, **empties})
     for part, block in body_parts(rig, take):
         load_body(part, block, take.action if block == rig and take.action and not take.is_in_strip else part.action)
     if take.is_in_strip and not take_strip(rig):  # it has been deleted since

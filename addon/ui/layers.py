@@ -27,7 +27,7 @@ from ..rigs.settings import settings_of
 from ..takes.layers import take_frame
 from ..takes.ownership import keep
 from ..takes.pose_keys import key_pose, remove_pose
-from ..takes.settings import STYLE_SETTINGS, is_set_up, require_rig
+from ..takes.settings import is_set_up, require_rig, style_of
 from ..takes.upkeep import set_up, tidy
 from .long_operator import LongOperator
 from .operator_base import BvhFileOperator, RigOperator
@@ -57,7 +57,7 @@ def _restyle_one(operator: RigOperator, context: Context, clip: Action | Path) -
 def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Action | Path]) -> Work[None]:
     """A take in the active one's style for each clip. A bad clip loses only itself."""
     settings, faults = settings_of(rig := require_rig(context)), []
-    style = {name: getattr(settings, name) for name in STYLE_SETTINGS}
+    style = style_of(settings)
     mood = PRESETS[settings.preset].label if settings.preset in PRESETS.keys() - {"neutral"} else _NO_MOOD
     with adding_takes(context, rig), progress_on_pointer() as show:
         for done, clip in enumerate(clips, 1):

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from scenes import BODY, MM, contents, gap, heads, module, reopen, scene_state, update
+from scenes import BODY, MM, contents, gap, heads, key, module, play_action, reopen, scene_state, update
 
 
 def add(name, frame=20, **options):
@@ -49,6 +49,17 @@ def test_moves_belong_to_their_take(standing, tmp_path):
 
 
 @pytest.mark.builds
+def test_an_action_of_one_pose_is_a_move(standing):
+    play_action(standing, None)
+    key(standing.pose.bones["RightArm"], "rotation_quaternion", {1: (1, 0.8, 0, 0)})
+    standing.animation_data.action.name = "Salute"
+    bpy.ops.lmaik.bake()
+    before = heads(standing, BODY, [20])
+    bpy.ops.lmaik.add_move(name="Salute", frame_start=10, frame_end=30)
+    bpy.ops.lmaik.bake()
+    assert gap(heads(standing, BODY, [20]), before) > 0.1
+
+
 def test_an_action_or_a_file_is_a_move(standing, tmp_path):
     add("wave")
     waved, clip = raised(standing), standing.lmaik.action
