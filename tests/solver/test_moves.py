@@ -131,8 +131,8 @@ def test_a_point_singles_out_the_first_finger():
 
 def test_a_bulky_body_lies_on_its_shape():
     usual = usual_volumes(BODY)
-    takes = [played(70, Move("fall_back", 5), volumes=replace(usual, radii=usual.radii * bulk)) for bulk in (1, 2)]
-    assert takes[1]["chest"][-1, 1] > takes[0]["chest"][-1, 1] + 0.05
+    takes = [played(70, Move("fall_back", 5), volumes=replace(usual, radii=usual.radii * bulk)) for bulk in (1, 3)]
+    assert takes[0]["chest"][-1, 1] < 0.16 < 0.26 < takes[1]["chest"][-1, 1]  # a radius of 33 cm, which gives a little
 
 
 def test_a_body_that_kneels_gets_straight_up():
