@@ -99,7 +99,7 @@ class LMAIK_OT_add_move(RigOperator):
         moves, grid = built_in_moves(self.words), self.layout.grid_flow(row_major=True, columns=_COLUMNS, align=True)
         for move in moves:
             cell = grid.column(align=True)
-            cell.template_icon(_icons.get(move.name, 0), scale=3)
+            cell.template_icon(_icons.get(move.name, 0), scale=3.4)
             cell.template_popup_confirm(self.bl_idname, text=label(move.name), cancel_text="").name = move.name
 
     def run(self, context: Context) -> None:
