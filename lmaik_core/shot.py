@@ -112,7 +112,7 @@ class Shot:
     relative_to: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
     # By hand: kilograms on a 70 kg adult, as one value or one for every baked frame.
     load: dict[str, float | Array] = field(default_factory=dict)
-    # Set while `relative_to` is solved: above 0 on the frames where a target goes with the body, and cannot lead it.
+    # Above 0 on the frames where a target cannot lead the body. `relative_to` adds those where it goes with that.
     carried: dict[str, Array] = field(default_factory=dict)
 
     def carriers(self, target: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import GRIPPING, Shot
 from ..blender.groups import put
 from ..blender.meshes import transformed
-from ..blender.playback import play
+from ..blender.playback import keeping_stages, play
 from ..blender.transforms import TO_CORE, Timeline, still_world
 from ..rigs.character import Character
 from ..takes.holding import carries_of, let_go
@@ -55,37 +55,31 @@ class Carrying:
 
     def hold(self, character: Character, shot: Shot) -> list[str]:
         """With the rig playing its new curves: fix each prop in the hand as that is posed. Returns warnings."""
-        rig, items, shifts, holds = self.rig, carries_of(self.rig), dict[Object, Array](), []
-        if not items:
-            return []
-        hands = (GRIPPING[_SIDES[item.hands][0]] for item in items)
-        roles = [hand if character.body.bone_map.get(hand) else hand.replace("hand", "forearm") for hand in hands]
-        bones = [character.body.bone_map[role] for role in roles]
-        frames = np.unique([(item.frame_start, item.frame_end) for item in items]).clip(
-            shot.frame_start, shot.frame_end
-        )
-        (played,) = play(
-            self.scene, frames, [rig], lambda one: [one.matrix_world @ one.pose.bones[b].matrix for b in bones]
-        )
-        for column, (item, ends) in enumerate(zip(items, self._ends, strict=True)):
-            at_rest = character.rest_matrix(bones[column])
-            taken, left = (
-                played[frames.searchsorted(frame), column]
-                if shot.frame_start <= frame <= shot.frame_end
-                else TO_CORE.T @ pose @ at_rest
-                for frame, pose in zip((item.frame_start, item.frame_end), ends, strict=True)
-            )
-            in_hand = np.linalg.inv(taken) @ shifts.get(item.prop, np.eye(4))
-            holds.append(
-                [(roles[column], item.frame_start, item.frame_end if item.is_put_down else None, in_hand.tolist())]
-            )
-            if item.is_put_down:
-                shifts[item.prop] = left @ in_hand
-                again = next((one.frame_start for one in items[column + 1 :] if one.prop == item.prop), None)
-                holds[-1].append(
-                    ("", item.frame_end, again, (np.linalg.inv(rig.matrix_world) @ shifts[item.prop]).tolist())
+        items, shifts = carries_of(self.rig), dict[Object, Array]()
+        with keeping_stages():
+            for index, (item, ideal) in enumerate(zip(items, self._ends, strict=True)):
+                hand, first, last = GRIPPING[_SIDES[item.hands][0]], item.frame_start, item.frame_end
+                role = hand if character.body.bone_map.get(hand) else hand.replace("hand", "forearm")
+                taken, left = (
+                    self._bone(character, shot, role, *end) for end in zip((first, last), ideal, strict=True)
                 )
-        for item, own in zip(items, holds, strict=True):
-            put(item, "holds", json.dumps(own))
-        drifts = bool(shifts) and still_world(rig) is None
+                in_hand = np.linalg.inv(taken) @ shifts.get(item.prop, np.eye(4))
+                holds = [(role, first, last if item.is_put_down else None, in_hand.tolist())]
+                if item.is_put_down:
+                    shifts[item.prop] = left @ in_hand
+                    again = next((one.frame_start for one in items[index + 1 :] if one.prop == item.prop), None)
+                    from_rig = np.linalg.inv(np.array(self.rig.matrix_world)) @ shifts[item.prop]
+                    holds.append(("", last, again, from_rig.tolist()))
+                put(item, "holds", json.dumps(holds))
+        drifts = bool(shifts) and still_world(self.rig) is None
         return ["The armature object is animated, so a prop that is put down goes along with it"] * drifts
+
+    def _bone(self, character: Character, shot: Shot, role: str, frame: int, ideal: Array) -> Array:
+        """Its world matrix as Blender plays it. Outside the baked frames, that is as the shot asks for it."""
+        name = character.body.bone_map[role]
+        if not shot.frame_start <= frame <= shot.frame_end:
+            return TO_CORE.T @ ideal @ character.rest_matrix(name)
+        (played,) = play(
+            self.scene, np.array([frame]), [self.rig], lambda rig: rig.matrix_world @ rig.pose.bones[name].matrix
+        )
+        return played[0]

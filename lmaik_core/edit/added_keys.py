@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..guide.moves import last_frame
 from ..maths.rotations import Array
 from ..maths.signals import fade
 from ..shot import CARRIED, WORLD, Shot, Track
@@ -22,9 +23,16 @@ class Key(NamedTuple):
     carrier: str = WORLD
 
 
+class _Played(NamedTuple):
+    frame_start: int
+    frame_end: int
+    part: str
+
+
 class AddedKeys:
     def __init__(self, shot: Shot) -> None:
         self.shot, self.frames = shot, np.arange(shot.frame_start, shot.frame_end + 1)
+        self.moves = [_Played(move.frame_start, last_frame(move, shot.fps), move.part) for move in shot.moves]
         self.keys = defaultdict[str, list[Key]](list)
         self.weights = defaultdict[str, list[Array]](list)  # a target that has any counts only as far as one says
 
@@ -45,7 +53,7 @@ class AddedKeys:
         return np.unique([frame for track in tracks for frame in track.frames]).astype(int)
 
     def merged(self) -> Shot:
-        """The animator's keys stay, and win on their frames."""
+        """The animator's keys stay, and win on their frames. Added keys that have weights never lead the feet."""
         shot = self.shot
         tracks, influence, relative_to = dict(shot.tracks), dict(shot.influence), dict(shot.relative_to)
         for name, added in self.keys.items():
@@ -54,7 +62,13 @@ class AddedKeys:
                 # Outside its keys a target holds on, unless it now has other keys to go to.
                 first = own.frames[0] if min(keys) < own.frames[0] else shot.frame_start
                 last = own.frames[-1] if max(keys) > own.frames[-1] else shot.frame_end
-                weights = [*weights, self.window(first, last) * influence.get(name, 1)]
+                span = self.window(first, last)
+                for start, end, _ in self.moves:  # a key that aims a move leaves the rest to that
+                    span[
+                        ((start <= first <= end) & (self.frames < first))
+                        | ((start <= last <= end) & (self.frames > last))
+                    ] = 0
+                weights = [*weights, span * influence.get(name, 1)]
             if own:
                 turns = [_UNTURNED] * len(own.frames) if own.rotations is None else own.rotations
                 rows = map(Key, own.frames.tolist(), own.positions, turns, shot.carriers(name))
@@ -64,4 +78,5 @@ class AddedKeys:
             tracks[name] = Track(np.array(frames), np.array(positions), np.array(turns), path)
             influence |= {name: np.max(weights, axis=0)} if weights else {}
             relative_to |= {name: carriers} if name in CARRIED else {}
-        return replace(shot, tracks=tracks, influence=influence, relative_to=relative_to)
+        carried = {name: np.max(weights, axis=0) for name, weights in self.weights.items() if weights}
+        return replace(shot, tracks=tracks, influence=influence, relative_to=relative_to, carried=carried)

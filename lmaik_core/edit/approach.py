@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..guide.clip import BLEND_SECONDS
-from ..guide.moves import last_frame
-from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground, to_yaw
+from ..maths.rotations import LEVEL, MIRROR, Array, Y, from_yaw, norm, on_ground, to_yaw
 from ..maths.signals import wrap
 from ..motion import Motion
 from ..plan.keys import SHUFFLE
@@ -15,10 +14,11 @@ from ..plan.timeline import FOOT_NAMES
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS
 from .added_keys import AddedKeys, Key
-from .grasps import reach_of
+from .grasps import belly_depth, reach_of
 
 _LEADING = (*FOOT_NAMES, "hips", "chest", "head")
-_STAND_OFF, _ARMS_REACH = 0.24, 0.62  # m from the hips to the near side of a prop: best, and at most without a step
+_ARMS_REACH = 0.62  # m from the hips to the near side of a prop, at most without a step
+_ROOM, _AT_HAND = 0.1, 0.85  # m between the body and a prop, and arms' lengths to its middle, at least
 _FARTHEST_ASIDE = {1: np.radians(95), 2: np.radians(45)}  # by the number of hands
 _STAY_SECONDS = 0.6  # before a prop is touched, and after
 _WALKING_SPEED, _SETTING_OFF_SECONDS = 1.0, 0.9
@@ -36,12 +36,12 @@ class Approach:
     """For props in their order. `plain` is the take without any."""
 
     def __init__(self, body: Body, plain: Motion, added: AddedKeys) -> None:
-        self._body, self._added, shot = body, added, added.shot
+        self._body, self._added = body, added
         self._joints, self._yaws = body.joints(plain), to_yaw(body.figure_pose(plain)[:, HIPS, :, 0])
-        self._moves = [(one.frame_start, last_frame(one, shot.fps)) for one in shot.moves if one.part == "whole"]
         self._stepped: _Stance | None = None
+        self.belly = belly_depth(body, added.shot.volumes)
 
-    def to(self, box: Array, frame: int, hands: int, *, is_square: bool = False) -> tuple[float, float]:
+    def to(self, box: Array, frame: int, sides: list[int], *, hangs: bool, is_taken: bool) -> tuple[float, float]:
         """The yaw at which the prop is taken or left, and the level of the ankles."""
         added, scale, centre, now = self._added, self._body.scale, box[:3, 3], self._stance(frame)
         arrives, leaves = added.at(frame, -_STAY_SECONDS), added.at(frame, _STAY_SECONDS)
@@ -49,14 +49,21 @@ class Approach:
             added.keys["look_at"] += [Key(arrives, centre), Key(frame, centre)]
             added.weights["look_at"].append(_GLANCE * added.window(arrives, frame))
 
+        is_square = is_taken and (hangs or len(sides) == 2)
         level, (gap, aside) = float(now.ankles[:, 1].min()), _seen(box, now)
         start = self._setting_off(arrives, leaves)
-        if start is None or (gap <= _ARMS_REACH * scale and abs(aside) <= _FARTHEST_ASIDE[hands]):
-            return _squared(box, now.yaw + aside) if is_square else now.yaw + aside / 2, level
+        if start is None or (gap <= _ARMS_REACH * scale and abs(aside) <= _FARTHEST_ASIDE[len(sides)]):
+            return _squared(box, now.yaw + aside, lengthwise=hangs) if is_square else now.yaw + aside / 2, level
         gap, aside = _seen(box, start)
-        yaw = _squared(box, start.yaw + aside) if is_square else start.yaw + aside
+        yaw = _squared(box, start.yaw + aside, lengthwise=hangs) if is_square else start.yaw + aside
         turn = from_yaw(np.array(yaw))
-        hips = centre - (reach_of(box, turn[:, 2]) + _STAND_OFF * scale) * turn[:, 2]
+        ahead = max(reach_of(box, turn[:, 2]) + self.belly + _ROOM * scale, _AT_HAND * self._body.arm_length)
+        left = MIRROR[sides].mean() * (self._body.half_width + hangs * (reach_of(box, turn[:, 0]) + _ROOM * scale / 2))
+        hips = centre - turn @ (
+            left,
+            0,
+            _ROOM * scale * 2 if hangs else ahead,
+        )  # what will hang is taken from beside it
         ankles = (hips + scale * footprint_of(self._body) @ turn.T) * LEVEL + level * Y
         sets_off = max(start.until, added.at(arrives, -_SETTING_OFF_SECONDS - gap / scale / _WALKING_SPEED))
         stops = {sets_off: start.ankles * LEVEL + start.ankles[:, 1].min() * Y, arrives: ankles, leaves: ankles}
@@ -84,7 +91,8 @@ class Approach:
             around = track.positions[max(before - 1, 0) : after + 1]
             if before < after or (len(around) == 2 and norm(around[1] - around[0]) < SHUFFLE * self._body.scale):
                 return None
-        own, ends = added.own_frames(_LEADING), [end for start, end in self._moves if start <= last]
+        own = added.own_frames(_LEADING)
+        ends = [move.frame_end for move in added.moves if move.part == "whole" and move.frame_start <= last]
         start = self._stance(int(max([shot.frame_start, *own[own < first], *ends])))
         until = max([start.until, *(added.at(end, BLEND_SECONDS) for end in ends)])  # a key in a move would aim it
         return start._replace(until=until) if until < first else None
@@ -96,8 +104,9 @@ def _seen(box: Array, stance: _Stance) -> tuple[float, float]:
     return abs(way) - reach_of(box, from_yaw(np.angle(way))[:, 2]), float(wrap(np.angle(way) - stance.yaw))
 
 
-def _squared(box: Array, yaw: float) -> float:
-    """The nearest yaw that faces one of its sides."""
-    axes = on_ground(box[:3, :3].T) / (norm(box[:3, :3].T) + 1e-9)
+def _squared(box: Array, yaw: float, *, lengthwise: bool) -> float:
+    """The nearest yaw that faces one of its sides, or one of its ends."""
+    axes = on_ground(box[:3, :3].T)
+    axes = axes / (norm(box[:3, :3].T) + 1e-9) * (abs(axes) > 0.8 * abs(axes).max() * lengthwise)
     ways = np.concatenate([axes, -axes])
     return float(np.angle(ways[(ways * np.exp(-1j * yaw)).real.argmax()])) if ways.any() else yaw

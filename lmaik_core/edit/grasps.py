@@ -10,8 +10,9 @@ import numpy as np
 from ..maths.rotations import MIRROR, Array, Y, from_yaw, norm, to_yaw
 from ..maths.signals import fade, mix
 from ..rig.body import Body
-from ..rig.figure import HANDS, SHOULDERS
+from ..rig.figure import CHEST, HANDS, HIPS, SHOULDERS
 from ..rig.hands import find_hands
+from ..rig.volumes import Volumes, usual_volumes
 
 _TO_PALM, _PALM_DEPTH = 0.36, 0.022  # forearms from the wrist along the hand, and m through it
 _HEAVY, _BULKY = 3, 0.07  # kg, and m from its middle to its side: one hand lets such a prop hang
@@ -19,13 +20,14 @@ _HANDLE = 0.015  # m from the middle to the side of what a hanging prop is held 
 _LOW = 0.65, 0.3  # m over the ankles, between which a hand comes to take a prop from above
 _PITCHES = {1: np.radians([0, 65]), 2: np.radians([20, 60])}  # of the fingers, by hands: on a high prop, and a low one
 _HANGING = np.radians(80)
-_BELLY, _ELBOW_OUT = 0.15, 0.04  # m
+_BELLY, _ELBOW_OUT = 0.15, 0.04  # m, at least
 _GRIPS = (0.01, 0.04, 0.08), (0.9, 0.5, 0.33)  # by that half width
 
 
 class Grasp(NamedTuple):
     taken: dict[int, Array]  # by side: the hand's pose on the prop
     carried: Array  # the first hand's pose on the way, as on the body at rest
+    top: Array  # the prop's, as it is taken
     grip: float
     hangs: bool
 
@@ -40,11 +42,26 @@ def reach_of(box: Array, way: Array) -> float:
     return float(norm(way @ box[:3, :3]))
 
 
-def grasp(body: Body, sides: list[int], box: Array, yaw: float, level: float, kilograms: float) -> Grasp:
+def front_of(body: Body, volumes: Volumes | None, segments: slice) -> float:
+    """How far the shape of some segments reaches ahead of their joints."""
+    own = (volumes or usual_volumes(body)).on(segments)
+    return float((own.ends[..., 2].max(axis=1) + own.radii).max(initial=0)) * body.scale
+
+
+def belly_depth(body: Body, volumes: Volumes | None) -> float:
+    """Short arms sink a prop into a large belly, rather than lose hold."""
+    return min(max(front_of(body, volumes, slice(HIPS, CHEST)), _BELLY * body.scale), 0.4 * body.arm_length)
+
+
+def is_hung(body: Body, sides: list[int], box: Array, kilograms: float) -> bool:
+    narrowest = np.linalg.svd(box[:3:2, :3], compute_uv=False).min()
+    return len(sides) == 1 and bool(kilograms >= _HEAVY or narrowest > _BULKY * body.scale)
+
+
+def grasp(body: Body, sides: list[int], box: Array, yaw: float, level: float, belly: float, *, hangs: bool) -> Grasp:
     """From the way that the body faces the prop, and the `level` of its ankles."""
     left, _, forward = from_yaw(np.array(yaw)).T
     centre, half_width, half_height = box[:3, 3], reach_of(box, left), reach_of(box, Y)
-    hangs = len(sides) == 1 and (kilograms >= _HEAVY or half_width > _BULKY * body.scale)
     low = fade(np.array((centre[1] - level) / body.scale), *_LOW)
     pitch, rise = float(mix(*_PITCHES[len(sides)][:, None], low)[0]), low * half_height / 2
     if hangs:
@@ -57,10 +74,10 @@ def grasp(body: Body, sides: list[int], box: Array, yaw: float, level: float, ki
 
     carried = _at_ease(body, sides[0], pitch)
     if len(sides) == 2:  # against the belly, and clear of the thighs
-        place = body.root + (_BELLY * body.scale + reach_of(box, forward)) * body.forward
+        place = body.root + (belly + reach_of(box, forward)) * body.forward
         place[1] = max(body.shoulder_height - 0.85 * body.arm_length - rise, body.root[1] + 0.8 * half_height)
         carried = rigid(body.facing @ from_yaw(np.array(-yaw)), centre, place) @ taken[sides[0]]
-    return Grasp(taken, carried, float(np.interp(half_width / body.scale, *_GRIPS)), hangs)
+    return Grasp(taken, carried, centre + half_height * Y, float(np.interp(half_width / body.scale, *_GRIPS)), hangs)
 
 
 def _at_ease(body: Body, side: int, pitch: float) -> Array:

@@ -136,6 +136,7 @@ def _exchanged(mirror: Mirror, shot: Shot, of_clip: Callable[[Motion], Motion]) 
         influence=_by_other_side(shot.influence),
         grip=_by_other_side(shot.grip),
         load=_by_other_side(shot.load),
+        carried=_by_other_side(shot.carried),
         relative_to={
             other_side(name): tuple(map(other_side, shot.carriers(name)))
             for name in shot.relative_to

@@ -1,32 +1,33 @@
 """Picking props up and putting them down, as keys, grips and loads that are added to a shot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import LmaikError
-from ..guide.moves import last_frame
-from ..maths.rotations import Array, Y, from_yaw
+from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground
+from ..maths.signals import fade, widen
 from ..motion import Motion
 from ..rig.body import Body
-from ..rig.figure import CHEST, HANDS, HIPS
+from ..rig.figure import CHEST, HANDS, HEAD, HIPS, JOINTS
 from ..rig.hands import find_hands
 from ..shot import GRIPPING, RELAXED_GRIP, WORLD, Shot, Style
 from .added_keys import AddedKeys, Key
 from .approach import Approach
-from .clips import rows_of
-from .grasps import Grasp, grasp, rigid
+from .grasps import Grasp, front_of, grasp, is_hung, rigid
 
 _REACH, _NEAR, _PAUSE = 0.9, 0.3, 0.08  # seconds from a prop: the hand sets off, is almost there, and has closed
 _LIFT, _LIFT_PER_METRE = 0.6, 0.6  # seconds between a prop's place and where it is carried
 _CLEAR = 0.05  # m by which an open hand passes its prop, and a prop is lifted from its place
 _DEEP = 0.3  # m that a prop is lifted
 _OPEN_GRIP = 0.05
+_SIP, _OFF_THE_LIPS = 0.8, (0.25, 0.2)  # seconds at the face, and m that are too far to make up, and are not
 _GESTURE = 0.3  # m over the hips: a move that takes a hand higher needs that hand
+_AT_THE_FACE, _LINGERING = 0.35, 0.08  # m from the head's joint to the wrist at its nearest, and further
 
 
 class Carry(NamedTuple):
@@ -50,21 +51,25 @@ def with_carries(
     # Without the style, so that no slider changes how a prop is taken or left.
     plain, added = solve(replace(shot, style=Style(), manner=None, seed=0)), AddedKeys(shot)
     approach, grips, loads = Approach(body, plain, added), dict(shot.grip), dict(shot.load)
-    shifts, ends = defaultdict[str, Array](lambda: np.eye(4)), []
+    poses, shifts, ends = body.joint_poses(plain), defaultdict[str, Array](lambda: np.eye(4)), []
     for carry in carries:
         box, shift, hands = shifts[carry.prop] @ carry.box, np.eye(4), len(carry.sides)
-        yaw, level = approach.to(box, carry.first, hands, is_square=hands == 2)
-        held = grasp(body, carry.sides, box, yaw, level, carry.kilograms)
+        hangs = is_hung(body, carry.sides, box, carry.kilograms)
+        yaw, level = approach.to(box, carry.first, carry.sides, hangs=hangs, is_taken=True)
+        held = grasp(body, carry.sides, box, yaw, level, approach.belly, hangs=hangs)
         if carry.goal is None:
             carry = carry._replace(last=added.at(max(carry.first, shot.frame_end), 4 * _REACH))
         else:
             origin = (shifts[carry.prop] @ [*carry.origin, 1])[:3]
-            then, _ = approach.to(rigid(np.eye(3), origin, carry.goal) @ box, carry.last, hands)
+            # The body stands to it as it will be turned, which is the way that it goes.
+            turn = from_yaw(np.angle(on_ground(carry.goal - origin)) - yaw)
+            then, _ = approach.to(
+                rigid(turn, origin, carry.goal) @ box, carry.last, carry.sides, hangs=hangs, is_taken=False
+            )
             shift = rigid(from_yaw(np.array(then - yaw)), origin, carry.goal)
         for side in carry.sides:
             hand, is_held = GRIPPING[side], (added.frames > carry.first) & (added.frames < carry.last)
-            added.keys[hand] += _hand_keys(body, added, plain, carry, side, held, shift)
-            added.weights[hand] += _hand_weights(body, added, plain, carry, side, held)
+            _Hand(body, added, *poses, carry, side, held).add(shift)
             grips[hand] = _gripped(added, carry, held.grip, grips.get(hand, RELAXED_GRIP))
             loads[hand] = loads.get(hand, 0) + is_held * carry.kilograms / hands
         shifts[carry.prop] = shift @ shifts[carry.prop]
@@ -74,57 +79,112 @@ def with_carries(
     return replace(added.merged(), grip=grips, load=loads), ends
 
 
-def _hand_keys(
-    body: Body, added: AddedKeys, plain: Motion, carry: Carry, side: int, held: Grasp, shift: Array
-) -> list[Key]:
-    """The carry changes the prop's place by `shift`."""
-    lead, clear, own = carry.sides[0], _CLEAR * body.scale, added.own_frames([GRIPPING[side]])
+@dataclass
+class _Hand:
+    """One hand's part in a carry."""
 
-    def key(frame: int, pose: Array, carrier: str = WORLD, away: Array | float = 0) -> Key:
-        return Key(frame, pose[:3, :3] @ body.rest[HANDS][side] + pose[:3, 3] + away, pose[:3, :3], carrier)
+    body: Body
+    added: AddedKeys
+    turns: Array  # of each joint on each frame of the plain take
+    places: Array
+    carry: Carry
+    side: int
+    held: Grasp
 
-    def posed(frame: int, joint: int) -> Array:
-        turns, places = body.joint_poses(rows_of(plain, [added.row(frame)]), [joint])
-        return rigid(turns[0, 0], body.rest[joint], places[0, 0])
+    def add(self, shift: Array) -> None:
+        """The carry changes the prop's place by `shift`."""
+        added, carry, hand, taken = self.added, self.carry, GRIPPING[self.side], self.held.taken[self.side]
+        ends = [(carry.first, taken, 1), *[(carry.last, shift @ taken, -1)] * (carry.goal is not None)]
+        firm = [key for end in ends for key in self._at_the_prop(*end)]
+        easy = [self._as_plain(added.at(frame, -way * _REACH), CHEST) for frame, _, way in ends]
+        own, weight = added.own_frames([hand]), added.window(carry.first, carry.last) * (not self.held.hangs)
+        added.weights[hand] += [added.window(added.at(at, -_NEAR), added.at(at, _NEAR)) for at, _, _ in ends]
 
-    firm, easy = [], []  # keys at the prop, and keys that only say where the hand comes from and goes to
-    settled = [carry.first, carry.last]
-    for end, frame, pose in ((0, carry.first, held.taken[side]), (1, carry.last, shift @ held.taken[side])):
-        if end and carry.goal is None:
-            break
-        way, outwards = 1 - 2 * end, pose[:3, :3] @ find_hands(body)[side].axes @ (-1, 1, 0) + Y / 2
-        free = added.at(frame, -way * _REACH)
-        easy.append(key(free, np.linalg.inv(posed(free, CHEST)) @ posed(free, HANDS.start + side), "chest"))
-        firm.append(key(added.at(frame, -way * _NEAR), pose, away=clear * outwards))
-        if side != lead:
-            firm.append(key(frame, np.linalg.inv(held.taken[lead]) @ held.taken[side], GRIPPING[lead]))
-            continue
-        firm += [key(added.at(frame, way * _PAUSE), pose), key(frame, pose)]
-        rise = (posed(frame, CHEST) @ held.carried @ [*body.rest[HANDS][side], 1])[1] - firm[-1].position[1]
-        seconds = _LIFT + _LIFT_PER_METRE * abs(rise) / body.scale
-        settled[end] = added.at(frame, way * seconds)
-        if carry.last > added.at(carry.first, 3 * _NEAR):
-            firm.append(key(added.at(frame, way * _NEAR), pose, away=clear * Y))
-        if rise > _DEEP * body.scale and carry.last > added.at(carry.first, 2 * seconds):
-            # Between distant keys the body would rise ahead of the hands.
-            firm.append(key(added.at(frame, way * (_NEAR + seconds) / 2), pose, away=(clear + rise) / 2 * Y))
-    if side == lead:  # it is carried up to the animator's own keys, and on from them
-        led = own[(own > carry.first) & (own < carry.last)].tolist()
-        spans = [(settled[0], added.at(led[0], -_REACH)), (added.at(led[-1], _REACH), settled[1])] if led else [settled]
-        easy += [key(frame, held.carried, "chest") for span in spans if span[0] <= span[1] for frame in span]
-    taken = np.array([*own, *(one.frame for one in firm)])
-    return [one for one in easy if abs(taken - one.frame).min() > 2 * _PAUSE * added.shot.fps] + firm
+        # On the way it goes with the hips, but for the animator's keys and the moves that need it.
+        led = own[(own > carry.first) & (own < carry.last)]
+        breaks = [led] * bool(len(led))
+        for frames in self._gestures() if len(carry.sides) == 1 else ():
+            if np.isin(own, frames).any():  # those keys aim the move
+                weight *= 1 - added.window(frames[0], frames[-1])
+            else:
+                easy += self._through(frames)
+                added.weights[hand].append(added.window(frames[0], frames[-1]))
+                breaks.append(frames)
+        edges = [added.at(frame, way * self._lift(frame, pose)[1]) for frame, pose, way in ends] + [carry.last]
+        for frames in sorted(breaks, key=min, reverse=True):
+            edges[1:1] = added.at(int(frames[0]), -_REACH), added.at(int(frames[-1]), _REACH)
+        for start, end in zip(edges[::2], edges[1::2], strict=False) if self.side == carry.sides[0] else ():
+            easy += [self._key(frame, self.held.carried, "hips") for frame in (start, end) if start <= end]
+        busy = np.array([*own, *(key.frame for key in firm)])
+        added.keys[hand] += [key for key in easy if abs(busy - key.frame).min() > 2 * _PAUSE * added.shot.fps] + firm
+        added.weights[hand].append(weight)
 
+    def _at_the_prop(self, frame: int, pose: Array, way: int) -> list[Key]:
+        """`way` is 1 where it is picked up, and -1 where the same happens backwards."""
+        at, lead, clear = self.added.at, self.carry.sides[0], _CLEAR * self.body.scale
+        ahead, outwards, _ = (pose[:3, :3] @ find_hands(self.body)[self.side].axes).T
+        keys = [self._key(at(frame, -way * _NEAR), pose, away=clear * (outwards - ahead + Y / 2))]
+        if self.side != lead:
+            beside = np.linalg.inv(self.held.taken[lead]) @ self.held.taken[self.side]
+            return [*keys, self._key(frame, beside, GRIPPING[lead])]
+        rise, seconds = self._lift(frame, pose)
+        if self.carry.last > at(self.carry.first, 3 * _NEAR):
+            keys.append(self._key(at(frame, way * _NEAR), pose, away=clear * Y))
+        if rise > _DEEP * self.body.scale and self.carry.last > at(self.carry.first, 2 * seconds):
+            # Half of the way has a key on every frame, or the body would rise ahead of the hands.
+            frames = range(at(frame, way * _NEAR), at(frame, way * (_NEAR + seconds) / 2) + way, way)
+            shares = np.linspace(0.3, 1, len(frames)) ** 2
+            lifts = np.outer(shares - shares[0], (rise - clear) / 2 * Y - 2 * clear * ahead * LEVEL)
+            keys += [self._key(time, pose, away=clear * Y + lift) for time, lift in zip(frames, lifts, strict=True)]
+        return [*keys, self._key(at(frame, way * _PAUSE), pose), self._key(frame, pose)]
 
-def _hand_weights(body: Body, added: AddedKeys, plain: Motion, carry: Carry, side: int, held: Grasp) -> list[Array]:
-    """A hand whose prop hangs is free on the way, and a single hand is free for any move that needs it."""
-    on_the_way = added.window(carry.first, carry.last) * (not held.hangs)
-    for move in added.shot.moves if len(carry.sides) == 1 else ():
-        first, last = move.frame_start, last_frame(move, added.shot.fps)
-        heights = body.joints(rows_of(plain, slice(added.row(first), added.row(last) + 1)))[..., 1]
-        if (heights[:, HANDS][:, side] - heights[:, HIPS]).max() > _GESTURE * body.scale:
-            on_the_way *= 1 - added.window(first, last)
-    return [on_the_way, *(added.window(added.at(at, -_NEAR), added.at(at, _NEAR)) for at in (carry.first, carry.last))]
+    def _lift(self, frame: int, pose: Array) -> tuple[float, float]:
+        """How much higher than there the prop is carried, and how many seconds that takes."""
+        carried = self._posed(frame, HIPS) @ self.held.carried
+        rise = float(self._key(frame, carried).position[1] - self._key(frame, pose).position[1])
+        return rise, _LIFT + _LIFT_PER_METRE * abs(rise) / self.body.scale
+
+    def _gestures(self) -> Iterator[Array]:
+        """For each move that needs the hand, its frames after the prop is lifted and before it is lowered."""
+        added, carry, heights = self.added, self.carry, self.places[..., 1]
+        is_raised = heights[:, HANDS.start + self.side] - heights[:, HIPS] > _GESTURE * self.body.scale
+        for move in added.moves:
+            first = max(move.frame_start, added.at(carry.first, _REACH))
+            last = min(move.frame_end, added.at(carry.last, -_REACH))
+            if (is_raised & (during := (added.frames >= first) & (added.frames <= last))).any():
+                yield added.frames[during]
+
+    def _through(self, frames: Array) -> list[Key]:
+        """The plain take's gesture. Near the face it goes with the head, however a style holds that."""
+        places = self.places[frames - self.added.frames[0]]
+        gaps = norm(places[:, HANDS.start + self.side] - places[:, HEAD]) / self.body.scale
+        at_face = (gaps < gaps.min() + _LINGERING) & (gaps.min() < _AT_THE_FACE)
+        away = widen(1.0 * at_face, _LIFT * self.added.shot.fps) == 0
+        keys = [self._as_plain(frame, HEAD) for frame in frames[at_face].tolist()]
+        if len(keys) > _SIP * self.added.shot.fps:
+            shift = self._to_the_lips(keys[len(keys) // 2])
+            keys = [key._replace(position=key.position + shift) for key in keys]
+        return keys + [self._as_plain(frame, HIPS) for frame in frames[away].tolist()]
+
+    def _to_the_lips(self, key: Key) -> Array:
+        """What brings the prop's top there, if it is near. The move was captured with another prop."""
+        body, wrist = self.body, self.body.rest[HANDS][self.side]
+        top = rigid(key.rotation, wrist, key.position) @ np.linalg.inv(self.held.taken[self.side]) @ [*self.held.top, 1]
+        depth = front_of(body, self.added.shot.volumes, slice(HEAD, HEAD + 1)) + _CLEAR * body.scale / 2
+        shift = body.rest[HEAD] + depth * body.forward - top[:3]
+        return shift * fade(norm(shift) / body.scale, *_OFF_THE_LIPS)
+
+    def _as_plain(self, frame: int, carrier: int) -> Key:
+        """Where the plain take has the hand, as a joint sees it."""
+        seen = np.linalg.inv(self._posed(frame, carrier)) @ self._posed(frame, HANDS.start + self.side)
+        return self._key(frame, seen, JOINTS[carrier])
+
+    def _posed(self, frame: int, joint: int) -> Array:
+        row = self.added.row(frame)
+        return rigid(self.turns[row, joint], self.body.rest[joint], self.places[row, joint])
+
+    def _key(self, frame: int, pose: Array, carrier: str = WORLD, away: Array | float = 0) -> Key:
+        return Key(frame, pose[:3, :3] @ self.body.rest[HANDS][self.side] + pose[:3, 3] + away, pose[:3, :3], carrier)
 
 
 def _gripped(added: AddedKeys, carry: Carry, closed: float, before: float | Array) -> Array:

@@ -65,7 +65,8 @@ def _without_relative_keys(shot: Shot, name: str, is_in_world: Array, shares: Ar
     if is_in_world.any():
         tracks[name] = track.only(is_in_world)
     influence = shot.influence | {name: shot.influence.get(name, 1.0) * (1 - shares)}
-    return replace(shot, tracks=tracks, influence=influence, carried=shot.carried | {name: shares})
+    carried = shot.carried | {name: np.maximum(shot.carried.get(name, 0), shares)}
+    return replace(shot, tracks=tracks, influence=influence, carried=carried)
 
 
 def _carrier(body: Body, motion: Motion, name: str) -> tuple[Array, Array]:

@@ -126,10 +126,13 @@ def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, pl
 
     They are obeyed near those, and as far as the move is `firm` about them. A hand that the animator holds stays held.
     """
-    name, frames, inside = PATH_NAMES[path], np.arange(timeline.frames), played > 0
+    name, frames = PATH_NAMES[path], np.arange(timeline.frames)
     keys, claimed = keys_between(own, path, 0, timeline.frames), np.zeros(timeline.frames, bool)
-    if not inside.any() or not (len(keys.times) or (firm * played).any()):
+    if not played.any() or not (len(keys.times) or (firm * played).any()):
         return timeline
+    if name in own.carried and name in own.influence:  # a hand that goes with the body keeps to its own keys
+        played = played * ~(own.carried[name] & (own.influence[name] > 0))
+    inside = played > 0
     claimed[keys.times] = True
     if path < ARMS.stop and name in own.tracks and own.tracks[name].path != "loose":
         for hold in np.flatnonzero(norm(changes(keys.positions)) < SHUFFLE):

@@ -111,6 +111,15 @@ def test_a_prop_neither_jumps_nor_slips_after_any_change(standing):
     check(45, 90, cup.location[:])
 
 
+def test_a_control_rig_that_is_turned_and_scaled_carries_a_prop(rigify):
+    rigify.location, rigify.rotation_euler, rigify.scale = (0.4, -0.4, 0), (0, 0, -1.5), [0.9] * 3
+    update()
+    bpy.ops.lmaik.setup()
+    cup = carry(add_prop(rigify), location=(-0.1, -0.2, 1.1), hands="BOTH")
+    assert gap(place(cup, 25), TABLE) < 0.1 * MM and gap(place(cup, 90), (-0.1, -0.2, 1.1)) < 3 * MM
+    assert slip(rigify, cup, "left_hand", range(25, 71, 15)) < 3e-3
+
+
 def test_moving_a_prop_is_an_edit_and_a_new_frame_is_none(standing):
     cup, read = carry(add_prop(standing)), module("addon.takes.reading").read_scene
     for frame in (1, 50, 90):
@@ -138,6 +147,32 @@ def test_a_prop_is_taken_again_from_where_it_was_put(standing):
     assert slip(standing, cup, "left_hand", range(110, 151, 10)) < 1e-4 and gap(place(cup, 170), TABLE) < 3 * MM
     standing.lmaik.frame_start = 130
     assert gap(place(cup, 170), TABLE) < 3 * MM
+
+
+def test_a_cup_goes_to_the_lips_in_any_style_and_back_to_its_place(standing):
+    bpy.ops.lmaik.add_move(name="drink", frame_start=45, frame_end=145)
+    cup, seen = carry(add_prop(standing), 25, 170, TABLE), []
+    for preset in ("neutral", "fear"):
+        standing.lmaik.preset = preset
+        seen.append((np.linalg.inv(matrices(standing, ["head"], [100])[0, 0]) @ worlds(cup, [100])[0])[:3, 3])
+        wrist = heads(standing, ["right_hand"], range(1, 194))[:, 0]
+        assert np.linalg.norm(np.diff(wrist, 2, axis=0), axis=1).max() < 0.06
+    assert np.linalg.norm(seen[0]) < 0.2 and gap(*seen) < 2 * MM and gap(place(cup, 190), TABLE) < 2 * MM
+
+
+def test_a_key_still_aims_a_move_beside_a_carry(standing):
+    set_keys(standing, {"right_hand": {20: (-0.1, -0.55, 1.4)}})
+    standing.lmaik.frame_end = 160
+    bpy.ops.lmaik.add_move(name="punch", frame_start=10, frame_end=35)
+    punch = heads(standing, ["right_hand"], range(10, 36))
+    carry(add_prop(standing), 90, 130)
+    assert gap(heads(standing, ["right_hand"], range(10, 36)), punch) < 5 * MM
+
+
+def test_a_heavy_bag_hangs_from_one_hand(standing):
+    bag = carry(add_prop(standing, "Bag", (-1, -1, 0.2), (0.15, 0.4, 0.4)), 70, 170, (1.5, -1, 0.2), kilograms=15)
+    wrist, hips = heads(standing, ["right_hand", "hips"], [120])[0]
+    assert place(bag, 120)[2] + 0.2 < wrist[2] < hips[2] and gap(place(bag, 190), (1.5, -1, 0.2)) < 2 * MM
 
 
 def test_put_down_stands_a_prop_on_the_cursor(standing):
