@@ -79,6 +79,17 @@ def _clips(rig: Any, frames: int) -> Times:
     yield "Fill 30 frames", _bake_with(rig, use_fill=True, fill_start=frames // 2 - 14, fill_end=frames // 2 + 15)
 
 
+def _staging(rig: Any, frames: int) -> Times:
+    ops.lmaik.new_take(name="Staged")
+    rig.lmaik.frame_end, rig.lmaik.live = frames, True
+    yield "Add Move, with its bake", timed(partial(ops.lmaik.add_move, name="nod", frame_start=5))
+    ops.mesh.primitive_cube_add(size=0.08, location=(-0.2, -0.45, 1))
+    name, bpy.context.view_layer.objects.active = bpy.context.object.name, rig
+    bpy.context.scene.frame_set(25)
+    yield "Pick Up, with its bake", timed(partial(ops.lmaik.pick_up, prop=name))
+    rig.lmaik.live = False
+
+
 def _sets(rig: Any) -> Times:
     yield "Mirror Take", timed(ops.lmaik.mirror_take)
     ops.lmaik.new_take(name="Plain")
@@ -93,5 +104,6 @@ def features() -> Rows:
         rig, case = build(), f"{name}, {frames:,}"
         yield Feature("Set Up", case, _set_up(rig))
         key_stroll(rig, frames)
-        for times in (_baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig, frames), _sets(rig)):
+        groups = _baking(rig, frames), _takes(rig, frames), _exports(), _clips(rig, frames)
+        for times in (*groups, _sets(rig), _staging(rig, frames)):
             yield from (Feature(what, case, seconds) for what, seconds in times)

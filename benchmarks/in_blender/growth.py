@@ -1,4 +1,4 @@
-"""Whether ten times the poses, takes, moves or characters cost about ten times as long."""
+"""Whether ten times the poses, takes, moves, props or characters cost about ten times as long."""
 
 import tempfile
 from functools import partial
@@ -10,8 +10,9 @@ from bl_ext.user_default.lmaik.addon.blender.actions import all_curves
 from bl_ext.user_default.lmaik.addon.blender.curves import read_keys
 
 from ..timing import Rows, at_most, typical
-from .scenes import key_stroll, mannequin, ops, rebake
+from .scenes import carry_a_box, key_stroll, mannequin, ops, rebake
 
+_CARRY_FRAMES = 140
 _POSE_FRAMES = 5  # from one pose to the next
 _MOVES, _MOVE_FRAMES = ("punch", "kick", "nod", "jump"), 60
 
@@ -51,6 +52,14 @@ def _bake_moves(count: int) -> float:
     return typical(partial(rebake, rig))
 
 
+def _bake_props(count: int) -> float:
+    rig = mannequin()
+    rig.lmaik.live = False
+    for number in range(count):
+        carry_a_box(rig, 1 + _CARRY_FRAMES * number, number)
+    return typical(partial(rebake, rig))
+
+
 def _bake_each(count: int) -> float:
     rigs = [key_stroll(mannequin(), 50)]
     while len(rigs) < count:
@@ -75,6 +84,7 @@ def growth() -> Rows:
         ("Key Pose among", _key_pose, 600, "poses that move fingers"),
         ("Export of", _export_all, 200, "takes"),
         ("Bake of", _bake_moves, 40, "moves"),
+        ("Bake of", _bake_props, 20, "props that are fetched and put down"),
         ("Bake of each of", _bake_each, 10, "live characters"),
     ):
         yield at_most(f"{what} {count} {things}", seconds(count), f"{count // 10} of them", seconds(count // 10), 11)

@@ -78,6 +78,16 @@ def key_stroll(rig: Any, frames: int) -> Any:
     return rig
 
 
+def carry_a_box(rig: Any, frame: int, number: int) -> None:
+    """With both hands, from the floor to a table further on."""
+    ops.mesh.primitive_cube_add(size=0.3, location=(0, -1 - 2 * number, 0.15))
+    name, bpy.context.view_layer.objects.active = bpy.context.object.name, rig
+    bpy.context.scene.frame_set(frame + 55)
+    ops.lmaik.pick_up(prop=name, hands="BOTH", kilograms=10)
+    bpy.context.scene.frame_set(frame + 120)
+    ops.lmaik.put_down(location=(0.5, -2 - 2 * number, 0.9))
+
+
 def drag(rig: Any) -> None:
     rig.lmaik.vertical = next(SLIDER_VALUES)
 
