@@ -16,7 +16,7 @@ from mathutils import Vector
 
 ops: Any = bpy.ops  # the stubs know no add-on's operators
 
-FRAMES, COLUMNS, SIZE = (35, 100, 200, 250, 290, 340, 470, 560, 620, 760), 5, 260
+FRAMES, COLUMNS, SIZE = (30, 98, 190, 240, 295, 340, 432, 500, 610, 772), 5, 260
 WOOD, FLOOR, RED, BLUE = (0.55, 0.38, 0.22, 1), (0.8, 0.8, 0.82, 1), (0.8, 0.1, 0.08, 1), (0.35, 0.55, 0.85, 1)
 SET = {  # a colour, a place and a size
     "Floor": (FLOOR, (0, 0, -0.05), (30, 30, 0.1)),
@@ -54,25 +54,25 @@ def animate(rig: Any) -> None:
         key(foot, 55, foot.location + Vector((0, -2, 0)))
     on(60).add_move(name="knock")
 
-    on(260).pick_up(prop="Box", hands="BOTH", kilograms=20)
+    on(240).pick_up(prop="Box", hands="BOTH", kilograms=20)
     cursor.location = -3.2, 0.9, 0.75
-    on(360).put_down()
+    on(340).put_down()
 
-    on(420).add_move(name="sit_down")
+    on(400).add_move(name="sit_down")
     ops.lmaik.select_target(target="hips")
     settings.hips_use_rotation = True
     settings.hips.rotation_euler = 0, 0, 0
-    settings.hips.keyframe_insert("rotation_euler", frame=470)
-    key(settings.hips, 470, (-2.1, 1, 0.56))
+    settings.hips.keyframe_insert("rotation_euler", frame=460)
+    key(settings.hips, 460, (-2.1, 1, 0.56))
 
-    on(520).pick_up(prop="Cup")
-    on(540).add_move(name="drink")
+    on(500).pick_up(prop="Cup")
+    on(530).add_move(name="drink")
     cursor.location = -2.48, 0.72, 0.75
-    on(745).put_down()
-    on(770).add_move(name="wave", side="LEFT")
+    on(705).put_down()
+    on(730).add_move(name="wave", side="LEFT")
 
 
-def render(path: Path, rig: Any, frames: Sequence[int], yaw: float = -55, columns: int = COLUMNS) -> None:
+def render(path: Path, rig: Any, frames: Sequence[int], yaw: float = -72, columns: int = COLUMNS) -> None:
     """Those frames in rows, through a camera that follows the character."""
     scene: Any = bpy.context.scene
     ops.object.camera_add(rotation=(math.radians(76), 0, math.radians(yaw)))
@@ -101,6 +101,7 @@ def add_character(file: str | None) -> Any:
         ops.lmaik.add_mannequin()
     else:
         (ops.import_scene.fbx if file.endswith(".fbx") else ops.import_scene.gltf)(filepath=file)
+        bpy.context.scene.render.fps = 24  # an FBX file brings its own
         bpy.context.view_layer.objects.active = next(o for o in bpy.context.selected_objects if o.type == "ARMATURE")
         ops.lmaik.setup()
     rig: Any = bpy.context.object
