@@ -98,12 +98,12 @@ class Pull:
 
 
 def put_keys(scene: Scene, rig: Object, keys: Keys) -> None:
-    """Missing empties are added, and the take keeps its length."""
-    span = Record(settings_of(rig).action).span
+    """Missing empties are added. The take grows to hold the keys, and never shrinks to them."""
+    frames = [*Record(settings_of(rig).action).span, *(frame for points in keys.values() for frame in points)]
     for target in keys.keys() - empties_of(rig, scene).keys():
         add_empty(scene, rig, character_of(rig), target)
     write_keys(scene, rig, keys)
-    set_range(rig, scene, *span)
+    set_range(rig, scene, min(frames), max(frames))
 
 
 def delete_keys(scene: Scene, rig: Object, grab: Grab) -> None:

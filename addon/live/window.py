@@ -99,8 +99,11 @@ class Window:
         return self._with_tracks(tracks)
 
     def with_keys(self, keys: Keys) -> Blend:
-        tracks = {}
-        for name, points in ((name, points) for name, points in keys.items() if points):
+        """A key beyond the take shows on its end, which is the pose on screen."""
+        tracks, first = {}, self.trace.frame_start
+        last = first + len(self.trace.joints) - 1
+        for name, asked in ((name, asked) for name, asked in keys.items() if asked):
+            points = {min(max(frame, first), last): point for frame, point in asked.items()}
             places = [transformed(self.to_core, point) + self._error(name, frame) for frame, point in points.items()]
             tracks[name] = _with_keys(self.shot.tracks.get(name), np.array([*points]), np.array(places))
         return self._with_tracks(tracks)

@@ -37,7 +37,7 @@ def pick(context: Context, mouse: Any, *, marks_only: bool = False) -> Grab | No
         return None
     trace, world, near = shown.trace, shown.world, shown.near
     marked = shown.cached(marks, lambda: marks(shown.record, trace, near), near)
-    frame, paths = trace.frame_start + shown.row, trace.joints[:, PULLED_JOINTS].astype(float)
+    frame, paths = shown.frame, trace.joints[:, PULLED_JOINTS].astype(float)
     keys, footprints = ([mark for mark in marked if mark.kind == kind] for kind in ("key", "footprint"))
     now = [Grab("path", target, frame, point) for target, point in zip(PULLED, paths[shown.row], strict=True)]
     now = [key for key in keys if key.frame == frame] + now * (not marks_only)

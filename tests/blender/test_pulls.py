@@ -63,7 +63,7 @@ def test_a_pulled_point_is_followed_and_keyed_wherever_the_character_stands(walk
     assert keyed(getattr(walking.lmaik, target)) == [20]
 
 
-def test_the_first_pull_of_a_take_starts_from_where_the_character_stands():
+def test_the_first_pull_starts_from_where_the_character_stands_and_a_later_one_lengthens_the_take():
     rig = make_rig()
     bpy.ops.lmaik.setup()
     bpy.ops.lmaik.bake()
@@ -71,6 +71,12 @@ def test_the_first_pull_of_a_take_starts_from_where_the_character_stands():
     pull(rig, path_point(rig, "hips", 40), (0, -1.5, 0))
     assert gap(heads(rig, ["hips"], [1]), start) < MM and heads(rig, ["left_foot"], [50])[0, 0, 1] < -1.2
     assert (rig.lmaik.frame_start, rig.lmaik.frame_end) == (1, 50)
+    beyond = path_point(rig, "hips", 50)._replace(frame=90)
+    shown = pull(rig, beyond, (0.3, -0.3, 0))
+    assert (
+        rig.lmaik.frame_end == 90
+        and gap([shown, heads(rig, ["hips"], [90])[0, 0]], np.add(beyond.point, (0.3, -0.3, 0))) < 0.02
+    )
 
 
 def test_a_key_takes_its_hold_along_and_deleting_it_frees_the_target(standing):

@@ -98,7 +98,7 @@ class LMAIK_PT_main(SidebarPanel):
             paragraph(box, context, f"{lost}, so the take stays as it is{way_on}", "ERROR")
             box.operator("lmaik.restore", icon="LOOP_BACK")
         elif is_untouched(context.scene, rig):
-            paragraph(layout, context, "Move the empties and key them with I, then press Bake")
+            paragraph(layout, context, "Press Bake to get paths that you can drag, or key the empties with I first")
         elif settings.action and not is_playing_take(rig):
             paragraph(layout, context, "Another action is playing. Bake returns to the take")
         elif settings.live and problem(rig) not in {"", session.state(Loading).failure}:
