@@ -56,7 +56,7 @@ def first_bake(portable: Profile, with_torch: Profile) -> Results:
     sides = ("first-bake", portable), ("first-import", with_torch)
     turns = [[in_a_new_process(*side)[0]["seconds"] for side in sides] for _ in range(1 + _FRESH_STARTS)]
     ours, theirs = (statistics.median(times) for times in zip(*turns[1:], strict=True))
-    return [asdict(faster("The first Bake in a fresh Blender, portable zip", ours, "`import torch` alone", theirs, 5))]
+    return [asdict(faster("The first Bake in a fresh Blender, portable zip", ours, "`import torch` alone", theirs, 10))]
 
 
 def measure(name: str, profile: Callable[[bool], Profile]) -> Results | None:
