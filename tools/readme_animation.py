@@ -18,7 +18,7 @@ def main() -> None:
         frames = [Image.open(path).convert("RGB") for path in sorted(Path(folder).glob("*.png"))]
     palette = frames[0].quantize(96)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    first.save(ROOT / "docs/images/styles.gif", save_all=True, append_images=rest, duration=MILLISECONDS, loop=0)
+    first.save(ROOT / "docs/images/acting.gif", save_all=True, append_images=rest, duration=MILLISECONDS, loop=0)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Render the frames of the README's animation from real bakes: one loop on the mannequin, in several manners.
+"""Render the frames of the README's animation from real bakes: the mannequin acts from a few keys, or a move.
 
 `python -m tools.readme_animation` runs this, and packs the frames.
 """
@@ -13,18 +13,26 @@ from mathutils import Matrix
 
 ops: Any = bpy.ops  # the stubs know no add-on's operators
 
-FRAMES, DISTANCE = 30, 1.05  # of one stride
-TAKES: dict[str, dict[str, Any]] = {
-    "No manner": {},
-    "Happy": {"preset": "happiness"},
-    "Sad": {"preset": "sadness"},
-    "Sneaking": {"manner": "sneaking"},
-    "Zombie": {"manner": "zombie"},
-    "Marching": {"manner": "marching"},
+Keys = dict[str, dict[int, tuple[float, float, float]]]
+
+FRAMES = 60
+GUARD, HANGING = (-0.14, -0.2, 1.36), (-0.24, -0.06, 0.92)
+STANCE: Keys = {"left_foot": {1: (0.13, -0.25, 0.08)}, "right_foot": {1: (-0.17, 0.2, 0.08)}}
+PUNCH = {1: GUARD, 22: (-0.22, -0.05, 1.32), 28: (0, -0.8, 1.42), 42: GUARD, 61: GUARD}
+THROW = {1: HANGING, 20: (-0.42, 0.38, 1.55), 26: (-0.14, -0.48, 1.58), 33: (0.1, -0.4, 1.2), 50: HANGING}
+JUMP: Keys = {
+    foot: {1: (x, 0, 0.08), 24: (x, 0, 0.08), 31: (x, 0, 0.5), 38: (x, 0, 0.08), 61: (x, 0, 0.08)}
+    for foot, x in (("left_foot", 0.11), ("right_foot", -0.11))
 }
-CELL_WIDTH, CELL_HEIGHT, PIXELS_WIDE = 1.25, 2.3, 900
-TILE = DISTANCE / 3
-# Each take is turned to walk to the right and towards a level camera, and tipped to show its floor.
+TAKES: dict[str, Keys | str] = {
+    "A keyed punch": STANCE | {"right_hand": PUNCH},
+    "A keyed throw": STANCE | {"right_hand": THROW},
+    "A keyed jump": JUMP,
+    "Move: kick": "kick",
+    "Move: bow": "bow",
+}
+CELL_WIDTH, CELL_HEIGHT, PIXELS_WIDE = 1.6, 2.6, 900
+# Each take is turned to act to the right and towards a level camera, and tipped to show its floor.
 VIEW = Matrix.Rotation(math.radians(8), 4, "X") @ Matrix.Rotation(math.radians(52), 4, "Z")
 BACKGROUND, FLOOR, INK = (0.9, 0.9, 0.9), (0.6, 0.63, 0.7, 1), (0.02, 0.02, 0.03, 1)
 
@@ -37,24 +45,21 @@ def painted(colour: tuple[float, ...]) -> Any:
     return obj
 
 
-def baked(route: Any, settings: dict[str, Any]) -> Any:
-    """A mannequin whose only direction is the route."""
+def baked(direction: Keys | str) -> Any:
     ops.lmaik.add_mannequin()
     rig: Any = bpy.context.object
-    for name, value in ({"live": False, "frame_end": FRAMES + 1, "loop": True, "route": route} | settings).items():
-        setattr(rig.lmaik, name, value)
+    rig.lmaik.live = False
+    if isinstance(direction, str):
+        ops.lmaik.add_move(name=direction, frame_start=6, frame_end=FRAMES - 10)
+    else:
+        for target, keys in direction.items():
+            empty = getattr(rig.lmaik, target)
+            for frame, place in keys.items():
+                empty.location = place
+                empty.keyframe_insert("location", frame=frame)
+    rig.lmaik.frame_start, rig.lmaik.frame_end, rig.lmaik.loop = 1, FRAMES + 1, True
     ops.lmaik.bake()
     return rig
-
-
-def straight_route() -> Any:
-    curve: Any = bpy.data.curves.new("Route", "CURVE")
-    points = curve.splines.new("POLY").points
-    points.add(1)
-    points[0].co, points[1].co = (0, 0, 0, 1), (0, -DISTANCE, 0, 1)
-    route = bpy.data.objects.new("Route", curve)
-    bpy.context.collection.objects.link(route)
-    return route
 
 
 def set_stage() -> None:
@@ -74,25 +79,16 @@ def set_stage() -> None:
 
 def main(folder: Path) -> None:
     ops.wm.read_homefile(use_empty=True)
-    route = straight_route()
-    rigs = [baked(route, settings) for settings in TAKES.values()]
-    cells = [Matrix.Translation(((number + 0.45) * CELL_WIDTH, 0, 0.38)) @ VIEW for number in range(len(TAKES))]
-    stripes = []
-    for number, label in enumerate(TAKES):
+    for number, (label, direction) in enumerate(TAKES.items()):
+        cell = Matrix.Translation(((number + 0.45) * CELL_WIDTH, 0, 0.42)) @ VIEW
+        baked(direction).matrix_world = cell
+        ops.mesh.primitive_circle_add(radius=0.55, fill_type="NGON")
+        painted(FLOOR).matrix_world = cell
         ops.object.text_add(radius=0.17, location=((number + 0.5) * CELL_WIDTH, -3, 0.08), rotation=(math.pi / 2, 0, 0))
         text = painted(INK).data
         text.body, text.align_x = label, "CENTER"
-        for stripe in range(3):
-            ops.mesh.primitive_cube_add(scale=(0.33, 0.012, 0.004))
-            stripes.append((painted(FLOOR), cells[number], stripe))
     set_stage()
     for frame in range(FRAMES):
-        # The camera keeps up with the walk, so it is the floor that passes.
-        gone = DISTANCE * frame / FRAMES
-        for rig, cell in zip(rigs, cells, strict=True):
-            rig.matrix_world = cell @ Matrix.Translation((0, gone, 0))
-        for obj, cell, stripe in stripes:
-            obj.matrix_world = cell @ Matrix.Translation((0, (gone + stripe * TILE) % DISTANCE - DISTANCE / 2, -0.004))
         bpy.context.scene.frame_set(frame + 1)
         bpy.context.scene.render.filepath = str(folder / f"{frame:03}.png")
         ops.render.render(write_still=True)
