@@ -9,8 +9,8 @@ from ..rig.figure import ARMS
 from .library import Library
 from .windows import OTHER_SIDE, VECTOR_OF_WAVE, WAVES, describe, mirrored
 
-_NEIGHBOURS = 24
-_SOFTNESS, _ALIKE = 0.4, 0.002  # a share of the least distance, and square metres added to that
+_NEIGHBOURS = 48
+_SOFTNESS, _ALIKE = 0.5, 0.002  # a share of the least distance, and square metres added to that
 _SPEED_SAY = 0.01  # against 1 for a square metre between paths
 _CHANCE, _ALIKE_IN_A_ROW = 0.5, 8  # the spread of a seed's factors on distances, and how many windows share one
 _BLOCK = 64  # windows
