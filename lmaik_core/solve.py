@@ -22,7 +22,6 @@ from .plan.checks import check_shot
 from .plan.plan import make_plan
 from .plan.timeline import lay_out
 from .rig.body import Body
-from .rig.volumes import usual_volumes
 from .shot import Shot
 
 
@@ -54,8 +53,7 @@ def _generate(model: Model, body: Body, shot: Shot) -> Motion:
     drafted = draft(body, plan, *perform(model, body, plan, library, moves))
 
     # On the rig's own proportions: hold the contacts, keep the balance, and meet every key.
-    volumes = shot.volumes or usual_volumes(body)
-    goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted, volumes), volumes)
+    goals = gather_goals(body, plan, drafted, find_contacts(body, plan, drafted))
     pose = meet_goals(body, plan, drafted, goals)
     del drafted  # on a long take, each pose is tens of megabytes
     return on_bones(body, shot, plan, pose, goals)

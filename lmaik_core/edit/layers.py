@@ -12,7 +12,6 @@ from ..motion import Motion
 from ..plan.timeline import lay_out
 from ..rig.body import Body
 from ..rig.figure import FEET, HIPS
-from ..rig.volumes import usual_volumes
 from ..shot import SLIDERS, Shot, Style
 from ..treadmill import travelling
 from .between import Generate, freedom, pass_through, perform_between
@@ -149,7 +148,7 @@ def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
             hips, [(timeline.baked.start, timeline.frames - timeline.baked.stop), (0, 0)], "reflect", reflect_type="odd"
         )
         long = replace(long, heads=long.heads + (going - body.joints(long)[:, HIPS] * LEVEL)[:, None])
-    styled = in_mood(model, body, timeline, long, shot.volumes or usual_volumes(body))
+    styled = in_mood(model, body, timeline, long)
     return replace(rows_of(styled, timeline.baked), frame_start=shot.frame_start)
 
 

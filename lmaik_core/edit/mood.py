@@ -60,7 +60,7 @@ _DEEPEST_BOWS, _BOW_MARGIN = np.radians([30, 32, 35, 42, 45]), np.radians(14)  #
 _BACK = len(_DEEPEST_BOWS)
 
 
-def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion, volumes: Volumes) -> Motion:
+def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion) -> Motion:
     """`clip` has a pose for each frame of the timeline."""
     own, fps = body.joints(clip), clip.fps
     joints, rotations = own / body.scale, body.figure_pose(clip)
@@ -80,7 +80,7 @@ def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion, volumes:
     down = np.concatenate([fade(heights[:, HANDS], *_HAND_DOWN), fade(heights[:, FEET], *_FOOT_DOWN)], axis=1)
     down = np.maximum(down, smooth(down, _CONTACT_SECONDS * fps))
     ends = body.joints(styled)[:, ENDS]
-    ends[:, ARMS] = _hands(body, clip, styled, volumes)
+    ends[:, ARMS] = _hands(body, clip, styled, timeline.volumes)
     # Each limb is turned whole and then bent, so that its elbow or knee stays a hinge.
     changes[:, LOWER], changes[:, HANDS] = changes[:, UPPER], changes[:, SHOULDERS]
     styled = turned(body, clip, changes, shift)

@@ -20,7 +20,6 @@ _EASE_SECONDS = 0.1  # a clip that begins or ends in motion gathers its speed, a
 _REACHING = 0.25, 0.5  # m from the feet: a hand or foot that is further out says which way the move goes
 _ARMS_SLACK = 0.15  # m of a miss that a limb makes up without the feet
 _TOUCHING = 0.35, 0.2  # m between the wrists
-_PALM_CLEARANCE = 0.03  # m
 
 
 def keys_between(timeline: Timeline, path: int, first: int, last: int) -> PathKeys:
@@ -31,8 +30,8 @@ def keys_between(timeline: Timeline, path: int, first: int, last: int) -> PathKe
     return PathKeys(keys.times[due], keys.positions[due])
 
 
-def rig_points(body: Body, clip: Clip, floor: Array) -> Array:
-    """(frames, PATHS, 3) on a rig's proportions. Palms lie on the floor, and hands that touch still do."""
+def rig_points(body: Body, timeline: Timeline, clip: Clip) -> Array:
+    """(frames, PATHS, 3) on a rig's proportions. Palms lie on level ground, and hands that touch still do."""
     joints = body.pose_joints(clip.rotations)
     joints += middle(clip.joints[:, FEET] - joints[:, FEET])[:, None]
     points = joints[:, PATHS]
@@ -41,8 +40,8 @@ def rig_points(body: Body, clip: Clip, floor: Array) -> Array:
     if clip.palms.any():
         # A palm goes as far as the rig's shoulder is from the figure's, but only while it moves.
         free = 1 - stillness(theirs, FPS)[..., None]
-        ways = locked((joints - clip.joints)[:, SHOULDERS] * LEVEL, free[1:] * free[:-1], np.ones_like(free))
-        palms = theirs + ways + (floor + _PALM_CLEARANCE - PALM)[..., None, None] * Y
+        palms = locked(theirs + (joints - clip.joints)[:, SHOULDERS] * LEVEL, free[1:] * free[:-1], np.ones_like(free))
+        palms += (timeline.volumes.palm_depth - timeline.terrain.ankle_height - PALM) * Y
         points[:, ARMS] = mix(hands, palms, clip.palms)
     points[:, LEGS] = clip.points[:, LEGS]
     return points
@@ -81,7 +80,7 @@ def aimed(body: Body, timeline: Timeline, clip: Clip, cue: Cue, begin: int) -> t
 
     The trunk's last key counts, or else the first of a limb. The clip's rows are the frames from `begin`.
     """
-    centre, points = middle(clip.points[:1, LEGS])[0], rig_points(body, clip, np.zeros(()))
+    centre, points = middle(clip.points[:1, LEGS])[0], rig_points(body, timeline, clip)
     for path in (*range(TRUNK_PATHS.start, TRUNK_PATHS.stop), *range(LEGS.stop)[::-1]):
         times, places, _ = keys_between(timeline, path, cue.first, cue.end)
         if not len(times):

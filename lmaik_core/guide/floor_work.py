@@ -28,6 +28,7 @@ _TRUNK = 0.6  # m from the hips to the head
 _SAYS = np.array([0.3, 0.3, 0.3, 0.3, 1, 0, 1])  # of each path, in how like the keys a move is
 _SAY_OF_FREE_FEET = 0.12  # where the plan would have them
 _FARTHEST = 0.6  # m on average: keys that are further from every move are left to the networks
+_SAME_POSE, _OF_THE_TRUNK = 0.15, [0, 1, 3]  # m between postures, in all but the knee, which keys seldom tell
 _CARRIED = 0.3  # m: a hand or a move that goes less far along the floor does not crawl
 
 
@@ -76,7 +77,7 @@ def _asked(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | Non
     points = plan.lines[gap] - outer(plan.level[gap], Y)[:, None]
     known = np.array([[flat.is_keyed(name, frame) for name in PATH_NAMES] for frame in gap])
     if before:
-        left = rig_points(body, before.clip, np.array(-flat.terrain.ankle_height))[-1]
+        left = rig_points(body, flat, before.clip)[-1]
         points[0, LIMB_PATHS] = mix(left, points[0], 1.0 * known[0])[LIMB_PATHS]
     crawls = (points[:, ARMS, 1].max(axis=0) < ON_THE_FLOOR / 2) & (norm(changes(points[:, ARMS])[0]) > _CARRIED)
     keyed_hands = plan.weights[gap[0] : gap[1] + 1, ARMS].any(axis=0) & ~(crawls & known[:, ARMS].all(axis=0))
@@ -94,7 +95,7 @@ def _asked(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | Non
 
 def _through(body: Body, flat: Timeline, clip: Clip, ends: _Ends) -> Clip:
     """Each end is fitted to its keys, and every path makes up the difference as it travels, so no contact slides."""
-    poses, own = clip.points[[0, -1]], rig_points(body, clip, np.array(-flat.terrain.ankle_height))[[0, -1]]
+    poses, own = clip.points[[0, -1]], rig_points(body, flat, clip)[[0, -1]]
     yaw, shift, _ = _fit(poses, _lefts(clip), ends)
     yaws = _fit(poses[:, None], _lefts(clip)[:, None], _Ends(*(part[:, None] for part in ends)))[0]
     turned = own @ from_yaw(-yaws)  # a free limb keeps its place about the hips
@@ -163,12 +164,26 @@ def _lefts(clip: Clip) -> Array:
 
 @cache
 def _candidates() -> tuple[list[Clip], Array, Array]:
-    """Every move with a low end, and each such end held; with their ends, and their lefts."""
-    clips = []
-    for clip in (move.clip for move in built_in_moves()):
-        if poses := [clip.rows(np.array([end, end])) for end in (0, -1) if is_low(clip.postures[end])]:
-            clips += [clip, *poses]
+    """Every move with a low end, and each such end held; with their ends, and their lefts.
+
+    Of those that hold one pose or repeat one crawl, only the shortest is kept. A dragged key would flick between them.
+    """
+    moves = [move.clip for move in built_in_moves() if any(map(is_low, move.clip.postures[[0, -1]]))]
+    # Last poses come first, since those were chosen to be held.
+    poses = [clip.rows(np.array([end, end])) for end in (-1, 0) for clip in moves if is_low(clip.postures[end])]
+    clips: list[Clip] = []
+    for clip in poses + sorted(moves, key=len):
+        if not any(_is_alike(clip, kept) for kept in clips):
+            clips.append(clip)
     return clips, np.array([clip.points[[0, -1]] for clip in clips]), np.array([*map(_lefts, clips)])
+
+
+def _is_alike(clip: Clip, other: Clip) -> bool:
+    """Whether both begin and end in one pose, and both go forwards, or backwards, or nowhere."""
+    postures = np.concatenate([one.postures[[0, -1]] for one in (clip, other)])[:, _OF_THE_TRUNK]
+    ahead = np.array([one.points[-1, HIPS_PATH, 2] - one.points[0, HIPS_PATH, 2] for one in (clip, other)])
+    ways = np.sign(ahead) * (abs(ahead) > _CARRIED)
+    return bool(ways[0] == ways[1] and norm(postures - postures[0]).max() < _SAME_POSE)
 
 
 def _repeated(cycle: Clip, times: int) -> Clip:

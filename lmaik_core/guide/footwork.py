@@ -84,7 +84,7 @@ def _steps(shares: Array, steps: Array) -> tuple[Array, Array]:
 def on_hips_keys(body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array, levels: Array) -> Clip:
     """A miss comes and goes with the hips' own travel, so that a seat stays where it was keyed."""
     times, places, _ = keys_between(own, HIPS_PATH, cue.first, frames[-1])
-    hips, rows = rig_points(body, clip, levels)[:, HIPS_PATH] + outer(levels, Y), times - frames[0]
+    hips, rows = rig_points(body, own, clip)[:, HIPS_PATH] + outer(levels, Y), times - frames[0]
     clock = summed(norm(changes(hips))) / _SWING + (frames - frames[0]) / own.fps * (1e-6 if cue.held else 1)
     clock = np.minimum(clock, clock[rows[-1]] if cue.held and len(rows) else np.inf)
     shifts = taken_up(PathKeys(rows, places - hips[rows]), clock)[0]

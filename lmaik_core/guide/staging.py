@@ -67,7 +67,7 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
         stage = _with_upper(own.leading(), stage, cue)
 
     clip, rise = stage.clip, outer(stage.levels, Y)[:, None]
-    points = rig_points(body, clip, np.array(-own.terrain.ankle_height)) + rise
+    points = rig_points(body, own, clip) + rise
     for path in (path for path in range(len(PATHS)) if PATH_NAMES[path] not in FOOT_NAMES):
         firm = np.maximum(clip.palms[:, path], touching(clip) * played) if path < ARMS.stop else zeros
         weights = stage.weights[:, PATHS[path]].copy()

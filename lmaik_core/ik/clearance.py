@@ -11,7 +11,7 @@ from ..maths.signals import fade, mix, saturate, shortened, smooth, soft_limit, 
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import ARMS, ELBOWS, HANDS, SHOULDERS, SPINE
-from ..rig.volumes import Volumes, from_axis, place_capsules
+from ..rig.volumes import from_axis, place_capsules
 from .draft import Draft
 from .fingers import relaxed_digits
 
@@ -33,14 +33,14 @@ _TIGHTEST_ARM = 0.42  # of its length: a hand that came nearer to its shoulder w
 _LOOSEST_ARM = 0.9, 0.03  # of its length, and a margin in m: a push straightens an arm no further, and swings it
 
 
-def clear_hands(body: Body, plan: Plan, draft: Draft, volumes: Volumes, lowest: Array) -> Array:
+def clear_hands(body: Body, plan: Plan, draft: Draft, lowest: Array) -> Array:
     """The hands' targets, out of the drafted body and the ground wherever keys leave slack."""
     hands, joints = draft.targets[:, ARMS], copy(draft.joints)
     back = smooth(_uncrossing(hands, joints, draft.pose.rotations[:, SPINE]), _PUSH_SECONDS[0] * plan.timeline.fps)
     hands = hands + plan.slack[:, ARMS, None] * back
     joints[:, ELBOWS] += (hands - joints[:, HANDS]) / 2
     joints[:, HANDS] = hands
-    hands = hands + hand_pushes(body, plan, volumes, joints, draft.pose.rotations, _MARGIN)
+    hands = hands + hand_pushes(body, plan, joints, draft.pose.rotations, _MARGIN)
     lifts, blur = np.maximum(lowest - hands[..., 1], 0), _PUSH_SECONDS[0] * plan.timeline.fps
     if not plan.timeline.terrain.is_level:  # a hand rises before it comes to an edge
         lifts = np.maximum(lifts, smooth(widen(lifts, 2 * blur), blur))
@@ -70,7 +70,7 @@ def _may_move(plan: Plan) -> Array:
     return saturate(4 * plan.slack[:, ARMS])
 
 
-def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotations: Array, margin: float = 0) -> Array:
+def hand_pushes(body: Body, plan: Plan, joints: Array, rotations: Array, margin: float = 0) -> Array:
     """What takes each hand (frames, 2, 3) out of the body and off its own shoulder, wherever keys leave slack.
 
     A hand is let be until it is within `margin` of a surface.
@@ -79,6 +79,7 @@ def hand_pushes(body: Body, plan: Plan, volumes: Volumes, joints: Array, rotatio
     may_move, pushes = _may_move(plan)[..., None], zeros(*hands.shape)
     if not may_move.any():
         return pushes
+    volumes = plan.timeline.volumes
     capsules, arm = place_capsules(volumes, joints, rotations), body.limb_lengths[ARMS] / body.scale
     forearms = (joints[:, ELBOWS] - hands)[:, :, None] / 2
     probes = hands[:, :, None] + np.concatenate([rotate(rotations[:, HANDS, None], _probes(body)), forearms], axis=2)

@@ -45,12 +45,12 @@ _RAISED_THIGH = -0.6  # the cosine from the spine's upward line, past which a th
 _SPREADS = np.radians(np.linspace(0, 50, 6))
 _THIGH_PROBES = np.array([0.65, 1])[:, None]  # shares of the way from hip to knee
 _SOFT = 0.02, 0.06  # m that flesh gives, and from which it stops a thigh
-_FINGER_CLEARANCE = 0.015  # m
+_SHORTEST_HAND = 3  # times its radius, as a cartoon's fist is
 
 
-def clear_feet(body: Body, plan: Plan, feet: Feet, volumes: Volumes) -> Feet:
+def clear_feet(body: Body, plan: Plan, feet: Feet) -> Feet:
     """A swinging foot goes round the other, on its own side."""
-    apart = _apart(volumes)
+    apart = _apart(plan.timeline.volumes)
     heading, across = from_yaw(plan.yaws), feet.ankles[:, 0] - feet.ankles[:, 1]
     left, fps = heading[..., 0], plan.timeline.fps
     toed_in = -MIRROR * dot(rotate(feet.rotations, body.toe_offsets / body.scale), left[:, None])
@@ -76,7 +76,7 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
         knees = own.centres + own.radii * own.swivel(pick(poles, rows)[:, :, None], outer(outwards[rows], spreads))
         probes = starts[..., None, :] + _THIGH_PROBES * (knees - starts)[..., None, :]
         found = penetration(trunk, place_capsules(trunk, pick(joints, rows), pick(rotations, rows)), probes)[1]
-        return found.max(axis=(-2, -1), initial=-1) + _girth(volumes, THIGHS)
+        return found.max(axis=(-2, -1), initial=-1) + volumes.girth(THIGHS)
 
     if not len(inside := near[depths(near, _SPREADS[:1]).max(axis=(1, 2)) > _SOFT[0]]):
         return poles
@@ -85,11 +85,12 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
 
-def part_knees(plan: Plan, volumes: Volumes, legs: Circles, poles: Array, ankles: Array) -> Array:
+def part_knees(plan: Plan, legs: Circles, poles: Array, ankles: Array) -> Array:
     """The legs' poles (frames, 2, 3), turned outwards where the knees would knock. Crossed legs are left so."""
     left, knees = from_yaw(plan.yaws)[..., 0], legs.centres + legs.radii * poles
     across, blur = knees[:, 0] - knees[:, 1], _SWIVEL_SECONDS * plan.timeline.fps
-    lacking = np.maximum(_apart(volumes) - dot(across, left), 0) * fade(norm(reject(across, left)), *_KNEES_PASSING)
+    passing = fade(norm(reject(across, left)), *_KNEES_PASSING)
+    lacking = np.maximum(_apart(plan.timeline.volumes) - dot(across, left), 0) * passing
     if not (lacking := lacking * fade(dot(ankles[:, 0] - ankles[:, 1], left), *_UNCROSSED)).any():
         return poles
     # The more bent knee gives way more.
@@ -100,12 +101,7 @@ def part_knees(plan: Plan, volumes: Volumes, legs: Circles, poles: Array, ankles
 
 def _apart(volumes: Volumes) -> float:
     """How near the legs' centre lines may come."""
-    return float(np.clip(_SHINS_APART * _girth(volumes, KNEES), *_FEET_APART))
-
-
-def _girth(volumes: Volumes, pair: slice) -> float:
-    """The radius of the thighs or the shins."""
-    return float(volumes.on(pair).radii.max(initial=0))
+    return float(np.clip(_SHINS_APART * volumes.girth(KNEES), *_FEET_APART))
 
 
 def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps: float) -> Array:
@@ -142,13 +138,18 @@ def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outward
     return rotate(from_rotvec(pushes[..., None] * aim), poles)
 
 
-def lift_fingers(rotations: Array, wrists: Array, ground: Array) -> Array:
-    """The hands' rotations, tipped up where their fingers would go through the ground."""
-    fingers = rotations[:, HANDS, :, 0] * MIRROR[:, None]
-    rise = np.minimum((ground + _FINGER_CLEARANCE - wrists[..., 1]) / HAND_LENGTH, 0)
-    if not (rise > fingers[..., 1]).any():
-        return rotations[:, HANDS]
-    rise = np.maximum(rise, fingers[..., 1])
-    # Fingers that point straight down give way forwards.
-    ahead = fingers + 2 * (rise - fingers[..., 1])[..., None] * rotations[:, None, HIPS, :, 2]
-    return compose(between(fingers, raised(ahead, rise)), rotations[:, HANDS])
+def lift_fingers(volumes: Volumes, rotations: Array, heights: Array, fps: float) -> Array:
+    """The hands' rotations, tipped up where their fingers would go through the ground, and from a moment before.
+
+    `heights` (frames, 2) are the wrists' over the ground.
+    """
+    hands, blur = rotations[:, HANDS], _SWIVEL_SECONDS * fps
+    fingers = hands[..., 0] * MIRROR[:, None]
+    length = max(HAND_LENGTH, _SHORTEST_HAND * volumes.hand_radius)
+    pitches = np.arcsin(((volumes.palm_depth / 2 - heights) / length).clip(-1, 0))
+    rise = np.maximum(np.sin(np.maximum(pitches, smooth(widen(pitches, blur), blur))), fingers[..., 1])
+    if not (lacking := rise - fingers[..., 1]).any():
+        return hands
+    # Fingers that point straight down give way towards the back of the hand, which puts the palm down.
+    ahead = fingers + 2 * lacking[..., None] * smooth(hands[..., 1], blur)
+    return compose(between(fingers, raised(ahead, rise)), hands)

@@ -10,7 +10,6 @@ from ..maths.signals import fade, mix, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, THIGHS, TRUNK_PATHS, UPPER
-from ..rig.volumes import Volumes
 from .balance import balance, flight
 from .clearance import clear_hands
 from .collision import clear_feet
@@ -40,28 +39,26 @@ class Goals:
     carried: Array  # (frames, 4): how far each goes along with its shoulder or hip instead
     feet: Feet
     contacts: Contacts
-    volumes: Volumes
 
 
-def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts, volumes: Volumes) -> Goals:
-    feet = clear_feet(body, plan, draft.feet, volumes)
+def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Goals:
+    feet = clear_feet(body, plan, draft.feet)
     feet = clear_steps(body, plan, raise_heels(body, plan, feet, draft.joints[:, THIGHS]))
-    hands = clear_hands(body, plan, draft, volumes, contacts.lowest[:, PALMS])
+    hands = clear_hands(body, plan, draft, contacts.lowest[:, PALMS])
     ends, carried = np.concatenate([hands, feet.ankles], axis=1), zeros(len(hands), 4)
     carried[:, ARMS] = plan.slack[:, ARMS] * (1 - contacts.weights[:, PALMS])
 
     trunk = _trunk_goals(plan, draft)
     eased, exact = _reaches(body, plan, draft, feet, ends)
-    weight = [
-        balance(plan, draft, contacts, ends, carried),
-        flight(plan, draft, ends, carried),
-        on_knees(body, plan, draft, contacts),
-    ]
-    wishes = [eased, *trunk, *filter(None, weight)]
+    knees = on_knees(body, plan, draft, contacts)
+    weight = balance(plan, draft, contacts, ends, carried), flight(plan, draft, ends, carried), knees
+    wishes, musts = [eased, *trunk, *filter(None, weight)], [exact, *trunk]
+    if knees and knees.or_below:  # a move's hips sway, and a knee that was only nearly down would bob and drag
+        musts.append(knees)
     if contacts.weights[:, TRUNK_SITES].any():
         lowest = contacts.lowest[:, TRUNK_SITES]
         wishes.append(Above(SITE_JOINTS[TRUNK_SITES], lowest, np.ones_like(lowest)))
-    return Goals(wishes, [exact, *trunk], ends, carried, feet, contacts, volumes)
+    return Goals(wishes, musts, ends, carried, feet, contacts)
 
 
 def _trunk_goals(plan: Plan, draft: Draft) -> list[Goal]:

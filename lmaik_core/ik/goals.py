@@ -120,7 +120,7 @@ class Above:
     lowest: Array  # (frames, n)
     weights: Array
     or_below: bool = False  # they are drawn down to that height as well
-    priorities = float(Priority.WISH)
+    priorities = float(Priority.HAND)
     turned = None
 
     @property

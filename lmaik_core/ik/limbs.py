@@ -85,7 +85,8 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array
     rotations[:, UPPER] = limb_rotations((middles - starts) / upper[:, None], hinges)
     rotations[:, LOWER] = limb_rotations((ends - middles) / lower[:, None], hinges)
     rotations[:, HANDS] = compose(rotations[:, ELBOWS], from_axes(wrists[..., 0], wrists[..., 1]))
-    rotations[:, HANDS] = lift_fingers(rotations, ends[:, ARMS], goals.contacts.points[:, PALMS, 1])
+    over_ground = ends[:, ARMS, 1] - goals.contacts.points[:, PALMS, 1]
+    rotations[:, HANDS] = lift_fingers(plan.timeline.volumes, rotations, over_ground, fps)
     rotations[:, FEET] = goals.feet.rotations
     joints = copy(joints)
     joints[:, LOWER], joints[:, ENDS] = middles, ends
@@ -170,11 +171,11 @@ def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Ci
     planted = smooth(goals.feet.planted * fade(goals.feet.rotations[..., 1, 1], *_SOLE_DOWN), _SWIVEL_SECONDS * fps)
     angles = _KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways)
     arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
-    knees = legs.swivel(poles[:, LEGS], angles)
-    knees = spread_knees(goals.volumes, joints, trunk.rotations, legs, knees, fps)
-    knees = part_knees(plan, goals.volumes, legs, knees, goals.feet.ankles)
+    knees, volumes = legs.swivel(poles[:, LEGS], angles), plan.timeline.volumes
+    knees = spread_knees(volumes, joints, trunk.rotations, legs, knees, fps)
+    knees = part_knees(plan, legs, knees, goals.feet.ankles)
     knees = steady_knees(legs, knees, goals.contacts.lowest[:, MIDDLES][:, LEGS], goals.feet.planted, fps)
-    elbows = clear_elbows(goals.volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
+    elbows = clear_elbows(volumes, joints, trunk.rotations, arms, poles[:, ARMS], fps)
     return np.concatenate([elbows, knees], axis=1)
 
 

@@ -37,7 +37,7 @@ def _reached(body: Body, plan: Plan, draft: Draft, goals: Goals) -> Pose:
     trunk, joints = solve_trunk(body, draft.pose, draft.joints, goals.wishes, goals.musts, plan.timeline.fps)
     pose, reached = solve_limbs(body, plan, draft, trunk, joints, goals)
     # The hands were cleared of the drafted body, which has moved since.
-    if not (pushes := hand_pushes(body, plan, goals.volumes, reached, pose.rotations)).any():
+    if not (pushes := hand_pushes(body, plan, reached, pose.rotations)).any():
         return pose
     del pose, reached
     ends = goals.ends + np.concatenate([pushes, np.zeros_like(pushes)], axis=1)

@@ -12,6 +12,7 @@ from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
 from ..maths.signals import lerp, smooth, wrap
 from ..rig.body import Body
 from ..rig.figure import FEET, JOINTS
+from ..rig.volumes import Volumes, usual_volumes
 from ..shot import GRIPPING, SLIDERS, Move, Shot, Track
 from . import loops, routes
 from .keys import SHUFFLE, PathKeys
@@ -46,6 +47,7 @@ class Timeline:
     progress: Array | None  # (frames,) the share of the route that is behind, if the animator has timed it
     facing: Array | None  # (frames,) the yaw, if the animator has set it
     terrain: Terrain
+    volumes: Volumes
     loop: Loop | None
     manner: Manner | None
     manner_strength: Array  # (frames,)
@@ -122,6 +124,7 @@ def lay_out(body: Body, shot: Shot) -> Timeline:
         progress=None if shot.route_progress is None else on_timeline(shot.route_progress),
         facing=facing,
         terrain=terrain,
+        volumes=shot.volumes or usual_volumes(body),
         loop=loop,
         manner=manner if np.any(shot.manner_strength) else None,
         manner_strength=on_timeline(shot.manner_strength),

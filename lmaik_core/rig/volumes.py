@@ -15,6 +15,7 @@ from .figure import CHEST, ENDS, HEAD, HIPS, KNEES, LOWER, NECK, SEGMENTS, SHOUL
 
 # An ordinary adult's, in metres.
 _THIGH_RADIUS, _SHIN_RADIUS, _HAND_RADIUS, _FOREARM_RADIUS = 0.07, 0.05, 0.025, 0.035
+_HEEL_OF_THE_HAND = 0.005
 _NARROWEST_CHEST = 0.125  # half its width; some skeletons put their shoulder joints well inside the body
 _HEAD_HALF_SIZES, _HEAD_CENTRE = np.array([0.08, 0.11, 0.095]), np.array([0, 0.06, 0.015])
 
@@ -34,6 +35,15 @@ class Volumes:
         """Only the capsules that some segments carry."""
         own = (self.segments >= segments.start) & (self.segments < segments.stop)
         return replace(self, segments=self.segments[own], ends=self.ends[own], radii=self.radii[own])
+
+    def girth(self, pair: slice) -> float:
+        """The radius of the thighs or the shins."""
+        return float(self.on(pair).radii.max(initial=0))
+
+    @property
+    def palm_depth(self) -> float:
+        """How far a wrist is over the ground that its palm lies on."""
+        return self.hand_radius + _HEEL_OF_THE_HAND
 
 
 class Capsule(NamedTuple):

@@ -7,6 +7,10 @@ import pytest
 from shots import BODY, SKELETON, STAND, Take, length, track
 from test_ground import FLOOR, box, ground
 
+from lmaik_core.guide.floor_work import floor_cues
+from lmaik_core.model import load_model
+from lmaik_core.plan.plan import make_plan
+from lmaik_core.plan.timeline import lay_out
 from lmaik_core.rig.figure import HANDS
 from lmaik_core.shot import Shot
 
@@ -74,11 +78,11 @@ def test_keys_are_met_above_the_floor_and_nothing_flips(name):
 def test_in_a_crawl_the_hands_step_and_a_palm_and_a_knee_bear_the_weight(name):
     take = Take(SHOTS[name])
     resting = speeds(take, "hand") < 0.02
-    assert resting.any(axis=0).mean() > 0.85  # the performer lifts one hand as the other lands
+    assert resting.any(axis=0).mean() > 0.9
     assert (np.diff(resting.astype(int)) == 1).sum(axis=1).min() >= 3
     assert BODY.figure_pose(take.motion)[1:, HANDS, 1, 1].T[resting].mean() > 0.98
     assert np.minimum(take["left_shin"], take["right_shin"])[:, 1].mean() < 0.09
-    assert speeds(take, "shin").min(axis=0).mean() < 0.22  # 0.16 in the captured crawl, which drags its knees
+    assert speeds(take, "shin").min(axis=0).mean() < 0.1
 
 
 @pytest.mark.parametrize(("name", "order"), [("lie down", 1), ("get up", -1)])
@@ -101,6 +105,25 @@ def test_a_body_that_is_held_on_all_fours_rests_on_its_palms_and_has_its_knees_u
     assert min((take[f"{side}_shin"] - take["hips"])[:, 2].min() for side in SIDES) > -0.15
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "way"),
+    [
+        (ON_THE_BACK, ON_THE_BACK, (0.03, 0, 0)),
+        (CRAWLING, CRAWLING, (0, 0.01, 0)),
+        (CRAWLING, moved(CRAWLING, 1.3), (0, 0, 0.06)),
+    ],
+    ids=["lying", "on all fours", "crawling"],
+)
+def test_a_dragged_key_keeps_its_move(first, last, way):
+    def chosen(shift):
+        asked = between(first, {name: np.add(place, shift) for name, place in last.items()}, 100)
+        gaits = load_model().gaits((timeline := lay_out(BODY, asked)).sliders)
+        (cue,) = floor_cues(BODY, timeline, lambda timeline: make_plan(BODY, timeline, gaits))
+        return tuple(cue.clip.rotations[0, :, 1].round(6).ravel())  # the tilts, which placing a clip keeps
+
+    assert len({chosen(np.multiply(way, step)) for step in range(-8, 9)}) == 1
+
+
 def test_the_head_leaves_a_held_kneel_without_a_jump():
     poses = {
         1: STANDING,
@@ -120,12 +143,14 @@ def test_free_feet_are_behind_a_body_as_soon_as_it_has_fallen():
 
 
 @pytest.mark.parametrize("standing", [0, 0.45])
-def test_a_body_that_gets_up_from_its_front_stays_on_a_hand_or_a_knee_until_its_feet_are_under_it(standing):
+def test_a_body_that_gets_up_from_its_front_stays_on_a_hand_until_it_rocks_back_onto_its_feet(standing):
     lying = ON_THE_FRONT | FEET
     take = Take(between(lying, {name: np.add(at, (0, 0, standing)) for name, at in (STANDING | FEET).items()}, 100))
     ahead = take["hips"][:, 2] - np.minimum(take["left_foot"], take["right_foot"])[:, 2]
-    lowest = np.min([take[f"{side}_{part}"][:, 1] for side in SIDES for part in ("hand", "shin")], axis=0)
-    assert lowest[ahead > 0.4].max() < 0.15  # the performer rocks back onto his feet for the last of the way
+    hands_up = np.minimum(take["left_hand"], take["right_hand"])[:, 1] > 0.06
+    # The performer pushes off with his hips 0.39 m ahead of his feet, and rocks back onto them.
+    assert ahead[hands_up].max() < 0.45
+    assert (ahead[hands_up] > 0.2).sum() < 0.25 * take.shot.fps
     slides = [length(np.diff(take[f"{side}_foot"][:, ::2], axis=0)) * take.shot.fps for side in SIDES]
     assert np.minimum(*slides).max() < 0.1
 

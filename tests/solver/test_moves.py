@@ -13,9 +13,9 @@ from lmaik_core.errors import LmaikError
 from lmaik_core.formats.shot_file import read_shot
 from lmaik_core.guide.moves import built_in_moves, clips_named, search_moves
 from lmaik_core.ik.fingers import pose_fingers
-from lmaik_core.rig.figure import HANDS, MIRRORED
+from lmaik_core.rig.figure import HANDS, HEAD, MIRRORED
 from lmaik_core.rig.hands import INDEX, find_hands
-from lmaik_core.rig.volumes import usual_volumes
+from lmaik_core.rig.volumes import place_capsules, usual_volumes
 from lmaik_core.shot import Move, Shot, Style
 from lmaik_core.solve import solve
 from lmaik_core.training.moves import listed_moves
@@ -129,10 +129,20 @@ def test_a_point_singles_out_the_first_finger():
     assert index > middle + 0.03
 
 
-def test_a_bulky_body_lies_on_its_shape():
+@pytest.mark.parametrize("name", ["fall_back", "fall_forward", "crawl"])
+def test_a_bulky_body_rests_on_its_shape(name):
     usual = usual_volumes(BODY)
-    takes = [played(70, Move("fall_back", 5), volumes=replace(usual, radii=usual.radii * bulk)) for bulk in (1, 3)]
-    assert takes[0]["chest"][-1, 1] < 0.16 < 0.26 < takes[1]["chest"][-1, 1]  # a radius of 33 cm, which gives a little
+    bulky = replace(usual, radii=3 * usual.radii, hand_radius=0.08)
+    take = played(70, Move(name, 5), volumes=bulky)
+    joints, trunk = take.joints / BODY.scale, bulky.on(slice(0, HEAD + 1))
+    axes = place_capsules(trunk, joints, BODY.figure_pose(take.motion))
+    assert (axes[-1, ..., 1].min(axis=1) - trunk.radii).min() > -0.045  # flesh gives a little
+    assert joints[-1, HANDS, 1].min() > 0.075
+
+
+def test_a_hand_that_comes_down_fast_is_tipped_up_gradually():
+    turns = played(100, Move("cartwheel", 5)).turns[:, HANDS]
+    assert ((turns[1:] * turns[:-1]).sum(axis=(-1, -2)).min() - 1) / 2 > np.cos(np.radians(55))
 
 
 def test_a_body_that_kneels_gets_straight_up():

@@ -22,7 +22,6 @@ from lmaik_core.plan.plan import make_plan
 from lmaik_core.plan.timeline import lay_out
 from lmaik_core.rig.figure import CHEST, HEAD, HIPS, LEGS, SEGMENTS
 from lmaik_core.rig.pose import Pose
-from lmaik_core.rig.volumes import usual_volumes
 from lmaik_core.shot import Style
 
 HANDS = ("left_hand", "right_hand")
@@ -66,18 +65,14 @@ def test_no_stage_writes_into_its_input(asked):
     with pytest.raises(ValueError, match="read-only"):
         sketch.plain.root[0] = 0
     rough = frozen(draft(BODY, plan, paths, sketch))
-    goals = frozen(
-        gather_goals(
-            BODY, plan, rough, frozen(find_contacts(BODY, plan, rough, usual_volumes(BODY))), usual_volumes(BODY)
-        )
-    )
+    goals = frozen(gather_goals(BODY, plan, rough, frozen(find_contacts(BODY, plan, rough))))
     assert np.isfinite(on_bones(BODY, asked, plan, frozen(meet_goals(BODY, plan, rough, goals)), goals).heads).all()
 
 
 @pytest.mark.parametrize("changes", [{}, {"loop": True}, {"manner": "elderly", "style": Style(0, 1, 1, 1)}])
 def test_time_stays_contiguous_through_the_stages(changes):
     plan, rough = drafted(replace(travel((0, 0, 2), 40), **changes))
-    goals = gather_goals(BODY, plan, rough, find_contacts(BODY, plan, rough, usual_volumes(BODY)), usual_volumes(BODY))
+    goals = gather_goals(BODY, plan, rough, find_contacts(BODY, plan, rough))
     pose = meet_goals(BODY, plan, rough, goals)
     for values in (plan.slack, rough.joints, rough.targets, goals.ends, goals.feet.rotations, pose.rotations):
         assert values.strides[0] == values.itemsize
@@ -127,7 +122,7 @@ def test_a_loops_ticks_close_on_themselves():
 
 def test_contacts_name_what_bears_the_weight():
     def bearing(asked):
-        weights = find_contacts(BODY, *drafted(asked), usual_volumes(BODY)).weights
+        weights = find_contacts(BODY, *drafted(asked)).weights
         return {name for name, weight in zip(SITES, weights[len(weights) // 2], strict=True) if weight > 0.5}
 
     feet = {f"{side}_{part}" for side in ("left", "right") for part in ("heel", "toe")}
