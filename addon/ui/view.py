@@ -21,7 +21,7 @@ Colour = tuple[float, float, float, float]
 # Blue is left and orange is right, which also tells them apart for colour-blind eyes.
 _SIDES = {"left": (0.2, 0.6, 1.0, 1.0), "right": (1.0, 0.6, 0.1, 1.0)}
 _MIDDLE = (0.9, 0.9, 0.9, 0.5)
-_NEAR, _NEAR_STEP = 250, 50  # frames on either side of the playhead, and how far it goes before they move on
+_NEAR, _NEAR_STEP = 100, 20  # frames on either side of the playhead, and how far it goes before they move on
 
 
 class Shown(NamedTuple):

@@ -21,7 +21,7 @@ from benchmarks.timing import Rows, at_most, report
 from tools.in_blender import gui_driver as gui
 
 VIEWS = {"nothing": (False, "NONE"), "paths and blocks": (True, "NONE"), "paths, blocks and ghosts": (True, "AROUND")}
-_FRAMES = range(40, 55)
+_PLAYED = 21  # frames, which include one on which the drawn part of the paths moves on
 
 _spent: list[float] = []
 
@@ -62,7 +62,7 @@ def drawing() -> Rows:
         settings = _cast(characters, frames).lmaik
         for what, (is_on, ghosts) in VIEWS.items():
             settings.show_paths, settings.show_blocks, settings.ghosts = is_on, is_on, ghosts
-            seconds = statistics.mean([*map(_draw_frame, _FRAMES)][1:])
+            seconds = statistics.mean([_draw_frame(frames // 2 + step) for step in range(_PLAYED)][1:])
             yield at_most(f"Drawing {what}: {name}", seconds, "A frame, at 24 a second", 1 / 24, 0.1)
 
 
