@@ -167,6 +167,7 @@ def _add(context: Context, rig: Object, name: str) -> tuple[Any, Any]:
 def _bring_out(context: Context, rig: Object, index: int) -> None:
     settings, scene = settings_of(rig), context.scene
     take = settings.takes[index]
+    put(take, "joined_as", take.name)  # a copy has come with its source's
     empties = {target: _empty_for(scene, rig, take, target) for target in TARGETS}
     for empty in (getattr(settings, target) for target in TARGETS):
         if is_own_empty(rig, empty) and not empty.library:
