@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, Context, Object, Scene
 
+from ...lmaik_core.limits import check_length
 from ...lmaik_core.shot import Move
 from ..blender.frames import frame_rate, whole_range
 from ..blender.groups import put_all
@@ -44,8 +45,10 @@ def place_move(context: Context, rig: Object, played: str | Action | Path, frame
         first, last = whole_range(rig, clip)
         end = frame + last - first
         own = {"name": played.stem if isinstance(played, Path) else played.name, "clip": clip, "is_clip": True}
-    move = settings_of(rig).moves.add()
-    put_all(move, own | {"frame_start": frame, "frame_end": end} | chosen)
+    settings, values = settings_of(rig), own | {"frame_start": frame, "frame_end": end} | chosen
+    first, last = min(frame, settings.frame_start), max(values["frame_end"], settings.frame_end)
+    check_length(last - first + 1, frame_rate(context.scene))
+    put_all(settings.moves.add(), values)
 
 
 def read_moves(scene: Scene, rig: Object, character: Character, *, live: bool) -> Work[tuple[Move, ...]]:

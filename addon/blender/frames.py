@@ -10,6 +10,9 @@ from ...lmaik_core.limits import MAX_FRAMES
 from ...lmaik_core.maths.rotations import Array
 from .actions import clip_range
 
+LAST_FRAME = 1_048_574
+"""Blender plays no frame further from 0."""
+
 
 def frame_rate(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base

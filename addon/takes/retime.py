@@ -22,7 +22,7 @@ from ..blender.actions import (
     show_changes,
 )
 from ..blender.curves import Curve, move_keys, read_curve, read_keys
-from ..blender.frames import frame_rate
+from ..blender.frames import LAST_FRAME, frame_rate
 from ..blender.groups import put
 from ..rigs.settings import settings_of
 from .ownership import MADE_BASE, is_foreign, keep, make_base
@@ -59,6 +59,8 @@ def retime(scene: Scene, rig: Object, first: int, last: int, new_last: int) -> N
     take, warp = settings_of(rig).action, Warp([first, last], [first, new_last])
     start, end = warp.frames(Record(take).span)
     check_length(end - start + 1, frame_rate(scene))
+    if max(map(abs, (start, end, new_last))) > LAST_FRAME:
+        raise LmaikError(f"The take must stay within Blender's {LAST_FRAME:,} frames on either side of 0")
     empties = [empty for empty in empties_of(rig, scene).values() if is_own_empty(rig, empty)]
     blocks = [block for block in (*empties, *shape_keys_of(rig)) if active_action(block)]
     if linked := next((block for block in blocks if active_action(block).library), None):
@@ -148,11 +150,15 @@ def _layer_name(name: str, warp: Warp) -> str:
 
 
 def _key_progress(rig: Object, first: int, last: int) -> None:
-    """An even pace along a route would spread the change over the whole take."""
+    """An even pace along a route would spread the change over the whole take.
+
+    With a move of the whole body, it must: the route is walked in the time that the moves leave.
+    """
     settings = settings_of(rig)
     start, end = settings.frame_start, settings.frame_end
     is_part = max(first, start) < min(last, end) and (start < first or last < end)
-    if settings.route and is_part and _PROGRESS not in playing_curves(rig):
+    stops = any(move.part == "WHOLE" for move in settings.moves)
+    if settings.route and is_part and not stops and _PROGRESS not in playing_curves(rig):
         bag = action_bag(rig, settings.action)
         keys = (by_channel(bag.fcurves).get(_PROGRESS) or new_curve(bag, _PROGRESS, "")).keyframe_points
         for frame in {start, max(first, start), min(last, end), end}:

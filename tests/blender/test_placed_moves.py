@@ -87,6 +87,7 @@ def test_an_action_or_a_file_is_a_move(standing, tmp_path):
         ({"name": "wav"}, "wave"),
         ({"name": "wave", "frame_start": 9, "frame_end": 9}, "must end after frame 9"),
         ({"name": "nowhere.bvh"}, "nowhere.bvh"),
+        ({"name": "wave", "frame_start": 2**31 - 2}, "past the limit"),
     ],
 )
 def test_a_bad_move_changes_nothing(standing, options, message):

@@ -93,6 +93,16 @@ def test_a_span_of_a_route_is_walked_more_slowly_and_cutting_its_keys_is_no_reti
     assert standing.lmaik.frame_end == 70
 
 
+def test_a_route_still_waits_for_a_move(walking):
+    for foot in (walking.lmaik.left_foot, walking.lmaik.right_foot):
+        foot.animation_data_clear()
+    walking.lmaik.route = add_route((0, 0, 0), (0, -3, 0))
+    bpy.ops.lmaik.add_move(name="bow", frame_start=80)
+    before = heads(walking, ["hips"], [100])
+    bpy.ops.lmaik.retime(first=20, last=40, new_last=50)
+    assert gap(heads(walking, ["hips"], [110]), before) < 0.03
+
+
 def test_a_base_is_retimed_in_a_copy_with_its_fill(walking):
     bpy.ops.lmaik.keep_take()
     walking.lmaik.clip = clip = next(action for action in bpy.data.actions if action.name == "Hero Take")
@@ -106,10 +116,11 @@ def test_a_base_is_retimed_in_a_copy_with_its_fill(walking):
 
 
 @pytest.mark.parametrize(
-    ("last", "new_last", "words"), [(11, 30, "must end"), (30, 5, "must end"), (30, 10**7, "limit")]
+    ("first", "last", "new_last", "words"),
+    [(11, 11, 30, "must end"), (11, 30, 5, "must end"), (11, 30, 10**7, "limit"), (-9, 0, 10**9, "Blender's")],
 )
-def test_a_bad_span_changes_nothing(walking, last, new_last, words):
+def test_a_bad_span_changes_nothing(walking, first, last, new_last, words):
     before = [*map(contents, bpy.data.actions)]
     with pytest.raises(RuntimeError, match=words):
-        bpy.ops.lmaik.retime(first=11, last=last, new_last=new_last)
+        bpy.ops.lmaik.retime(first=first, last=last, new_last=new_last)
     assert [*map(contents, bpy.data.actions)] == before
