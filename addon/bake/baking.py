@@ -106,7 +106,7 @@ def baking(scene: Scene, rig: Object, *, live: bool = False, revise: Revise | No
             undo.pop_all()
         _write_record(rig, job, result, polish)
 
-    show_carries(rig, anew=True)
+    show_carries(anew=True)
     record, kept = Record(settings.action), writer.finish()
     if kept:
         what = "The earlier take" if edits.is_whole else "Your edit cannot be carried as polish, so the edited take"

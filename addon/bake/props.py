@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import GRIPPING, Shot
 from ..blender.groups import put
 from ..blender.meshes import transformed
+from ..blender.objects import movers_of
 from ..blender.playback import keeping_stages, play
 from ..blender.transforms import TO_CORE, Timeline, still_world
 from ..rigs.character import Character
-from ..takes.holding import carries_of, let_go
+from ..takes.holding import carries_of, handed_shift, let_go
+from ..takes.settings import empties_of
 from . import engine
 from .solves import solver_of
 
@@ -43,13 +46,15 @@ class Carrying:
             return shot
         core, solve, carries, worlds = engine.core("edit.props"), solver_of(self.rig), [], dict[Object, Array]()
         for item in items:
+            self._check_unfollowed(item.prop)
             if item.prop not in worlds:
-                with let_go(self.rig, item.prop):
+                with let_go(item.prop):
                     timeline = Timeline(self.scene, np.array([item.frame_start]), [item.prop])
                     worlds[item.prop] = TO_CORE @ timeline.world(item.prop)[0]
             world, goal = worlds[item.prop], TO_CORE[:3, :3] @ item.location if item.is_put_down else None
             placed = world @ own_box(item.prop), world[:3, 3], item.frame_start, item.frame_end, goal
-            carries.append(core.Carry(item.prop.name, _SIDES[item.hands], item.kilograms, *placed))
+            handed = None if (shift := handed_shift(self.rig, item)) is None else TO_CORE @ shift @ TO_CORE.T
+            carries.append(core.Carry(item.prop.name, _SIDES[item.hands], item.kilograms, *placed, handed))
         shot, self._ends = core.with_carries(character.body, shot, carries, lambda one: solve(character.body, one))
         return shot
 
@@ -57,22 +62,30 @@ class Carrying:
         """With the rig playing its new curves: fix each prop in the hand as that is posed. Returns warnings."""
         items, shifts = carries_of(self.rig), dict[Object, Array]()
         with keeping_stages():
-            for index, (item, ideal) in enumerate(zip(items, self._ends, strict=True)):
+            for item, ideal in zip(items, self._ends, strict=True):
                 hand, first, last = GRIPPING[_SIDES[item.hands][0]], item.frame_start, item.frame_end
                 role = hand if character.body.bone_map.get(hand) else hand.replace("hand", "forearm")
                 taken, left = (
                     self._bone(character, shot, role, *end) for end in zip((first, last), ideal, strict=True)
                 )
-                in_hand = np.linalg.inv(taken) @ shifts.get(item.prop, np.eye(4))
-                holds = [(role, first, last if item.is_put_down else None, in_hand.tolist())]
+                handed = handed_shift(self.rig, item)
+                in_hand = np.linalg.inv(taken) @ (shifts.get(item.prop, np.eye(4)) if handed is None else handed)
+                holds = [(role, first, in_hand.tolist())]
                 if item.is_put_down:
                     shifts[item.prop] = left @ in_hand
-                    again = next((one.frame_start for one in items[index + 1 :] if one.prop == item.prop), None)
                     from_rig = np.linalg.inv(np.array(self.rig.matrix_world)) @ shifts[item.prop]
-                    holds.append(("", last, again, from_rig.tolist()))
+                    holds.append(("", last, from_rig.tolist()))
                 put(item, "holds", json.dumps(holds))
         drifts = bool(shifts) and still_world(self.rig) is None
         return ["The armature object is animated, so a prop that is put down goes along with it"] * drifts
+
+    def _check_unfollowed(self, prop: Object) -> None:
+        """Each bake would read where the last one had taken the prop."""
+        for empty in empties_of(self.rig, self.scene).values():
+            if prop in movers_of([empty], short_of=self.rig):
+                raise LmaikError(
+                    f"'{empty.name}' follows '{prop.name}', which the take picks up; free it, and carry in both hands"
+                )
 
     def _bone(self, character: Character, shot: Shot, role: str, frame: int, ideal: Array) -> Array:
         """Its world matrix as Blender plays it. Outside the baked frames, that is as the shot asks for it."""

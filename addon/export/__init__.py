@@ -62,6 +62,8 @@ def export_takes(context: Context, rig: Object, options: Options) -> Work[tuple[
             rest = read_rest(context.scene, cast, joints, clips[0].start)
             clips = [clip.relative_to(rest) for clip in clips]
             warnings = describe_losses(cast, rest, clips, context.scene.unit_settings.scale_length)
+            if stale := "', '".join(clip.name for clip in clips if clip.is_stale):
+                warnings.append(f"The last bake of '{stale}' is older than its keys or settings; bake and export again")
             rest, clips = for_game(cast, joints, rest, clips, options)
             model = build_model(context.scene, rig.name, joints, rest, clips, options)
             files = file_names(options, [clip.name for clip in clips])

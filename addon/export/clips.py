@@ -6,7 +6,7 @@ from math import ceil, floor
 from typing import Any
 
 import numpy as np
-from bpy.types import Action, Context, Depsgraph, Object
+from bpy.types import Action, Context, Depsgraph, Object, Scene
 
 from ...lmaik_core.edit.footfalls import Footfall
 from ...lmaik_core.errors import LmaikError
@@ -23,8 +23,10 @@ from ..blender.snapshots import remember
 from ..blender.work import Work, finish
 from ..live.watch import show_take
 from ..rigs.settings import settings_of
+from ..takes.holding import show_carries
 from ..takes.layers import is_playing_take, layered_strip
 from ..takes.ownership import FIRST_TAKE
+from ..takes.reading import read_scene
 from ..takes.record import Record
 from ..takes.settings import active_take
 from .cast import Cast
@@ -46,6 +48,7 @@ class Clip:
     shapes: dict[Object, dict[str, Array]]  # the values (frames,) of the shape keys of meshes where those are animated
     snapshots: dict[int, dict[Object, tuple[int, Array]]]  # by row: each mesh's vertex count, and some of them
     footfalls: list[Footfall]  # on the frames of the scene
+    is_stale: bool  # it is a take that is older than its keys or settings
 
     def relative_to(self, rest: Rest) -> "Clip":
         """With the poses on the unscaled joints of a rest pose, so that a scale of 1 is a bone's size at rest."""
@@ -127,6 +130,7 @@ def _is_left_by_a_bake(action: Action, fcurves: list[Any]) -> bool:
 
 def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]:
     scene, (start, end) = context.scene, _span(cast.rig)
+    show_carries()  # another action may have been playing
     frames = frame_range(floor(start + 0.01), max(ceil(end - 0.01), floor(start + 0.01)))
     shown = [obj for obj in cast.meshes if obj.type == "MESH" and not obj.hide_viewport]
     morphing = [obj for obj in shown if obj.data.shape_keys and obj.data.shape_keys.animation_data]
@@ -160,7 +164,14 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
     first_values = {obj: {key: float(values[0]) for key, values in keys.items()} for obj, keys in shapes.items()}
     first = Start(int(frames[0]), parts.worlds[0], first_values)
     is_loop = bool(action and action.use_cyclic)
-    return Clip(name, fps, is_loop, first, poses, parts.bones, parts.poses(), shapes, snapshots, _footfalls(cast.rig))
+    falls, is_stale = _footfalls(cast.rig), _is_stale(cast.rig, scene)
+    return Clip(name, fps, is_loop, first, poses, parts.bones, parts.poses(), shapes, snapshots, falls, is_stale)
+
+
+def _is_stale(rig: Object, scene: Scene) -> bool:
+    """A take from before 0.3.0 cannot tell."""
+    baked = Record(settings_of(rig).action).reading
+    return bool(baked.character) and is_playing_take(rig) and read_scene(rig, scene)._replace(rate=baked.rate) != baked
 
 
 def _footfalls(rig: Object) -> list[Footfall]:

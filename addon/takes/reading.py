@@ -24,7 +24,7 @@ from ..blender.values import REST, read_value, rotation_property, unpack_values
 from ..rigs.settings import settings_of, stored_map
 from ..takes.settings import JOINS, empties_of, take_settings
 from ..takes.targets import carries_its_keys, directing
-from .holding import carries_of
+from .holding import carries_of, earlier_hold
 from .inputs import ground_objects, scenery
 from .record import ANYWHERE, Reading, Record
 
@@ -69,9 +69,8 @@ def _settings(rig: Object, scene: Scene) -> list[Any]:
         elif fcurve := curves.get((f"lmaik.{name}", 0)):
             parts.append((name, curve_checksum(fcurve)))
         elif name in JOINS:
-            parts += [
-                (name, Record(take.action).digest) for take in settings.takes if take.name == getattr(settings, name)
-            ]
+            if joined := getattr(settings, name):
+                parts.append((name, (take := settings.takes.get(joined)) and Record(take.action).digest))
         elif name == "base_pose":  # without its bones' names
             parts += unpack_values(settings.base_pose).values()
         elif (value := getattr(settings, name)) != getattr(prop, "default", None):
@@ -100,6 +99,7 @@ def _moves_and_carries(rig: Object, scene: Scene) -> Iterator[list[Any]]:
             carry.location[:],
             *_own_place(prop, is_driven=is_driven),
             prop.parent and _placement(prop.parent, {rig}),
+            (hold := earlier_hold(rig, carry)) and (hold.bone or rounded(hold.shift).tolist()),
         ]
 
 

@@ -53,7 +53,7 @@ def tidy(rig: Object, scene: Scene) -> None:
         store_body(active_take(rig).armature, rig)  # its new place, to come back to
     follow_renamed_inputs(rig, scene)
     step_seed(rig)
-    show_carries(rig)
+    show_carries()
     if not describe_missing(rig, scene):
         follow_scaled_keys(rig, scene)
         follow_keys(rig, scene)

@@ -42,16 +42,22 @@ def _chosen_clip(rig: Object) -> Action:
     return settings_of(rig).clip or playing_clip(rig) or clip_of(rig)
 
 
-def _make(operator: RigOperator, context: Context, rig: Object, start: Work[None]) -> Work[None]:
-    """Start a take, and bake it."""
+def _make(operator: RigOperator, context: Context, rig: Object, start: Work[None], *clips: Any) -> Work[None]:
+    """Start a take from some clips, and bake it."""
+    carried = {
+        one.prop.name for take in settings_of(rig).takes if take.action in clips for one in take.carries if one.prop
+    }
     yield from start
+    if carried:
+        names = "', '".join(sorted(carried))
+        operator.report({"WARNING"}, f"The new take does not carry '{names}'; to keep that, duplicate the take instead")
     context.view_layer.update()
     yield from bake_what_is_made(operator, context, rig)
 
 
 def _restyle_one(operator: RigOperator, context: Context, clip: Action | Path) -> Work[None]:
     with adding_takes(context, rig := require_rig(context)):
-        yield from _make(operator, context, rig, start_over(context, rig, clip, _NO_MOOD))
+        yield from _make(operator, context, rig, start_over(context, rig, clip, _NO_MOOD), clip)
 
 
 def _restyle_each(operator: RigOperator, context: Context, clips: Sequence[Action | Path]) -> Work[None]:
@@ -142,7 +148,7 @@ class LMAIK_OT_join(LongOperator):
         if not (first and second):
             raise LmaikError("Play the first clip on the character, and choose the second as the Clip")
         with adding_takes(context, rig):
-            yield from _make(self, context, rig, start_joined(context, rig, first, second))
+            yield from _make(self, context, rig, start_joined(context, rig, first, second), first, second)
         keep(second)
         put(settings_of(rig), "clip", None)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import LmaikError
+from ..limits import MAX_LEGS_AWAY
 from ..maths.rotations import LEVEL, Array, Y, from_yaw, norm, on_ground
 from ..maths.signals import fade, widen
 from ..motion import Motion
@@ -39,6 +40,7 @@ class Carry(NamedTuple):
     first: int
     last: int
     goal: Array | None  # for its origin, if it is put down
+    handed: Array | None = None  # (4, 4): the shift from there with which another character has left it
 
 
 def with_carries(
@@ -48,11 +50,17 @@ def with_carries(
     for one, other in combinations(carries, 2):
         if (one.goal is None or other.first <= one.last) and (one.prop == other.prop or {*one.sides} & {*other.sides}):
             raise LmaikError(f"'{one.prop}' is still held on frame {other.first}; put it down before that")
+    for carry in carries:
+        places = [carry.origin] if carry.goal is None else [carry.origin, carry.goal]
+        if not abs(places - body.root).max() < MAX_LEGS_AWAY * body.leg_length:
+            raise LmaikError(f"The places of '{carry.prop}' must be within {MAX_LEGS_AWAY:,} leg lengths of the rig")
     # Without the style, so that no slider changes how a prop is taken or left.
     plain, added = solve(replace(shot, style=Style(), manner=None, seed=0)), AddedKeys(shot)
     approach, grips, loads = Approach(body, plain, added), dict(shot.grip), dict(shot.load)
     poses, shifts, ends = body.joint_poses(plain), defaultdict[str, Array](lambda: np.eye(4)), []
     for carry in carries:
+        if carry.handed is not None:
+            shifts[carry.prop] = carry.handed
         box, shift, hands = shifts[carry.prop] @ carry.box, np.eye(4), len(carry.sides)
         hangs = is_hung(body, carry.sides, box, carry.kilograms)
         yaw, level = approach.to(box, carry.first, carry.sides, hangs=hangs, is_taken=True)

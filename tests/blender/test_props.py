@@ -8,9 +8,11 @@ from scenes import (
     BODY,
     MM,
     activate,
+    add_clip,
     gap,
     heads,
     key,
+    make_rig,
     matrices,
     module,
     push_down,
@@ -147,6 +149,58 @@ def test_a_prop_is_taken_again_from_where_it_was_put(standing):
     assert slip(standing, cup, "left_hand", range(110, 151, 10)) < 1e-4 and gap(place(cup, 170), TABLE) < 3 * MM
     standing.lmaik.frame_start = 130
     assert gap(place(cup, 170), TABLE) < 3 * MM
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_characters_hand_a_prop_to_and_fro_whichever_was_directed_first(standing, order):
+    other, cup, far = make_rig(), add_prop(standing), (0.3, -0.8, 0.9)
+    other.location.y, other.rotation_euler.z = -1.2, np.pi
+    turns = [(standing, 25, 70, SHELF), (other, 110, 150, far), (standing, 190, 230, TABLE)]
+    for rig, *turn in turns[::order]:
+        update()
+        select_only(rig)
+        carry(cup, *turn)
+
+    def check():
+        for rig in (other, standing):  # as Live does in a window
+            if module("addon.takes.reading").read_scene(rig, bpy.context.scene) != record_of(rig.lmaik.action).reading:
+                select_only(rig)
+                bpy.ops.lmaik.bake()
+        for rig, first, last, goal in turns:
+            assert gap(place(cup, first), place(cup, first - 1)) < MM and gap(place(cup, last + 9), goal) < 3 * MM
+            assert gap(heads(rig, ["right_hand"], [first + 20])[0, 0], place(cup, first + 20)) < 0.16
+
+    check()
+    turns[0] = (standing, 25, 70, (-0.3, -0.6, 1.0))
+    standing.lmaik.carries[order == -1].location = turns[0][-1]
+    check()
+    other.lmaik.carries[0].frame_start = 60
+    assert "'Hero' still holds 'Cup' on frame 60" in module("addon.live.watch").problem(other)
+
+
+def test_only_the_take_moves_only_its_own_prop(standing, capfd):
+    cup = carry(add_prop(standing))
+    bpy.context.scene.collection.objects.link(copy := cup.copy())
+    update()
+    assert cup.constraints and not copy.constraints
+    add_clip(standing, "Other")
+    standing.update_tag()
+    update()
+    assert gap(place(cup, 40), TABLE) < 1e-6
+    bpy.ops.lmaik.bake()
+    assert gap(place(cup, 90), SHELF) < 2 * MM
+    bpy.ops.lmaik.restyle()
+    assert "does not carry 'Cup'" in capfd.readouterr().out
+
+
+def test_a_carry_that_cannot_be_baked_says_why(standing):
+    cup, problem = carry(add_prop(standing)), module("addon.live.watch").problem
+    standing.lmaik.carries[0].location = (np.nan, 0, 0)
+    assert "The places of 'Cup' must be" in problem(standing)
+    standing.lmaik.carries[0].location = SHELF
+    hang(standing.lmaik.left_hand, cup, TABLE)
+    with pytest.raises(RuntimeError, match="follows 'Cup', which the take picks up"):
+        bpy.ops.lmaik.bake()
 
 
 def test_a_cup_goes_to_the_lips_in_any_style_and_back_to_its_place(standing):

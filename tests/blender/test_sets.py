@@ -140,6 +140,28 @@ def test_a_refused_or_cancelled_set_or_style_changes_nothing(walking):
     assert contents(walking.lmaik.takes[0].action) == before != contents(walking.lmaik.takes["Idle"].action) != idle
 
 
+def test_a_join_stays_with_its_cycle_and_tells_when_that_has_changed(mannequin, tmp_path, capfd):
+    settings = mannequin.lmaik
+    bpy.ops.lmaik.new_cycle(gait="WALK")
+    bpy.ops.lmaik.new_take(name="Start")
+    settings.ends_on = "Walk"
+    bpy.ops.lmaik.bake()
+    settings.take_index = 0
+    bpy.ops.lmaik.new_take(copy=True)
+    bpy.ops.lmaik.rename_take(name="Limp")
+    bpy.ops.lmaik.new_take()
+    settings.takes[-1].name = "Walk"
+    assert settings.takes["Start"].stored.ends_on == "Walk"
+
+    settings.take_index, settings.vertical = 0, 0.1
+    bpy.ops.lmaik.export(filepath=str(tmp_path / "set.bvh"), takes="ALL")
+    assert "The last bake of 'Start' is older" in capfd.readouterr().out
+    settings.take_index = 1
+    bpy.ops.lmaik.bake()
+    settings.starts_on = "Idel"
+    assert "'Idel' is not" in module("addon.live.watch").problem(mannequin)
+
+
 def test_a_set_on_a_control_rig_is_joined(rigify):
     ops.setup()
     ops.new_set(gait="RUN")
