@@ -168,6 +168,7 @@ def test_a_set_on_a_control_rig_is_joined(rigify):
     assert_joined(rigify, "Idle", "Run Start", "Run F", "Run Stop", "Idle")
 
 
+@pytest.mark.builds
 def test_footfalls_follow_the_bake_until_they_are_edited_and_reach_a_games_export(mannequin, tmp_path):
     ops.new_set(gait="WALK", speed=1.5)
     mannequin.lmaik.action.pose_markers.new("Shout").frame = 3
