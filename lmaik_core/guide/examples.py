@@ -6,7 +6,7 @@ from ..learned.features import RATE
 from ..learned.paths import Interpolation
 from ..manners.cycle import travel
 from ..maths.layout import chunks, outer
-from ..maths.rotations import Array, Y, from_axes, identities, inverse, norm, rotate
+from ..maths.rotations import Array, Y, dot, from_axes, identities, inverse, norm, rotate
 from ..maths.signals import fade, mix, saturate, shortened, slope, smooth
 from ..rig.figure import ARMS, HEAD_PATH, HIPS_PATH, LEGS, PATHS, SEGMENTS, TRUNK
 from .guide import Guide
@@ -16,21 +16,23 @@ from .windows import AXES, OFFSETS, POINTS, TAPER, WAVES, carried, centres, spee
 
 # How much each indexed vector counts in a search: where it is free, and where it is keyed. The chest has only its
 # mean place indexed, which keeps a body that sits or lies from being the example for one that stands.
-_SAYS = np.array([[0.002, 0.002, 0.6, 0.6, 0.02, 0.08, 0.02, 0.03], [1, 1, 0.6, 0.6, 1, 1, 1, 0.03]])
+_SAYS = np.array([[0.002, 0.002, 0.6, 0.6, 0.02, 0.08, 0.02, 0.04], [1, 1, 0.6, 0.6, 1, 1, 1, 0.04]])
 _STRIDE = 6  # ticks from one asked window to the next
 _AT_ONCE = 8  # windows whose distances fit the cache
 
 _TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
-_HAND_JOINS = 0.2, 0.4  # that vigour times the speed of the examples' trunks
+_HAND_JOINS = 0.21, 0.4  # that vigour times the speed of the examples' trunks
 _HAND_STIRS = 0.07, 0.16  # m/s of a free hand on its likeliest path
 _FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
+_FACING_ALIKE = 0.4, 0.7  # the cosine between the examples' hips and the planned facing
 _ARM_SWING = 0.4  # of the speed of travel
 _RAISED_FOOT, _KICK = (0.2, 0.6), 2  # m, higher than a stair, and how many times the speed of its rise counts
 _LATELY_SECONDS, _POSTURE_SECONDS = 0.35, 0.7
 _NETWORK_SHARE = 0.25  # of the paths: two guesses together are nearer the truth than either
-# By revival: metres to a limb and to the trunk, and radians to the hips and to the segments above them.
-_MOST_ADDED = np.repeat([0.4, 0.05, 0.15, 0.3], [LEGS.stop, 3, 2, 2 * TRUNK.stop - 2])
-_MOST_REVIVED, _HASTES = 3, (1.3, 1.7)  # the nearest examples are the plainer ones
+# For the limbs, the trunk's paths, the hips' axes and the other axes: how much livelier a performance is than its
+# nearest examples, as measured on performers who were left out, and the most metres or radians that reviving adds.
+_LIVELIER, _MOST_ADDED = np.repeat([[1.5, 1.45, 1.4, 1.8], [0.4, 0.05, 0.15, 0.25]], [4, 3, 2, 12], axis=1)
+_MOST_REVIVED = 3
 _SHARPENED, _STROKE_SECONDS = 0.8, 0.25  # averages and ticks both blunt a keyed hand's quickest moments
 
 
@@ -48,13 +50,15 @@ def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
     library = library or shipped_library()
     blend, captured, added = _blended(library, own, says, vigour, ticks.first, ticks.seeds)
     blend[:, POINTS] += _NETWORK_SHARE * (own - blend)[:, POINTS]
-    found = _revived(blend, captured, own, keyed[:, ARMS])
+    found = _revived(blend, captured, own, keyed[:, ARMS], added)
 
     def on_frames(vectors: Array) -> Array:
         return ticks.curve(rotate(view.axes[:, None], ticks.closed(view.facing(vectors))))
 
     axes, rotations = on_frames(found[:, AXES]), identities(len(likeliest), SEGMENTS)
     rotations[:, TRUNK] = from_axes(axes[:, ::2], axes[:, 1::2])
+    # Examples that face away from the footsteps, or from each other, would wring the body.
+    lively *= _lately(fade(dot(blend[:, AXES.start], own[:, AXES.start]), *_FACING_ALIKE))
     weights = outer(lively, np.ones(len(PATHS)))
     # Beside a wave, an example's other hand is often making a gesture of its own. So a free hand joins in only where
     # the trunk is busy, or the networks move that hand too, or the example is a clip that the user has added.
@@ -109,16 +113,13 @@ def _blended(library: Library, own: Array, says: Array, vigour: Array, first: in
     return sums / totals[:, None, None], paces / totals[:, None], added / totals
 
 
-def _revived(blend: Array, captured: Array, own: Array, keyed: Array) -> Array:
-    """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds.
-
-    Where the keyed hands are faster on their `own` paths than the examples' were, the rest of the body is faster too.
-    """
+def _revived(blend: Array, captured: Array, own: Array, keyed: Array, added: Array) -> Array:
+    """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds."""
     wanted, present = _lately(captured), _lately(speeds(blend))
     for values in (wanted, present):  # a segment's two axes must stay square
         values[:, AXES] = (values[:, AXES][:, ::2] + values[:, AXES][:, 1::2]).repeat(2, axis=1)
-    asked, shown = (_lately((hands[:, ARMS] * keyed).sum(axis=1)) + 0.02 for hands in (speeds(own), captured))
-    gains = (wanted / (present + 1e-6)).clip(1, _MOST_REVIVED) * (asked / shown).clip(*_HASTES)[:, None]
+    gains = (wanted / (present + 1e-6)).clip(1, _MOST_REVIVED)
+    gains *= 1 + outer(1 - added, _LIVELIER - 1)  # the user's own clips are as lively as they are meant to be
     apart = blend - carried(blend)
     moving = apart - smooth(apart, _POSTURE_SECONDS * RATE)
     moving[:, ARMS] = mix(moving[:, ARMS], apart[:, ARMS] - smooth(apart[:, ARMS], _STROKE_SECONDS * RATE), keyed)

@@ -6,13 +6,14 @@ import numpy as np
 
 from ..maths.rotations import LEVEL, Array, X, Y, Z
 from ..rig.figure import ARMS
-from .library import Library
+from .library import Library, shipped_library
 from .windows import OTHER_SIDE, VECTOR_OF_WAVE, WAVES, describe, mirrored
 
 _NEIGHBOURS = 48
 _SOFTNESS, _ALIKE = 0.5, 0.002  # a share of the least distance, and square metres added to that
 _SPEED_SAY = 0.01  # against 1 for a square metre between paths
 _CHANCE, _ALIKE_IN_A_ROW = 0.5, 8  # the spread of a seed's factors on distances, and how many windows share one
+_FAVOUR = 0.5  # on the distances of the user's own clips, which are few and were added to be followed
 _BLOCK = 64  # windows
 
 
@@ -45,6 +46,7 @@ def nearest(library: Library, asked: Asked, seeds: Array) -> Found:
     """Each window's seed favours some examples over others."""
     distances, along, across = _compare(library, asked)
     count = len(library.middles)
+    distances.reshape(-1, count)[:, len(shipped_library().middles) :] *= _FAVOUR
     for seed in np.unique(seeds[seeds > 0]).tolist():
         luck = np.random.default_rng([seed, 4]).lognormal(0, _CHANCE, count // _ALIKE_IN_A_ROW + 1)
         distances[seeds == seed] *= np.tile(luck.astype(np.float32).repeat(_ALIKE_IN_A_ROW)[:count], 2)

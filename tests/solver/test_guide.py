@@ -50,6 +50,22 @@ def test_the_arms_swing_in_a_jump_and_not_beside_a_wave():
     assert swing(Take(example("wave"))) < 0.2
 
 
+@pytest.mark.parametrize("seed", [2, 21, 36])
+def test_a_wild_dance_does_not_wring_the_body(seed):
+    """The examples that are most like such keys face several ways."""
+    random = np.random.default_rng(seed)
+
+    def hopping(start):
+        lifts = np.roll([0, 0, 0.4, 0.35, 0, 0, 0.3, 0], start)[:, None] * (0, 1, 0)
+        places = (0, 0.08, 0) + lifts + random.uniform(-0.3, 0.3, (8, 3)) * (1, 0, 1)
+        return track(dict(zip(range(1, 51, 7), places, strict=True)))
+
+    hand = track({frame: random.uniform((-0.7, 1.1, -0.4), (0.3, 1.3, 0.4)) for frame in (1, 14, 22, 32, 50)})
+    take = Take(Shot({"left_foot": hopping(0), "right_foot": hopping(2), "left_hand": hand}, 1, 50))
+    hips, shoulders = (take[f"left_{joint}"] - take[f"right_{joint}"] for joint in ("thigh", "upper_arm"))
+    assert (hips * shoulders).sum(axis=1).min() > 0
+
+
 def test_a_dragged_key_moves_the_body_smoothly():
     takes = [Take(punch(aim)).joints for aim in np.arange(-0.1, 0.1, 0.01)]
     assert length(np.diff(takes, axis=0)).max() < 0.05
