@@ -55,7 +55,8 @@ def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:
     """The clip's own time on some frames. A path's only key is where that path arrives from its fastest movement."""
     known = [(cue.first, 0), (cue.last, len(cue.clip) - 1)]
     for path in np.argsort(-np.ptp(cue.clip.points, axis=0).sum(axis=1))[:2]:
-        if len(times := keys_between(timeline, path, cue.first + 1, cue.last - 1).times) == 1:
+        times = keys_between(timeline, path, cue.first + 1, cue.last - 1).times
+        if len(times) == 1 and path not in cue.left_alone:
             arrival = np.clip(_arrival(cue.clip.points[:, path]), 0.5, len(cue.clip) - 1.5)
             # The strike itself keeps its pace, however the rest is stretched.
             strike = min(BLEND_SECONDS, arrival / FPS, (times[0] - cue.first) / timeline.fps) / 2

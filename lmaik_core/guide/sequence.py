@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..maths.rotations import Array, norm
-from ..maths.signals import fade, wrap
+from ..maths.signals import changes, fade, wrap
+from ..plan.keys import PathKeys
 from ..plan.timeline import FOOT_NAMES, OBEYED, Timeline
 from ..rig.body import Body
-from ..rig.figure import AT_EASE, HIPS_PATH, LEGS, PATH_NAMES, TRUNK_PATHS
+from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, PATH_NAMES, TRUNK_PATHS
 from ..shot import Move
 from .clip import BLEND_SECONDS, STANDING, Clip, captured, finished
 from .moves import built_in_moves, clips_named, frames_of
@@ -17,6 +18,7 @@ _LOW = 0.75  # of their standing height: hips that are lower stay down when a mo
 _UNLIKE = 0.3  # m between postures: too far to blend from one to the other
 _PACE_SAY = 0.2  # m of that for a link that is played e times too fast or too slow
 _CLEAR_TURN = np.radians(40), np.radians(70)
+_BUSY_HAND = 0.2, 0.35  # m from hanging
 _GESTURE, _GOES_AWAY = 0.2, 0.5  # m that the hips and feet move: at most in a gesture, and at least to leave a seat
 
 
@@ -52,8 +54,10 @@ def cues_of(body: Body, timeline: Timeline, implied: list[Cue]) -> list[Cue]:
             whole += _rise(timeline, whole, move.frame_start)
         now = whole[-1].clip.postures[-1] if whole else STANDING
         cue = _cue(body, move, now, timeline.fps)
-        if move.part == "upper" or (is_low(now) and _sits_up(now) and _is_gesture(cue.clip)):
-            upper.append(replace(cue, upper=True))
+        are_legs_taken = _sits_up(now) if is_low(now) else _walks_on(timeline, cue)
+        if move.part == "upper" or (are_legs_taken and _is_gesture(cue.clip)):
+            idle = tuple(np.flatnonzero(busy_hands(cue.clip) == 0).tolist())
+            upper.append(replace(cue, upper=True, left_alone=idle))
             continue
         if (free := max(whole[-1].last if whole else -1, last_led(timeline, cue.first))) >= 0:
             whole += link(now, cue.clip.postures[0], free, cue.first, timeline.fps)
@@ -67,6 +71,24 @@ def cues_of(body: Body, timeline: Timeline, implied: list[Cue]) -> list[Cue]:
         if cue.end >= then if cue.implied else is_low(cue.clip.postures[-1]) or is_hurried:
             whole[index] = replace(cue, end=then, held=True)
     return whole + upper
+
+
+def busy_hands(clip: Clip) -> Array:
+    """(2,): 0 for a hand that only hangs, and 1 for one that takes part."""
+    hands = clip.points[:, ARMS] - clip.points[:, HIPS_PATH, None] + AT_EASE[HIPS_PATH]
+    return fade(norm(hands - AT_EASE[ARMS]).max(axis=0), *_BUSY_HAND)
+
+
+def _walks_on(timeline: Timeline, cue: Cue) -> bool:
+    """Whether both feet are keyed to arrive somewhere else during a cue."""
+
+    def arrives(keys: PathKeys | None) -> bool:
+        if not keys:
+            return False
+        during = (keys.times[1:] > cue.first) & (keys.times[1:] <= cue.last)
+        return bool((during & (norm(changes(keys.positions)) > _GESTURE)).any())
+
+    return all(arrives(timeline.keys(name)) for name in FOOT_NAMES)
 
 
 def _unopposed(implied: list[Cue], cues: list[Cue], before: int) -> list[Cue]:

@@ -15,7 +15,6 @@ from ..plan.timeline import FOOT_NAMES, Timeline
 from ..rig.body import Body
 from ..rig.figure import (
     ARMS,
-    AT_EASE,
     CHEST,
     ELBOWS,
     HANDS,
@@ -34,10 +33,9 @@ from .clip import BLEND_SECONDS, Clip
 from .floor_work import floor_cues
 from .footwork import FOOT_PATHS, on_hips_keys, on_its_feet, on_the_ground
 from .guide import Guide
-from .sequence import Cue, cues_of, is_low, last_led
+from .sequence import Cue, busy_hands, cues_of, is_low, last_led
 
 _WALKING_SPEED = 2.0  # m/s, at most, to where keys put a move
-_BUSY_HAND = 0.2, 0.35  # m from hanging
 
 
 class Stage(NamedTuple):
@@ -101,7 +99,8 @@ def _between_moves(own: Timeline, cues: list[Cue]) -> Timeline:
     for name in tracks.keys() & PATH_NAMES:
         track, kept = tracks.pop(name), ~busy[own.tracks[name].frames]
         for cue in cues:
-            kept &= ~((track.frames >= cue.first) & (track.frames <= cue.last) & (name in PATH_NAMES[ARMS]))
+            if name in PATH_NAMES[ARMS] and PATH_NAMES.index(name) not in cue.left_alone:
+                kept &= (track.frames < cue.first) | (track.frames > cue.last)
         if kept.any():
             tracks[name] = track.only(kept)
     progress = own.progress
@@ -225,10 +224,9 @@ def _with_upper(own: Timeline, stage: Stage, cue: Cue) -> Stage:
     """An arm that only hangs in the move goes on with what it was doing."""
     frames, lead = np.arange(own.frames), BLEND_SECONDS * own.fps
     clip = cue.clip.at(clip_times(own, cue, frames)).moved(stage.yaws, np.zeros(3))
-    hands = cue.clip.points[:, ARMS] - cue.clip.points[:, HIPS_PATH, None] + AT_EASE[HIPS_PATH]
     parts = 1.0 * (np.arange(SEGMENTS) < TRUNK.stop)
     parts[[HIPS, SPINE, CHEST]] = 0, 0.5, 0.8
-    parts[SHOULDERS] = parts[ELBOWS] = parts[HANDS] = fade(norm(hands - AT_EASE[ARMS]).max(axis=0), *_BUSY_HAND)
+    parts[SHOULDERS] = parts[ELBOWS] = parts[HANDS] = busy_hands(cue.clip)
     coming = outer(fade(frames, cue.first - lead, cue.first) * fade(frames, cue.last + lead, cue.last), parts)
     weights = mix(stage.weights, np.ones(1), coming)
     shares = coming / (weights + 1e-12)

@@ -188,3 +188,19 @@ def test_any_clip_is_a_move_in_a_shot_file_or_a_row_in_a_list(tmp_path, capsys):
 def test_a_bad_move_is_explained(moves, message):
     with pytest.raises(LmaikError, match=message):
         played(20, *moves)
+
+
+WALK = {foot: {1: STAND[foot], 50: STAND[foot] + (0, 0, 2)} for foot in ("left_foot", "right_foot")}
+
+
+@pytest.mark.parametrize("name", ["nod", "wave"])
+def test_a_hand_that_an_upper_move_leaves_idle_meets_its_key(name):
+    take = played(60, Move(name, 31, 55, part="upper"), keys=WALK | {"left_hand": {41: (0.3, 1.3, 2)}})
+    assert take.key_miss() < 1e-4
+
+
+def test_a_gesture_that_starts_before_a_keyed_walk_ends_is_made_on_the_way():
+    take = played(150, Move("wave", 40), keys=WALK)
+    assert take.key_miss() < 1e-4 and take.slide() < played(150, keys=WALK).slide() + 1e-3
+    assert length(take["left_foot"][49:] - take["left_foot"][49]).max() < 1e-3
+    assert take["right_hand"][:, 1].max() > 1.5
