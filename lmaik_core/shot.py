@@ -37,6 +37,11 @@ class Track:
     # When loose, equal keys are a moving hold. When a foot's is unplanned, the Interpolator alone finds the steps.
     path: Literal["generated", "loose", "unplanned"] = "generated"
 
+    @property
+    def turns(self) -> Array:
+        """The `rotations`, all NaN if there are none."""
+        return np.full((len(self.frames), 3, 3), np.nan) if self.rotations is None else self.rotations
+
     def rotation_keys(self) -> tuple[Array, Array] | None:
         """The frames and the turns of the keys that have one, if any does."""
         if self.rotations is None or not (given := np.isfinite(self.rotations[:, 0, 0])).any():
@@ -47,6 +52,18 @@ class Track:
         """With the keys that a mask or some indices choose."""
         rotations = None if self.rotations is None else self.rotations[keys]
         return replace(self, frames=self.frames[keys], positions=self.positions[keys], rotations=rotations)
+
+    def with_positions(self, frames: Array, positions: Array) -> "Track":
+        """With other keys. One that is on the frame of an old key has that key's rotation."""
+        old = self.frames.searchsorted(frames).clip(max=len(self.frames) - 1)
+        turns = np.where((self.frames[old] == frames)[:, None, None], self.turns[old], np.nan)
+        return Track(frames, positions, None if self.rotations is None else turns, self.path)
+
+    def over(self, other: "Track") -> "Track":
+        """The keys of both, with the other's kind of path. This one's win on their frames."""
+        frames, picks = np.unique(np.concatenate([self.frames, other.frames]), return_index=True)
+        positions, turns = np.concatenate([self.positions, other.positions]), np.concatenate([self.turns, other.turns])
+        return Track(frames, positions[picks], turns[picks], other.path)
 
     def position_at(self, frame: int) -> Array:
         """On the straight line between the keys around a frame, or at the nearest key."""

@@ -70,8 +70,7 @@ class AddedKeys:
                     ] = 0
                 weights = [*weights, span * influence.get(name, 1)]
             if own:
-                turns = [_UNTURNED] * len(own.frames) if own.rotations is None else own.rotations
-                rows = map(Key, own.frames.tolist(), own.positions, turns, shot.carriers(name))
+                rows = map(Key, own.frames.tolist(), own.positions, own.turns, shot.carriers(name))
                 keys |= {key.frame: key for key in rows}
             frames, positions, turns, carriers = zip(*(keys[frame] for frame in sorted(keys)), strict=True)
             path = own.path if own else "generated"

@@ -12,18 +12,18 @@ import numpy as np
 from ..maths.rotations import Array, compose, from_rotvec, inverse, norm, to_rotvec
 from ..maths.signals import fade, runs
 from ..motion import Motion
+from ..plan.keys import PathKeys
 from ..rig.body import Body
 from ..rig.figure import ENDS, FEET, JOINTS, PATH_NAMES, TOES, TRUNK_PATHS
 from ..shot import Shot, Track
 from .clips import tree_of, turned, unchanged, with_bones
 from .reach import reach
-from .spread import REACH_SECONDS, dense, spread, spread_turns
+from .spread import REACH_SECONDS, dense, freedom, spread, spread_turns
 
 Generate = Callable[[Shot], Motion]
 
 _TURNED = ("left_foot", "right_foot", "hips", "chest", "head")  # a hand turns with its forearm
 _WALKED_OFF = 0.7, 0.1  # m that a foot has moved since a pose: none of that pose is left, and all of it
-_LETTING_GO_SECONDS = 0.12
 _LONGEST_UNPLANNED_SECONDS = 1.5
 _STEPPING, _ON_THE_SPOT = 0.2, 0.15  # m/s of an ankle at either seam, and m that the stiller one goes
 
@@ -47,7 +47,7 @@ def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
         positions, rotations = joints[known, JOINTS.index(name)], turns[known, JOINTS.index(name)]
         track = Track(frames, positions, rotations if name in _TURNED else None)
         if (own := shot.tracks.get(name)) and np.any(obeyed := influence.get(name, 1)):
-            track = _merged(track, _giving_way(own, shot, joints[:, JOINTS.index(name)], known))
+            track = track.over(_bent_through_poses(own, shot, joints[:, JOINTS.index(name)], known))
             influence[name] = np.maximum(obeyed, spread(np.ones(len(known)), known, shot.fps)).clip(max=1)
         elif name in trunk and shot.tracks.keys() & trunk:  # a head that held on would drag keyed hips after it
             spanned = np.maximum.accumulate(known) & np.maximum.accumulate(known[::-1])[::-1]
@@ -74,8 +74,8 @@ def _shows_its_steps(ankles: Array, known: Array, fps: float) -> bool:
     return stop - start <= _LONGEST_UNPLANNED_SECONDS * fps and (stays or speed > _STEPPING)
 
 
-def _giving_way(track: Track, shot: Shot, posed: Array, known: Array) -> Track:
-    """A path with a key on every frame goes over to each pose and comes back. The body would jump after a spike."""
+def _bent_through_poses(track: Track, shot: Shot, posed: Array, known: Array) -> Track:
+    """A path with a key on every frame eases into each pose and out again, since a lone spike would jolt the body."""
     rows, on_path = track.frames.astype(int) - shot.frame_start, np.isin(track.frames, dense(track.frames))
     inside = (rows >= 0) & (rows < len(known))
     misses, pinned, rows = np.zeros((len(known), 4)), np.zeros_like(known), rows[inside]
@@ -85,18 +85,8 @@ def _giving_way(track: Track, shot: Shot, posed: Array, known: Array) -> Track:
     shifts = np.zeros((len(inside), 4))
     shifts[inside] = spread(misses, pinned, shot.fps)[rows]
     # Near a pose, the path's rotations are left for when its keys are met again.
-    rotations = None if track.rotations is None else np.where(shifts[:, 3, None, None] > 0, np.nan, track.rotations)
+    rotations = np.where(shifts[:, 3, None, None] > 0, np.nan, track.turns)
     return replace(track, positions=track.positions + shifts[:, :3], rotations=rotations)
-
-
-def _merged(first: Track, second: Track) -> Track:
-    frames, picks = np.unique(np.concatenate([first.frames, second.frames]), return_index=True)
-    rotations = [
-        np.full((len(track.frames), 3, 3), np.nan) if track.rotations is None else track.rotations
-        for track in (first, second)
-    ]
-    positions = np.concatenate([first.positions, second.positions])
-    return Track(frames, positions[picks], np.concatenate(rotations)[picks], second.path)
 
 
 def pass_through(body: Body, take: Motion, poses: Motion, known: Array, lasting: Array | None = None) -> Motion:
@@ -114,8 +104,7 @@ def pass_through(body: Body, take: Motion, poses: Motion, known: Array, lasting:
     wanted_turns[:, unsaid], wanted_offsets[:, unsaid] = turns[:, unsaid], offsets[:, unsaid]
     # A root above the body has no part in the take, and goes straight from pose to pose.
     for root in [root for root in tree.levels[0] if take.bones[root] not in body.bones and lasting is not None]:
-        for axis in range(3):
-            offsets[:, root, axis] = np.interp(range(len(known)), *_samples(wanted_offsets[:, root, axis], known))
+        offsets[:, root] = PathKeys(np.flatnonzero(known), wanted_offsets[known, root]).at(np.arange(len(known)))
 
     def moved(values: Array, wanted: Array) -> Array:
         change = spread(wanted - values, pinned, fps, reach=REACH_SECONDS if lasting is None else np.inf)
@@ -131,15 +120,6 @@ def pass_through(body: Body, take: Motion, poses: Motion, known: Array, lasting:
     changes[:, soles] = compose(compose(needed, own_turns[:, soles]), inverse(body.joint_poses(blended)[0][:, soles]))
     ends = moved(own[:, ENDS], posed[:, ENDS])
     return reach(body, turned(body, blended, changes), ends, np.ones_like(ends[..., 0]), freedom(pinned, fps))
-
-
-def _samples(values: Array, known: Array) -> tuple[Array, Array]:
-    return np.flatnonzero(known), values[known]
-
-
-def freedom(known: Array, fps: float) -> Array:
-    """(frames,): 0 on the known frames, and 1 from a moment away."""
-    return 1 - spread(np.ones(len(known)), known, fps, reach=_LETTING_GO_SECONDS)
 
 
 def _coasted(body: Body, poses: Motion, known: Array) -> tuple[Motion, Array]:

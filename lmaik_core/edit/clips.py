@@ -6,12 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from ..maths.layout import Frames, copy, pick, pick_columns, zeros
-from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate
+from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate, to_yaw
+from ..maths.signals import smooth, unwrap
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import HIPS, TOES
 
 _SAME_POSE = 0.01  # m by which a joint may end a loop away from where it began
+HEADING_SECONDS = 0.2
 TURNED = TOES.stop  # the figure's segments, and its toes
 
 
@@ -85,6 +87,11 @@ def turned(body: Body, clip: Motion, changes: Array, shift: Array | float = 0.0)
 def unchanged(frames: int) -> Array:
     """Changes for `turned` that do nothing."""
     return identities(frames, TURNED)
+
+
+def headings(lefts: Array, fps: float) -> Array:
+    """Steady yaws (frames,), from vectors that point to a clip's left."""
+    return unwrap(to_yaw(smooth(lefts, HEADING_SECONDS * fps)))
 
 
 def loop_travel(body: Body, clip: Motion, within: float = _SAME_POSE) -> Array | None:

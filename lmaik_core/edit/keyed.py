@@ -1,4 +1,4 @@
-"""Keys on a finished clip, as goals for the IK. Each is met with the whole body, and fades out around its frame."""
+"""Keys on a finished clip. The IK meets each with the whole body, and the change fades out around its frame."""
 
 from dataclasses import dataclass, replace
 
@@ -8,40 +8,40 @@ from ..ik import aim
 from ..ik.aim import Aims, aim_ends, look_with_body, turn_trunk
 from ..ik.goals import Place, Priority
 from ..maths.layout import copy
-from ..maths.rotations import Array, norm, to_yaw
-from ..maths.signals import along_time, saturate, shortened, smooth, unwrap
+from ..maths.rotations import Array, norm
+from ..maths.signals import along_time, keys_around, saturate, shortened
 from ..motion import Motion
 from ..plan.keys import SHUFFLE, PathKeys
 from ..plan.plan import Aim, Turn, stillness
 from ..rig.body import Body
 from ..rig.figure import CHEST, ENDS, FEET, HEAD, HIPS, JOINTS, LEGS, ON_FLOOR, SHOULDERS
 from ..rig.pose import Pose
-from ..shot import EFFECTORS, POLES, Track
-from .clips import turned, unchanged
+from ..shot import EFFECTORS, POLES, Shot
+from .clips import headings, loop_travel, played, rows_of, turned, unchanged
 from .reach import bend_limbs, reach, reposed
-from .spread import dense, spread
+from .spread import dense, freedom, spread
 
 _SHOULDER_FOLLOWS, _FARTHEST_FOLLOW = 0.25, 0.12  # the share of its hand's move, and m
 _HOLD = SHUFFLE / 10  # m between two keys
-_HEADING_SECONDS = 0.2
+_LOOP_MARGIN_SECONDS, _NEAR_THE_SEAM_SECONDS = 1.0, 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Asked:
+class _KeyedFrames:
     """What one target asks for, on each frame of a clip."""
 
     placed: Array  # booleans: on a key, or in a hold
     alone: Array  # booleans: on a key that is not one of a path with a key on every frame
     positions: Array
     turning: Array  # booleans
-    rotations: Array
+    rotations: Array  # NaN where it is not turning
     influence: Array
     fixed: Array  # booleans: where nothing may change
 
     def spread(self, errors: Array, known: Array, fps: float, clock: Array | None = None) -> Array:
         """What is missing on the `known` frames, faded out around them.
 
-        A hold or a path that runs into a fixed frame goes over to the clip's own place there, and comes back.
+        Where a hold or a path crosses a fixed frame, it eases into the clip's own place and out again.
         """
         known = known & (self.influence > 0)
         if (clash := known & self.fixed).any():
@@ -53,7 +53,7 @@ class Asked:
     def weights(self, fps: float) -> Array:
         return saturate(self.spread(np.ones(len(self.placed)), self.placed & ~self.fixed, fps))
 
-    def repeated(self, rows: Array, moves: Array, travel: Array, near: int) -> "Asked":
+    def repeated(self, rows: Array, moves: Array, travel: Array, near: int) -> "_KeyedFrames":
         """On several turns of a loop, whose seam stays as it is unless a key is within `near` frames of it.
 
         So a punch that starts and ends in a guard still does, when it is aimed higher.
@@ -64,30 +64,39 @@ class Asked:
         if self.placed[-1] and not self.placed[0]:  # a key on the last frame stands for the first
             rows = np.where(rows == 0, -1, rows)
             positions[at_seam] = self.positions[-1] + moves[at_seam] - travel
-        every = Asked(*(values[rows] for values in vars(self).values()))
+        every = _KeyedFrames(*(values[rows] for values in vars(self).values()))
         return replace(every, positions=positions, fixed=fixed)
 
 
-def ask(body: Body, track: Track, frames: Array, influence: Array, fixed: Array) -> Asked:
-    """`frames` are the clip's, in the track's numbers."""
-    before = (track.frames.searchsorted(frames, "right") - 1).clip(min=0)
-    after = track.frames.searchsorted(frames).clip(max=len(track.frames) - 1)
-    on_key, rotations = track.frames[before] == frames, np.full((len(frames), 3, 3), np.nan)
+def meet_keys(body: Body, shot: Shot, clip: Motion, fixed: Array) -> Motion:
+    """The clip through the shot's keys, but for its `fixed` frames. In a loop, a key at the seam acts on both sides."""
+    if not shot.tracks:
+        return clip
+    count, travel = len(clip.heads), loop_travel(body, clip)
+    margin = 0 if travel is None else round(_LOOP_MARGIN_SECONDS * shot.fps)
+    since_start = np.arange(-margin, count + margin)
+    laps, rows = (0 * since_start, since_start) if travel is None else np.divmod(since_start, count - 1)
+    keys = {name: _keyed_frames(body, shot, name, fixed) for name in shot.tracks}
+    if travel is not None:
+        near = round(_NEAR_THE_SEAM_SECONDS * shot.fps)
+        keys = {name: key.repeated(rows, laps[:, None] * travel, travel, near) for name, key in keys.items()}
+    met = _met(body, played(clip, since_start + clip.frame_start, travel), keys, freedom(fixed[rows], shot.fps))
+    return replace(rows_of(met, slice(margin, margin + count)), frame_start=clip.frame_start)
+
+
+def _keyed_frames(body: Body, shot: Shot, name: str, fixed: Array) -> _KeyedFrames:
+    track, frames = shot.tracks[name], shot.frame_start + np.arange(len(fixed))
+    before, after = keys_around(track.frames, frames)
+    on_key, turns = track.frames[before] == frames, track.turns[before]
     holds = norm(track.positions[after] - track.positions[before]) < _HOLD * body.scale
     placed = on_key | (holds & (before < after) & (track.path != "loose"))
-    if track.rotations is not None:
-        steady = abs(track.rotations[after] - track.rotations[before]).max(axis=(1, 2)) < _HOLD
-        rotations[placed & steady] = track.rotations[before[placed & steady]]
-    turning = np.isfinite(rotations[:, 0, 0])
-    rotations[~turning] = np.eye(3)
-    alone = on_key & ~np.isin(frames, dense(track.frames))
-    return Asked(placed, alone, track.positions[before], turning, rotations, influence, fixed)
+    turning = placed & (abs(track.turns[after] - turns).max(axis=(1, 2)) < _HOLD)
+    alone, influence = on_key & ~np.isin(frames, dense(track.frames)), shot.influence.get(name, 1.0) + 0 * frames
+    return _KeyedFrames(placed, alone, track.positions[before], turning, turns, influence, fixed)
 
 
-def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> Motion:
-    """Where no key is near, the clip is left as it is. So is its trunk where it is not `free` (frames,)."""
-    if not keys:
-        return clip
+def _met(body: Body, clip: Motion, keys: dict[str, _KeyedFrames], free: Array) -> Motion:
+    """The trunk moves only near a key, and only as far as it is `free` (frames,)."""
     own, fps = body.joints(clip), clip.fps
     ends, firmness = copy(own[:, ENDS]), np.ones((len(own), 4), order="F")
     for limb, name in enumerate(EFFECTORS):
@@ -117,7 +126,7 @@ def meet_keys(body: Body, clip: Motion, keys: dict[str, Asked], free: Array) -> 
     return clip
 
 
-def _stepping_clock(body: Body, key: Asked, ankle: Array, fps: float) -> Array | None:
+def _stepping_clock(body: Body, key: _KeyedFrames, ankle: Array, fps: float) -> Array | None:
     """A foot that is put somewhere else on the ground stays there until it is lifted, and so does not skate."""
     if len(ankle) < 2:
         return None
@@ -126,7 +135,7 @@ def _stepping_clock(body: Body, key: Asked, ankle: Array, fps: float) -> Array |
     return (1.001 - resting).cumsum() if lifts.max(initial=0) < ON_FLOOR / 2 and resting.min() < 0.5 else None
 
 
-def _trunk_places(joints: Array, keys: dict[str, Asked], fps: float) -> list[Place]:
+def _trunk_places(joints: Array, keys: dict[str, _KeyedFrames], fps: float) -> list[Place]:
     places = []
     for joint, priority in ((HIPS, Priority.HOLD), (CHEST, Priority.HEAD), (HEAD, Priority.HEAD)):
         if key := keys.get(JOINTS[joint]):
@@ -145,7 +154,7 @@ def _leans(body: Body, joints: Array, moves: Array, firmness: Array) -> list[Pla
     ]
 
 
-def _aims(body: Body, clip: Motion, keys: dict[str, Asked]) -> Aims:
+def _aims(body: Body, clip: Motion, keys: dict[str, _KeyedFrames]) -> Aims:
     turns, points, fps, count = {}, {}, clip.fps, len(clip.heads)
     for name, key in keys.items():
         known = key.turning if name in JOINTS else key.placed
@@ -157,7 +166,7 @@ def _aims(body: Body, clip: Motion, keys: dict[str, Asked]) -> Aims:
             turns[segment] = Turn(rows, body.figure_rotation(segment, key.rotations[rows]), weights)
         else:
             points[name] = Aim(PathKeys(rows, key.positions[rows] / body.scale), weights)
-    yaws = unwrap(to_yaw(smooth(body.figure_pose(clip)[:, CHEST, :, 0], _HEADING_SECONDS * fps)))
+    yaws = headings(body.figure_pose(clip)[:, CHEST, :, 0], fps)
     return Aims(turns, points, fps, yaws, np.zeros((count, 2)), np.zeros(count))
 
 

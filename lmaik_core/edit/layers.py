@@ -14,17 +14,16 @@ from ..rig.body import Body
 from ..rig.figure import FEET, HIPS
 from ..shot import SLIDERS, Shot, Style
 from ..treadmill import travelling
-from .between import Generate, freedom, pass_through, perform_between
+from .between import Generate, pass_through, perform_between
 from .carry import carried
 from .clips import loop_travel, played, rows_of, with_bones
 from .excerpts import over_frames
 from .in_place import filled_on_the_move
-from .keyed import ask, meet_keys
+from .keyed import meet_keys
 from .mood import in_mood
 from .spread import REACH_SECONDS
 
 _CONTEXT_SECONDS = 1.0  # of the base on either side of a fill, which the networks see
-_NEAR_THE_SEAM_SECONDS = 0.2
 _NEARLY_A_LOOP = 0.05  # m by which a cycle that was keyed by hand may miss its first pose
 
 
@@ -58,7 +57,7 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
         outside = (frames < shot.fill[0]) | (frames > shot.fill[1])
         keyed = outside & np.isin(frames, [frame for track in shot.tracks.values() for frame in track.frames])
         known |= outside & ~widen(keyed, REACH_SECONDS * shot.fps)
-    return _keyed(body, shot, clip, known)
+    return meet_keys(body, shot, clip, known)
 
 
 def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
@@ -78,7 +77,7 @@ def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
         take = _closed(body, take, known)
     baked = slice(shot.frame_start - frames[0], shot.frame_end - frames[0] + 1)
     contacts = None if take.contacts is None else take.contacts[baked]
-    take = rows_of(_keyed(body, whole, take, known), baked)
+    take = rows_of(meet_keys(body, whole, take, known), baked)
     return replace(take, frame_start=shot.frame_start, contacts=contacts)
 
 
@@ -150,23 +149,3 @@ def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
         long = replace(long, heads=long.heads + (going - body.joints(long)[:, HIPS] * LEVEL)[:, None])
     styled = in_mood(model, body, timeline, long)
     return replace(rows_of(styled, timeline.baked), frame_start=shot.frame_start)
-
-
-def _keyed(body: Body, shot: Shot, clip: Motion, fixed: Array) -> Motion:
-    """The clip through the shot's keys, but for its `fixed` frames. In a loop, a key at the seam acts on both sides."""
-    if not shot.tracks:
-        return clip
-    count, travel = len(clip.heads), loop_travel(body, clip)
-    margin = 0 if travel is None else round(_CONTEXT_SECONDS * shot.fps)
-    since_start = np.arange(-margin, count + margin)
-    laps, rows = (0 * since_start, since_start) if travel is None else np.divmod(since_start, count - 1)
-    keys = {}
-    for name, track in shot.tracks.items():
-        influence = np.broadcast_to(shot.influence.get(name, 1.0), count)
-        asked = ask(body, track, np.arange(count) + shot.frame_start, influence, fixed)
-        if travel is not None:
-            asked = asked.repeated(rows, laps[:, None] * travel, travel, round(_NEAR_THE_SEAM_SECONDS * shot.fps))
-        keys[name] = asked
-    long = played(clip, since_start + clip.frame_start, travel)
-    met = meet_keys(body, long, keys, freedom(fixed[rows], shot.fps))
-    return replace(rows_of(met, slice(margin, margin + count)), frame_start=clip.frame_start)

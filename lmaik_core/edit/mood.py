@@ -10,21 +10,8 @@ from ..learned.sketch import read_pose
 from ..learned.style import restyle
 from ..learned.ticks import Ticks
 from ..maths.layout import copy
-from ..maths.rotations import (
-    LEVEL,
-    Array,
-    Y,
-    compose,
-    from_axes,
-    from_rotvec,
-    inverse,
-    norm,
-    rotate,
-    to_rotvec,
-    to_yaw,
-    unit,
-)
-from ..maths.signals import fade, mix, smooth, soft_limit, unwrap
+from ..maths.rotations import LEVEL, Array, Y, compose, from_axes, from_rotvec, inverse, norm, rotate, to_rotvec, unit
+from ..maths.signals import fade, mix, smooth, soft_limit
 from ..motion import Motion
 from ..plan.plan import stillness
 from ..plan.terrain import standing_level
@@ -47,10 +34,10 @@ from ..rig.figure import (
 )
 from ..rig.pose import Pose
 from ..rig.volumes import Volumes, penetration, place_capsules
-from .clips import turned, unchanged
+from .clips import HEADING_SECONDS, headings, turned, unchanged
 from .reach import bend_limbs, reach
 
-_HEADING_SECONDS, _CONTACT_SECONDS = 0.2, 0.06
+_CONTACT_SECONDS = 0.06
 # Each pair is where something is not the case at all, and where it wholly is.
 _FOOT_DOWN, _HAND_DOWN = (0.5, 0.25), (0.2, 0.08)  # m over a standing ankle
 _HANDS_JOINED = 0.32, 0.18  # m between the wrists, as in a clap or on one hilt
@@ -72,7 +59,7 @@ def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion) -> Motio
 
     heights = joints[..., 1] - level[:, None]
     behind = norm((joints[:, HIPS] - joints[:, FEET].mean(axis=1)) * LEVEL)
-    seated = smooth(fade(heights[:, HIPS], *_SEAT_HEIGHT) * fade(behind, *_SEAT_BEHIND), _HEADING_SECONDS * fps)
+    seated = smooth(fade(heights[:, HIPS], *_SEAT_HEIGHT) * fade(behind, *_SEAT_BEHIND), HEADING_SECONDS * fps)
     changes = unchanged(len(own))
     changes[:, : FEET.start], shift = from_rotvec(turns[:, : FEET.start]), body.scale * shift * (1 - seated[:, None])
     styled = turned(body, clip, changes, shift)
@@ -92,8 +79,7 @@ def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion) -> Motio
 def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: Array) -> tuple[Array, Array]:
     """On each frame and in the world: a rotation vector for each segment, and a shift of the root."""
     ticks, left = Ticks.over(timeline), pose.rotations[:, HIPS, :, 0] + pose.rotations[:, CHEST, :, 0] / 2
-    yaws = unwrap(to_yaw(smooth(left, _HEADING_SECONDS * timeline.fps)))
-    view = Viewpoint.follow(*map(ticks.sample, (ankles, level, yaws)))
+    view = Viewpoint.follow(*map(ticks.sample, (ankles, level, headings(left, timeline.fps))))
     undo = inverse(view.axes)
     seen = compose(undo[:, None], ticks.sample(pose.rotations))
     plain = Pose(from_axes(seen[..., 0], seen[..., 1]), rotate(undo, ticks.sample(pose.root) - view.origins))

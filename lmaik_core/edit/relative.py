@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..ik.aim import eased, turning
+from ..ik.aim import turning
 from ..maths.layout import copy
 from ..maths.rotations import Array, blend, compose, identities, inverse, rotate
-from ..maths.signals import mix, smoothstep
+from ..maths.signals import eased, keys_around, mix, smoothstep
 from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import ENDS, HANDS, JOINTS
@@ -90,13 +90,12 @@ def _path(body: Body, motion: Motion, track: Track, carriers: Array) -> Track:
     """In the world, with a key on every frame between two keys that have one carrier, and outside them all."""
     keyed = track.frames.astype(int)
     frames = np.union1d(keyed, motion.frame_start + np.arange(len(motion.heads)))
-    before = (keyed.searchsorted(frames, "right") - 1).clip(min=0)
-    after = keyed.searchsorted(frames).clip(max=len(keyed) - 1)
+    before, after = keys_around(keyed, frames)
     rides = (carriers[before] == carriers[after]) & (carriers[before] != WORLD)
     kept, rotations = rides | (keyed[before] == frames), None
-    if track.rotations is not None and (given := track.rotation_keys()):
+    if given := track.rotation_keys():
         rotations = turning(frames.searchsorted(given[0]), given[1], frames)
-        rotations[np.isnan(track.rotations[before, 0, 0] + track.rotations[after, 0, 0])] = np.nan
+        rotations[np.isnan(track.turns[before, 0, 0] + track.turns[after, 0, 0])] = np.nan
     path = Track(frames, eased(frames.searchsorted(keyed), track.positions, frames), rotations, track.path)
     return _in_world(body, motion, path.only(kept), carriers[before][kept])
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from ..maths.layout import pick, zeros
 from ..maths.rotations import Array, continuous, from_quaternion, from_rotvec, to_quaternion, to_rotvec
-from ..maths.signals import along_time, fade
+from ..maths.signals import along_time, fade, keys_around
 
 REACH_SECONDS = 0.6  # how far from its frame an edit shows
 EASE_SECONDS = 0.4  # for how long a difference keeps some of the speed with which it left a known stretch
+_LETTING_GO_SECONDS = 0.12
 
 
 def spread(values: Array, known: Array, fps: float, clock: Array | None = None, reach: float = REACH_SECONDS) -> Array:
@@ -19,8 +20,7 @@ def spread(values: Array, known: Array, fps: float, clock: Array | None = None, 
     if not len(rows):
         return np.zeros_like(values)
     clock = frames if clock is None else clock
-    before = rows[(rows.searchsorted(frames, "right") - 1).clip(min=0)]
-    after = rows[rows.searchsorted(frames).clip(max=len(rows) - 1)]
+    before, after = (rows[key] for key in keys_around(rows, frames))
     is_bounded = before < after
     span = np.minimum(np.where(is_bounded, clock[after] - clock[before], np.inf), reach * fps)
     easing = np.minimum(np.where(is_bounded, after - before, np.inf), EASE_SECONDS * fps)
@@ -33,6 +33,11 @@ def spread(values: Array, known: Array, fps: float, clock: Array | None = None, 
         result += along_time(lasting, values) * pick(values, source) + along_time(coasting, values) * speeds
     result[rows] = values[rows]
     return result
+
+
+def freedom(known: Array, fps: float) -> Array:
+    """(frames,): 0 on the known frames, and 1 from a moment away."""
+    return 1 - spread(np.ones(len(known)), known, fps, reach=_LETTING_GO_SECONDS)
 
 
 def dense(frames: Array) -> Array:

@@ -65,9 +65,7 @@ def read_poses(value: Any, rig: Bvh, read: Reader) -> tuple[Motion, ...]:
     poses = []
     for index, item in enumerate(value):
         name = f"poses[{index}]"
-        pose = fields(name, item, ("frame", "clip", "clip_frame"))
-        if not {"frame", "clip"} <= pose.keys():
-            raise LmaikError(f"{name} needs a 'frame' and a 'clip'")
+        pose = fields(name, item, ("frame", "clip", "clip_frame"), ("frame", "clip"))
         row = whole(f"{name}.clip_frame", pose.get("clip_frame", 1), 1, MAX_FRAMES)
         motion = on_rig(read(text(f"{name}.clip", pose["clip"])), rig, row, row)
         poses.append(replace(motion, frame_start=whole(f"{name}.frame", pose["frame"])))

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import LmaikError
 from ..limits import MAX_FRAMES, MAX_ROUTE_POINTS, MAX_SEED
 from ..maths.rotations import Array, from_quaternion, unit
-from ..maths.signals import hermite
+from ..maths.signals import hermite, keys_around
 from ..shot import CARRIED, CARRIERS, ROTATED, Track
 from .json_fields import choice, fields, number, numbers, whole, wrong
 
@@ -51,7 +51,7 @@ def read_seed(value: Any, baked: range) -> int | Array:
     if not isinstance(value, list):
         return whole("seed", value, 0, MAX_SEED)
     frames, seeds = _value_keys("seed", value, lambda where, seed: whole(where, seed, 0, MAX_SEED))
-    return seeds[(frames.searchsorted(baked, "right") - 1).clip(min=0)]
+    return seeds[keys_around(frames, np.array(baked))[0]]
 
 
 def read_slider(field: str, value: Any, baked: range, low: float = 0, high: float = 1) -> float | Array:
@@ -84,11 +84,7 @@ def read_route(points: Any) -> Array:
 def along_own_curve(track: Track, baked: range) -> Track:
     """The track with a key on every baked frame, on a smooth curve through its keys."""
     frames = np.union1d(track.frames, baked)
-    rotations = None
-    if track.rotations is not None:
-        rotations = np.full((len(frames), 3, 3), np.nan)
-        rotations[np.searchsorted(frames, track.frames)] = track.rotations
-    return Track(frames, _curve(track.frames, track.positions, frames), rotations)
+    return track.with_positions(frames, _curve(track.frames, track.positions, frames))
 
 
 def _by_frame(where: str, keys: Any, read: Callable[[str, Any], tuple[Any, T]]) -> tuple[Array, list[T]]:

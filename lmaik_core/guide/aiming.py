@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, Y, middle, norm, on_ground, to_yaw
-from ..maths.signals import changes, fade, mix, slope, smooth, smoothstep, summed, widen
+from ..maths.signals import changes, eased, fade, keys_around, locked, mix, slope, smooth, smoothstep, summed, widen
 from ..plan.keys import SHUFFLE, SLACK_SECONDS, PathKeys
 from ..plan.plan import stillness
 from ..plan.timeline import OBEYED, Timeline
 from ..rig.body import Body
 from ..rig.figure import ARMS, FEET, HIPS, HIPS_PATH, LEGS, PATH_NAMES, PATHS, SHOULDERS, TRUNK_PATHS
 from ..shot import Track
-from .clip import BLEND_SECONDS, FPS, PALM, Clip, locked
+from .clip import BLEND_SECONDS, FPS, PALM, Clip
 from .sequence import Cue
 
 _FOLLOW_THROUGH, _ARRIVED = 0.35, 0.25  # m past its fastest, and the share of that speed, at which a joint has arrived
@@ -39,8 +39,8 @@ def rig_points(body: Body, timeline: Timeline, clip: Clip) -> Array:
     hands += touching(clip)[:, None, None] * (theirs - hands - middle(theirs - hands)[:, None])
     if clip.palms.any():
         # A palm goes as far as the rig's shoulder is from the figure's, but only while it moves.
-        free = 1 - stillness(theirs, FPS)[..., None]
-        palms = locked(theirs + (joints - clip.joints)[:, SHOULDERS] * LEVEL, free[1:] * free[:-1], np.ones_like(free))
+        free = 1 - stillness(theirs, FPS)
+        palms = locked(theirs + (joints - clip.joints)[:, SHOULDERS] * LEVEL, 1 - free[1:] * free[:-1])
         palms += (timeline.volumes.palm_depth - timeline.terrain.ankle_height - PALM) * Y
         points[:, ARMS] = mix(hands, palms, clip.palms)
     points[:, LEGS] = clip.points[:, LEGS]
@@ -99,26 +99,20 @@ def aimed(body: Body, timeline: Timeline, clip: Clip, cue: Cue, begin: int) -> t
     return 0.0, np.zeros(3)
 
 
-def taken_up(misses: PathKeys, clock: Array) -> tuple[Array, Array]:
-    """Shifts (rows, 3) that make up some misses, and how near (rows,) a miss is: 0 when `clock` is 1 away from all."""
+def corrections(misses: PathKeys, clock: Array) -> tuple[Array, Array]:
+    """Shifts (rows, 3) that make up some misses, and their weights (rows,), which are 0 from 1 away on the `clock`."""
     if not len(misses.times):
         return np.zeros((len(clock), 3)), np.zeros(len(clock))
-    ticks = clock[misses.times]
-    places = np.interp(clock, ticks, np.arange(len(ticks)))
-    near = fade(abs(clock - ticks[places.round().astype(int)]), 1, 0)
-    shifts = PathKeys(np.arange(len(ticks)), misses.positions).at(np.floor(places) + smoothstep(places % 1))
-    return shifts * near[:, None], near
+    before, after = (clock[misses.times[key]] for key in keys_around(misses.times, np.arange(len(clock))))
+    near = fade(np.minimum(abs(clock - before), abs(after - clock)), 1, 0)
+    return eased(misses.times, misses.positions, clock) * near[:, None], near
 
 
 def with_keys(timeline: Timeline, own: Timeline, name: str, keys: PathKeys, influence: Array) -> Timeline:
     """With other keys for a target. Those on the frames of the animator's `own` keep their rotations."""
-    frames, rotations = keys.times.astype(int), None
-    if (track := own.tracks.get(name)) and track.rotations is not None:
-        rotations = np.full((timeline.frames, 3, 3), np.nan)
-        rotations[track.frames] = track.rotations
-        rotations = rotations[frames]
-    tracks = timeline.tracks | {name: Track(frames, keys.positions, rotations, track.path if track else "generated")}
-    return replace(timeline, tracks=tracks, influence=timeline.influence | {name: influence})
+    frames, keyed = keys.times.astype(int), own.tracks.get(name)
+    track = keyed.with_positions(frames, keys.positions) if keyed else Track(frames, keys.positions)
+    return replace(timeline, tracks=timeline.tracks | {name: track}, influence=timeline.influence | {name: influence})
 
 
 def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, played: Array, firm: Array) -> Timeline:
@@ -140,7 +134,7 @@ def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, pl
             claimed[held] = own.influence[name][held] >= OBEYED
     times = frames[claimed & (widen(played, 1) > 0)]
     misses = PathKeys(times, keys.at(times) - points[times]) if len(times) else PathKeys(times, points[times])
-    shifts, near = taken_up(misses, frames / (SLACK_SECONDS * timeline.fps))
+    shifts, near = corrections(misses, frames / (SLACK_SECONDS * timeline.fps))
 
     # Outside the moves, a target counts from one of its keys to the next move, and from the last move to a key.
     stretches, free = summed(changes(inside * 1.0) > 0) - (played < 1) * (slope(played) > 0), ~inside[keys.times]

@@ -24,7 +24,7 @@ from ..maths.rotations import (
     to_rotvec,
     to_yaw,
 )
-from ..maths.signals import along_time, changes, fade, integrate, larger_step, mix, slope, smooth, spline, spread, widen
+from ..maths.signals import changes, fade, larger_step, locked, mix, slope, smooth, spline, spread, widen
 from ..motion import Motion
 from ..plan.terrain import standing_level
 from ..rig import hand_shapes
@@ -200,17 +200,12 @@ def finished(clip: Clip) -> Clip:
     drops[:, ARMS] = np.maximum(drops, smooth(widen(drops, _EASING), _EASING))[:, ARMS]  # a palm may have far to go
     ends[..., 1] -= np.minimum(drops, lifts)
     # Down there, a limb leaves its place and comes to the next gently, or the elbow of a straight arm would flick.
-    free = along_time((1 - resting) * mix(np.ones(1), fade(smooth(1 - resting, _EASING), 0.5, 1), on_floor), ends)
-    pull = 1 + _EASING * FPS * (larger_step(resting) * clip.palms.max(axis=1, keepdims=True))[..., None]
-    points[:, LIMB_PATHS] = mix(ends, locked(ends, free, pull), np.concatenate([clip.palms, down[:, LEGS]], axis=1))
+    free = (1 - resting) * mix(np.ones(1), fade(smooth(1 - resting, _EASING), 0.5, 1), on_floor)
+    still = locked(ends, 1 - free, pull=1 + _EASING * FPS * larger_step(resting) * clip.palms.max(axis=1)[:, None])
+    points[:, LIMB_PATHS] = mix(ends, still, np.concatenate([clip.palms, down[:, LEGS]], axis=1))
     # Under a body that rises, a heel comes down slowly enough to pass for resting.
     points[:, LEGS, 1] = mix(ends[:, LEGS, 1], points[:, LEGS, 1], clip.palms.max(axis=1))
     return replace(clip, rotations=_sound_wrists(clip.rotations), points=points)
-
-
-def locked(paths: Array, free: Array, pull: Array) -> Array:
-    """Paths (frames, n, 3) that move only on the steps that are `free`, and keep as near their own as they can."""
-    return integrate(changes(paths) * free, 1 / (free**2 + 1e-9), paths, pull)
 
 
 def _sound_wrists(rotations: Array) -> Array:

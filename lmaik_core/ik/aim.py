@@ -22,22 +22,10 @@ from ..maths.rotations import (
     to_rotvec,
     unit,
 )
-from ..maths.signals import lerp, shortened, smooth, smoothstep, wrap
+from ..maths.signals import eased, shortened, smooth, wrap
 from ..plan.plan import Aim, Plan, Turn
 from ..rig.body import Body
-from ..rig.figure import (
-    ARMS,
-    CHEST,
-    CLAVICLES,
-    ELBOWS,
-    HANDS,
-    HEAD,
-    HIPS,
-    KNEES,
-    SEGMENTS,
-    SHOULDERS,
-    THIGHS,
-)
+from ..rig.figure import ARMS, CHEST, CLAVICLES, ELBOWS, HANDS, HEAD, HIPS, KNEES, SEGMENTS, SHOULDERS, THIGHS
 from ..rig.pose import Pose
 
 # The head turns at most this far from the heading, and gives up on a target that is behind it.
@@ -82,15 +70,6 @@ _PELVIS_ALONE = _shares(spine=0.5, chest=1, neck=1, head=1)  # what is taken bac
 _WITH_CHEST = _shares(spine=0.6, chest=1, neck=0.9, head=0.8)
 _WITH_FACING = _shares(hips=0.25, spine=0.55, chest=0.85, neck=0.95, head=1)  # over legs that go another way
 _WITH_HEAD = _shares(chest=0.15, neck=0.55, head=1)
-
-
-def eased(frames: Array, values: Array, clock: Array) -> Array:
-    """Values on every frame, easing from key to key as `clock` (frames,) advances."""
-    if len(frames) == 1:
-        return values.repeat(len(clock), axis=0)
-    times = np.interp(clock, clock[frames], np.arange(len(frames)))
-    whole = times.astype(int)
-    return lerp(values, whole + smoothstep(times - whole))
 
 
 def turning(frames: Array, rotations: Array, clock: Array) -> Array:

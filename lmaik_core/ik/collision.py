@@ -22,13 +22,13 @@ from ..maths.rotations import (
     rotate,
     unit,
 )
-from ..maths.signals import fade, integrate, runs, saturate, smooth, soft_limit, widen
+from ..maths.signals import fade, locked, runs, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import HANDS, HEAD, HIPS, KNEES, LEGS, SPINE, THIGHS
 from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
-from .elbows import Circles, first_clear
+from .elbows import Circles
 from .feet import Feet
 
 _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turned aside
@@ -81,7 +81,10 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
     if not len(inside := near[depths(near, _SPREADS[:1]).max(axis=(1, 2)) > _SOFT[0]]):
         return poles
     angles, blur = zeros(*outwards.shape), _SWIVEL_SECONDS * fps
-    angles[inside] = first_clear(_SPREADS, depths(inside, _SPREADS), _SOFT)
+    tried = depths(inside, _SPREADS)
+    blocked = fade(tried - np.maximum(tried.min(axis=-1, keepdims=True), 0), *_SOFT)
+    # A knee goes on turning until its thigh is as clear as it can be.
+    angles[inside] = np.minimum.accumulate(blocked, axis=-1)[..., :-1] @ np.diff(_SPREADS)
     return legs.swivel(poles, smooth(widen(angles, blur), blur) * outwards)
 
 
@@ -109,10 +112,8 @@ def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps
     knees = legs.centres + legs.radii * poles
     if not (bearing := planted * fade(knees[..., 1] - lowest, *_KNEELING)).any():
         return poles
-    free = 1 - np.minimum(bearing[1:], bearing[:-1])[..., None]
-    stiffness = (_SWIVEL_SECONDS * fps) ** 2 / (free**2 + 1e-5)
-    locked = integrate(np.diff(knees, axis=0) * free, stiffness, knees, np.ones_like(bearing)[..., None])
-    return unit(legs.radii * poles + reject((locked - knees) * LEVEL, legs.aim))
+    still = locked(knees, np.minimum(bearing[1:], bearing[:-1]), _SWIVEL_SECONDS * fps)
+    return unit(legs.radii * poles + reject((still - knees) * LEVEL, legs.aim))
 
 
 def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outwards: Array, fps: float) -> Array:

@@ -26,19 +26,7 @@ from ..maths.rotations import (
     to_yaw,
     unit,
 )
-from ..maths.signals import (
-    fade,
-    integrate,
-    mix,
-    saturate,
-    shortened,
-    slope,
-    smooth,
-    smoothstep,
-    soft_limit,
-    widen,
-    wrap,
-)
+from ..maths.signals import fade, locked, mix, saturate, shortened, slope, smooth, smoothstep, soft_limit, widen, wrap
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import FEET, HIGHEST_HEEL, HIPS_PATH, LEGS, ON_FLOOR
@@ -102,7 +90,9 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     rotations = blend(sketched, from_yaw(yaws), flat)
 
     to_toes = rotate(rotations, offsets)
-    toes = _locked(ankles + to_toes, toes_planted, 1 + _HEEL_PULL * planted + _STANDING_PULL * standing, flat, fps)
+    toes, pull = ankles + to_toes, 1 + _HEEL_PULL * planted + _STANDING_PULL * standing
+    still = locked(toes, np.minimum(toes_planted[1:], toes_planted[:-1]), _LOCK_SECONDS * fps, pull)
+    toes = toes + shortened(still - toes, _LOOSEST_LOCK[0] + flat, _LOOSEST_LOCK[1])
     standing_toe = np.minimum(plan.level[:, None], ankles[..., 1]) + offsets[:, 1] - _TOE_SINK
     lowest = np.maximum(
         standing_toe, np.minimum(plan.level, 0)[:, None] - plan.timeline.terrain.ankle_height + _TOE_CLEARANCE
@@ -141,14 +131,6 @@ def _on_toes(ankles: Array, heights: Array, toes_rest: Array, fps: float) -> Arr
     """(frames, 2): 1 where a foot stays, and is low enough for its toes to bear it."""
     staying = fade(widen(norm(slope(ankles * LEVEL)) * fps, _GIVE_SECONDS * fps), *_STAYING)
     return smooth(toes_rest * staying, _GIVE_SECONDS * fps) * fade(heights, *HIGHEST_HEEL)
-
-
-def _locked(toes: Array, planted: Array, pull: Array, flat: Array, fps: float) -> Array:
-    """Toes that stay where they are while they are planted, and near their own paths otherwise."""
-    free = 1 - np.minimum(planted[1:], planted[:-1])[..., None]
-    stiffness = (_LOCK_SECONDS * fps) ** 2 / (free**2 + 1e-9)
-    locking = integrate((toes[1:] - toes[:-1]) * free, stiffness, toes, pull[..., None]) - toes
-    return toes + shortened(locking, _LOOSEST_LOCK[0] + flat, _LOOSEST_LOCK[1])
 
 
 def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[Array, Array]:

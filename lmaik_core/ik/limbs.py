@@ -49,7 +49,6 @@ from .gather import LONGEST, Goals
 
 _ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 _FOLDED = 0.72, 0.42  # of an arm's length
-_VAGUE = 0.75, 0.97  # the cosine between an arm and the hint for its elbow
 _SOLE_DOWN = 0.5, 0.85  # the cosine of a foot's tilt
 _KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
 _SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
@@ -66,7 +65,7 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array
     """From a pose and its joints to those with the limbs in place. The toes' joints are left behind."""
     fps = plan.timeline.fps
     starts, upper, lower = joints[:, UPPER], body.upper_lengths / body.scale, body.lower_lengths / body.scale
-    limbs = mix(goals.ends - starts, _carried(goals.ends, draft, trunk), goals.carried)
+    limbs = goals.ends - mix(starts, draft.joints[:, UPPER], goals.carried)
     aim, longest = unit(limbs), np.minimum(LONGEST * (upper + lower) + 1e-4, upper + lower - 1e-9)
     give = _GIVE * longest * fade(plan.slack[:, LIMB_PATHS], 0, _GIVES_FROM_SLACK) + 1e-9
     distance = np.maximum(soft_limit(norm(limbs), longest, give), _shortest(upper, lower))
@@ -127,13 +126,6 @@ def _circles(starts: Array, aim: Array, distance: Array, upper: Array, lower: Ar
     return Circles(starts + along[..., None] * aim, np.sqrt(np.maximum(upper**2 - along**2, 0))[..., None], aim)
 
 
-def _carried(ends: Array, draft: Draft, trunk: Pose) -> Array:
-    """The limbs as they were in the draft, turned half as far as the chest has turned since: a free arm also hangs."""
-    limbs = ends - draft.joints[:, UPPER]
-    turn = compose(trunk.rotations[:, CHEST], inverse(draft.pose.rotations[:, CHEST]))
-    return (limbs + rotate(turn[:, None], limbs)) / 2
-
-
 def _towards_keys(keyed: dict[str, Aim], starts: Array, aim: Array, poles: Array) -> Array:
     """The poles, turned towards their targets as far as those count."""
     poles = copy(poles)
@@ -159,9 +151,6 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
     elbows = unit(joints[:, ELBOWS] - joints[:, SHOULDERS]) + rotate(rotations[:, None, CHEST], _ELBOWS_AT_EASE)
     straight, bent = (elbow * elbows + hinge * poles[:, ARMS] for elbow, hinge in _SAYS)
     poles[:, ARMS] = mix(straight, bent, fade(extension[:, ARMS], *_FOLDED))
-    # A hint that lies along the arm would flip the elbow as it went by, and that must not be through the body.
-    vague = fade(abs(dot(unit(poles[:, ARMS]), aim[:, ARMS])), *_VAGUE) * norm(poles[:, ARMS])
-    poles[:, ARMS] += (MIRROR * vague / 2)[..., None] * rotations[:, None, CHEST, :, 0]
     return unit(reject(poles, aim))
 
 

@@ -4,14 +4,12 @@ import numpy as np
 
 from ..maths.layout import zeros
 from ..maths.rotations import Array, between, compose, cross, dot, from_rotvec, norm, to_rotvec, unit
-from ..maths.signals import fade, mix, shortened, smooth
+from ..maths.signals import shortened, smooth
 from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import CHEST, CHEST_PATH, CLAVICLES, HEAD_PATH, HIPS, HIPS_PATH, PATHS, SEGMENTS, TRUNK
 from ..rig.pose import Pose
 
-_LYING = 0.9, 0.35  # the cosine of the trunk's tilt
-_TIP_SECONDS = 0.1
 _TRUNK_ALONE = (np.arange(SEGMENTS) < TRUNK.stop)[:, None]  # the limbs go on hanging
 _CURL_SECONDS = 0.06
 _ROUNDING, _DEEPEST_CURL = np.radians(5), np.radians([35, 10])  # the second has a margin
@@ -20,8 +18,7 @@ _ROUNDING, _DEEPEST_CURL = np.radians(5), np.radians([35, 10])  # the second has
 def aim_trunk(body: Body, plan: Plan, pose: Pose, joints: Array, targets: Array) -> Pose | None:
     """Curl and tip the trunk from keyed hips to a keyed chest or head, if there are both. `targets` are by path.
 
-    Near the floor a sketch may be far off, and the trunk's solver would make that up only on and beside the keys.
-    So down there, the keys also say how the trunk lies between them.
+    A sketch may be far from those keys, and the trunk's solver would correct that only on and beside them.
     """
     path = CHEST_PATH if plan.weights[:, CHEST_PATH].any() else HEAD_PATH
     weights = plan.weights[:, HIPS_PATH] * plan.weights[:, path]
@@ -29,9 +26,7 @@ def aim_trunk(body: Body, plan: Plan, pose: Pose, joints: Array, targets: Array)
         weights = weights * (1 - plan.turns[segment].weights)
     if not weights.any():
         return None
-    keyed = smooth(plan.lines[:, path] - plan.lines[:, HIPS_PATH], _TIP_SECONDS * plan.timeline.fps)
-    lying = fade(unit(keyed)[:, 1], *_LYING) * plan.slack[:, path] * (1 - plan.played)
-    wanted = mix(targets[:, path] - targets[:, HIPS_PATH], keyed, lying)
+    wanted = targets[:, path] - targets[:, HIPS_PATH]
     curls = _curls(joints[:, : PATHS[path] + 1], pose.rotations[:, HIPS, :, 0], norm(wanted))
     curls = smooth(curls * weights[:, None, None], _CURL_SECONDS * plan.timeline.fps)
     rotations = compose(from_rotvec(curls), pose.rotations)

@@ -72,6 +72,20 @@ def lerp(values: Array, times: Array) -> Array:
     return mix(pick(values, before), pick(values, before + 1), times - before)
 
 
+def eased(frames: Array, values: Array, clock: Array) -> Array:
+    """Values on every frame, easing from key to key as `clock` (frames,) advances."""
+    if len(frames) == 1:
+        return values.repeat(len(clock), axis=0)
+    times = np.interp(clock, clock[frames], np.arange(len(frames)))
+    whole = times.astype(int)
+    return lerp(values, whole + smoothstep(times - whole))
+
+
+def keys_around(keyed: Array, frames: Array) -> tuple[Array, Array]:
+    """The indices of the key before each frame and of the key after. They are equal on a key, and outside them all."""
+    return (keyed.searchsorted(frames, "right") - 1).clip(min=0), keyed.searchsorted(frames).clip(max=len(keyed) - 1)
+
+
 _CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 _SPLINE_BLOCK = 128  # samples
 
@@ -170,6 +184,16 @@ def wrap(angles: _Angles) -> _Angles:
 
 def unwrap(angles: Array) -> Array:
     return np.concatenate([angles[:1], wrap(angles[1:] - angles[:-1])]).cumsum(axis=0)
+
+
+def locked(paths: Array, resting: Array, blur: float = 1, pull: Array | float = 1) -> Array:
+    """Paths (time, n, 3) that do not move on the steps where they are `resting` (time - 1, n).
+
+    They make up the difference over about `blur` samples, and sooner where their `pull` (time, n) is over 1.
+    """
+    free = 1 - resting[..., None]
+    pulls = np.broadcast_to(pull, paths.shape[:2])[..., None] * 1.0
+    return integrate(changes(paths) * free, blur**2 / (free**2 + 1e-9), paths, pulls)
 
 
 def integrate(steps: Array, stiffness: Array, anchors: Array, pull: Array) -> Array:
