@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..ik.time_scales import SLOW
 from ..maths.layout import Frames, copy, pick, pick_columns, zeros
 from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate, to_yaw
 from ..maths.signals import smooth, unwrap
@@ -13,7 +14,6 @@ from ..rig.body import Body
 from ..rig.figure import HIPS, TOES
 
 _SAME_POSE = 0.01  # m by which a joint may end a loop away from where it began
-HEADING_SECONDS = 0.2
 TURNED = TOES.stop  # the figure's segments, and its toes
 
 
@@ -91,7 +91,7 @@ def unchanged(frames: int) -> Array:
 
 def headings(lefts: Array, fps: float) -> Array:
     """Steady yaws (frames,), from vectors that point to a clip's left."""
-    return unwrap(to_yaw(smooth(lefts, HEADING_SECONDS * fps)))
+    return unwrap(to_yaw(smooth(lefts, SLOW * fps)))
 
 
 def loop_travel(body: Body, clip: Motion, within: float = _SAME_POSE) -> Array | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..ik.load import counterpoise
+from ..ik.time_scales import QUICK, SLOW
 from ..learned.features import Viewpoint
 from ..learned.manner import mannered
 from ..learned.model import Model
@@ -34,10 +35,9 @@ from ..rig.figure import (
 )
 from ..rig.pose import Pose
 from ..rig.volumes import Volumes, penetration, place_capsules
-from .clips import HEADING_SECONDS, headings, turned, unchanged
+from .clips import headings, turned, unchanged
 from .reach import bend_limbs, reach
 
-_CONTACT_SECONDS = 0.06
 # Each pair is where something is not the case at all, and where it wholly is.
 _FOOT_DOWN, _HAND_DOWN = (0.5, 0.25), (0.2, 0.08)  # m over a standing ankle
 _HANDS_JOINED = 0.32, 0.18  # m between the wrists, as in a clap or on one hilt
@@ -59,13 +59,13 @@ def in_mood(model: Model, body: Body, timeline: Timeline, clip: Motion) -> Motio
 
     heights = joints[..., 1] - level[:, None]
     behind = norm((joints[:, HIPS] - joints[:, FEET].mean(axis=1)) * LEVEL)
-    seated = smooth(fade(heights[:, HIPS], *_SEAT_HEIGHT) * fade(behind, *_SEAT_BEHIND), HEADING_SECONDS * fps)
+    seated = smooth(fade(heights[:, HIPS], *_SEAT_HEIGHT) * fade(behind, *_SEAT_BEHIND), SLOW * fps)
     changes = unchanged(len(own))
     changes[:, : FEET.start], shift = from_rotvec(turns[:, : FEET.start]), body.scale * shift * (1 - seated[:, None])
     styled = turned(body, clip, changes, shift)
 
     down = np.concatenate([fade(heights[:, HANDS], *_HAND_DOWN), fade(heights[:, FEET], *_FOOT_DOWN)], axis=1)
-    down = np.maximum(down, smooth(down, _CONTACT_SECONDS * fps))
+    down = np.maximum(down, smooth(down, QUICK * fps))
     ends = body.joints(styled)[:, ENDS]
     ends[:, ARMS] = _hands(body, clip, styled, timeline.volumes)
     # Each limb is turned whole and then bent, so that its elbow or knee stays a hinge.
@@ -109,11 +109,11 @@ def _hands(body: Body, clip: Motion, styled: Motion, volumes: Volumes) -> Array:
     """Where the styled hands go: together where the clip has them so, and no deeper into the body than there."""
     before, after = (body.joints(motion) / body.scale for motion in (clip, styled))
     moves = after[:, HANDS] - before[:, HANDS]
-    joined = smooth(fade(norm(np.diff(before[:, HANDS], axis=1)), *_HANDS_JOINED), _CONTACT_SECONDS * clip.fps)
+    joined = smooth(fade(norm(np.diff(before[:, HANDS], axis=1)), *_HANDS_JOINED), QUICK * clip.fps)
     hands = before[:, HANDS] + mix(moves, moves.mean(axis=1, keepdims=True), joined)
 
     _, allowed = penetration(volumes, place_capsules(volumes, before, body.figure_pose(clip)), before[:, HANDS])
     away, depths = penetration(volumes, place_capsules(volumes, after, body.figure_pose(styled)), hands)
     excess = np.maximum(depths - np.maximum(allowed, -volumes.hand_radius), 0)
     push = unit((unit(away) * excess[..., None]).sum(axis=2)) * excess.max(axis=2)[..., None]
-    return body.scale * (hands + smooth(push, _CONTACT_SECONDS * clip.fps))
+    return body.scale * (hands + smooth(push, QUICK * clip.fps))

@@ -27,11 +27,11 @@ from ..plan.plan import Aim, Plan, Turn
 from ..rig.body import Body
 from ..rig.figure import ARMS, CHEST, CLAVICLES, ELBOWS, HANDS, HEAD, HIPS, KNEES, SEGMENTS, SHOULDERS, THIGHS
 from ..rig.pose import Pose
+from .time_scales import GENTLE
 
 # The head turns at most this far from the heading, and gives up on a target that is behind it.
 _YAWS = np.radians([[-180, -130, -85, 85, 130, 180], [0, -85, -85, 85, 85, 0]])
 _STEEPEST_GAZE = np.radians(70)
-_GAZE_SECONDS = 0.12  # a head takes a few times this to turn
 _GAZE_LAG = np.radians(3)
 _STOOP_KEPT = 0.65  # in a manner, the neck and the chest leave this much more of looking up or down to the head
 _SPINE_BEND = np.radians(30), np.radians(15)  # the most that a pelvis tilts before the chest goes along, and a margin
@@ -114,7 +114,7 @@ def _gaze(body: Body, aims: Aims, pose: Pose, aim: Aim) -> Array:
     x, y, z = rotate(inverse(heading), unit(aim_path(aim) - pose.joints(body)[:, HEAD])).T
     angles = np.stack([np.interp(np.arctan2(x, z), *_YAWS), np.arcsin(y.clip(-1, 1))], axis=1)
     # Only what is too quick for a head is blurred, so that a steady gaze is exact.
-    blurred = smooth(angles, _GAZE_SECONDS * aims.fps)
+    blurred = smooth(angles, GENTLE * aims.fps)
     yaw, pitch = (blurred + shortened(angles - blurred, _GAZE_LAG, _GAZE_LAG / 2)).T
     gaze = rotate(heading, np.stack([np.sin(yaw) * np.cos(pitch), np.sin(pitch), np.cos(yaw) * np.cos(pitch)], axis=1))
     seen = rotate(inverse(chest), gaze)

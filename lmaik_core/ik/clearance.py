@@ -14,6 +14,7 @@ from ..rig.figure import ARMS, ELBOWS, HANDS, SHOULDERS, SPINE
 from ..rig.volumes import from_axis, place_capsules
 from .draft import Draft
 from .fingers import relaxed_digits
+from .time_scales import BRISK, QUICK
 
 HAND_LENGTH = 0.17  # m
 
@@ -24,7 +25,6 @@ _PROBE_THICKNESS = np.array([1, 0.8, 0.8, 0.3, 0.4])  # of the palm's
 _MARGIN = 0.03  # m from a surface, at which a hand starts to be turned away
 _SIDE_SECONDS, _SIDE_REACH_SECONDS = 0.3, 2.0  # a blur, and how far from a near frame its side can matter
 _CHUNK = 256  # frames whose probes fit the cache
-_PUSH_SECONDS = 0.09, 0.06, 0.06  # the blur of a first push, and of those for what is left
 _DEEP, _KEYED_SECONDS = 0.2, 1.0  # m: a key so far inside the body gives up the clearance for so long around it
 _USUAL_SIDE = 0.3  # how much the way out favours a hand's own side and the front
 _OWN_SIDES, _UNDECIDED = unit(MIRROR[:, None] * X + (0, 0, 0.3)), (0.8, 0.2)
@@ -36,12 +36,12 @@ _LOOSEST_ARM = 0.9, 0.03  # of its length, and a margin in m: a push straightens
 def clear_hands(body: Body, plan: Plan, draft: Draft, lowest: Array) -> Array:
     """The hands' targets, out of the drafted body and the ground wherever keys leave slack."""
     hands, joints = draft.targets[:, ARMS], copy(draft.joints)
-    back = smooth(_uncrossing(hands, joints, draft.pose.rotations[:, SPINE]), _PUSH_SECONDS[0] * plan.timeline.fps)
+    back = smooth(_uncrossing(hands, joints, draft.pose.rotations[:, SPINE]), BRISK * plan.timeline.fps)
     hands = hands + plan.slack[:, ARMS, None] * back
     joints[:, ELBOWS] += (hands - joints[:, HANDS]) / 2
     joints[:, HANDS] = hands
     hands = hands + hand_pushes(body, plan, joints, draft.pose.rotations, _MARGIN)
-    lifts, blur = np.maximum(lowest - hands[..., 1], 0), _PUSH_SECONDS[0] * plan.timeline.fps
+    lifts, blur = np.maximum(lowest - hands[..., 1], 0), BRISK * plan.timeline.fps
     if not plan.timeline.terrain.is_level:  # a hand rises before it comes to an edge
         lifts = np.maximum(lifts, smooth(widen(lifts, 2 * blur), blur))
     return hands + outer(_may_move(plan) * lifts, Y)
@@ -104,7 +104,7 @@ def hand_pushes(body: Body, plan: Plan, joints: Array, rotations: Array, margin:
         outwards[rows] = _outwards(away, radii)
     side = _way_out(outwards, rotations, fps)
     pushed = hands  # before the arm's length has its say, which it must have only once
-    for blur in _PUSH_SECONDS:
+    for blur in (BRISK, QUICK, QUICK):
         # Only a hand that was near the body, or has been pushed, can be in it.
         needed = zeros(*near.shape)
         for rows, away in from_shapes(np.flatnonzero((near | pushes.any(axis=2)).any(axis=1))):
@@ -120,7 +120,7 @@ def hand_pushes(body: Body, plan: Plan, joints: Array, rotations: Array, margin:
     )
     # It still keeps off its shoulder.
     unfolding = np.maximum(_TIGHTEST_ARM * arm - norm(hands - shoulders), 0)[..., None] * unit(hands - shoulders)
-    unfolding = may_move * smooth(unfolding, _PUSH_SECONDS[0] * fps)
+    unfolding = may_move * smooth(unfolding, BRISK * fps)
     return mix(pushes, unfolding, inside * plan.weights[:, ARMS])
 
 

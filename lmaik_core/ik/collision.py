@@ -30,9 +30,9 @@ from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
 from .elbows import Circles
 from .feet import Feet
+from .time_scales import QUICK
 
 _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turned aside
-_SWIVEL_SECONDS = 0.06
 _WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight down, for each limb
 _KNEELING = 0.07, 0.035  # m over the floor
 _SHINS_APART, _FEET_APART = 1.8, (0.095, 0.56)  # radii, and their bounds in m, while one foot passes the other
@@ -58,7 +58,7 @@ def clear_feet(body: Body, plan: Plan, feet: Feet) -> Feet:
     lacking = -soft_limit(-width, -apart, _PASSING_MARGIN * apart) - width
     lacking *= fade(norm(reject(across, left)), *_PASSING)
     free = saturate(plan.slack[:, LEGS] / _FULL_SLACK) * plan.planned * (1 - feet.toes_planted)
-    pushes = free * outer(smooth(lacking, _SWIVEL_SECONDS * fps / 2) / np.maximum(free.sum(axis=1), 1), MIRROR)
+    pushes = free * outer(smooth(lacking, QUICK * fps / 2) / np.maximum(free.sum(axis=1), 1), MIRROR)
     return replace(feet, ankles=feet.ankles + pushes[..., None] * left[:, None])
 
 
@@ -80,7 +80,7 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
 
     if not len(inside := near[depths(near, _SPREADS[:1]).max(axis=(1, 2)) > _SOFT[0]]):
         return poles
-    angles, blur = zeros(*outwards.shape), _SWIVEL_SECONDS * fps
+    angles, blur = zeros(*outwards.shape), QUICK * fps
     tried = depths(inside, _SPREADS)
     blocked = fade(tried - np.maximum(tried.min(axis=-1, keepdims=True), 0), *_SOFT)
     # A knee goes on turning until its thigh is as clear as it can be.
@@ -91,7 +91,7 @@ def spread_knees(volumes: Volumes, joints: Array, rotations: Array, legs: Circle
 def part_knees(plan: Plan, legs: Circles, poles: Array, ankles: Array) -> Array:
     """The legs' poles (frames, 2, 3), turned outwards where the knees would knock. Crossed legs are left so."""
     left, knees = from_yaw(plan.yaws)[..., 0], legs.centres + legs.radii * poles
-    across, blur = knees[:, 0] - knees[:, 1], _SWIVEL_SECONDS * plan.timeline.fps
+    across, blur = knees[:, 0] - knees[:, 1], QUICK * plan.timeline.fps
     passing = fade(norm(reject(across, left)), *_KNEES_PASSING)
     lacking = np.maximum(_apart(plan.timeline.volumes) - dot(across, left), 0) * passing
     if not (lacking := lacking * fade(dot(ankles[:, 0] - ankles[:, 1], left), *_UNCROSSED)).any():
@@ -112,7 +112,7 @@ def steady_knees(legs: Circles, poles: Array, lowest: Array, planted: Array, fps
     knees = legs.centres + legs.radii * poles
     if not (bearing := planted * fade(knees[..., 1] - lowest, *_KNEELING)).any():
         return poles
-    still = locked(knees, np.minimum(bearing[1:], bearing[:-1]), _SWIVEL_SECONDS * fps)
+    still = locked(knees, np.minimum(bearing[1:], bearing[:-1]), QUICK * fps)
     return unit(legs.radii * poles + reject((still - knees) * LEVEL, legs.aim))
 
 
@@ -134,7 +134,7 @@ def above_ground(poles: Array, aim: Array, heights: Array, radii: Array, outward
             sides[start:stop, limb] = np.copysign(1, coming + going + out)
     needed = np.arccos((heights / (1e-9 - radii * down[..., 1])).clip(_WIDEST_SWIVEL, 1))
     pushes = sides * np.maximum(needed - sides * angles, 0) * fade(depths, 0, -_MARGIN)
-    blur = _SWIVEL_SECONDS * fps
+    blur = QUICK * fps
     pushes = smooth(widen(np.maximum(pushes, 0), blur) - widen(np.maximum(-pushes, 0), blur), blur)
     return rotate(from_rotvec(pushes[..., None] * aim), poles)
 
@@ -144,7 +144,7 @@ def lift_fingers(volumes: Volumes, rotations: Array, heights: Array, fps: float)
 
     `heights` (frames, 2) are the wrists' over the ground.
     """
-    hands, blur = rotations[:, HANDS], _SWIVEL_SECONDS * fps
+    hands, blur = rotations[:, HANDS], QUICK * fps
     fingers = hands[..., 0] * MIRROR[:, None]
     length = max(HAND_LENGTH, _SHORTEST_HAND * volumes.hand_radius)
     pitches = np.arcsin(((volumes.palm_depth / 2 - heights) / length).clip(-1, 0))

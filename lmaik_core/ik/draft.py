@@ -22,11 +22,11 @@ from .load import counterpoise
 from .low_feet import lay_feet
 from .slopes import descent_dip
 from .spine import aim_trunk
+from .time_scales import QUICK
 
 _UNWEIGHTED = 0.12  # m by which a leg that bears nothing may be overstretched before it has a say in the hips' height
 _OVERBENT, _MOST_OVERBENT = 0.27, np.radians(6)
 _LEAST_BEND, _DEEP_BEND = np.radians(5), np.radians([90, 40])
-_HEIGHT_SECONDS, _HAND_SECONDS = 0.07, 0.058
 _SAY_OF_THE_AIR = 0.02  # against 1 for a leg that bears weight: in a long flight the sketch's own height stands
 _STEEPEST_LEG = 0.5  # the cosine past which a leg is no prop, and the hips' height says little of its knee
 
@@ -118,7 +118,7 @@ def _pinned(plan: Plan, points: Array, style: Array) -> Array:
     plain = points - style
     # A spline through the ticks turns mostly on them, which shows in a quick hand.
     hips = plain[:, HIPS_PATH, None]
-    eased = hips + unrippled(plain[:, ARMS] - hips, _HAND_SECONDS * plan.timeline.fps)
+    eased = hips + unrippled(plain[:, ARMS] - hips, QUICK * plan.timeline.fps)
     plain[:, ARMS] = mix(eased, plain[:, ARMS], plan.played)
     return mix(plain, pin(plain, plan.keys, plan.gaps, plan.timeline.fps), plan.weights) + plan.slack[..., None] * style
 
@@ -134,6 +134,6 @@ def _stance_height(thighs: Array, lengths: Array, feet: Feet, fps: float) -> Arr
     bearing = feet.planted * (upright - _STEEPEST_LEG) / (1 - _STEEPEST_LEG)
     bearing = np.minimum(2 * bearing, 1)
     rise = (rises + _UNWEIGHTED * (1 - bearing)).min(axis=1)
-    weight, blur = bearing.max(axis=1) ** 2 + 1e-3, _HEIGHT_SECONDS * fps
+    weight, blur = bearing.max(axis=1) ** 2 + 1e-3, QUICK * fps
     lowest = np.minimum(rise, (rises * bearing).sum(axis=1) / (bearing.sum(axis=1) + 1e-3))
     return smooth(lowest * weight, blur) / smooth(weight + _SAY_OF_THE_AIR, blur) * (1 + _SAY_OF_THE_AIR)

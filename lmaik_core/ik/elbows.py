@@ -7,8 +7,8 @@ import numpy as np
 from ..maths.rotations import Array, cross, dot, unit
 from ..maths.signals import smooth, summed
 from ..rig.volumes import Volumes, penetration, place_capsules
+from .time_scales import GENTLE
 
-_SWIVEL_SECONDS = 0.125
 _ESCAPE_ROUNDS = 2
 _DAMPING = 0.1  # m a radian
 
@@ -26,7 +26,7 @@ class Circles(NamedTuple):
 
 def clear_elbows(volumes: Volumes, joints: Array, rotations: Array, arms: Circles, poles: Array, fps: float) -> Array:
     """The arms' poles (frames, 2, 3), for a trunk that has those joints and rotations."""
-    capsules, blur = place_capsules(volumes, joints, rotations), _SWIVEL_SECONDS * fps
+    capsules, blur = place_capsules(volumes, joints, rotations), GENTLE * fps
     poles = _unflipped(arms, poles, blur)
     for _ in range(_ESCAPE_ROUNDS):
         if not (escape := _escape(volumes, capsules, arms, poles)).any():

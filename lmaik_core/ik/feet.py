@@ -31,10 +31,10 @@ from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import FEET, HIGHEST_HEEL, HIPS_PATH, LEGS, ON_FLOOR
 from .aim import turned
+from .time_scales import BRISK, GENTLE, INSTANT, QUICK, SLOW
 
 STRAIGHTEST = 0.9985  # of the length of a leg that bears weight
 
-_FLATTENING_SECONDS, _STANDING_SECONDS, _LOCK_SECONDS, _GIVE_SECONDS = 0.06, 0.15, 0.06, 0.04
 _HEEL_PULL, _STANDING_PULL = 30, 300  # how firmly a toe keeps to its foot's own direction, against 1 in the air
 _LOOSEST_LOCK = 0.035, 0.02  # m, and its margin: a moving foot is not wrenched round to keep its toe in place
 _MOST_GIVE = 0.025, 0.015  # m, and its margin
@@ -46,13 +46,10 @@ _TOED_IN = radians(15), radians(45)
 _SQUARING, _PARTING = 0.8, 0.35 * MIRROR  # shares of an angle that are put right
 _STRAIGHTEST_ON_TIPTOE = 0.995  # of a leg's length
 _STRAIGHT_MARGIN, _MOST_ROUNDED = 0.006, (0.02, 0.01)  # m, and m with its margin
-_ROUNDING_SECONDS, _HEEL_LEAD_SECONDS = 0.055, 0.1
 _WALKING_SHARE = 0.7, 0.9  # of the time, a toe is on the ground
 _LEAVING_SHARE = 0.25  # of the frames round one on which a heel may rise all the way, its ankle has left
 _STEEPEST_HEEL = radians(65)
-_HEEL_SECONDS, _UNLOCK_SECONDS = 0.045, 0.12
 _KNEE_MARGIN = 0.008  # m
-_LEAVING_SECONDS = 0.1
 _FAST_FOOT = 1.5, 3.5  # m/s: it can be drawn in until just before it lands, and nobody will see
 _ON_ITS_SIDE = 0.55, 0.2  # the sine of a foot's roll
 _TOES_BEND_WITHIN = 0.08  # m of the ground
@@ -62,7 +59,7 @@ _TIPTOE_HEIGHT = 1.5 * ON_FLOOR  # m, give or take ON_FLOOR
 _STAYING = 0.4, 0.2  # m/s
 _FLATTENING_LEAD = 1.6  # a foot is flat by the time that it bears weight
 _NO_LONGER_TOED_IN = 3, 2  # radians
-_STEPPING_SECONDS, _STEPPING_SHARE = 0.2, (0.05, 0.3)  # of the time, a foot is off the ground
+_STEPPING_SHARE = 0.05, 0.3  # of the time, a foot is off the ground
 _FULL_HIPS_SLACK, _FULL_HEEL_SLACK = 1 / 3, 1 / 6  # that count as wholly free
 _LEAST_AIM = 0.95  # the cosine past which pointing a foot at its thigh gains nothing
 
@@ -82,7 +79,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     heights, toes_planted = ankles[..., 1] - plan.level[:, None], np.maximum(toes_rest, planted)
     # A foot that rests a little above the ground is on its toes; any higher, it is on a stair.
     on_tiptoe = smoothstep(1 - abs(heights - _TIPTOE_HEIGHT) / ON_FLOOR)
-    flat = np.maximum(planted, saturate(_FLATTENING_LEAD * smooth(planted, _FLATTENING_SECONDS * fps)) ** 2)
+    flat = np.maximum(planted, saturate(_FLATTENING_LEAD * smooth(planted, QUICK * fps)) ** 2)
     flat *= 1 - on_tiptoe
     # Nor is a foot laid flat that points its sole away from the ground, as in kneeling or lying.
     flat *= (sole_down := fade(sketched[..., 1, 1], *_SOLE_DOWN))
@@ -91,7 +88,7 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
 
     to_toes = rotate(rotations, offsets)
     toes, pull = ankles + to_toes, 1 + _HEEL_PULL * planted + _STANDING_PULL * standing
-    still = locked(toes, np.minimum(toes_planted[1:], toes_planted[:-1]), _LOCK_SECONDS * fps, pull)
+    still = locked(toes, np.minimum(toes_planted[1:], toes_planted[:-1]), QUICK * fps, pull)
     toes = toes + shortened(still - toes, _LOOSEST_LOCK[0] + flat, _LOOSEST_LOCK[1])
     standing_toe = np.minimum(plan.level[:, None], ankles[..., 1]) + offsets[:, 1] - _TOE_SINK
     lowest = np.maximum(
@@ -102,10 +99,10 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
     # The rig's foot is not the figure's, so an unkeyed ankle gives way to keep the toe in its place.
     length, reach = norm(offsets) + 1e-12, toes - ankles
     yielding = (
-        saturate(plan.gaps.nearest[:, LEGS] / (_GIVE_SECONDS * fps))
+        saturate(plan.gaps.nearest[:, LEGS] / (INSTANT * fps))
         * plan.gaps.freedom[:, LEGS]
         * (1 - planted)
-        * smooth(toes_planted, _GIVE_SECONDS * fps) ** 2
+        * smooth(toes_planted, INSTANT * fps) ** 2
     )
     ankles = ankles + yielding[..., None] * shortened(reach - length[:, None] * unit(reach), *_MOST_GIVE)
     ankles[..., 1] = np.maximum(ankles[..., 1], plan.level[:, None] + np.minimum(heights, 0))
@@ -129,8 +126,8 @@ def roll_feet(body: Body, plan: Plan, ankles: Array, sketched: Array, planted: A
 
 def _on_toes(ankles: Array, heights: Array, toes_rest: Array, fps: float) -> Array:
     """(frames, 2): 1 where a foot stays, and is low enough for its toes to bear it."""
-    staying = fade(widen(norm(slope(ankles * LEVEL)) * fps, _GIVE_SECONDS * fps), *_STAYING)
-    return smooth(toes_rest * staying, _GIVE_SECONDS * fps) * fade(heights, *HIGHEST_HEEL)
+    staying = fade(widen(norm(slope(ankles * LEVEL)) * fps, INSTANT * fps), *_STAYING)
+    return smooth(toes_rest * staying, INSTANT * fps) * fade(heights, *HIGHEST_HEEL)
 
 
 def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[Array, Array]:
@@ -141,7 +138,7 @@ def _square_up(ankles: Array, yaws: Array, planted: Array, fps: float) -> tuple[
     off_square = wrap(yaws - to_yaw(ankles[:, 0] - ankles[:, 1])[:, None] - _TOED_OUT)
     askew = (off_square.sum(axis=1) / _ASKEW_TOGETHER) ** 4 + (abs(off_square).max(axis=1) / _ASKEW_ALONE) ** 4
     both = planted.min(axis=1)
-    standing = (smooth(both, _STANDING_SECONDS * fps) ** 3 * np.exp(-askew))[:, None]
+    standing = (smooth(both, GENTLE * fps) ** 3 * np.exp(-askew))[:, None]
     # Nor do two planted feet point at each other, as a turn would leave them.
     toed_in = wrap(yaws[:, 1] - yaws[:, 0])
     awkward = (both * fade(toed_in, *_TOED_IN) * fade(toed_in, *_NO_LONGER_TOED_IN))[:, None]
@@ -160,9 +157,9 @@ def unlock_knees(plan: Plan, feet: Feet, thighs: Array, lengths: Array) -> Feet:
     drawn_in = shortened(legs, lengths + _KNEE_MARGIN / 2, _KNEE_MARGIN) - legs
     fps = plan.timeline.fps
     fast = fade(norm(slope(feet.ankles)) * fps, *_FAST_FOOT)
-    free = np.maximum(swinging(plan, feet, _UNLOCK_SECONDS), fast * swinging(plan, feet, _GIVE_SECONDS))
+    free = np.maximum(swinging(plan, feet, GENTLE), fast * swinging(plan, feet, INSTANT))
     # A foot that pushes off is drawn in gradually, and its heel rises meanwhile.
-    free *= saturate(1 + slope(smooth(feet.toes_planted, _GIVE_SECONDS * fps)) * _LEAVING_SECONDS * fps)
+    free *= saturate(1 + slope(smooth(feet.toes_planted, INSTANT * fps)) * BRISK * fps)
     return replace(feet, ankles=feet.ankles + free[..., None] * drawn_in)
 
 
@@ -184,14 +181,14 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
         cosine = (dot(to_thighs, to_thighs) + foot**2 - legs**2) / (2 * foot * in_plane + 1e-9)
         return np.maximum(np.minimum(at_thigh - np.arccos(cosine.clip(-1, _LEAST_AIM)), _STEEPEST_HEEL) - present, 0)
 
-    leaving = np.maximum(fade(smooth(1 - feet.planted, _HEEL_LEAD_SECONDS * fps), 0, _LEAVING_SHARE), 1 - feet.planted)
+    leaving = np.maximum(fade(smooth(1 - feet.planted, BRISK * fps), 0, _LEAVING_SHARE), 1 - feet.planted)
     angles = tip_for(_unsnapped(feet, thighs, whole, fps)) * leaving * fade(behind_toe, 0, -ON_FLOOR)
     if (keyed_hips := 1 - saturate(plan.slack[:, HIPS_PATH, None] / _FULL_HIPS_SLACK)).any():
-        lifted = smooth(1 - feet.planted.min(axis=1, keepdims=True), _STEPPING_SECONDS * fps)
+        lifted = smooth(1 - feet.planted.min(axis=1, keepdims=True), SLOW * fps)
         may_rise = keyed_hips * np.interp(lifted, _STEPPING_SHARE, (0, 1))
         # Widened before it is blurred, so that the blur takes nothing from the peak.
-        needed = widen(tip_for(_STRAIGHTEST_ON_TIPTOE * whole) * may_rise, 2 * _HEEL_SECONDS * fps)
-        angles = np.maximum(angles, smooth(needed, _HEEL_SECONDS * fps) * np.maximum(may_rise, 1 - feet.planted))
+        needed = widen(tip_for(_STRAIGHTEST_ON_TIPTOE * whole) * may_rise, 2 * INSTANT * fps)
+        angles = np.maximum(angles, smooth(needed, INSTANT * fps) * np.maximum(may_rise, 1 - feet.planted))
     angles *= saturate(plan.heel_slack / _FULL_HEEL_SLACK)
     turns = from_rotvec(angles[..., None] * cross(back, Y))
     return replace(
@@ -202,8 +199,8 @@ def raise_heels(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Feet:
 def _unsnapped(feet: Feet, thighs: Array, whole: Array, fps: float) -> Array:
     """The legs' lengths, with a walk's peaks rounded off. Near straight, a corner of millimetres flicks the knee."""
     lengths = norm(thighs - feet.ankles)
-    walking = fade(smooth(feet.toes_planted.max(axis=1, keepdims=True), _STEPPING_SECONDS * fps), *_WALKING_SHARE)
-    peaks = soft_limit(np.maximum(lengths - smooth(lengths, _ROUNDING_SECONDS * fps), 0), *_MOST_ROUNDED)
+    walking = fade(smooth(feet.toes_planted.max(axis=1, keepdims=True), SLOW * fps), *_WALKING_SHARE)
+    peaks = soft_limit(np.maximum(lengths - smooth(lengths, QUICK * fps), 0), *_MOST_ROUNDED)
     return soft_limit(lengths - walking * peaks, STRAIGHTEST * whole, _STRAIGHT_MARGIN)
 
 
@@ -213,6 +210,6 @@ def toe_rotations(body: Body, feet: Array, ankles: Array, level: Array, fps: flo
     clearance = ankles[..., 1] + dot(feet[..., 1, :], offsets) - offsets[:, 1] - level[:, None]
     bend = fade(clearance, _TOES_BEND_WITHIN, 0) * fade(feet[..., 1, 2], *_HEEL_UP)
     upright = fade(feet[..., 1, 1], *_UPSIDE_DOWN)
-    bend *= upright * smooth(upright, _LEAVING_SECONDS * fps)
+    bend *= upright * smooth(upright, BRISK * fps)
     bend *= fade(abs(feet[..., 1, 0]), *_ON_ITS_SIDE)
     return blend(feet, from_yaw(to_yaw(feet[..., 0])), bend)

@@ -18,6 +18,7 @@ from .draft import Draft
 from .feet import Feet, raise_heels, swinging
 from .goals import TIGHTEST_FOLD, Above, Facing, Goal, Place, Priority, Reach
 from .slopes import clear_steps
+from .time_scales import BRISK
 
 # Shares of each limb's length. It stops just short of straight, where a knee would snap by centimetres for each
 # millimetre, and the trunk starts to help a little before that.
@@ -28,7 +29,6 @@ _SNUG_FOLD = 0.36
 _FARTHEST_LEAN, _FARTHEST_STOOP, _TIPTOE = 0.3, 0.6, 0.07  # m that the trunk goes after a target: aside, down and up
 _HOPELESS = 2.1, 0.6  # m out of reach: the trunk does not try for a target that is much too far
 _YIELDING_SLACK = 0.5  # from which the trunk does not go after a hand at all
-_YIELD_SECONDS = 0.08  # from a footfall, a swinging foot gives way to its leg
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +77,15 @@ def _trunk_goals(plan: Plan, draft: Draft) -> list[Goal]:
 
 def _unbending(plan: Plan, feet: Feet) -> Array:
     """(frames, 2): how much of the bend that the sketch gives a knee it may lose."""
-    stepping = widen(1 - feet.planted, _YIELD_SECONDS * plan.timeline.fps) * plan.slack[:, HIPS_PATH, None]
-    return 1 - _KEPT_BEND * smooth(stepping, _YIELD_SECONDS * plan.timeline.fps)
+    stepping = widen(1 - feet.planted, BRISK * plan.timeline.fps) * plan.slack[:, HIPS_PATH, None]
+    return 1 - _KEPT_BEND * smooth(stepping, BRISK * plan.timeline.fps)
 
 
 def _reaches(body: Body, plan: Plan, draft: Draft, feet: Feet, ends: Array) -> tuple[Reach, Reach]:
     """The limbs' goal with some room left in each, and the same without."""
     lengths, limbs = LONGEST * body.limb_lengths / body.scale, ends - draft.joints[:, UPPER]
     hands = saturate(plan.slack[:, ARMS] / _YIELDING_SLACK)
-    yielding = np.concatenate([hands, swinging(plan, feet, _YIELD_SECONDS)], axis=1)
+    yielding = np.concatenate([hands, swinging(plan, feet, BRISK)], axis=1)
     planted = np.concatenate([np.zeros_like(feet.planted), feet.planted], axis=1)
 
     # What a limb lacks is made up by the trunk only as far as is worth it, and only near a key.

@@ -46,12 +46,12 @@ from .contacts import MIDDLES, PALMS
 from .draft import Draft
 from .elbows import Circles, clear_elbows
 from .gather import LONGEST, Goals
+from .time_scales import BRISK, INSTANT
 
 _ELBOWS_AT_EASE = np.array([[0.2, -0.35, -0.1], [-0.2, -0.35, -0.1]])
 _FOLDED = 0.72, 0.42  # of an arm's length
 _SOLE_DOWN = 0.5, 0.85  # the cosine of a foot's tilt
 _KNEES_OVER_TOES = 0.4  # radians of swivel for each radian that a planted foot is turned
-_SWIVEL_SECONDS, _WRIST_SECONDS = 0.09, 0.04
 # The share of its length over which a limb that is not held eases into full reach.
 _GIVE, _GIVES_FROM_SLACK = np.array([0.015, 0.015, 0.004, 0.004]), 0.125
 _CLOSEST_FOLD = 0.1  # of the shorter bone
@@ -80,7 +80,7 @@ def solve_limbs(body: Body, plan: Plan, draft: Draft, trunk: Pose, joints: Array
 
     middles, ends = circles.centres + circles.radii * poles, starts + distance[..., None] * aim
     rotations, hinges = copy(trunk.rotations), cross(poles, aim)
-    wrists = smooth(compose(inverse(rotations[:, ELBOWS]), rotations[:, HANDS]), _WRIST_SECONDS * fps) + _STEADY_WRIST
+    wrists = smooth(compose(inverse(rotations[:, ELBOWS]), rotations[:, HANDS]), INSTANT * fps) + _STEADY_WRIST
     rotations[:, UPPER] = limb_rotations((middles - starts) / upper[:, None], hinges)
     rotations[:, LOWER] = limb_rotations((ends - middles) / lower[:, None], hinges)
     rotations[:, HANDS] = compose(rotations[:, ELBOWS], from_axes(wrists[..., 0], wrists[..., 1]))
@@ -157,7 +157,7 @@ def _drafted_poles(rotations: Array, joints: Array, aim: Array, extension: Array
 def _swivelled(plan: Plan, trunk: Pose, joints: Array, goals: Goals, circles: Circles, poles: Array) -> Array:
     """Turn each pole round its circle: to keep knees over their feet, and elbows out of the body."""
     fps, sideways = plan.timeline.fps, cross(circles.aim[:, LEGS], poles[:, LEGS])
-    planted = smooth(goals.feet.planted * fade(goals.feet.rotations[..., 1, 1], *_SOLE_DOWN), _SWIVEL_SECONDS * fps)
+    planted = smooth(goals.feet.planted * fade(goals.feet.rotations[..., 1, 1], *_SOLE_DOWN), BRISK * fps)
     angles = _KNEES_OVER_TOES * planted * dot(goals.feet.rotations[..., 2], sideways)
     arms, legs = (Circles(*(values[:, limbs] for values in circles)) for limbs in (ARMS, LEGS))
     knees, volumes = legs.swivel(poles[:, LEGS], angles), plan.timeline.volumes

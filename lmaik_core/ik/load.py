@@ -6,13 +6,13 @@ from ..maths.layout import combine, outer, zeros
 from ..maths.rotations import LEVEL, Array, Y, between, cross, to_rotvec, unit
 from ..maths.signals import fade, shortened, smooth
 from ..rig.figure import CHEST, ELBOWS, HANDS, MASS_SHARES, SEGMENTS, SHOULDERS, TRUNK
+from .time_scales import SLOW
 
 _LEAN_SHARES = np.array([0.4, 0.9, 1.2, 0.7, 0.3, 1.2, 1.2])[:, None]  # of each segment of the trunk
 _LEAN_PER_METRE, _STEEPEST_LEAN = 2.2, np.radians([18, 8])  # for how far the weight is off centre, and with a margin
 _LEFT_TO_THE_HIPS = 0.5  # of that distance
 _HANGING_LOAD = 0.15  # of the whole weight
 _HANGING_WAYS = unit(np.array([[0.18, -1, 0], [-0.18, -1, 0]]))  # clear of the legs
-_SECONDS = 0.2  # the body answers the load's place, and not each swing of it
 _GAIT = np.array([-0.6, 1.5])  # on a step's length and its breadth, for the load's share of the whole weight
 
 
@@ -28,7 +28,7 @@ def off_centre(loads: Array, joints: Array, hands: Array) -> Array:
 
 def counterpoise(loads: Array, joints: Array, rotations: Array, hands: Array, fps: float) -> tuple[Array, Array]:
     """Rotation vectors (frames, SEGMENTS, 3) and a shift of the root, which bring that centre back."""
-    away, turns = smooth(off_centre(loads, joints, hands), _SECONDS * fps), zeros(len(loads), SEGMENTS, 3)
+    away, turns = smooth(off_centre(loads, joints, hands), SLOW * fps), zeros(len(loads), SEGMENTS, 3)
     upright = fade(rotations[:, CHEST, 1, 1], 0.3, 0.9)[:, None]  # a body that stoops to a load only sits back
     turns[:, TRUNK] = shortened(_LEAN_PER_METRE * upright * cross(away, Y), *_STEEPEST_LEAN)[:, None] * _LEAN_SHARES
 

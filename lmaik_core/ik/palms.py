@@ -21,8 +21,8 @@ from ..plan.plan import Plan
 from ..rig.figure import ELBOWS, HANDS
 from ..rig.pose import Pose
 from .contacts import PALMS, Contacts
+from .time_scales import GENTLE
 
-_FLATTEN_SECONDS = 0.15
 _HEADROOM = 0.06  # m
 _ON_ITS_BACK = -0.3  # the cosine of its tilt, past which a hand is left so
 _SPLAY = 0.35  # how far fingers point outwards, against 1 ahead
@@ -33,7 +33,7 @@ def lay_palms(plan: Plan, contacts: Contacts, pose: Pose) -> Pose:
     if not (bearing := contacts.bearing(plan)).any():
         return pose
     terrain, heading, rotations = plan.timeline.terrain, from_yaw(plan.yaws), copy(pose.rotations)
-    blur = _FLATTEN_SECONDS * plan.timeline.fps
+    blur = GENTLE * plan.timeline.fps
     for side, sign in enumerate(MIRROR):
         for start, stop in runs(bearing[:, side] > 0):
             bearing[start:stop, side] *= rotations[start:stop, HANDS.start + side, 1, 1].mean() > _ON_ITS_BACK

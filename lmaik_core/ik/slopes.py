@@ -29,12 +29,11 @@ from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import FEET, LEGS, ON_FLOOR
 from .feet import Feet, roll_feet, toe_rotations
+from .time_scales import BRISK, GENTLE, QUICK
 
 _CARRIED = 0.15, 0.85  # the shares of a swing between which a foot goes over to its next foothold
 _LEAST_LIFT = 0.04  # m over the straight way, in the middle of a swing
-_LIFT_SECONDS = 0.06
 _EDGE_CLEARANCE = 0.025  # m, in the middle of a swing
-_LIFT_OFF_SECONDS, _DIP_SECONDS = 0.1, 0.12
 _DESCENDING = 0.03, 0.15  # m/s
 _LANDING_LEG, _DEEPEST_DIP = 0.985, 0.1  # of its length, and m
 _STRIKING = 0.3  # m: what is higher over a foot than this, it passes under
@@ -112,7 +111,7 @@ def descent_dip(body: Body, plan: Plan, feet: Feet, thighs: Array) -> Array:
     fps, longest = plan.timeline.fps, _LANDING_LEG * body.limb_lengths[LEGS] / body.scale
     lacking = np.maximum(norm(thighs - feet.ankles) - longest, 0).max(axis=1)
     lacking = np.minimum(lacking, _DEEPEST_DIP) * fade(-slope(plan.level) * fps, *_DESCENDING)
-    return smooth(widen(lacking, _DIP_SECONDS * fps), _DIP_SECONDS * fps)
+    return smooth(widen(lacking, GENTLE * fps), GENTLE * fps)
 
 
 def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
@@ -132,9 +131,9 @@ def clear_steps(body: Body, plan: Plan, feet: Feet) -> Feet:
     depths = np.full_like(free, -np.inf)
     depths[moving] = (terrain.height_under(points, -np.inf, _STRIKING) - points[..., 1]).max(axis=1)
     airborne = free * (1 - feet.toes_planted)
-    room = _EDGE_CLEARANCE * fade(from_a_key, _LIFT_OFF_SECONDS, 2 * _LIFT_OFF_SECONDS) * airborne
+    room = _EDGE_CLEARANCE * fade(from_a_key, BRISK, 2 * BRISK) * airborne
     lifts = np.maximum(depths + room - _GRAZE, 0)
-    eased = smooth(widen(lifts, _LIFT_SECONDS * fps), _LIFT_SECONDS * fps) * fade(from_a_key, 0, _LIFT_OFF_SECONDS)
+    eased = smooth(widen(lifts, QUICK * fps), QUICK * fps) * fade(from_a_key, 0, BRISK)
     return replace(feet, ankles=feet.ankles + outer(free * np.maximum(lifts, eased), Y))
 
 

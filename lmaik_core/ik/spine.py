@@ -9,9 +9,9 @@ from ..plan.plan import Plan
 from ..rig.body import Body
 from ..rig.figure import CHEST, CHEST_PATH, CLAVICLES, HEAD_PATH, HIPS, HIPS_PATH, PATHS, SEGMENTS, TRUNK
 from ..rig.pose import Pose
+from .time_scales import QUICK
 
 _TRUNK_ALONE = (np.arange(SEGMENTS) < TRUNK.stop)[:, None]  # the limbs go on hanging
-_CURL_SECONDS = 0.06
 _ROUNDING, _DEEPEST_CURL = np.radians(5), np.radians([35, 10])  # the second has a margin
 
 
@@ -28,7 +28,7 @@ def aim_trunk(body: Body, plan: Plan, pose: Pose, joints: Array, targets: Array)
         return None
     wanted = targets[:, path] - targets[:, HIPS_PATH]
     curls = _curls(joints[:, : PATHS[path] + 1], pose.rotations[:, HIPS, :, 0], norm(wanted))
-    curls = smooth(curls * weights[:, None, None], _CURL_SECONDS * plan.timeline.fps)
+    curls = smooth(curls * weights[:, None, None], QUICK * plan.timeline.fps)
     rotations = compose(from_rotvec(curls), pose.rotations)
     spine = np.diff(body.pose_joints(rotations)[:, [HIPS, PATHS[path]]], axis=1)[:, 0]
     tips = weights[:, None] * to_rotvec(between(unit(spine), unit(wanted)))

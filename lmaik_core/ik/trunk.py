@@ -15,6 +15,7 @@ from ..rig.body import Body
 from ..rig.figure import CHEST, CLAVICLES, FEET, HIPS, JOINT_PARENTS, JOINTS, KNEES, NECK, SEGMENTS, SPINE, THIGHS
 from ..rig.pose import Pose
 from .goals import Goal, Priority
+from .time_scales import QUICK
 
 # The joints that bend: how readily, in square radians against 1 for a square metre of shift, and how far at most.
 _PIVOTS, _MOBILITIES, _LIMITS = (
@@ -32,7 +33,6 @@ _PIVOTS, _MOBILITIES, _LIMITS = (
 _EXACT_LIMITS = np.radians([7, 7, 7, 12, 15, 15])
 _BLURS = 0.2, 0.2, 0.15, 0.12, 0.09  # seconds, for the bends of each smooth step: a body anticipates a large move
 _LARGE_BEND = np.radians([0.5, 2])
-_SHIFT_BLUR = 0.05
 _EXACT_STEPS, _EASINGS = 8, 2
 _NEAR_ENOUGH, _EXACT = 2e-4, 2e-5  # m: the first stops all frames at once, so it must be too small to matter to any
 _INSISTENCE = 8  # a power of the weight: only a goal that has nearly all of it must be met exactly
@@ -69,7 +69,7 @@ def solve_trunk(
         step = zeros(len(joints), 1 + len(_PIVOTS), 3)
         for part in (frames[chunk] for chunk in chunks(len(frames))):
             step[part] = trunk.step(goals, part, errors[part], directions[part], goals.weights[part], _LIMITS)
-        step[:, 0], step[:, 1:] = smooth(step[:, 0], _SHIFT_BLUR * fps), smooth(step[:, 1:], blur * fps)
+        step[:, 0], step[:, 1:] = smooth(step[:, 0], QUICK * fps), smooth(step[:, 1:], blur * fps)
         for chunk in chunks(len(step)):
             trunk.move(chunk, step[chunk])
 
