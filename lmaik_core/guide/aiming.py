@@ -22,14 +22,6 @@ _ARMS_SLACK = 0.15  # m of a miss that a limb makes up without the feet
 _TOUCHING = 0.35, 0.2  # m between the wrists
 
 
-def keys_between(timeline: Timeline, path: int, first: int, last: int) -> PathKeys:
-    """The obeyed keys of a path from one frame to another."""
-    if not (keys := timeline.keys(PATH_NAMES[path])):
-        return PathKeys(np.zeros(0, int), np.zeros((0, 3)))
-    due = (keys.times >= first) & (keys.times <= last) & (timeline.influence[PATH_NAMES[path]][keys.times] >= OBEYED)
-    return PathKeys(keys.times[due], keys.positions[due])
-
-
 def rig_points(body: Body, timeline: Timeline, clip: Clip) -> Array:
     """(frames, PATHS, 3) on a rig's proportions. Palms lie on level ground, and hands that touch still do."""
     joints = body.pose_joints(clip.rotations)
@@ -39,8 +31,8 @@ def rig_points(body: Body, timeline: Timeline, clip: Clip) -> Array:
     hands += touching(clip)[:, None, None] * (theirs - hands - middle(theirs - hands)[:, None])
     if clip.palms.any():
         # A palm goes as far as the rig's shoulder is from the figure's, but only while it moves.
-        free = 1 - stillness(theirs, FPS)
-        palms = locked(theirs + (joints - clip.joints)[:, SHOULDERS] * LEVEL, 1 - free[1:] * free[:-1])
+        still, shifted = stillness(theirs, FPS), theirs + (joints - clip.joints)[:, SHOULDERS] * LEVEL
+        palms = locked(shifted, np.minimum(still[1:], still[:-1]), BLEND_SECONDS * FPS / 2)
         palms += (timeline.volumes.palm_depth - timeline.terrain.ankle_height - PALM) * Y
         points[:, ARMS] = mix(hands, palms, clip.palms)
     points[:, LEGS] = clip.points[:, LEGS]
@@ -55,7 +47,7 @@ def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:
     """The clip's own time on some frames. A path's only key is where that path arrives from its fastest movement."""
     known = [(cue.first, 0), (cue.last, len(cue.clip) - 1)]
     for path in np.argsort(-np.ptp(cue.clip.points, axis=0).sum(axis=1))[:2]:
-        times = keys_between(timeline, path, cue.first + 1, cue.last - 1).times
+        times = timeline.keys_between(path, cue.first + 1, cue.last - 1).times
         if len(times) == 1 and path not in cue.left_alone:
             arrival = np.clip(_arrival(cue.clip.points[:, path]), 0.5, len(cue.clip) - 1.5)
             # The strike itself keeps its pace, however the rest is stretched.
@@ -83,7 +75,7 @@ def aimed(body: Body, timeline: Timeline, clip: Clip, cue: Cue, begin: int) -> t
     """
     centre, points = middle(clip.points[:1, LEGS])[0], rig_points(body, timeline, clip)
     for path in (*range(TRUNK_PATHS.start, TRUNK_PATHS.stop), *range(LEGS.stop)[::-1]):
-        times, places, _ = keys_between(timeline, path, cue.first, cue.end)
+        times, places, _ = timeline.keys_between(path, cue.first, cue.end)
         if not len(times):
             continue
         key = -1 if path >= HIPS_PATH else 0
@@ -121,7 +113,7 @@ def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, pl
     They are obeyed near those, and as far as the move is `firm` about them. A hand that the animator holds stays held.
     """
     name, frames = PATH_NAMES[path], np.arange(timeline.frames)
-    keys, claimed = keys_between(own, path, 0, timeline.frames), np.zeros(timeline.frames, bool)
+    keys, claimed = own.keys_between(path, 0, timeline.frames), np.zeros(timeline.frames, bool)
     if not played.any() or not (len(keys.times) or (firm * played).any()):
         return timeline
     if name in own.carried and name in own.influence:  # a hand that goes with the body keeps to its own keys

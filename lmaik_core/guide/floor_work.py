@@ -19,7 +19,7 @@ from ..plan.stances import footprint_of
 from ..plan.timeline import HIGHEST_HIPS, Timeline
 from ..rig.body import Body
 from ..rig.figure import ARMS, HEAD_PATH, HIPS, HIPS_PATH, LEGS, LIMB_PATHS, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
-from .aiming import keys_between, rig_points
+from .aiming import rig_points
 from .clip import BLEND_SECONDS, FPS, PALM, Clip
 from .moves import built_in_moves
 from .sequence import Cue, haste, is_low, last_led
@@ -47,7 +47,7 @@ def floor_cues(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan])
     if "hips" not in own.tracks:
         return []
     flat = flattened(own)
-    frames, places, _ = keys_between(flat, HIPS_PATH, 0, own.frames)
+    frames, places, _ = flat.keys_between(HIPS_PATH, 0, own.frames)
     down = {frame for frame in frames[places[:, 1] < HIGHEST_HIPS].tolist() if is_on_the_floor(flat, frame)}
     gaps = [gap for gap in pairwise(frames.tolist()) if gap[1] - gap[0] >= BLEND_SECONDS * own.fps and down & {*gap}]
     if not (gaps := [(frame, frame) for frame in down] if len(frames) == 1 else gaps):

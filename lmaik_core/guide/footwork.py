@@ -12,7 +12,7 @@ from ..plan.stances import footprint_of
 from ..plan.timeline import Timeline
 from ..rig.body import Body
 from ..rig.figure import ARMS, HIPS_PATH, LEGS, ON_FLOOR, PATHS
-from .aiming import corrections, keys_between, rig_points
+from .aiming import corrections, rig_points
 from .clip import BLEND_SECONDS, Clip
 from .sequence import Cue, is_low
 
@@ -55,7 +55,7 @@ def on_its_feet(
         stepped, lifts = _steps(rows / lead, steps)
         shifts += misses * np.minimum(1 - stepped, fade(travel, 1, 0))[..., None] + lifts
         shifts[..., 1] += (entry - ankles[0])[:, 1] * fade(rows, lead, 0)[:, None] * own.terrain.is_level
-    keys = [keys_between(own, path, frames[0] + (entry is not None), frames[-1]) for path in FOOT_PATHS]
+    keys = [own.keys_between(path, frames[0] + (entry is not None), frames[-1]) for path in FOOT_PATHS]
     if not cue.held and not cue.implied:
         ends = ankles[-1] + shifts[-1]
         ways = askew(ends, leaving) * (np.arange(2) == mover)[:, None]
@@ -83,7 +83,7 @@ def _steps(shares: Array, steps: Array) -> tuple[Array, Array]:
 
 def on_hips_keys(body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array, levels: Array) -> Clip:
     """A miss comes and goes with the hips' own travel, so that a seat stays where it was keyed."""
-    times, places, _ = keys_between(own, HIPS_PATH, cue.first, frames[-1])
+    times, places, _ = own.keys_between(HIPS_PATH, cue.first, frames[-1])
     hips, rows = rig_points(body, own, clip)[:, HIPS_PATH] + outer(levels, Y), times - frames[0]
     clock = summed(norm(changes(hips))) / _SWING + (frames - frames[0]) / own.fps * (1e-6 if cue.held else 1)
     clock = np.minimum(clock, clock[rows[-1]] if cue.held and len(rows) else np.inf)

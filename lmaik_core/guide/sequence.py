@@ -7,11 +7,12 @@ import numpy as np
 from ..maths.rotations import Array, norm
 from ..maths.signals import changes, fade, wrap
 from ..plan.keys import PathKeys
-from ..plan.timeline import FOOT_NAMES, OBEYED, Timeline
+from ..plan.timeline import FOOT_NAMES, Timeline
 from ..rig.body import Body
-from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, PATH_NAMES, TRUNK_PATHS
+from ..rig.figure import ARMS, AT_EASE, HIPS_PATH, LEGS, PATH_NAMES
 from ..shot import Move
-from .clip import BLEND_SECONDS, STANDING, Clip, captured, finished
+from .capture import captured, finished
+from .clip import BLEND_SECONDS, STANDING, Clip
 from .moves import built_in_moves, clips_named, frames_of
 
 _LOW = 0.75  # of their standing height: hips that are lower stay down when a move ends
@@ -147,16 +148,13 @@ def _rise(timeline: Timeline, cues: list[Cue], before: int) -> list[Cue]:
     if not cues or cues[-1].implied or not is_low(posture := cues[-1].clip.postures[-1]):
         return []
     last, times = cues[-1].last, []
-    for name in PATH_NAMES[LEGS.start :]:
-        if not (track := timeline.tracks.get(name)):
-            continue
-        due = (track.frames > last) & (track.frames < before) & (timeline.influence[name][track.frames] >= OBEYED)
-        if name in FOOT_NAMES:  # half of the time is left for the walk
-            gone = norm(track.positions - track.position_at(cues[-1].first)) > _GOES_AWAY
-            gone |= track.frames[0] > last
-            times += ((track.frames[due & gone] + last) // 2).tolist()
-        elif name in PATH_NAMES[TRUNK_PATHS]:
-            levels = np.nan_to_num(timeline.terrain.level_near(track.positions, AT_EASE[PATH_NAMES.index(name), 1]))
-            high = track.positions[:, 1] - levels > AT_EASE[PATH_NAMES.index(name), 1] - (1 - _LOW) * STANDING[0]
-            times += track.frames[due & high].tolist()
+    for path, name in enumerate(PATH_NAMES):
+        frames, places, _ = timeline.keys_between(path, last + 1, before - 1)
+        if len(frames) and name in FOOT_NAMES:  # half of the time is left for the walk
+            track = timeline.tracks[name]
+            gone = (norm(places - track.position_at(cues[-1].first)) > _GOES_AWAY) | (track.frames[0] > last)
+            times += ((frames[gone] + last) // 2).tolist()
+        elif len(frames) and path >= HIPS_PATH:
+            heights = places[:, 1] - np.nan_to_num(timeline.terrain.level_near(places, AT_EASE[path, 1]))
+            times += frames[heights > AT_EASE[path, 1] - (1 - _LOW) * STANDING[0]].tolist()
     return link(posture, STANDING, last, min(times), timeline.fps) if times else []

@@ -28,7 +28,7 @@ from ..rig.figure import (
     SPINE,
     TRUNK,
 )
-from .aiming import aimed, clip_times, keys_between, rig_points, through_keys, touching, with_keys
+from .aiming import aimed, clip_times, rig_points, through_keys, touching, with_keys
 from .clip import BLEND_SECONDS, Clip
 from .floor_work import floor_cues
 from .footwork import FOOT_PATHS, on_hips_keys, on_its_feet, on_the_ground
@@ -178,7 +178,7 @@ def _frames(own: Timeline, plan: Plan, cue: Cue, follows: Cue | None) -> tuple[A
     elif follows:
         begin = first if from_the_floor else max(begin, min(follows.last, first))
     # The feet go straight on to keys that come soon.
-    soon = [keys_between(own, path, cue.last, cue.last + 2 * lead).times[:1] for path in FOOT_PATHS]
+    soon = [own.keys_between(path, cue.last, cue.last + 2 * lead).times[:1] for path in FOOT_PATHS]
     end = cue.end if cue.held or cue.implied else max(np.concatenate(soon).tolist(), default=cue.last + lead)
     return np.arange(begin, max(min(end, own.frames - 1), first + 1) + 1), opens
 
@@ -206,8 +206,7 @@ def _levels(own: Timeline, clip: Clip, level: float) -> Array:
     """The ground's level under a clip's feet."""
     if own.terrain.is_level:
         return np.full(len(clip), level)
-    hints = np.append(level, np.full(len(clip) - 1, -np.inf))
-    return smooth(own.terrain.levels_along(middle(clip.points[:, LEGS]), hints), BLEND_SECONDS * own.fps / 2)
+    return smooth(own.terrain.levels_along(middle(clip.points[:, LEGS]), level), BLEND_SECONDS * own.fps / 2)
 
 
 def _standing_by(stage: Stage, plan: Plan) -> Stage:

@@ -49,8 +49,7 @@ def climbing(timeline: Timeline, course: Course, frame: float) -> Course:
     if timeline.relief is None:
         return course
     known = timeline.relief[: int(frame) + 1]
-    hints = np.append(known[np.isfinite(known)][-1], np.full(len(course.places) - 1, -np.inf))
-    distances, along, levels = timeline.terrain.trace(off_ground(course.places), hints)
+    distances, along, levels = timeline.terrain.trace(off_ground(course.places), known[np.isfinite(known)][-1])
     rises = abs(np.diff(levels))
     needed = smooth(
         np.maximum(fade(rises, *_RISERS), np.minimum(rises / _CLIMB_PER_STEP, 1)), _STAIR_BLUR / TRACE_SPACING

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..maths.rotations import Array, middle, on_ground
 from ..maths.signals import fade, unwrap
-from ..rig.figure import ARMS, ON_FLOOR, PATH_NAMES, TRUNK_PATHS
+from ..rig.figure import ON_FLOOR, TRUNK_PATHS
 from .course import Footing, Heading, Waypoints, lay_course
 from .cycles import cycle_course, cycle_steps
 from .gait import TURN_PER_STEP, Gait
@@ -23,7 +23,7 @@ from .lone_steps import step_alone
 from .relief import climbing
 from .routes import along_line, stretch_between
 from .stances import Stance
-from .timeline import FOOT_NAMES, OBEYED, Timeline
+from .timeline import FOOT_NAMES, Timeline
 from .walk import Steps, walk
 
 _LIFTS = 0.4 * ON_FLOOR, 1.4 * ON_FLOOR  # m: between these a foot goes from planted to clearly in the air
@@ -126,19 +126,15 @@ def _walk(
     heading = None
     if timeline.facing is not None:
         heading = Heading(timeline.facing[int(gap.start) : ceil(gap.end) + 1], is_facing=True)
-    elif _rotation_is_keyed(timeline, gap) or all(len(_keyed_inside(timeline, hand, gap)) for hand in PATH_NAMES[ARMS]):
+    elif _rotation_is_keyed(timeline, gap) or all(len(_keys_inside(timeline, hand, gap).times) for hand in (0, 1)):
         heading = Heading(yaws, is_facing=False)
     course = lay_course(start, end, seconds, via, gait, heading)
     foot = int(timeline.seeds[int(gap.start)] % 2)
     return walk(climbing(timeline, course, gap.start), start, end, seconds, gait, foot, timeline.loop is not None)
 
 
-def _keyed_inside(timeline: Timeline, name: str, gap: Gap) -> Array:
-    """The frames of a target's obeyed keys within a gap."""
-    if not (track := timeline.tracks.get(name)):
-        return np.zeros(0, int)
-    frames = track.frames[track.frames.searchsorted(gap.start, "right") : track.frames.searchsorted(gap.end)]
-    return frames[timeline.influence[name][frames] >= OBEYED]
+def _keys_inside(timeline: Timeline, path: int, gap: Gap) -> PathKeys:
+    return timeline.keys_between(path, int(gap.start) + 1, ceil(gap.end) - 1)
 
 
 def _rotation_is_keyed(timeline: Timeline, gap: Gap) -> bool:
@@ -153,9 +149,9 @@ def _waypoints(timeline: Timeline, gap: Gap, start: Footing, end: Footing, passi
     """The route, or else the keys of the trunk, or else the stances that the hands or one foot lead through."""
     if timeline.route is not None:
         return _on_route(timeline, timeline.route, gap, np.array([start.centre, end.centre]))
-    for name in PATH_NAMES[TRUNK_PATHS]:
-        if len(frames := _keyed_inside(timeline, name, gap)) and (keys := timeline.keys(name)):
-            return Waypoints(on_ground(keys.at(frames)), (frames - gap.start) / timeline.fps)
+    for path in range(TRUNK_PATHS.start, TRUNK_PATHS.stop):
+        if len((keys := _keys_inside(timeline, path, gap)).times):
+            return Waypoints(on_ground(keys.positions), (keys.times - gap.start) / timeline.fps)
     if inside := [stance for stance in passing if gap.start < stance.time < gap.end]:
         times = np.array([stance.time for stance in inside])
         return Waypoints(on_ground(np.array([stance.centre for stance in inside])), (times - gap.start) / timeline.fps)

@@ -74,20 +74,21 @@ class Terrain:
             levels[low] = np.where(floors < levels[low] - _SEATED[1], floors, levels[low])
         return levels
 
-    def trace(self, places: Array, hints: Array) -> tuple[Array, Array, Array]:
+    def trace(self, places: Array, hints: Array | float) -> tuple[Array, Array, Array]:
         """Follow the ground along a line (n, 3), up one step at a time. Where there is none, the last level holds.
 
-        `hints` (n,) are levels known to be within a step of it or over it; only the first has to be finite. Returns
+        `hints` (n,) are levels known to be within a step of it or over it, and one number is the first place's. Returns
         the distance to each place, and the distance to each of some evenly spaced points and the level there.
         """
+        known = np.pad(np.atleast_1d(hints), (0, len(places) - np.size(hints)), constant_values=-np.inf)
         distances = np.append(0, (norm(np.diff(places * LEVEL, axis=0)) + 1e-9).cumsum())
         along = np.linspace(0, distances[-1], min(int(distances[-1] / TRACE_SPACING) + 2, _MOST_TRACED))
         indices = np.interp(along, distances, np.arange(len(places)))
-        points, hints = lerp(places * LEVEL, indices), hints[indices.round().astype(int)]
-        levels, done, memory = np.append(hints[0], along), 0, round(_WIDEST_CRACK / TRACE_SPACING)
+        points, known = lerp(places * LEVEL, indices), known[indices.round().astype(int)]
+        levels, done, memory = np.append(known[0], along), 0, round(_WIDEST_CRACK / TRACE_SPACING)
         while done < len(along):
             ahead = slice(done, done + _TRACED_AT_ONCE)
-            eyes = np.maximum(levels[max(done - memory, 0) : done + 1].max(), hints[ahead])
+            eyes = np.maximum(levels[max(done - memory, 0) : done + 1].max(), known[ahead])
             found = self.level_under(points[ahead] + eyes[:, None] * Y)
             count = int(np.append(found > eyes + _SURE_RISE, True).argmax()) + 1
             for level in found[:count].tolist():
@@ -95,7 +96,7 @@ class Terrain:
                 levels[done] = levels[done - 1] if np.isnan(level) else level
         return distances, along, levels[1:]
 
-    def levels_along(self, places: Array, hints: Array) -> Array:
+    def levels_along(self, places: Array, hints: Array | float) -> Array:
         """What `trace` finds at each place."""
         return np.interp(*self.trace(places, hints))
 
@@ -103,7 +104,7 @@ class Terrain:
         """A route from the solver's zero, at the level of the ground."""
         if self.is_level:
             return route
-        return route * LEVEL + self.levels_along(route, np.append(0, np.full(len(route) - 1, -np.inf)))[:, None] * Y
+        return route * LEVEL + self.levels_along(route, 0.0)[:, None] * Y
 
 
 def survey(body: Body, shot: Shot, tracks: dict[str, Track]) -> Terrain:

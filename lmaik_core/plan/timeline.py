@@ -11,7 +11,7 @@ from ..maths.layout import stack
 from ..maths.rotations import Array, from_yaw, on_ground, to_yaw
 from ..maths.signals import lerp, smooth, wrap
 from ..rig.body import Body
-from ..rig.figure import FEET, JOINTS
+from ..rig.figure import FEET, JOINTS, PATH_NAMES
 from ..rig.volumes import Volumes, usual_volumes
 from ..shot import GRIPPING, SLIDERS, Move, Shot, Track
 from . import loops, routes
@@ -68,6 +68,14 @@ class Timeline:
     def keys(self, name: str) -> PathKeys | None:
         track = self.tracks.get(name)
         return PathKeys(track.frames, track.positions, track.path == "loose") if track else None
+
+    def keys_between(self, path: int, first: float, last: float) -> PathKeys:
+        """The obeyed keys of a path from one frame to another."""
+        if not (keys := self.keys(name := PATH_NAMES[path])):
+            return PathKeys(np.zeros(0, int), np.zeros((0, 3)))
+        span = slice(keys.times.searchsorted(first), keys.times.searchsorted(last, "right"))
+        obeyed = self.influence[name][keys.times[span]] >= OBEYED
+        return PathKeys(keys.times[span][obeyed], keys.positions[span][obeyed])
 
     def keyed(self, name: str) -> Array:
         """(frames,): whether a target is obeyed and between its first key and its last."""

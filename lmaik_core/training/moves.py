@@ -10,7 +10,8 @@ import numpy as np
 from ..errors import LmaikError
 from ..formats.bvh import read_bvh
 from ..formats.files import blame, read_bytes
-from ..guide.clip import BLEND_SECONDS, FPS, Clip, captured, finished, joined
+from ..guide.capture import captured, finished, joined
+from ..guide.clip import BLEND_SECONDS, FPS, Clip
 from ..guide.moves import BuiltIn
 
 
