@@ -16,7 +16,7 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.motion import Motion
 from ...lmaik_core.rig.mapping.calibration import FRAMES_TO_TELL, starts_with_calibration
 from ..blender.bones import mode_numbers, rest_checksum
-from ..blender.frames import action_frames, frame_range, frame_rate
+from ..blender.frames import action_frames, by_frame, frame_range, frame_rate
 from ..blender.playback import playing
 from ..blender.session import T, session
 from ..blender.transforms import Timeline
@@ -24,7 +24,7 @@ from ..blender.work import Work
 from ..rigs.character import Character
 from ..rigs.poses import playing_alone, pose_reader, posed_motion, read_action
 from ..rigs.settings import settings_of
-from ..takes.pose_keys import pose_times, poses_by_frame
+from ..takes.pose_keys import pose_times
 from ..takes.reading import action_checksum
 from ..takes.record import Record
 from ..takes.settings import active_take
@@ -52,7 +52,7 @@ def clip_motion(rig: Object, character: Character, timeline: Timeline, poses: Ar
 
 def read_pose_keys(rig: Object, character: Character, timeline: Timeline, *, live: bool) -> Work[tuple[Motion, ...]]:
     action = settings_of(rig).poses
-    if not (times := poses_by_frame(pose_times(rig, action))):
+    if not (times := by_frame(pose_times(rig, action).tolist())):
         return ()
 
     work = _playing_alone(rig, character, timeline, action, np.array([*times.values()]))

@@ -19,12 +19,13 @@ from ..blender import offsets
 from ..blender.actions import Channel, bound_curves, by_channel, clip_curves, curve_bag, driven_paths, playing_strips
 from ..blender.bones import bone_path, owner_path, read_matrices
 from ..blender.curves import Curve, as_bezier, as_curve, sample, sampling
+from ..blender.frames import by_frame
 from ..blender.values import Values, neutral_value, posed_values, rotation_property
 from ..rigs.character import Character
 from ..rigs.digits import AS_IMPORTED, Digit, find_digits, is_bent, other_controls
 from ..rigs.local_pose import Layout
 from ..rigs.settings import settings_of
-from ..takes.pose_keys import pose_times, poses_by_frame
+from ..takes.pose_keys import pose_times
 from ..takes.record import Record
 
 _SAME = 1e-4  # of a channel
@@ -46,7 +47,7 @@ class Hands(NamedTuple):
 
 def extra_poses(rig: Object, layout: Layout) -> Poses:
     action = settings_of(rig).poses
-    if not (times := poses_by_frame(pose_times(rig, action))):
+    if not (times := by_frame(pose_times(rig, action).tolist())):
         return Poses(np.zeros(0), {})
     extras = {*map(bone_path, {*rig.pose.bones.keys()} - {*layout.keyed, *layout.quiet})}
     fcurves, driven, at = by_channel(clip_curves(rig, action)), driven_paths(rig), np.array([*times.values()])

@@ -1,7 +1,5 @@
 """Turning points of a baked take, such as its footsteps, into keys on the empties."""
 
-from math import floor
-
 import numpy as np
 from bpy.types import Object, Scene
 
@@ -10,6 +8,7 @@ from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array, rotate
 from ...lmaik_core.shot import EFFECTORS
 from ..blender.actions import active_action, playing_curves
+from ..blender.frames import by_frame
 from ..blender.objects import is_linked
 from ..blender.transforms import is_plain
 from ..rigs.settings import settings_of
@@ -58,7 +57,7 @@ def write_keys(scene: Scene, rig: Object, keys: Keys) -> None:
         empty, timeline = getattr(settings_of(rig), target), take_timeline(scene, rig, np.array([*points]))
         undo = np.linalg.inv(timeline.carrier(empty)) @ trace.to_world(timeline.world(rig)[0])
         locations = rotate(undo[:, :3, :3], np.array([*points.values()])) + undo[:, :3, 3] - empty.delta_location
-        times = {floor(time + 0.5): time for time in key_times(empty, {"location"}).tolist()}
+        times = by_frame(key_times(empty, {"location"}).tolist())
         for frame, location in zip(points, locations.tolist(), strict=True):
             empty.location = location
             empty.keyframe_insert("location", frame=times.get(frame, frame), group="Object Transforms")

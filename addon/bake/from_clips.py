@@ -17,7 +17,7 @@ from ..blender.bones import bone_path, rest_checksum
 from ..blender.curves import write_curves
 from ..blender.frames import action_frames, frame_rate, whole_range
 from ..blender.groups import put, put_all
-from ..blender.objects import armatures, require_editable
+from ..blender.objects import armatures
 from ..blender.snapshots import remember
 from ..blender.transforms import Timeline
 from ..blender.values import pack_values, posed_values, put_at_rest
@@ -31,9 +31,9 @@ from ..rigs.poses import playing_alone, read_action
 from ..rigs.settings import settings_of
 from ..takes.ownership import is_leftover, make_base, owned, set_aside
 from ..takes.record import Record
-from ..takes.settings import active_take, is_set_up
+from ..takes.settings import active_take
 from ..takes.takes import choose_take, drop_take, is_from_library, is_untouched, new_take
-from ..takes.upkeep import set_up, tidy
+from ..takes.upkeep import make_ready
 from . import engine
 from .base import check_clip, moves_any, unkeyed_pose
 from .joining import join_clips
@@ -44,10 +44,7 @@ _JOIN_SECONDS = 0.5
 @contextmanager
 def adding_takes(context: Context, rig: Object) -> Iterator[None]:
     """If the work inside fails or is stopped, all that it has added goes. If not, an untouched first take does."""
-    require_editable(rig)
-    if not is_set_up(rig):
-        set_up(context, rig)
-    tidy(rig, context.scene)
+    make_ready(context, rig)
     settings, restore = settings_of(rig), remember(rig)
     count, index = len(settings.takes), settings.loaded_take
     is_spare = count == 1 and is_untouched(context.scene, rig) and not is_from_library(rig, 0)

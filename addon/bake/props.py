@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -20,6 +21,7 @@ from ..takes.settings import empties_of
 from . import engine
 from .solves import solver_of
 
+_LOOKS = 5  # at a prop during its carry
 _SIDES = {"LEFT": [0], "RIGHT": [1], "BOTH": [1, 0]}
 
 
@@ -40,6 +42,7 @@ class Carrying:
     scene: Scene
     rig: Object
     _ends: list[tuple[Array, Array]] = field(default_factory=list)
+    _notes: list[str] = field(default_factory=list)
 
     def added_to(self, character: Character, shot: Shot) -> Shot:
         if not (items := carries_of(self.rig)):
@@ -47,11 +50,8 @@ class Carrying:
         core, solve, carries, worlds = engine.core("edit.props"), solver_of(self.rig), [], dict[Object, Array]()
         for item in items:
             self._check_unfollowed(item.prop)
-            if item.prop not in worlds:
-                with let_go(item.prop):
-                    timeline = Timeline(self.scene, np.array([item.frame_start]), [item.prop])
-                    worlds[item.prop] = TO_CORE @ timeline.world(item.prop)[0]
-            world, goal = worlds[item.prop], TO_CORE[:3, :3] @ item.location if item.is_put_down else None
+            world = worlds.setdefault(item.prop, TO_CORE @ self._own_place(item, shot))
+            goal = TO_CORE[:3, :3] @ item.location if item.is_put_down else None
             placed = world @ own_box(item.prop), world[:3, 3], item.frame_start, item.frame_end, goal
             handed = None if (shift := handed_shift(self.rig, item)) is None else TO_CORE @ shift @ TO_CORE.T
             carries.append(core.Carry(item.prop.name, _SIDES[item.hands], item.kilograms, *placed, handed))
@@ -77,7 +77,17 @@ class Carrying:
                     holds.append(("", last, from_rig.tolist()))
                 put(item, "holds", json.dumps(holds))
         drifts = bool(shifts) and still_world(self.rig) is None
-        return ["The armature object is animated, so a prop that is put down goes along with it"] * drifts
+        return self._notes + ["The armature object is animated, so a prop that is put down goes along with it"] * drifts
+
+    def _own_place(self, item: Any, shot: Shot) -> Array:
+        """The prop's world matrix as it is picked up, if nobody carried it."""
+        last = item.frame_end if item.is_put_down else max(shot.frame_end, item.frame_start)
+        frames = np.unique(np.linspace(item.frame_start, last, _LOOKS).round().astype(int))
+        with let_go(item.prop):
+            worlds = Timeline(self.scene, frames, [item.prop]).world(item.prop)
+        if not np.allclose(worlds, worlds[0], atol=1e-3):
+            self._notes.append(f"'{item.prop.name}' moves by itself while it is held, and so leaves the hand")
+        return worlds[0]
 
     def _check_unfollowed(self, prop: Object) -> None:
         """Each bake would read where the last one had taken the prop."""

@@ -10,6 +10,7 @@ from ...lmaik_core.maths.rotations import Array, Y, norm
 from ...lmaik_core.maths.signals import runs
 from ...lmaik_core.rig.figure import JOINTS
 from ..blender.actions import playing_curves, show_changes
+from ..blender.frames import nearest_frame
 from ..blender.ground import read_ground
 from ..blender.transforms import TO_CORE
 from ..rigs.character import character_of
@@ -113,7 +114,7 @@ def delete_keys(scene: Scene, rig: Object, grab: Grab) -> None:
     empty = getattr(settings_of(rig), grab.target)
     paths = {"location", *rotation_paths(rig, grab.target, empty)}
     for fcurve in (fcurve for (path, _), fcurve in playing_curves(empty).items() if path in paths):
-        for point in reversed([point for point in fcurve.keyframe_points if (point.co.x + 0.5) // 1 in frames]):
+        for point in reversed([point for point in fcurve.keyframe_points if nearest_frame(point.co.x) in frames]):
             fcurve.keyframe_points.remove(point)
         show_changes(fcurve.id_data)
     settings_of(empty).put_at = stance(empty)  # or it would pass for one that was moved to where the key was

@@ -1,5 +1,6 @@
 """Frame rates and ranges."""
 
+from collections.abc import Iterable
 from math import ceil, floor
 
 import numpy as np
@@ -16,6 +17,16 @@ LAST_FRAME = 1_048_574
 
 def frame_rate(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
+
+
+def nearest_frame(time: float) -> int:
+    """Unlike `round`, it takes every half upwards, so keys that are a frame apart stay so."""
+    return floor(time + 0.5)
+
+
+def by_frame(times: Iterable[float]) -> dict[int, float]:
+    """Each of some rising times under its nearest frame. Of two on one frame, the later counts."""
+    return {nearest_frame(time): time for time in times}
 
 
 def frame_range(start: int, end: int) -> Array:

@@ -31,6 +31,11 @@ def action_frame(strip: Any, frame: float) -> float:
     return strip.action_frame_end - since if strip.use_reverse else strip.action_frame_start + since
 
 
+def scene_frame(strip: Any, frame: float) -> float:
+    """Where a strip that plays forwards first shows a frame of its action. Without a strip, that frame."""
+    return strip.frame_start + (frame - strip.action_frame_start) * strip.scale if strip else frame
+
+
 def copy_track(obj: Object, track: Any, copy_of: Callable[[Action], Action]) -> Any:
     """To the top of the stack. Blender lets a script make no transitions, so those are left out."""
     copy = obj.animation_data.nla_tracks.new()

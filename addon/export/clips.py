@@ -18,12 +18,15 @@ from ..blender.actions import active_action, assign, bound_curves, playing_strip
 from ..blender.bones import read_matrices
 from ..blender.frames import frame_range, frame_rate
 from ..blender.meshes import mesh_of, read_vertices, transformed
+from ..blender.nla import scene_frame
+from ..blender.objects import is_linked
 from ..blender.playback import keeping_stages, stepping
 from ..blender.snapshots import remember
 from ..blender.work import Work, finish
 from ..live.watch import show_take
 from ..rigs.settings import settings_of
 from ..takes.holding import show_carries
+from ..takes.inputs import describe_missing
 from ..takes.layers import is_playing_take, layered_strip
 from ..takes.ownership import FIRST_TAKE
 from ..takes.reading import read_scene
@@ -169,16 +172,17 @@ def _play(context: Context, cast: Cast, joints: Joints, name: str) -> Work[Clip]
 
 
 def _is_stale(rig: Object, scene: Scene) -> bool:
-    """A take from before 0.3.0 cannot tell."""
+    """A take from before 0.3.0 cannot tell. One that is linked, or has lost an input, is best left as it is."""
     baked = Record(settings_of(rig).action).reading
-    return bool(baked.character) and is_playing_take(rig) and read_scene(rig, scene)._replace(rate=baked.rate) != baked
+    if not (baked.character and is_playing_take(rig)) or is_linked(rig) or describe_missing(rig, scene):
+        return False
+    return read_scene(rig, scene)._replace(rate=baked.rate) != baked
 
 
 def _footfalls(rig: Object) -> list[Footfall]:
     """The markers of the action that plays, in a strip that may have been moved or scaled."""
     found, strip = marked_footfalls(action) if (action := _main_action(rig)) else [], layered_strip(rig)
-    start, first, scale = (strip.frame_start, strip.action_frame_start, strip.scale) if strip else (0, 0, 1)
-    return [one._replace(frame=round(start + (one.frame - first) * scale)) for one in found]
+    return [one._replace(frame=round(scene_frame(strip, one.frame))) for one in found]
 
 
 def _snapshot(obj: Object, depsgraph: Depsgraph) -> tuple[int, Array]:

@@ -15,7 +15,8 @@ from mathutils import Matrix
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.maths.rotations import Array
 from ..blender.groups import put, put_all
-from ..blender.objects import armatures, is_linked, is_present
+from ..blender.nla import scene_frame
+from ..blender.objects import armatures, is_present
 from ..blender.session import session
 from ..rigs.settings import settings_of
 from .layers import take_strip
@@ -51,7 +52,7 @@ def show_carries(*, anew: bool = False) -> None:
 
     def show() -> None:
         for obj in bpy.data.objects:
-            if (obj.constraints or obj.session_uid in holds) and not is_linked(obj):
+            if (obj.constraints or obj.session_uid in holds) and not obj.library:
                 _constrain(obj, holds.get(obj.session_uid, []))
 
     if anew and holds:
@@ -64,9 +65,9 @@ def earlier_hold(rig: Object, carry: Any) -> Hold | None:
     """That of another character, if it is the last to have the prop before this carry."""
     # A duplicate has the same carries until it is separated.
     others = [one for one in _carriers() if settings_of(one).identity != settings_of(rig).identity]
-    holds, first = _holds(others).get(carry.prop.session_uid, []), _on_screen(rig, carry.frame_start)
+    holds, first = _holds(others).get(carry.prop.session_uid, []), scene_frame(take_strip(rig), carry.frame_start)
     own = (one.frame_start for one in carries_of(rig) if one.prop == carry.prop and one.frame_start < carry.frame_start)
-    since = max((_on_screen(rig, frame) for frame in own), default=-inf)
+    since = max((scene_frame(take_strip(rig), frame) for frame in own), default=-inf)
     return next((hold for hold in reversed(holds) if since < hold.first <= first), None)
 
 
@@ -104,17 +105,12 @@ def _holds(rigs: list[Object]) -> dict[int, list[Hold]]:
     for rig in rigs:
         for carry in carries_of(rig):
             for role, frame, inverse in json.loads(carry.holds or "[]"):
-                hold = Hold(rig, role and getattr(settings_of(rig).bones, role), _on_screen(rig, frame), inf, inverse)
-                found.setdefault(carry.prop.session_uid, []).append(hold)
+                bone, first = role and getattr(settings_of(rig).bones, role), scene_frame(take_strip(rig), frame)
+                found.setdefault(carry.prop.session_uid, []).append(Hold(rig, bone, first, inf, inverse))
     for holds in found.values():
         holds.sort(key=lambda hold: (hold.first, bool(hold.bone)))
         holds[:-1] = [hold._replace(last=following.first) for hold, following in pairwise(holds)]
     return found
-
-
-def _on_screen(rig: Object, frame: int) -> float:
-    strip = take_strip(rig)
-    return strip.frame_start + (frame - strip.action_frame_start) * strip.scale if strip else frame
 
 
 def _our_constraints(prop: Object) -> list[Any]:
@@ -125,8 +121,11 @@ def _constrain(prop: Object, holds: list[Hold]) -> None:
     """Those that it has are used again, so that they keep their place among the animator's own."""
     constraints = _our_constraints(prop)
     for constraint in constraints[len(holds) :]:
-        constraint.driver_remove("influence")
-        prop.constraints.remove(constraint)
+        if prop.override_library and constraint.is_override_data:  # the linked file's, which cannot be removed
+            put(constraint.driver_add("influence").driver, "expression", "0")
+        else:
+            constraint.driver_remove("influence")
+            prop.constraints.remove(constraint)
     for index, hold in enumerate(holds):
         constraint = constraints[index] if index < len(constraints) else prop.constraints.new("CHILD_OF")
         if index >= len(constraints):

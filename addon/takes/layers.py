@@ -44,8 +44,19 @@ def is_playing_take(rig: Object) -> bool:
 
 
 def take_frame(rig: Object, scene: Scene) -> int:
-    """The frame of the take that is on screen. It is the scene's, unless the take's strip was moved or scaled."""
-    return round(action_frame(strip, scene.frame_current)) if (strip := layered_strip(rig)) else scene.frame_current
+    """The frame of the take that is on screen."""
+    return in_take(rig, scene.frame_current)
+
+
+def in_take(rig: Object, frame: int) -> int:
+    """A frame of the scene is the take's too, unless the take's strip was moved or scaled."""
+    return round(action_frame(strip, frame)) if (strip := layered_strip(rig)) else frame
+
+
+def previewed_span(rig: Object, scene: Scene) -> tuple[int, int] | None:
+    """The take's frames in the preview range, if there is one."""
+    first, last = sorted(in_take(rig, frame) for frame in (scene.frame_preview_start, scene.frame_preview_end))
+    return (first, last) if scene.use_preview_range else None
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """Pose keys. They are an ordinary action with a key for every bone on each of their frames, which no rig plays."""
 
-from math import floor
-
 import numpy as np
 from bpy.types import Action, Object, Scene
 
@@ -10,6 +8,7 @@ from ...lmaik_core.maths.rotations import Array
 from ..blender.actions import Channel, action_bag, by_channel, clip_curves, copy_clip, new_action, new_curve
 from ..blender.bones import bone_path
 from ..blender.curves import read_keys
+from ..blender.frames import by_frame
 from ..blender.groups import put
 from ..blender.values import Values
 from ..rigs.settings import settings_of
@@ -25,13 +24,8 @@ def pose_times(rig: Object, poses: Action | None) -> Array:
     return np.unique(np.frombuffer(b"".join(distinct), np.float32)).astype(float)
 
 
-def poses_by_frame(times: Array) -> dict[int, float]:
-    """A pose between frames counts for the nearest, and of two on one frame the later does."""
-    return {floor(time + 0.5): time for time in times.tolist()}
-
-
 def pose_frames(rig: Object) -> list[int]:
-    return list(poses_by_frame(pose_times(rig, settings_of(rig).poses)))
+    return list(by_frame(pose_times(rig, settings_of(rig).poses).tolist()))
 
 
 def key_pose(rig: Object, scene: Scene) -> Values:

@@ -1,11 +1,11 @@
 """The frame range, whose ends follow the keys until the animator sets them."""
 
-from math import floor, isclose
+from math import isclose
 
-from bpy.types import Object, Scene
+from bpy.types import FCurve, Object, Scene
 
 from ..blender.actions import playing_curves
-from ..blender.frames import frame_rate, whole_range
+from ..blender.frames import frame_rate, nearest_frame, whole_range
 from ..blender.groups import put
 from ..rigs.settings import settings_of
 from .pose_keys import pose_frames
@@ -49,7 +49,8 @@ def follow_frame_rate(rig: Object, scene: Scene) -> None:
     """A cycle has no keys to give its timing, so at another frame rate it lasts as many seconds as it did."""
     settings, rate = settings_of(rig), frame_rate(scene)
     baked = float(Record(settings.action).reading.rate or rate)
-    has_keys = settings.base or settings.poses or settings.moves or directing(rig, empties_of(rig, scene))
+    has_keys = settings.base or settings.poses or settings.moves or settings.carries or _setting_curves(rig)
+    has_keys = has_keys or directing(rig, empties_of(rig, scene))
     is_as_baked = Record(settings.action).span == (settings.frame_start, settings.frame_end)
     if settings.loop and is_as_baked and not (has_keys or settings.end_follows or isclose(rate, baked, rel_tol=1e-4)):
         seconds = (settings.frame_end - settings.frame_start) / baked
@@ -61,6 +62,10 @@ def cycle_frames(seconds: float, fps: float) -> int:
     return max(2 * round(seconds * fps / 2), 4)
 
 
+def _setting_curves(rig: Object) -> list[FCurve]:
+    return [fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik.")]
+
+
 def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     """The base's, or else from the first key to the last.
 
@@ -70,7 +75,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
         ends = [*whole_range(rig, settings.base), *[settings.fill_start, settings.fill_end] * settings.use_fill]
         return min(ends), max(ends)
     frames = {
-        floor(time + 0.5)
+        nearest_frame(time)
         for target, empty in empties_of(rig, scene).items()
         for (path, _), fcurve in playing_curves(empty).items()
         if path == "location" or path in rotation_paths(rig, target, empty)
@@ -79,8 +84,7 @@ def _keyed_range(rig: Object, scene: Scene) -> tuple[int, int]:
     frames |= set(pose_frames(rig))
     if len(frames) < 2 or settings.route:
         frames |= {FIRST, LAST}
-    sliders = (fcurve for (path, _), fcurve in playing_curves(rig).items() if path.startswith("lmaik."))
-    frames |= {floor(time + 0.5) for fcurve in sliders for time in fcurve.range()[:]}
+    frames |= {nearest_frame(time) for fcurve in _setting_curves(rig) for time in fcurve.range()[:]}
     frames |= {frame for move in settings.moves for frame in (move.frame_start, move.frame_end)}
     for carry in settings.carries:  # with a second to let go in
         frames |= {

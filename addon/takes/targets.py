@@ -1,7 +1,7 @@
 """What each empty asks of a bake: nothing, a place, keys or a whole path."""
 
 from collections.abc import Sequence
-from math import floor, isclose
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...lmaik_core.maths.rotations import Array
 from ...lmaik_core.shot import EFFECTORS, ROTATED
 from ..blender.actions import playing_curves
 from ..blender.curves import read_keys
+from ..blender.frames import by_frame
 from ..blender.objects import ancestors
 from ..blender.transforms import is_plain
 from ..blender.values import rotation_property
@@ -56,11 +57,11 @@ def stance(empty: Any) -> tuple[float, ...]:
 def key_times(empty: Object, paths: set[str]) -> Array:
     """The times of the keys, at most one for each whole frame: scaling keys in the Dope Sheet leaves them between."""
     keyed = (read_keys(curve)[:, 0].tolist() for (path, _), curve in playing_curves(empty).items() if path in paths)
-    return np.array([*{floor(time + 0.5): time for time in sorted(set().union(*keyed))}.values()])
+    return np.array([*by_frame(sorted(set().union(*keyed))).values()])
 
 
 def key_frames(rig: Object, target: str, empty: Object) -> list[int]:
-    return [floor(time + 0.5) for time in key_times(empty, {"location", *rotation_paths(rig, target, empty)})]
+    return [*by_frame(key_times(empty, {"location", *rotation_paths(rig, target, empty)}))]
 
 
 def path_mode(rig: Object, target: str) -> str:

@@ -3,7 +3,7 @@
 from bpy.types import Context, Object, Scene
 
 from ...lmaik_core.shot import EFFECTORS
-from ..blender.objects import armatures, is_editable
+from ..blender.objects import armatures, is_editable, require_editable
 from ..blender.session import session
 from ..rigs.character import Character
 from ..rigs.settings import stored_map
@@ -32,6 +32,14 @@ def set_up(context: Context, rig: Object) -> Character:
     fit_shape(scene, rig, character)
     restore_empties(context, rig, character)
     return character
+
+
+def make_ready(context: Context, rig: Object) -> None:
+    """Set up and tidy, with a take to add to."""
+    require_editable(rig)
+    if not is_set_up(rig):
+        set_up(context, rig)
+    tidy(rig, context.scene)
 
 
 def restore_empties(context: Context, rig: Object, character: Character) -> None:

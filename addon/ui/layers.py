@@ -27,11 +27,10 @@ from ..rigs.settings import settings_of
 from ..takes.layers import take_frame
 from ..takes.ownership import keep
 from ..takes.pose_keys import key_pose, remove_pose
-from ..takes.settings import is_set_up, require_rig, style_of
-from ..takes.upkeep import set_up, tidy
+from ..takes.settings import require_rig, style_of
 from .long_operator import LongOperator
 from .operator_base import BvhFileOperator, RigOperator
-from .operators import bake_and_report, bake_what_is_made
+from .operators import bake_and_report, bake_what_is_made, ready_rig
 
 _NO_MOOD = "Restyled"
 _MOST_LISTED = 25
@@ -160,12 +159,8 @@ class LMAIK_OT_key_pose(RigOperator):
     bl_label = "Key Pose"
 
     def run(self, context: Context) -> None:
-        require_editable(rig := require_rig(context))
-        scene, frame = context.scene, take_frame(rig, context.scene)
-        if not is_set_up(rig):
-            set_up(context, rig)
+        scene, frame = context.scene, take_frame(rig := ready_rig(context), context.scene)
         layout_of(rig, character_of(rig))  # a rig that cannot be read is refused before anything changes
-        tidy(rig, scene)
         pose = key_pose(rig, scene)
 
         def take_in(edits: Edits, layout: Layout) -> Layers:

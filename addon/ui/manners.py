@@ -2,11 +2,8 @@
 
 import zlib
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
-import bpy
-import bpy.utils.previews
 from bpy.types import Context
 
 from ...lmaik_core.errors import LmaikError
@@ -20,9 +17,7 @@ from ..rigs.manners import manner_of_action, manner_of_file
 from ..rigs.settings import settings_of
 from ..takes.settings import require_rig
 from .operator_base import BvhFileOperator, RigOperator
-
-_PICTURES = Path(__file__).with_name("manner_pictures")
-
+from .pictures import load_icons
 
 # A .blend stores the number, so it comes from the name and stays the same when manners are added.
 MANNER_ITEMS = [
@@ -35,14 +30,10 @@ _pictured: list[tuple[str, str, str, Any, int]] = []  # Blender needs the items 
 
 
 def load_pictures(registered: ExitStack) -> None:
-    """Blender reads each file when it is first drawn."""
-    previews = bpy.utils.previews.new()
-    registered.callback(bpy.utils.previews.remove, previews)
+    icons = load_icons(registered, "manner_pictures")
     registered.callback(_pictured.clear)
     for name, title, about, number in MANNER_ITEMS:
-        path = _PICTURES / f"{name.lower()}.png"
-        icon = "ACTION" if name == FROM_CLIP else previews.load(name, str(path), "IMAGE").icon_id
-        _pictured.append((name, title, about, icon, number))
+        _pictured.append((name, title, about, "ACTION" if name == FROM_CLIP else icons[name.lower()], number))
 
 
 def pictured_items(_settings: Any, _context: Context) -> list[tuple[str, str, str, Any, int]]:

@@ -6,23 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import bpy.utils.previews
 from bpy.props import EnumProperty, IntProperty, StringProperty
 from bpy.types import Action, Context, Event, Object
 
 from ...lmaik_core.errors import LmaikError
 from ...lmaik_core.shot import MOVE_PARTS, MOVE_SIDES
 from ..bake.moves import built_in_moves, find_move, place_move
-from ..blender.objects import require_editable
 from ..blender.work import finish
-from ..live.watch import is_live
 from ..rigs.settings import settings_of
 from ..takes.layers import take_frame
-from ..takes.settings import active_take, is_set_up, require_rig
+from ..takes.settings import active_take
 from ..takes.targets import label
-from ..takes.upkeep import set_up, tidy
 from .operator_base import BvhFileOperator, ReportingOperator, RigOperator
-from .operators import bake_what_is_made
+from .operators import ready_rig, remove_chosen, show_result
+from .pictures import load_icons
 
 SIDE_ITEMS = [(side.upper(), label(side), "The side that acts") for side in MOVE_SIDES]
 PART_ITEMS = [(part.upper(), label(part), f"Played by the {part} body") for part in MOVE_PARTS]
@@ -32,27 +29,7 @@ _icons: dict[str, int] = {}
 
 
 def load_pictures(registered: ExitStack) -> None:
-    """Blender reads each file when it is first drawn."""
-    previews = bpy.utils.previews.new()
-    registered.callback(bpy.utils.previews.remove, previews)
-    for path in Path(__file__).with_name("move_pictures").glob("*.png"):
-        _icons[path.stem] = previews.load(path.stem, str(path), "IMAGE").icon_id
-
-
-def ready_rig(context: Context) -> Object:
-    """The active rig, with a take to add to."""
-    require_editable(rig := require_rig(context))
-    if not is_set_up(rig):
-        set_up(context, rig)
-    tidy(rig, context.scene)
-    return rig
-
-
-def show_result(operator: ReportingOperator, context: Context, rig: Object) -> None:
-    """Bake, unless the animator has turned Live off or is playing something else."""
-    tidy(rig, context.scene)
-    if is_live(rig) or not settings_of(rig).action:
-        finish(bake_what_is_made(operator, context, rig))
+    _icons.update(load_icons(registered, "move_pictures"))
 
 
 def _add(operator: ReportingOperator, context: Context, played: str | Action | Path, **chosen: Any) -> None:
@@ -149,17 +126,6 @@ class LMAIK_OT_remove_move(RigOperator):
         take = active_take(rig := ready_rig(context))
         remove_chosen(take, "moves", "move_index")
         show_result(self, context, rig)
-
-
-def remove_chosen(take: Any, listed: str, index: str) -> None:
-    items = getattr(take, listed)
-    if getattr(take, index) >= len(items):
-        raise LmaikError(f"Choose one of the take's {listed} first")
-    try:
-        items.remove(getattr(take, index))
-    except TypeError:
-        raise LmaikError("That comes from the linked file; remove it there") from None
-    setattr(take, index, min(getattr(take, index), len(items) - 1))
 
 
 class LMAIK_UL_moves(bpy.types.UIList):

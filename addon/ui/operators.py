@@ -1,6 +1,8 @@
 """The buttons of the panel."""
 
 # mypy: disable-error-code="valid-type, no-untyped-call"
+from typing import Any
+
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Object
 
@@ -19,7 +21,7 @@ from ..takes.inputs import describe_missing, lost_targets
 from ..takes.ownership import set_aside
 from ..takes.settings import empties_of, require_rig
 from ..takes.targets import label
-from ..takes.upkeep import restore_empties, set_up, tidy
+from ..takes.upkeep import make_ready, restore_empties, set_up, tidy
 from .long_operator import LongOperator
 from .operator_base import ReportingOperator, RigOperator
 from .presets import apply_style
@@ -48,6 +50,29 @@ def bake_edit(operator: ReportingOperator, context: Context, rig: Object) -> Non
         answer_edit(settings_of(rig), context)
     else:
         finish(bake_what_is_made(operator, context, rig))
+
+
+def ready_rig(context: Context) -> Object:
+    make_ready(context, rig := require_rig(context))
+    return rig
+
+
+def show_result(operator: ReportingOperator, context: Context, rig: Object) -> None:
+    """Bake, unless the animator has turned Live off or is playing something else."""
+    tidy(rig, context.scene)
+    if is_live(rig) or not settings_of(rig).action:
+        finish(bake_what_is_made(operator, context, rig))
+
+
+def remove_chosen(take: Any, listed: str, index: str) -> None:
+    items = getattr(take, listed)
+    if getattr(take, index) >= len(items):
+        raise LmaikError(f"Choose one of the take's {listed} first")
+    try:
+        items.remove(getattr(take, index))
+    except TypeError:
+        raise LmaikError("That comes from the linked file; remove it there") from None
+    setattr(take, index, min(getattr(take, index), len(items) - 1))
 
 
 def _restore(context: Context, rig: Object) -> None:

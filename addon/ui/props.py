@@ -17,8 +17,8 @@ from ..blender.objects import ancestors, is_linked
 from ..takes.holding import carries_of
 from ..takes.layers import take_frame
 from ..takes.settings import active_take, empties_of, require_rig
-from .moves import ready_rig, remove_chosen, show_result
 from .operator_base import RigOperator
+from .operators import ready_rig, remove_chosen, show_result
 
 HAND_ITEMS = [(hands, hands.title(), "") for hands in ("RIGHT", "LEFT", "BOTH")]
 ABOUT_WEIGHT = "Its weight, as a 70 kg adult would feel it"

@@ -10,6 +10,7 @@ from ...lmaik_core.errors import LmaikError
 from ..bake.baking import bake
 from ..blender.work import finish
 from ..rigs.settings import settings_of
+from ..takes.layers import previewed_span
 from ..takes.retime import retime
 from ..takes.settings import require_rig
 from .operators import bake_what_is_made
@@ -27,9 +28,9 @@ class LMAIK_OT_retime(TakeOperator):
     new_last: IntProperty(name="Now Ends On", description="Where the end of the span goes")
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        scene, settings = context.scene, settings_of(require_rig(context))
-        self.first = scene.frame_preview_start if scene.use_preview_range else settings.frame_start
-        self.last = self.new_last = scene.frame_preview_end if scene.use_preview_range else settings.frame_end
+        settings = settings_of(rig := require_rig(context))
+        self.first, self.last = previewed_span(rig, context.scene) or (settings.frame_start, settings.frame_end)
+        self.new_last = self.last
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, context: Context) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 from bpy.props import EnumProperty
-from bpy.types import Context, Event, Object, Scene
+from bpy.types import Context, Event, Object
 
 from ...lmaik_core.maths.rotations import Array, unit
 from ...lmaik_core.presets import PRESETS
@@ -21,7 +21,7 @@ from ..blender.transforms import to_blender
 from ..blender.work import Work
 from ..live.watch import is_live
 from ..rigs.settings import settings_of
-from ..takes.layers import take_frame
+from ..takes.layers import previewed_span
 from ..takes.seeds import set_seed, varied_span
 from ..takes.settings import STYLE_SETTINGS, require_rig
 from ..takes.visits import store_settings
@@ -138,7 +138,8 @@ class LMAIK_OT_variations(LongOperator):
             return
         if not (shown_take(context) and is_live(rig) and baked_shot(settings_of(rig).action)):
             bake(scene, rig)
-        (body, shot), shown, span = baked_shot(settings_of(rig).action), shown_take(context), _span(rig, scene)
+        (body, shot), shown = baked_shot(settings_of(rig).action), shown_take(context)
+        span = previewed_span(rig, scene) or varied_span(rig, shown.frame)
         shots = _with_seeds(shot, span, page) if self.kind == "SEEDS" else _with_presets(rig, shot, page)
         step, items = _APART * shown.trace.leg_length * _across(context, shown), []
         for (name, value, other), place in zip(shots, (-2, -1, 1, 2), strict=True):
@@ -154,12 +155,6 @@ class LMAIK_OT_variations(LongOperator):
         )
         if not (bpy.app.background or context.screen.is_animation_playing):
             bpy.ops.screen.animation_play()
-
-
-def _span(rig: Object, scene: Scene) -> tuple[int, int]:
-    if scene.use_preview_range:
-        return scene.frame_preview_start, scene.frame_preview_end
-    return varied_span(rig, take_frame(rig, scene))
 
 
 class LMAIK_OT_take_variation(RigOperator):

@@ -1,5 +1,7 @@
 """Built-in manners, and manners from an action or a BVH file."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -55,7 +57,8 @@ def test_a_picture_picks_a_manner_whose_strength_can_be_keyed(walking, bakes):
 def test_every_manner_has_its_picture():
     manners = module("addon.ui.manners")
     names = {name.lower() for name, *_ in manners.pictured_items(None, None)} - {"clip"}
-    assert names == {path.stem for path in manners._PICTURES.glob("*.png")} and len(names) > 20
+    pictures = Path(manners.__file__).with_name("manner_pictures").glob("*.png")
+    assert names == {path.stem for path in pictures} and len(names) > 20
 
 
 def test_a_take_keeps_the_manner_of_another_rigs_clip_when_that_is_deleted(walking, tmp_path, drawn):

@@ -9,6 +9,7 @@ from scenes import (
     MM,
     activate,
     add_clip,
+    bring_in,
     gap,
     heads,
     key,
@@ -193,8 +194,25 @@ def test_only_the_take_moves_only_its_own_prop(standing, capfd):
     assert "does not carry 'Cup'" in capfd.readouterr().out
 
 
-def test_a_carry_that_cannot_be_baked_says_why(standing):
+def test_an_overridden_prop_follows_the_takes(walking, tmp_path):
+    bpy.data.collections["Cast"].objects.link(carry(add_prop(walking)))
+    goal = place(bpy.data.objects["Cup"], 90)
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "cast.blend")))
+    reset()
+    bring_in(path, "Cast", "override")
+    bpy.ops.lmaik.new_take()
+    settings = reopen(tmp_path).lmaik
+    cup = settings.takes[0].carries[0].prop
+    assert gap(place(cup, 90), TABLE) < 1e-6
+    settings.take_index = 0
+    assert gap(place(cup, 90), goal) < MM
+
+
+def test_a_carry_that_goes_wrong_says_why(standing):
     cup, problem = carry(add_prop(standing)), module("addon.live.watch").problem
+    key(cup, "location", {25: TABLE, 60: SHELF})
+    bpy.ops.lmaik.bake()
+    assert "'Cup' moves by itself" in record_of(standing.lmaik.action).get("notes", ())[0]
     standing.lmaik.carries[0].location = (np.nan, 0, 0)
     assert "The places of 'Cup' must be" in problem(standing)
     standing.lmaik.carries[0].location = SHELF

@@ -77,6 +77,16 @@ def test_the_facing_and_the_routes_progress_are_keyed_and_belong_to_the_take(man
     assert not settings.use_facing and settings.facing == 0
 
 
+def test_a_cycle_that_turns_keeps_its_frames_at_another_rate(mannequin):
+    ops.new_cycle(gait="WALK")
+    mannequin.lmaik.use_facing, end = True, mannequin.lmaik.frame_end
+    key(mannequin.lmaik, "facing", {1: 0, end: radians(45)})
+    ops.bake()
+    bpy.context.scene.render.fps = 30
+    ops.bake()
+    assert mannequin.lmaik.frame_end == end
+
+
 def test_a_route_carries_the_base(mannequin):
     ops.new_cycle(gait="WALK")
     ops.restyle()
