@@ -104,10 +104,10 @@ def _between_moves(own: Timeline, cues: list[Cue]) -> Timeline:
         if kept.any():
             tracks[name] = track.only(kept)
     progress = own.progress
-    if own.route is not None and progress is None and busy.any():
+    if own.route is not None and progress is None and busy.any() and (length := norm(changes(own.route)).sum()):
         steps, walking = np.zeros(own.frames), ~busy & (np.arange(own.frames) > own.baked.start)
         for cue in (cue for cue in cues if not cue.upper):
-            ahead = np.diff(cue.clip.points[[0, -1], HIPS_PATH, 2]).clip(0) / norm(changes(own.route)).sum()
+            ahead = np.diff(cue.clip.points[[0, -1], HIPS_PATH, 2]).clip(0) / length
             steps[cue.first + 1 : cue.last + 1] = ahead * (not cue.held) / (cue.last - cue.first)
             walking[cue.last + 1 : cue.last + _lead(own)] = False
         steps += walking * max(1 - steps.sum(), 0) / max(walking[: own.baked.stop].sum(), 1)

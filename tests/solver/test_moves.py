@@ -204,3 +204,10 @@ def test_a_gesture_that_starts_before_a_keyed_walk_ends_is_made_on_the_way():
     assert take.key_miss() < 1e-4 and take.slide() < played(150, keys=WALK).slide() + 1e-3
     assert length(take["left_foot"][49:] - take["left_foot"][49]).max() < 1e-3
     assert take["right_hand"][:, 1].max() > 1.5
+
+
+def test_a_move_plays_on_a_route_of_no_length():
+    on_route, alone = (
+        solve(BODY, Shot({}, 1, 60, route=route, moves=(Move("bow", 10),))) for route in (np.zeros((2, 3)), None)
+    )
+    assert abs(BODY.joints(on_route) - BODY.joints(alone)).max() < 0.05
