@@ -40,7 +40,7 @@ def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generat
 
 
 def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
-    """The shot with a key on every path for each pose. A pose wins over a key."""
+    """The shot with a key on every path for each pose. On its own frame, a pose replaces a key."""
     (turns, joints), trunk = body.joint_poses(poses), set(PATH_NAMES[TRUNK_PATHS])
     frames, tracks, influence = shot.frame_start + np.flatnonzero(known), dict(shot.tracks), dict(shot.influence)
     for name in PATH_NAMES:
@@ -55,13 +55,13 @@ def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
         else:
             influence.pop(name, None)
         tracks[name] = track
-    if shot.route is None and shot.facing is None and _shows_its_steps(joints[:, FEET] / body.scale, known, shot.fps):
+    if shot.route is None and shot.facing is None and _is_in_mid_stride(joints[:, FEET] / body.scale, known, shot.fps):
         tracks |= {name: replace(tracks[name], path="unplanned") for name in JOINTS[FEET]}
     return replace(shot, tracks=tracks, influence=influence)
 
 
-def _shows_its_steps(ankles: Array, known: Array, fps: float) -> bool:
-    """Across a short gap, the networks carry on a stride that they are shown better than the step planner does.
+def _is_in_mid_stride(ankles: Array, known: Array, fps: float) -> bool:
+    """Whether to leave the steps to the networks. Across a short gap, they continue a stride better than the planner.
 
     Between two standing poses they cannot tell which foot goes first, and would glide.
     """

@@ -1,4 +1,4 @@
-"""Clips as material: their bones as one tree, their frames at any time, and whether they loop."""
+"""Working with clips: their bones as one tree, their frames at any time, and whether they loop."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ik.time_scales import SLOW
 from ..maths.layout import Frames, copy, pick, pick_columns, zeros
-from ..maths.rotations import IDENTITY, Array, compose, identities, inverse, norm, rotate, to_yaw
+from ..maths.rotations import IDENTITY, Array, compose, from_yaw, identities, inverse, norm, rotate, to_yaw
 from ..maths.signals import smooth, unwrap
 from ..motion import Motion
 from ..rig.body import Body
@@ -108,6 +108,12 @@ def rows_of(clip: Motion, rows: Frames | list[int]) -> Motion:
     return replace(
         clip, turns=pick(clip.turns, rows), heads=pick(clip.heads, rows), grips=grips, contacts=None, misses=()
     )
+
+
+def placed(clip: Motion, yaw: Array, pivot: Array, place: Array) -> Motion:
+    """The clip, turned about a point which is then taken to a place."""
+    turn = from_yaw(yaw)
+    return replace(clip, turns=turn @ clip.turns, heads=(clip.heads - pivot) @ turn.T + place)
 
 
 def played(clip: Motion, frames: Array, travel: Array | None) -> Motion:

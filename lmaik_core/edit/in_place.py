@@ -16,7 +16,7 @@ _MEASURED_SECONDS = 1.0  # on either side of a fill
 
 
 def filled_on_the_move(body: Body, shot: Shot, clip: Motion, fill: Callable[[Shot, Motion], Motion]) -> Motion:
-    """`fill` the shot's range of a clip that has the travel which its planted feet tell of, and take that out again."""
+    """Give the clip the travel that its planted feet imply, `fill` the shot's range, and take the travel out again."""
     assert shot.fill
     first, last = (frame - clip.frame_start for frame in shot.fill)
     span, rows = round(_MEASURED_SECONDS * clip.fps), np.arange(len(clip.heads))

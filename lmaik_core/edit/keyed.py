@@ -56,7 +56,7 @@ class _KeyedFrames:
     def repeated(self, rows: Array, moves: Array, travel: Array, near: int) -> "_KeyedFrames":
         """On several turns of a loop, whose seam stays as it is unless a key is within `near` frames of it.
 
-        So a punch that starts and ends in a guard still does, when it is aimed higher.
+        So a punch that is aimed higher still starts and ends in its guard.
         """
         at_seam = np.flatnonzero(rows == 0)
         fixed, positions = self.fixed[rows], self.positions[rows] + moves

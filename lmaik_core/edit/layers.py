@@ -61,7 +61,7 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
 
 
 def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
-    """Pose keys outside the baked frames shape them too, as other keys do."""
+    """A take from pose keys, with no base. Poses outside the baked frames shape it too, as other keys do."""
     first = min(shot.frame_start, *(pose.frame_start for pose in shot.poses))
     last = max(shot.frame_end, *(pose.frame_start + len(pose.heads) - 1 for pose in shot.poses))
     whole = shot if shot.loop else over_frames(shot, first, last)
@@ -92,7 +92,7 @@ def _with_pose_keys(shot: Shot, clip: Motion, known: Array) -> tuple[Motion, Arr
 
 
 def _on_both_ends(poses: Motion, known: Array, travel: Array) -> tuple[Motion, Array]:
-    """In a loop, the pose on one end stands for the other."""
+    """Copy a loop's pose key from the end that has one to the other."""
     given, other, way = (0, -1, 1) if known[0] else (-1, 0, -1)
     poses, known = rows_of(poses, np.arange(len(known))), known.copy()
     poses.turns[other], poses.heads[other], known[other] = poses.turns[given], poses.heads[given] + way * travel, True
@@ -130,7 +130,7 @@ def _closed(body: Body, clip: Motion, known: Array | None = None) -> Motion:
 
 
 def _restyled(model: Model, body: Body, shot: Shot, clip: Motion) -> Motion:
-    """Sliders that end as they began keep a loop a loop."""
+    """The clip with the sliders, manner, seed and loads. A loop still closes if those end as they began."""
     values = [np.ravel(getattr(shot.style, name)) for name in SLIDERS]
     plain = all((value == getattr(Style(), name)).all() for name, value in zip(SLIDERS, values, strict=True))
     if plain and not shot.manner and not any(map(np.any, (shot.seed, *shot.load.values()))):

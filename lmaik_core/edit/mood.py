@@ -96,7 +96,7 @@ def _change(model: Model, timeline: Timeline, pose: Pose, ankles: Array, level: 
 
 
 def _not_doubled_up(turns: Array, plain: Pose) -> Array:
-    """A boxer or a runner is bowed already, and takes only as much more as leaves the clip what it was."""
+    """Limit the bow that a mood adds, so that a clip that is bowed already, like a boxer's, does not double up."""
     bows, added = np.arcsin(-plain.rotations[:, :_BACK, 1, 2].clip(-1, 1)), turns[:, :_BACK, 0]
     excess = added - soft_limit(added, np.maximum(_DEEPEST_BOWS - bows, _BOW_MARGIN), _BOW_MARGIN)
     turns = copy(turns)

@@ -1,6 +1,7 @@
-"""A clip in the IK. It goes in as a pose of the figure, and only the change comes back, onto its own bones.
+"""The IK's trunk and limb solvers on a finished clip. Only the turns that they add go back onto its bones.
 
-So a clip keeps all that the figure lacks, such as stretch and a finer spine, and no goal gives the clip itself.
+So a clip keeps what the figure lacks, such as stretch and a finer spine, and with no goal it is unchanged. The rest of
+the IK stage is left out: its clearance and smoothing would move a clip's limbs far from any key.
 """
 
 from collections.abc import Callable, Sequence
@@ -63,7 +64,7 @@ def _help_with_trunk(
 
 
 def bend_limbs(body: Body, clip: Motion, ends: Array, poles: dict[str, Aim] | None = None) -> Motion:
-    """Hands go along, and feet keep their direction."""
+    """The clip with its limbs bent to reach `ends`. Hands turn with their forearms, and feet keep their direction."""
     changes, joints = unchanged(len(ends)), body.joints(clip) / body.scale
     changes[:, UPPER], changes[:, LOWER] = rebend_limbs(joints, body.figure_pose(clip), ends / body.scale, poles or {})
     changes[:, HANDS] = changes[:, ELBOWS]

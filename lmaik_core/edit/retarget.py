@@ -11,7 +11,7 @@ from ..motion import Motion
 from ..rig.body import Body
 from ..rig.figure import CHEST, ENDS, FEET, HIPS, LEGS, THIGHS, TOES
 from ..rig.hands import THUMB, Finger, Hand, find_hands
-from .clips import rows_of, tree_of, with_bones
+from .clips import placed, rows_of, tree_of, with_bones
 from .reach import reach
 
 _SPEED_SECONDS = 0.3  # over which a clip's speed at one end is measured
@@ -101,10 +101,8 @@ def join(body: Body, first: Motion, second: Motion, gap: int) -> Motion:
     ending, opening = rows_of(first, slice(-span - 1, None)), rows_of(second, slice(span + 1))
     (end, start) = (body.joints(part)[:, HIPS] * LEVEL for part in (ending, opening))
     yaws = [to_yaw(body.figure_pose(part)[:, [HIPS, CHEST], :, 0].sum(axis=(0, 1))) for part in (ending, opening)]
-    turn = from_yaw(yaws[0] - yaws[1])
-    velocity = ((end[-1] - end[0]) + turn @ (start[-1] - start[0])) / (2 * span)
-    heads = (second.heads - start[0]) @ turn.T + end[-1] + velocity * (gap + 1)
+    velocity = ((end[-1] - end[0]) + from_yaw(yaws[0] - yaws[1]) @ (start[-1] - start[0])) / (2 * span)
+    second = placed(second, yaws[0] - yaws[1], start[0], end[-1] + velocity * (gap + 1))
     held = rows_of(first, np.arange(len(first.heads) + gap).clip(max=len(first.heads) - 1))
-    return replace(
-        held, turns=np.concatenate([held.turns, turn @ second.turns]), heads=np.concatenate([held.heads, heads])
-    )
+    turns, heads = np.concatenate([held.turns, second.turns]), np.concatenate([held.heads, second.heads])
+    return replace(held, turns=turns, heads=heads)

@@ -110,7 +110,8 @@ def with_keys(timeline: Timeline, own: Timeline, name: str, keys: PathKeys, infl
 def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, played: Array, firm: Array) -> Timeline:
     """Keys for a hand or the trunk on every frame that is `played`: its points, bent through the animator's `own`.
 
-    They are obeyed near those, and as far as the move is `firm` about them. A hand that the animator holds stays held.
+    They count fully near the animator's keys, and elsewhere as far as the move is `firm`, as it is for a palm on the
+    floor. A hand that the animator holds stays held.
     """
     name, frames = PATH_NAMES[path], np.arange(timeline.frames)
     keys, claimed = own.keys_between(path, 0, timeline.frames), np.zeros(timeline.frames, bool)

@@ -57,7 +57,7 @@ def captured(body: Body, motion: Motion) -> Clip:
 
 
 def _grips(body: Body, motion: Motion) -> Array:
-    """By how far each finger's middle bone is bent from the palm. Without fingers, a hand is relaxed."""
+    """Each digit's grip, from the bend of its middle bone. A hand without fingers is relaxed."""
     shapes = np.array([hand_shapes.FLAT, hand_shapes.RELAXED, hand_shapes.FIST])[:, :, 1, 0]
     grips = np.full((len(motion.heads), 2, DIGITS), RELAXED_GRIP)
     for side, hand in enumerate(find_hands(body)):
@@ -77,7 +77,7 @@ def _grips(body: Body, motion: Motion) -> Array:
 
 
 def finished(clip: Clip) -> Clip:
-    """Starting at the origin and facing +Z, with its contacts locked."""
+    """The clip starting at the origin and facing +Z, with its contacts locked."""
     clip = clip.moved(0.0, -middle(clip.points[:1, LEGS])[0] * LEVEL).moved(-clip.yaw(0), np.zeros(3))
     palms = fade(clip.points[:, ARMS, 1] - PALM, *_PALM_DOWN) * fade(clip.joints[:, SHOULDERS, 1], *_PROPPED)
     clip = _propped(replace(clip, palms=smooth(widen(palms, FPS / 4), FPS / 8)), palms)
@@ -105,7 +105,7 @@ def finished(clip: Clip) -> Clip:
 
 
 def _sound_wrists(rotations: Array) -> Array:
-    """Where capture has a wrist bent right round, it has lost the hand."""
+    """Straighten a wrist that is bent right round, which means that the capture has lost the hand."""
     bends, rotations = to_rotvec(inverse(rotations[:, ELBOWS]) @ rotations[:, HANDS]), rotations.copy()
     bends = smooth(bends * fade(norm(bends), *_LOST_HAND)[..., None], 0.7)
     rotations[:, HANDS] = rotations[:, ELBOWS] @ from_rotvec(bends)
@@ -113,7 +113,7 @@ def _sound_wrists(rotations: Array) -> Array:
 
 
 def _propped(clip: Clip, palms: Array) -> Clip:
-    """The figure's arms are not the performer's. It tips until they reach the floor, and puts its palms under them."""
+    """Tip the trunk until the figure's arms, which may be shorter than the performer's, reach the floor."""
     shoulders = clip.joints[:, SHOULDERS]
     excess = ((shoulders[..., 1] - PALM - _PROPPING_ARM).clip(0) * palms).max(axis=1)
     spine = (middle(shoulders) - clip.joints[:, HIPS]) * LEVEL

@@ -59,7 +59,7 @@ class Clip:
         return np.column_stack([heights[:, HIPS], heights[:, HEAD], heights[:, KNEES].min(axis=1), belly])
 
     def yaw(self, frame: int) -> float:
-        """A fighter stands side on, and looks where the action goes."""
+        """The way that the clip faces. The head counts most, since a fighter stands side on."""
         return float(to_yaw(self.rotations[frame, CHEST, :, 0] + 3 * self.rotations[frame, HEAD, :, 0]))
 
     def at(self, times: Array) -> "Clip":

@@ -25,8 +25,8 @@ from .moves import built_in_moves
 from .sequence import Cue, haste, is_low, last_led
 
 _TRUNK = 0.6  # m from the hips to the head
-_SAYS = np.array([0.3, 0.3, 0.3, 0.3, 1, 0, 1])  # of each path, in how like the keys a move is
-_SAY_OF_FREE_FEET = 0.12  # where the plan would have them
+_WEIGHTS = np.array([0.3, 0.3, 0.3, 0.3, 1, 0, 1])  # of each path, in how like the keys a move is
+_FREE_FOOT_WEIGHT = 0.12  # where the plan would have them
 _FARTHEST = 0.6  # m on average: keys that are further from every move are left to the networks
 _SAME_POSE, _OF_THE_TRUNK = 0.15, [0, 1, 3]  # m between postures, in all but the knee, which keys seldom tell
 _CARRIED = 0.3  # m: a hand or a move that goes less far along the floor does not crawl
@@ -38,12 +38,12 @@ class _Ends(NamedTuple):
     points: Array  # (2, PATHS, 3)
     known: Array  # (2, PATHS): keyed, or left there by what came before
     seen: Array  # the points, with the trunk on the figure's proportions
-    says: Array  # (2, PATHS)
+    weights: Array  # (2, PATHS)
     lefts: Array  # (2,) level, as complex numbers
 
 
 def floor_cues(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]) -> list[Cue]:
-    """One for each gap between keys of the hips that has the body on the floor, already placed on those keys."""
+    """A cue for each gap between keys of the hips that has the body on the floor, already placed on those keys."""
     if "hips" not in own.tracks:
         return []
     flat = flattened(own)
@@ -66,14 +66,14 @@ def floor_cues(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan])
 def _cue(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | None) -> Cue | None:
     ends, keyed_hands = _asked(body, flat, plan, gap, before)
     first, last = int(gap[0]), int(max(gap[1], gap[0] + 1))
-    if not (clip := _likest(ends, (last - first) / flat.fps)):
+    if not (clip := _best_match(ends, (last - first) / flat.fps)):
         return None
     left_alone = (*np.flatnonzero(keyed_hands).tolist(), *range(TRUNK_PATHS.start, TRUNK_PATHS.stop))
     return Cue(_through(body, flat, clip, ends), first, last, last, implied=True, left_alone=left_alone)
 
 
 def _asked(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | None) -> tuple[_Ends, Array]:
-    """Also which hands (2,) are the animator's: any that is keyed, unless it crawls."""
+    """The ends of a gap, and which hands (2,) follow the animator's keys: any that is keyed, unless it crawls."""
     points = plan.lines[gap] - outer(plan.level[gap], Y)[:, None]
     known = np.array([[flat.is_keyed(name, frame) for name in PATH_NAMES] for frame in gap])
     if before:
@@ -86,15 +86,15 @@ def _asked(body: Body, flat: Timeline, plan: Plan, gap: Array, before: Cue | Non
     known[0, LEGS] |= last_led(flat, gap[0]) >= 0 or not is_on_the_floor(flat, gap[0])
     known[:, ARMS] &= ~keyed_hands
 
-    seen, says = points.copy(), _SAYS * known
+    seen, weights = points.copy(), _WEIGHTS * known
     seen[:, HIPS_PATH] -= (body.rest[HIPS] - body.root) / body.scale * Y
     seen[:, HEAD_PATH] = seen[:, HIPS_PATH] + _TRUNK * np.array([keyed_spine(flat, frame) for frame in gap])
-    says[:, LEGS], says[:, HEAD_PATH] = np.maximum(says[:, LEGS], _SAY_OF_FREE_FEET), _SAYS[HEAD_PATH]
-    return _Ends(points, known, seen, says, 1j * np.exp(1j * plan.yaws[gap])), keyed_hands
+    weights[:, LEGS], weights[:, HEAD_PATH] = np.maximum(weights[:, LEGS], _FREE_FOOT_WEIGHT), _WEIGHTS[HEAD_PATH]
+    return _Ends(points, known, seen, weights, 1j * np.exp(1j * plan.yaws[gap])), keyed_hands
 
 
 def _through(body: Body, flat: Timeline, clip: Clip, ends: _Ends) -> Clip:
-    """Each end is fitted to its keys, and every path makes up the difference as it travels, so no contact slides."""
+    """The clip with both ends on their keys. A path is corrected only while it travels, so no contact slides."""
     poses, own = clip.points[[0, -1]], rig_points(body, flat, clip)[[0, -1]]
     yaw, shift, _ = _fit(poses, _lefts(clip), ends)
     yaws = _fit(poses[:, None], _lefts(clip)[:, None], _Ends(*(part[:, None] for part in ends)))[0]
@@ -121,8 +121,8 @@ def _through(body: Body, flat: Timeline, clip: Clip, ends: _Ends) -> Clip:
     return replace(clip, rotations=compose(turning[:, None], clip.rotations), points=points)
 
 
-def _likest(asked: _Ends, seconds: float) -> Clip | None:
-    """Of those whose ends are like those asked for. None if that one does not go down to the floor."""
+def _best_match(asked: _Ends, seconds: float) -> Clip | None:
+    """The move whose ends and length are most like those asked for, or None if it does not go down to the floor."""
     clips, ends, own_lefts = _candidates()
     ways = (ends[:, 1, HIPS_PATH] - ends[:, 0, HIPS_PATH]) * LEVEL
     turns = (norm(changes(asked.seen)[0, HIPS_PATH] * LEVEL) / (norm(ways) + 1e-9)).clip(0.7, 2 * seconds + 1)
@@ -142,10 +142,10 @@ def _likest(asked: _Ends, seconds: float) -> Clip | None:
 
 def _fit(own: Array, own_lefts: Array, asked: _Ends) -> tuple[Array, Array, Array]:
     """The yaw and the shift that take some poses (..., ends, PATHS, 3) nearest to those asked for, and how near."""
-    seen, says, lefts = asked.seen, asked.says, asked.lefts
+    seen, weights, lefts = asked.seen, asked.weights, asked.lefts
 
     def mean(values: Array) -> Array:
-        return (values * says).sum(axis=(-2, -1), keepdims=True) / says.sum(axis=(-2, -1), keepdims=True)
+        return (values * weights).sum(axis=(-2, -1), keepdims=True) / weights.sum(axis=(-2, -1), keepdims=True)
 
     ours, theirs = on_ground(own), on_ground(seen)
     centres = mean(ours), mean(theirs)
@@ -187,7 +187,7 @@ def _is_alike(clip: Clip, other: Clip) -> bool:
 
 
 def _repeated(cycle: Clip, times: int) -> Clip:
-    """Each path goes on from where the last turn left it, and makes up as it travels for not ending as it began."""
+    """A cycle played several times. Each path is corrected while it travels, so that the turns join."""
     if times == 1:
         return cycle
     turns, rows = np.divmod(np.arange(times * (len(cycle) - 1) + 1), len(cycle) - 1)

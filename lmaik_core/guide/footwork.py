@@ -33,7 +33,7 @@ def on_the_ground(own: Timeline, ankle: Array, levels: Array) -> Array:
 def on_its_feet(
     body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array, entry: Array | None, levels: Array
 ) -> Clip:
-    """With feet that come from where they were, pass through their keys, and end at ease. They change only in steps."""
+    """The clip with feet that start at `entry`, pass through their keys, and end at ease. They shift only in steps."""
     lead, ankles = min(BLEND_SECONDS * own.fps, (len(frames) - 1) / 2), clip.points[:, LEGS]
     rows, shifts = np.arange(len(frames)), np.zeros_like(ankles)
     travel = summed(norm(changes(ankles))) / _SWING
@@ -82,7 +82,7 @@ def _steps(shares: Array, steps: Array) -> tuple[Array, Array]:
 
 
 def on_hips_keys(body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array, levels: Array) -> Clip:
-    """A miss comes and goes with the hips' own travel, so that a seat stays where it was keyed."""
+    """The clip through the hips' keys. It is corrected only while they travel, so a seated body stays put."""
     times, places, _ = own.keys_between(HIPS_PATH, cue.first, frames[-1])
     hips, rows = rig_points(body, own, clip)[:, HIPS_PATH] + outer(levels, Y), times - frames[0]
     clock = summed(norm(changes(hips))) / _SWING + (frames - frames[0]) / own.fps * (1e-6 if cue.held else 1)
