@@ -30,7 +30,7 @@ from ..rig.volumes import Volumes, penetration, place_capsules
 from .clearance import HAND_LENGTH
 from .elbows import Circles
 from .feet import Feet
-from .time_scales import QUICK
+from .time_scales import QUICK, SLOW
 
 _MARGIN = 0.03  # m into the ground, by which an elbow or a knee is wholly turned aside
 _WIDEST_SWIVEL = np.array([-0.3, -0.3, 0.3, 0.3])  # the cosine from straight down, for each limb
@@ -151,6 +151,6 @@ def lift_fingers(volumes: Volumes, rotations: Array, heights: Array, fps: float)
     rise = np.maximum(np.sin(np.maximum(pitches, smooth(widen(pitches, blur), blur))), fingers[..., 1])
     if not (lacking := rise - fingers[..., 1]).any():
         return hands
-    # Fingers that point straight down give way towards the back of the hand, which puts the palm down.
-    ahead = fingers + 2 * lacking[..., None] * smooth(hands[..., 1], blur)
+    # Fingers that point straight down go the way that they mostly point, or else the way that puts the palm down.
+    ahead = fingers + 2 * lacking[..., None] * smooth(hands[..., 1] + fingers, SLOW * fps)
     return compose(between(fingers, raised(ahead, rise)), hands)
