@@ -116,7 +116,7 @@ def delete_keys(scene: Scene, rig: Object, grab: Grab) -> None:
     for fcurve in (fcurve for (path, _), fcurve in playing_curves(empty).items() if path in paths):
         for point in reversed([point for point in fcurve.keyframe_points if nearest_frame(point.co.x) in frames]):
             fcurve.keyframe_points.remove(point)
-        show_changes(fcurve.id_data)
+        show_changes(fcurve.id_data)  # type: ignore[arg-type]
     settings_of(empty).put_at = stance(empty)  # or it would pass for one that was moved to where the key was
     set_range(rig, scene, *Record(settings_of(rig).action).span)
 

@@ -47,7 +47,8 @@ def plain_colours(rest: Rest) -> Iterator[None]:
     """
     with ExitStack() as undo:
         for material in _materials(rest):
-            tree, shader = material.node_tree, PrincipledBSDFWrapper(material).node_principled_bsdf
+            tree = material.node_tree
+            shader = PrincipledBSDFWrapper(material).node_principled_bsdf  # type: ignore[call-arg]
             last = shader or tree.get_output_node("ALL")
             if not (last and (image := _colour_image(last.inputs[0]))):
                 continue

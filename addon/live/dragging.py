@@ -164,7 +164,7 @@ def _selected(rig: Object, scene: Scene) -> dict[str, Object]:
 def _is_grabbed(rig: Object, target: str, empty: Object, frame: int) -> bool:
     """Whether it is neither where it rides nor where its keys put it."""
     keyed = local_matrices(empty, curves := playing_curves(empty), np.array([frame]))[0]
-    return is_moved(rig, target, empty) and not (curves and np.allclose(keyed, empty.matrix_basis, atol=1e-5))
+    return is_moved(rig, target, empty) and not (curves and np.allclose(keyed, np.array(empty.matrix_basis), atol=1e-5))
 
 
 def _frame(rig: Object, scene: Scene) -> int:

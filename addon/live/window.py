@@ -1,5 +1,6 @@
 """The frames of a take that a drag solves again on each of its steps."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import floor
@@ -69,7 +70,7 @@ class Window:
         self.to_core, body = TO_CORE @ trace.to_world(world), self.character.body
         if is_whole:
             shot = replace(shot, moves=finish(read_moves(scene, rig, self.character, live=True)))
-            self.solve = partial(solver_of(rig), body)
+            self.solve: Callable[..., Any] = partial(solver_of(rig), body)
         else:
             paths = transformed(self.to_core, trace.paths)
             travelled = Travelled(start, paths[:, 2:4], paths[:, 4], trace.contacts)

@@ -89,7 +89,7 @@ class BoneMirror:
     def curves(self, bag: Any, fcurves: Iterable[FCurve]) -> None:
         """Move some curves of a bag to the other side, in place of any that are there."""
         moving = {one: fcurve for one, fcurve in by_channel(fcurves).items() if one[0].startswith("pose.")}
-        fresh = {}
+        fresh: dict[Any, Any] = {}
         for path, indices in offsets.by_path(moving).items():
             if not self._is_transform(path):
                 continue

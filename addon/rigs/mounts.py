@@ -40,7 +40,7 @@ def mount_of(character: Character, top: Object) -> Mount | None:
         role = JOINTS[JOINT_PARENTS[JOINTS.index(role)]]
     tail = np.eye(4)
     tail[1, 3] = bone.length
-    seat = np.linalg.inv(bone.matrix_local) if bone.use_relative_parent else tail
+    seat = np.linalg.inv(np.array(bone.matrix_local)) if bone.use_relative_parent else tail
     return Mount(
         top, role, (TO_CORE.T @ character.rest_matrix(bone.name) @ seat @ np.array(top.matrix_parent_inverse))[None]
     )

@@ -30,7 +30,7 @@ def adopt_stance(rig: Object, skeleton: Skeleton, placed: Array, overrides: Bone
     if (clip := active_action(rig)) and clip != settings_of(rig).action:
         frames = action_frames(rig, clip)
         frames = frames[:: 1 + len(frames) // FRAMES_TO_COMPARE]
-        rest = np.array([rig.data.bones[name].matrix_local for name in skeleton.names])  # type: ignore[misc]
+        rest = np.array([rig.data.bones[name].matrix_local for name in skeleton.names])
         (poses,) = play(bpy.context.scene, frames, [rig], lambda at: [at.pose.bones[n].matrix for n in skeleton.names])
         moves = placed @ poses @ np.linalg.pinv(placed @ rest)
     heads = rotate(moves[..., :3, :3], skeleton.heads) + moves[..., :3, 3] - placed[:3, 3]
@@ -62,7 +62,7 @@ def in_stance(skeleton: Skeleton, names: tuple[str, ...], stance: bytes, placed:
 
 def _outline(rig: Object) -> float:
     """Changes when the rest pose is edited, which makes the stance stale."""
-    return _outline_of(np.array([bone.head_local for bone in rig.data.bones]))  # type: ignore[misc]
+    return _outline_of(np.array([bone.head_local for bone in rig.data.bones]))
 
 
 def _outline_of(heads: Array) -> float:

@@ -60,8 +60,8 @@ def _refit_clips(rig: Object, changes: BoneChanges) -> None:
             span = min(one.frame_start for one in holders), max(one.frame_end for one in holders)
             copy = copy_clip(rig, clip)
             convert_curves(action_bag(rig, copy), conversions, still, partial(every_frame, span))
-            for pointer in pointers:
-                put(*pointer, copy)
+            for holder, name in pointers:
+                put(holder, name, copy)
             _stand_in(rig, copy, clip)
 
 

@@ -95,7 +95,7 @@ def follow_scaled_keys(rig: Object, scene: Scene) -> None:
     # The record is retimed too, so that other edits are still told apart. If it cannot be, Bake keeps the take whole.
     retimed = {channel: _as_retimed(curve, present[channel], warp) for channel, curve in written.items()}
     if None not in retimed.values():
-        record.write_curves(retimed)  # type: ignore[arg-type]
+        record.write_curves(retimed)
     span, trace = record.span, record.trace
     rows = (warp.sources(*span) - span[0]).round().astype(int).clip(0, span[1] - span[0])
     record.write_trace(trace.on_rows(rows, warp.frames(span)[0]))
@@ -136,12 +136,13 @@ def _warp_keys(fcurves: Iterable[FCurve], warp: Warp) -> None:
     for fcurve in fcurves:
         old = read_keys(fcurve)[:, 0]
         frames, is_dense = warp.frames(old), len(old) > 2 and np.ptp(old) < len(old)
-        move_keys(fcurve, warp, warp(old) if is_dense or len({*frames}) < len(old) else frames)
+        move_keys(fcurve, warp.__call__, warp(old) if is_dense or len({*frames}) < len(old) else frames)
 
 
 def _warped_offsets(start: int, values: Array, warp: Warp) -> tuple[int, Array]:
     rows = warp.sources(start, start + len(values) - 1) - start
-    return *warp.frames([start]), np.column_stack([np.interp(rows, np.arange(len(values)), one) for one in values.T])
+    warped = np.column_stack([np.interp(rows, np.arange(len(values)), one) for one in values.T])
+    return warp.frames([start])[0], warped
 
 
 def _layer_name(name: str, warp: Warp) -> str:
@@ -179,7 +180,7 @@ def _base_span(rig: Object) -> list[float] | None:
     return (base := settings_of(rig).base) and [*clip_range(rig, base)]
 
 
-def _ends(take: Action) -> list[float]:
+def _ends(take: Any) -> list[float]:
     return [*take.curve_frame_range]
 
 

@@ -67,7 +67,9 @@ def laid_out(context: Any) -> tuple[list[Block], Array, Array]:
     if not (rig and settings_of(rig).show_blocks and (shown := shown_take(context))):
         return [], np.zeros((0, 4)), np.zeros((0, 4))
     lanes, blocks = shown.cached(thin_lanes, lambda: thin_lanes(shown)), blocks_of(settings_of(rig))
-    theme, rows, ends = context.preferences.themes[0].sequence_editor, [], []
+    theme = context.preferences.themes[0].sequence_editor
+    rows: list[Any] = []
+    ends: list[tuple[float, float, int]] = []
     for block in blocks:  # one that overlaps an earlier one goes above it
         first, last = block.frames if block.has_end else (block.frames[0], shown.record.span[1])
         lane = max((lane + 1 for start, end, lane in ends if start < last and first < end), default=0)
@@ -118,7 +120,7 @@ class LMAIK_OT_drag_block(DragOperator):
                 return True
         return False
 
-    def follow(self, context: Context, event: Event) -> None:
+    def follow(self, context: Any, event: Event) -> None:
         before, now = (context.region.view2d.region_to_view(*at)[0] for at in (self.start, pointer(event)))
         first, last = (at + round(now - before) * held for at, held in zip(self._frames, self._is_held, strict=True))
         self._block.move_to([min(first, last - 1), last] if self._is_held[0] else [first, max(last, first + 1)])

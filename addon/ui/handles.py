@@ -124,7 +124,10 @@ class LMAIK_OT_drag_path(DragOperator):
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         scene, shown = context.scene, shown_take(context)
-        self._grab, self._pull, self._axis, self._keys, self._frame = grab, None, None, {}, scene.frame_current
+        self._grab, self._frame = grab, scene.frame_current
+        self._pull: Pull | None = None
+        self._axis: Array | None = None
+        self._keys: Any = {}
         end_drag(shown.rig)
         scene.frame_set(scene.frame_current + grab.frame - shown.frame)
         return True

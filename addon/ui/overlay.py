@@ -20,7 +20,7 @@ from ..takes.record import Record, Trace
 from ..takes.settings import active_rig, empties_of
 from .figures import draw_ghosts
 from .variations import draw_names, draw_variations, shown_variations
-from .view import Colour, Shown, colour_of, pixels, shown_take
+from .view import Colour, Shown, colour_of, pixels, shown_take, viewport_theme
 
 Strokes = list[tuple[Array, Colour, float]]
 """Line segments (pairs of points), their colour and their width."""
@@ -82,7 +82,7 @@ def _draw_batches(batches: list[tuple[Any, Colour, float]]) -> None:
 
 def draw_ring(x: float, y: float, radius: float) -> None:
     """In pixels, and in the colour of the active object."""
-    colour: Any = (*bpy.context.preferences.themes[0].view_3d.object_active, 1)
+    colour: Any = (*viewport_theme().object_active, 1)
     _draw_batches(_batches([(radius * _RING + (x, y, 0), colour, 3.0)]))
 
 

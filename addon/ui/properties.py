@@ -312,11 +312,11 @@ class Settings(TakeSettings, PropertyGroup):
     @property
     def moves(self) -> Any:
         """Those of the active take."""
-        return take.moves if (take := active_take(self.id_data)) else ()
+        return take.moves if (take := active_take(self.id_data)) else ()  # type: ignore[arg-type]
 
     @property
     def carries(self) -> Any:
-        return take.carries if (take := active_take(self.id_data)) else ()
+        return take.carries if (take := active_take(self.id_data)) else ()  # type: ignore[arg-type]
 
     def of_active_rig(self) -> Any:
         """For preset files, which can only start from the active object, and that may be an empty."""

@@ -38,7 +38,8 @@ def _held_on(rig: Object, frame: int) -> list[Any]:
 
 
 def _chosen_prop(context: Context, rig: Object, name: str) -> Object:
-    if not (prop := context.scene.objects.get(name)):
+    prop: Object | None = context.scene.objects.get(name)
+    if not prop:
         raise LmaikError(f"The scene has no object '{name}'" if name else "Choose the prop to pick up")
     if not is_loose_prop(rig, prop):
         raise LmaikError(f"'{name}' is part of the character; clear its parent, or choose another prop")

@@ -29,7 +29,7 @@ from .figures import draw_figures, figures
 from .long_operator import LongOperator
 from .operator_base import RigOperator, pointer
 from .operators import bake_edit
-from .view import Shown, draw_text, on_screen, pixels, shown_take
+from .view import Shown, draw_text, on_screen, pixels, shown_take, viewport_theme
 
 _COUNT = 4
 _APART = 1.3  # leg lengths
@@ -63,7 +63,7 @@ def _poses(varied: Variations, shown: Shown) -> Array:
 
 
 def draw_variations(varied: Variations, shown: Shown) -> None:
-    active = (*bpy.context.preferences.themes[0].view_3d.object_active, 1)
+    active = (*viewport_theme().object_active, 1)
     colours = [active if number == varied.hovered else _GREY for number in range(len(varied.items))]
     draw_figures(figures(_poses(varied, shown), colours, shown.trace.leg_length), is_solid=True)
 

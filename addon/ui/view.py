@@ -66,6 +66,10 @@ def colour_of(target: str) -> Colour:
     return _SIDES.get(target.partition("_")[0], _MIDDLE)
 
 
+def viewport_theme() -> Any:
+    return bpy.context.preferences.themes[0].view_3d
+
+
 def pixels(count: Any) -> Any:
     return count * (bpy.context.preferences.system.ui_scale or 1)
 
@@ -95,6 +99,7 @@ def draw_text(text: str, x: float, y: float, *, align: float = 0, room: float = 
     """`align` is the share of it that lies left of x. If it is wider than the `room`, it is left out."""
     blf.size(0, pixels(bpy.context.preferences.ui_styles[0].widget.points))
     if (width := blf.dimensions(0, text)[0]) < room and np.isfinite(x):
-        blf.color(0, *bpy.context.preferences.themes[0].view_3d.space.text_hi, 1)
+        red, green, blue = viewport_theme().space.text_hi
+        blf.color(0, red, green, blue, 1)
         blf.position(0, round(x - align * width), round(y), 0)
         blf.draw(0, text)

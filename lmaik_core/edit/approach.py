@@ -101,7 +101,7 @@ class Approach:
 def _seen(box: Array, stance: _Stance) -> tuple[float, float]:
     """How far its near side is, and how far to the left of the body's heading it lies."""
     way = complex(on_ground(box[:3, 3] - stance.hips))
-    return abs(way) - reach_of(box, from_yaw(np.angle(way))[:, 2]), float(wrap(np.angle(way) - stance.yaw))
+    return abs(way) - reach_of(box, from_yaw(np.array(np.angle(way)))[:, 2]), float(wrap(np.angle(way) - stance.yaw))
 
 
 def _squared(box: Array, yaw: float, *, lengthwise: bool) -> float:

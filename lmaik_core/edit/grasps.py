@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.rotations import MIRROR, Array, Y, from_yaw, norm, to_yaw
-from ..maths.signals import fade, mix
+from ..maths.signals import fade
 from ..rig.body import Body
 from ..rig.figure import CHEST, HANDS, HIPS, SHOULDERS
 from ..rig.hands import find_hands
@@ -63,7 +63,7 @@ def grasp(body: Body, sides: list[int], box: Array, yaw: float, level: float, be
     left, _, forward = from_yaw(np.array(yaw)).T
     centre, half_width, half_height = box[:3, 3], reach_of(box, left), reach_of(box, Y)
     low = fade(np.array((centre[1] - level) / body.scale), *_LOW)
-    pitch, rise = float(mix(*_PITCHES[len(sides)][:, None], low)[0]), low * half_height / 2
+    pitch, rise = float(np.interp(low, (0, 1), _PITCHES[len(sides)])), low * half_height / 2
     if hangs:
         pitch, half_width, rise = _HANGING, min(half_width, _HANDLE * body.scale), half_height - _HANDLE * body.scale
     taken = {}

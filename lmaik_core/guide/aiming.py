@@ -54,9 +54,8 @@ def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:
             strike = min(BLEND_SECONDS, arrival / FPS, (times[0] - cue.first) / timeline.fps) / 2
             known[1:1] = (times[0] - strike * timeline.fps, arrival - strike * FPS), (times[0], arrival)
             break
-    return smooth(np.interp(np.arange(timeline.frames + 1), *zip(*known, strict=True)), _EASE_SECONDS * timeline.fps)[
-        frames
-    ]
+    ours, clips = np.transpose(known)
+    return smooth(np.interp(np.arange(timeline.frames + 1), ours, clips), _EASE_SECONDS * timeline.fps)[frames]
 
 
 def _arrival(path: Array) -> int:

@@ -117,4 +117,4 @@ def on_knees(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Above 
     heights = lowest + np.sqrt(np.maximum(upper**2 - past_the_knee**2, 0))
     leeway = _HELD_UP * plan.slack[:, HIPS_PATH, None]
     heights = heights.clip(hips[..., 1] - 2 * leeway * plan.played[:, None], hips[..., 1] + leeway)
-    return Above(np.arange(THIGHS.start, THIGHS.stop), heights, bearing, plan.played.any())
+    return Above(np.arange(THIGHS.start, THIGHS.stop), heights, bearing, bool(plan.played.any()))

@@ -52,7 +52,8 @@ def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Go
     eased, exact = _reaches(body, plan, draft, feet, ends)
     knees = on_knees(body, plan, draft, contacts)
     weight = balance(plan, draft, contacts, ends, carried), flight(plan, draft, ends, carried), knees
-    wishes, musts = [eased, *trunk, *filter(None, weight)], [exact, *trunk]
+    wishes: list[Goal] = [eased, *trunk, *(goal for goal in weight if goal)]
+    musts = [exact, *trunk]
     if knees and knees.or_below:  # a move's hips sway, and a knee that was only nearly down would bob and drag
         musts.append(knees)
     if contacts.weights[:, TRUNK_SITES].any():

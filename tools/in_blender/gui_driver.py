@@ -122,7 +122,8 @@ def raise_timeline() -> Steps:
 def timeline_pixel(frame: float, block: int | None = None) -> tuple[int, int]:
     """Of a frame: on the row of frame numbers, or else on one of the take's blocks."""
     with in_timeline():
-        main, y = bpy.context.region, bpy.context.region.height - 10
+        main: Any = bpy.context.region
+        y = main.height - 10
         if block is not None:
             y = import_module(f"{UI}.blocks").laid_out(bpy.context)[1][block, 1::2].mean()
         return main.x + main.view2d.view_to_region(frame, 0, clip=False)[0], main.y + round(y)

@@ -63,7 +63,7 @@ class LMAIK_PT_result(Panel):
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, active_rig(context)
         try:
-            found = measured(rig and settings_of(rig).action)
+            found = measured(settings_of(rig).action if rig else None)
         except LmaikError as error:
             paragraph(layout, context, str(error), "ERROR")
             return
