@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .edit.joins import with_joins
-from .edit.layers import layered
+from .edit.layers import layered, looped_over_moves
 from .edit.mirror import solve_reflected
 from .edit.relative import solve_relative
 from .guide.library import load_library
@@ -39,10 +39,14 @@ def solve(body: Body, shot: Shot, model: Model | None = None, *, fingers: bool =
 
 
 def _take(model: Model, body: Body, shot: Shot, fingers: bool) -> Motion:
+    def with_fingers(part: Shot) -> Motion:
+        return pose_fingers(body, _generate(model, body, part))
+
     if shot.base or shot.poses:
-        return layered(model, body, shot, lambda part: pose_fingers(body, _generate(model, body, part)))
-    motion = _generate(model, body, shot)
-    return pose_fingers(body, motion) if fingers else motion
+        return layered(model, body, shot, with_fingers)
+    if shot.loop and shot.moves:
+        return looped_over_moves(body, shot, with_fingers)
+    return with_fingers(shot) if fingers else _generate(model, body, shot)
 
 
 def _generate(model: Model, body: Body, shot: Shot) -> Motion:

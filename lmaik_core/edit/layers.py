@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..errors import LmaikError
+from ..guide.moves import last_frame
 from ..learned.model import Model
 from ..maths.layout import copy
-from ..maths.rotations import LEVEL, Array
+from ..maths.rotations import LEVEL, Array, norm
 from ..maths.signals import widen
 from ..motion import Motion
 from ..plan.timeline import lay_out
@@ -60,6 +62,16 @@ def layered(model: Model, body: Body, shot: Shot, generate: Generate) -> Motion:
     return meet_keys(body, shot, clip, known)
 
 
+def looped_over_moves(body: Body, shot: Shot, generate: Generate) -> Motion:
+    """A loop with moves. If one leaves no time to get back to the start, the loop travels as far as it does."""
+    take = generate(shot)
+    seam = np.diff(body.joints(take)[-3:, HIPS], n=2, axis=0)
+    if (norm(seam) < _NEARLY_A_LOOP * body.scale).all():
+        return take
+    take = _closed(body, generate(replace(shot, loop=False)))
+    return meet_keys(body, shot, take, np.isin(np.arange(len(take.heads)), (0, len(take.heads) - 1)))
+
+
 def _posed(body: Body, shot: Shot, generate: Generate) -> Motion:
     """A take from pose keys, with no base. Poses outside the baked frames shape it too, as other keys do."""
     first = min(shot.frame_start, *(pose.frame_start for pose in shot.poses))
@@ -102,6 +114,11 @@ def _on_both_ends(poses: Motion, known: Array, travel: Array) -> tuple[Motion, A
 def _filled(body: Body, shot: Shot, clip: Motion, generate: Generate) -> Motion:
     assert shot.fill
     first, last = shot.fill
+    for move in shot.moves:
+        if not first <= (start := move.frame_start) < (end := last_frame(move, shot.fps)) <= last:
+            raise LmaikError(
+                f"A move takes frames {start} to {end}, and the fill only {first} to {last}; widen the fill"
+            )
     context = round(_CONTEXT_SECONDS * shot.fps)
     frames = np.arange(max(first - context, shot.frame_start), min(last + context, shot.frame_end) + 1)
     gap = (frames >= first) & (frames <= last)

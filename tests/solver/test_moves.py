@@ -211,3 +211,15 @@ def test_a_move_plays_on_a_route_of_no_length():
         solve(BODY, Shot({}, 1, 60, route=route, moves=(Move("bow", 10),))) for route in (np.zeros((2, 3)), None)
     )
     assert abs(BODY.joints(on_route) - BODY.joints(alone)).max() < 0.05
+
+
+@pytest.mark.parametrize(("name", "end"), [("roll", 60), ("sit_down", 130), ("wave", 140)])
+def test_a_loop_with_a_move_closes_without_a_jump(name, end):
+    looped, plain = (played(end, Move(name, 10), loop=loop).joints for loop in (True, False))
+    assert length(np.diff(looped, axis=0)).max() < 1.2 * length(np.diff(plain, axis=0)).max() + 0.05
+    assert np.ptp(looped[-1] - looped[0], axis=0).max() < 1e-3 and looped[..., 1].min() > -0.05
+
+
+def test_a_move_that_its_fill_would_cut_off_is_refused():
+    with pytest.raises(LmaikError, match="widen the fill"):
+        played(60, Move("roll", 10), base=played(60, keys=WALK).motion, fill=(10, 30))
