@@ -49,7 +49,10 @@ def bake_file(shot: Path) -> None:
 
 
 def one_solve() -> Rows:
-    ours, theirs = side_by_side(solver(shot_file(50)), paper.fastest_run(), repeats=40)
+    # The sides do not take turns, as numpy's idle threads would spin on the cores that torch's need.
+    works = solver(shot_file(50)), *paper.runs()
+    ours, *settings = (side_by_side(work, repeats=40)[0] for work in works)
+    theirs = min(settings)
     yield faster("The whole solve, 50 frames", ours, "The paper's two networks alone", theirs, 2)
 
 

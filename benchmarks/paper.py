@@ -11,8 +11,6 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from .timing import side_by_side
-
 FRAMES, WIDTH, LATENT, EFFECTORS, STYLE, JOINTS = 50, 512, 64, 4 * 3, 4, 22
 CONDITION = 2 * EFFECTORS + STYLE
 
@@ -45,8 +43,8 @@ class Synthesizer(nn.Module):
         return self.projector(self.layers(torch.cat([paths - paths.mean(0), style.expand(FRAMES, -1)], 1))[0])
 
 
-def fastest_run() -> Callable[[], object]:
-    """A function that runs both networks on one shot, with the thread count and oneDNN setting that are best here."""
+def runs() -> list[Callable[[], object]]:
+    """Functions that run both networks on one shot: one for each thread count and oneDNN setting."""
     interpolator, synthesizer = Interpolator().eval(), Synthesizer().eval()
 
     def run(threads: int, onednn: bool) -> Tensor:
@@ -66,6 +64,4 @@ def fastest_run() -> Callable[[], object]:
     with suppress(RuntimeError):  # oneDNN's LSTM fails in some builds for arm64
         run(1, True)
         settings.append(True)
-    runs = [partial(run, threads, onednn) for threads in counts for onednn in settings]
-    times = side_by_side(*runs, repeats=5)
-    return runs[times.index(min(times))]
+    return [partial(run, threads, onednn) for threads in counts for onednn in settings]
