@@ -22,7 +22,7 @@ _AT_ONCE = 8  # windows whose distances fit the cache
 
 _TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
 _HAND_JOINS = 0.21, 0.4  # that vigour times the speed of the examples' trunks
-_HAND_STIRS = 0.07, 0.16  # m/s of a free hand on its likeliest path
+_HAND_STIRS = 0.07, 0.16  # m/s of a hand on its likeliest path
 _FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
 _FACING_ALIKE = 0.4, 0.7  # the cosine between the examples' hips and the planned facing
 _ARM_SWING = 0.4  # of the speed of travel
@@ -50,7 +50,9 @@ def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
     library = library or shipped_library()
     blend, captured, added = _blended(library, own, says, vigour, ticks.first, ticks.seeds)
     blend[:, POINTS] += _NETWORK_SHARE * (own - blend)[:, POINTS]
-    found = _revived(blend, captured, own, keyed[:, ARMS], added)
+    hand_speeds = _lately(_over_walking(speeds(own)[:, ARMS], read))
+    leading = keyed[:, ARMS] * fade(hand_speeds, *_TRUNK_JOINS)  # a calm hand, though keyed, only joins in
+    found = _revived(blend, captured, own, leading, added)
 
     def on_frames(vectors: Array) -> Array:
         return ticks.curve(rotate(view.axes[:, None], ticks.closed(view.facing(vectors))))
@@ -60,12 +62,10 @@ def find_examples(library: Library | None, read: Interpolation) -> Guide | None:
     # Examples that face away from the footsteps, or from each other, would wring the body.
     lively *= _lately(fade(dot(blend[:, AXES.start], own[:, AXES.start]), *_FACING_ALIKE))
     weights = outer(lively, np.ones(len(PATHS)))
-    # Beside a wave, an example's other hand is often making a gesture of its own. So a free hand joins in only where
+    # Beside a wave, an example's other hand is often making a gesture of its own. So a hand joins in only where
     # the trunk is busy, or the networks move that hand too, or the example is a clip that the user has added.
     busy = fade(vigour * _lately(captured[:, HIPS_PATH] + captured[:, HEAD_PATH]), *_HAND_JOINS)
-    restless = fade(_lately(_over_walking(speeds(own)[:, ARMS], read)), *_HAND_STIRS)
-    stirred = np.maximum(np.maximum(busy, added)[:, None], restless)
-    weights[:, ARMS] *= stirred + (1 - stirred) * keyed[:, ARMS]
+    weights[:, ARMS] *= np.maximum(np.maximum(busy, added)[:, None], fade(hand_speeds, *_HAND_STIRS))
     weights[:, LEGS] = 0
     weights = saturate(ticks.curve(ticks.closed(weights)))
     trunk = outer(weights[:, -1], np.arange(SEGMENTS) < TRUNK.stop)
@@ -113,7 +113,7 @@ def _blended(library: Library, own: Array, says: Array, vigour: Array, first: in
     return sums / totals[:, None, None], paces / totals[:, None], added / totals
 
 
-def _revived(blend: Array, captured: Array, own: Array, keyed: Array, added: Array) -> Array:
+def _revived(blend: Array, captured: Array, own: Array, leading: Array, added: Array) -> Array:
     """An average moves less than its examples do, so each part's movement is scaled up to their `captured` speeds."""
     wanted, present = _lately(captured), _lately(speeds(blend))
     for values in (wanted, present):  # a segment's two axes must stay square
@@ -122,8 +122,8 @@ def _revived(blend: Array, captured: Array, own: Array, keyed: Array, added: Arr
     gains *= 1 + outer(1 - added, _LIVELIER - 1)  # the user's own clips are as lively as they are meant to be
     apart = blend - carried(blend)
     moving = apart - smooth(apart, _POSTURE_SECONDS * RATE)
-    moving[:, ARMS] = mix(moving[:, ARMS], apart[:, ARMS] - smooth(apart[:, ARMS], _STROKE_SECONDS * RATE), keyed)
-    gains[:, ARMS] *= 1 + _SHARPENED * keyed
+    moving[:, ARMS] = mix(moving[:, ARMS], apart[:, ARMS] - smooth(apart[:, ARMS], _STROKE_SECONDS * RATE), leading)
+    gains[:, ARMS] *= 1 + _SHARPENED * leading
     apart += shortened((gains - 1)[..., None] * moving, _MOST_ADDED, _MOST_ADDED / 2)
     # Most capture stands on bent knees, and the networks were trained not to. So they may hold the hips higher.
     apart[:, HIPS_PATH, 1] += _lately(np.maximum(_lately((own - apart)[:, HIPS_PATH, 1]), 0))
