@@ -20,7 +20,7 @@ _SAYS = np.array([[0.002, 0.002, 0.6, 0.6, 0.02, 0.08, 0.02, 0.04], [1, 1, 0.6, 
 _STRIDE = 6  # ticks from one asked window to the next
 _AT_ONCE = 8  # windows whose distances fit the cache
 
-_TRUNK_JOINS = 0.2, 0.55  # m/s of the keys' vigour
+_TRUNK_JOINS = 0.2, 0.65  # m/s of the keys' vigour
 _HAND_JOINS = 0.21, 0.4  # that vigour times the speed of the examples' trunks
 _HAND_STIRS = 0.07, 0.16  # m/s of a hand on its likeliest path
 _FREE_HAND_SPEEDS = (0.45, 1.3), (0.05, 1.5)  # at those vigours, examples are sought whose free hands move so fast
