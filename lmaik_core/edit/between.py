@@ -9,12 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..guide.moves import last_frame
 from ..maths.rotations import Array, compose, from_rotvec, inverse, norm, to_rotvec
 from ..maths.signals import fade, runs
 from ..motion import Motion
 from ..plan.keys import PathKeys
 from ..rig.body import Body
-from ..rig.figure import ENDS, FEET, JOINTS, PATH_NAMES, TOES, TRUNK_PATHS
+from ..rig.figure import ENDS, FEET, JOINTS, LEGS, PATH_NAMES, TOES, TRUNK_PATHS
 from ..shot import Shot, Track
 from .clips import tree_of, turned, unchanged, with_bones
 from .reach import reach
@@ -23,6 +24,7 @@ from .spread import REACH_SECONDS, dense, freedom, spread, spread_turns
 Generate = Callable[[Shot], Motion]
 
 _TURNED = ("left_foot", "right_foot", "hips", "chest", "head")  # a hand turns with its forearm
+_STANCE = np.isin(PATH_NAMES, (*JOINTS[FEET], "hips"))  # the paths that say where the body is
 _WALKED_OFF = 0.7, 0.1  # m that a foot has moved since a pose: none of that pose is left, and all of it
 _LONGEST_UNPLANNED_SECONDS = 1.5
 _STEPPING, _ON_THE_SPOT = 0.2, 0.15  # m/s of an ankle at either seam, and m that the stiller one goes
@@ -30,7 +32,30 @@ _STEPPING, _ON_THE_SPOT = 0.2, 0.15  # m/s of an ankle at either seam, and m tha
 
 def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generate: Generate) -> Motion:
     """A take of the shot that has `poses` on the `known` frames. Both are for every frame of the shot."""
-    take = generate(_with_poses(body, shot, poses, known))
+    steering = known[:, None] & ~_in_moves(shot, len(known))
+    take = generate(_with_poses(body, shot, poses, steering))
+    if (planned := steering.all(axis=1)).sum() == known.sum():
+        return _carried_across(body, take, poses, known)
+
+    # As keys, a pose would time and aim its move anew. It only adjusts the move, unless it stands somewhere else.
+    apart = norm(body.joints(take)[:, FEET] - body.joints(poses)[:, FEET]).min(axis=1) / body.scale
+    if (elsewhere := known & ~planned & (apart > _ON_THE_SPOT)).any():
+        steering[elsewhere] |= _STANCE
+        take = generate(_with_poses(body, shot, poses, steering))
+    return pass_through(body, _carried_across(body, take, poses, planned) if planned.any() else take, poses, known)
+
+
+def _in_moves(shot: Shot, count: int) -> Array:
+    """(frames, PATHS) booleans: where a move has a path."""
+    frames, played = shot.frame_start + np.arange(count), np.zeros((count, len(PATH_NAMES)), bool)
+    for move in shot.moves:
+        during = (frames >= move.frame_start) & (frames <= last_frame(move, shot.fps))
+        played |= np.outer(during, ~_STANCE | (move.part == "whole"))
+    return played
+
+
+def _carried_across(body: Body, take: Motion, poses: Motion, known: Array) -> Motion:
+    """Before the first pose and after the last, what the take lacks of it lasts until the body walks off."""
     feet = body.joints(take)[:, FEET] / body.scale
     lasting, rows = np.ones(len(known)), np.flatnonzero(known)
     for outside in (np.arange(rows[0], -1, -1), np.arange(rows[-1], len(known))):
@@ -39,13 +64,15 @@ def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generat
     return pass_through(body, take, poses, known, lasting)
 
 
-def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
-    """The shot with a key on every path for each pose. On its own frame, a pose replaces a key."""
+def _with_poses(body: Body, shot: Shot, poses: Motion, steering: Array) -> Shot:
+    """The shot with a key wherever a pose is `steering` (frames, PATHS) a path. On its frame, a pose replaces a key."""
     (turns, joints), trunk = body.joint_poses(poses), set(PATH_NAMES[TRUNK_PATHS])
-    frames, tracks, influence = shot.frame_start + np.flatnonzero(known), dict(shot.tracks), dict(shot.influence)
-    for name in PATH_NAMES:
+    tracks, influence = dict(shot.tracks), dict(shot.influence)
+    for name, known in zip(PATH_NAMES, steering.T, strict=True):
+        if not known.any():
+            continue
         positions, rotations = joints[known, JOINTS.index(name)], turns[known, JOINTS.index(name)]
-        track = Track(frames, positions, rotations if name in _TURNED else None)
+        track = Track(shot.frame_start + np.flatnonzero(known), positions, rotations if name in _TURNED else None)
         if (own := shot.tracks.get(name)) and np.any(obeyed := influence.get(name, 1)):
             track = track.over(_bent_through_poses(own, shot, joints[:, JOINTS.index(name)], known))
             influence[name] = np.maximum(obeyed, spread(np.ones(len(known)), known, shot.fps)).clip(max=1)
@@ -55,7 +82,8 @@ def _with_poses(body: Body, shot: Shot, poses: Motion, known: Array) -> Shot:
         else:
             influence.pop(name, None)
         tracks[name] = track
-    if shot.route is None and shot.facing is None and _is_in_mid_stride(joints[:, FEET] / body.scale, known, shot.fps):
+    ankles, is_led = joints[:, FEET] / body.scale, shot.route is not None or shot.facing is not None
+    if not is_led and _is_in_mid_stride(ankles, steering[:, LEGS.start], shot.fps):
         tracks |= {name: replace(tracks[name], path="unplanned") for name in JOINTS[FEET]}
     return replace(shot, tracks=tracks, influence=influence)
 
