@@ -209,8 +209,7 @@ def _place_under(points: Array, leads: Array, footprint: Array, yaw: float) -> A
 
 def _route_stops(timeline: Timeline, route: Array, left: Array, footprint: Array) -> list[Stance]:
     """Standing wherever the body sets off or stops on a route, and facing along it unless a rotation is keyed."""
-    line, start, end = on_ground(route), timeline.baked.start, timeline.baked.stop - 1
-    progress = np.linspace(0, 1, end - start + 1) if timeline.progress is None else timeline.progress[timeline.baked]
+    line, start, progress = on_ground(route), timeline.baked.start, _progress(timeline)
     walks = runs(abs(changes(progress)) > 1e-9)
     rows = walks.ravel() if len(walks) else np.array([0])
     ways = way_at(line, progress[rows])
@@ -222,6 +221,21 @@ def _route_stops(timeline: Timeline, route: Array, left: Array, footprint: Array
     outer = [_under_outer_keys(timeline, stops[key], key, line, footprint) for key in (0, -1)]
     by_time = {stop.time: stop for stop in stops + [one for one in outer if one not in stops]}
     return [by_time[time] for time in sorted(by_time)]
+
+
+def _progress(timeline: Timeline) -> Array:
+    """The share of the route that is behind on each baked frame."""
+    baked = timeline.baked
+    return np.linspace(0, 1, baked.stop - baked.start) if timeline.progress is None else timeline.progress[baked]
+
+
+def _is_on_its_way(timeline: Timeline, time: int, stop: Stance) -> bool:
+    """Whether a foot is keyed in mid-step on a frame: in the air, and nearer than a stop to where the route then is."""
+    assert timeline.route is not None
+    feet = np.array([keys.at(time) for name in FOOT_NAMES if (keys := timeline.keys(name)) and time in keys.times])
+    share = _progress(timeline).take(time - timeline.baked.start, mode="clip")
+    due = along_line(on_ground(timeline.route), share)
+    return bool(((feet[:, 1] > ON_FLOOR / 2) & (abs(on_ground(feet) - due) < abs(on_ground(stop.centre) - due))).any())
 
 
 def _under_outer_keys(timeline: Timeline, stop: Stance, key: int, line: Array, footprint: Array) -> Stance:
@@ -236,6 +250,8 @@ def _under_outer_keys(timeline: Timeline, stop: Stance, key: int, line: Array, f
             feet[side] = own.positions[key]
             away, nearest = norm((feet[side] - stop.centre) * LEVEL), abs(places - on_ground(feet[side])).min()
             is_in_time = outermost(own.times[key], stop.time) == stop.time
+            if is_in_time and _is_on_its_way(timeline, own.times[key], stop):
+                continue
             is_walked_to = away > _ON_THE_SPOT and feet[side, 1] < ON_FLOOR
             known[side] = away - nearest < _ON_THE_SPOT / 2 and (is_in_time or is_walked_to)
             time = outermost(time, own.times[key]) if known[side] else time
@@ -274,6 +290,7 @@ def _foot_keys(timeline: Timeline, name: str, stances: list[Stance], offset: Arr
         outside = times < own.times[0] if key == 0 else times > own.times[-1]
         if timeline.route is not None:
             same = norm((places - own.positions[key]) * LEVEL) < _ON_THE_SPOT
+            same[same] = [not _is_on_its_way(timeline, own.times[key], stances[near]) for near in np.flatnonzero(same)]
         if timeline.influence[name][own.times[key]] >= OBEYED:
             places[same & outside] = own.positions[key]
     free = ~timeline.keyed(name)[times.astype(int)]

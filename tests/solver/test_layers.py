@@ -19,7 +19,7 @@ from lmaik_core.presets import preset_style
 from lmaik_core.rig.body import JOINTS, Body
 from lmaik_core.rig.figure import FEET, HEAD, HIPS, TOES
 from lmaik_core.rig.hands import find_hands
-from lmaik_core.shot import Shot, Style, Track
+from lmaik_core.shot import Move, Shot, Style, Track
 from lmaik_core.solve import solve
 
 SAD = preset_style("sadness")
@@ -213,6 +213,33 @@ def test_a_hold_stays_exact_round_a_pose_key_that_keeps_to_it():
     place = BODY.joints(wanted)[0, hand]
     take = solve(BODY, Shot({"right_hand": Track(np.array([1, 40]), np.array([place] * 2))}, 1, 40, poses=(wanted,)))
     assert length(BODY.joints(take)[:, hand] - place).max() < 1e-3
+
+
+@pytest.mark.parametrize(("name", "frame"), [("wave", 25), ("wave", 60), ("punch", 24), ("sit_down", 30)])
+def test_a_pose_key_in_a_move_changes_only_the_frames_round_it(name, frame):
+    asked = Shot({}, 1, 100, floor=0, moves=(Move(name, 15),))
+    plain = solve(BODY, asked)
+    wanted = pose(plain, frame, left_upper_arm=(0, 0, 0.6), left_forearm=(0, 0, 0.6))
+    take = solve(BODY, replace(asked, poses=(wanted,)))
+    assert np.allclose(BODY.joints(take)[frame - 1], BODY.joints(wanted)[0], atol=1e-5)
+    assert moved(take, plain)[abs(np.arange(1, 101) - frame) > 15].max() < 1e-3
+
+
+def test_a_move_goes_to_where_its_pose_key_stands():
+    asked = Shot({}, 1, 140, floor=0, moves=(Move("bow", 60),))
+    own = pose(solve(BODY, asked), 90)
+    wanted = replace(own, heads=own.heads + np.array([1, 0, 0]))
+    take = solve(BODY, replace(asked, poses=(wanted,)))
+    # The move is placed by its hips, which the networks have moved by some centimetres in the pose.
+    assert length(BODY.joints(take)[70:110, FEET] - BODY.joints(wanted)[:, FEET]).max() < 0.05
+
+
+@pytest.mark.parametrize("frame", [12, 20, 148, 152])
+def test_a_pose_key_in_mid_step_leaves_a_route_its_start_and_its_end(frame):
+    asked = Shot({}, 1, 160, floor=0, route=np.array([(0, 0, 0), (0, 0, 7.0)]))
+    plain = solve(BODY, asked)
+    take = solve(BODY, replace(asked, poses=(pose(plain, frame),)))
+    assert moved(take, plain)[[0, -1], FEET].max() < 0.02
 
 
 def test_pose_keys_make_a_loop():
