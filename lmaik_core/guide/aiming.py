@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, Y, middle, norm, on_ground, to_yaw
-from ..maths.signals import changes, eased, fade, keys_around, locked, mix, slope, smooth, smoothstep, summed, widen
+from ..maths.signals import changes, eased, fade, keys_around, locked, mix, slope, smooth, summed, widen
 from ..plan.keys import SHUFFLE, SLACK_SECONDS, PathKeys
 from ..plan.plan import stillness
 from ..plan.timeline import OBEYED, Timeline
@@ -17,6 +17,7 @@ from .sequence import Cue
 
 _FOLLOW_THROUGH, _ARRIVED = 0.35, 0.25  # m past its fastest, and the share of that speed, at which a joint has arrived
 _EASE_SECONDS = 0.1  # a clip that begins or ends in motion gathers its speed, and sheds it
+_MOST_HURRIED = 3  # a key that would speed up a part of a move by more only bends its path
 _REACHING = 0.25, 0.5  # m from the feet: a hand or foot that is further out says which way the move goes
 _ARMS_SLACK = 0.15  # m of a miss that a limb makes up without the feet
 _TOUCHING = 0.35, 0.2  # m between the wrists
@@ -46,10 +47,14 @@ def touching(clip: Clip) -> Array:
 def clip_times(timeline: Timeline, cue: Cue, frames: Array) -> Array:
     """The clip's own time on some frames. A path's only key is where that path arrives from its fastest movement."""
     known = [(cue.first, 0), (cue.last, len(cue.clip) - 1)]
-    for path in np.argsort(-np.ptp(cue.clip.points, axis=0).sum(axis=1))[:2]:
+    ranges = np.ptp(cue.clip.points, axis=0).sum(axis=1)
+    for path in np.argsort(-ranges)[:2]:
         times = timeline.keys_between(path, cue.first + 1, cue.last - 1).times
-        if len(times) == 1 and path not in cue.left_alone:
-            arrival = np.clip(_arrival(cue.clip.points[:, path]), 0.5, len(cue.clip) - 1.5)
+        if len(times) != 1 or path in cue.left_alone or ranges[path] < ranges.max() / 2:
+            continue
+        arrival = np.clip(_arrival(cue.clip.points[:, path]), 0.5, len(cue.clip) - 1.5)
+        own, asked = arrival / (len(cue.clip) - 1), (times[0] - cue.first) / (cue.last - cue.first)
+        if max(own / asked, (1 - own) / (1 - asked)) <= _MOST_HURRIED:
             # The strike itself keeps its pace, however the rest is stretched.
             strike = min(BLEND_SECONDS, arrival / FPS, (times[0] - cue.first) / timeline.fps) / 2
             known[1:1] = (times[0] - strike * timeline.fps, arrival - strike * FPS), (times[0], arrival)
@@ -90,13 +95,19 @@ def aimed(body: Body, timeline: Timeline, clip: Clip, cue: Cue, begin: int) -> t
     return 0.0, np.zeros(3)
 
 
-def corrections(misses: PathKeys, clock: Array) -> tuple[Array, Array]:
-    """Shifts (rows, 3) that make up some misses, and their weights (rows,), which are 0 from 1 away on the `clock`."""
+def corrections(misses: PathKeys, clock: Array) -> Array:
+    """Shifts (rows, 3) that make up some misses, and are gone from 1 away on the `clock`."""
     if not len(misses.times):
-        return np.zeros((len(clock), 3)), np.zeros(len(clock))
-    before, after = (clock[misses.times[key]] for key in keys_around(misses.times, np.arange(len(clock))))
-    near = fade(np.minimum(abs(clock - before), abs(after - clock)), 1, 0)
-    return eased(misses.times, misses.positions, clock) * near[:, None], near
+        return np.zeros((len(clock), 3))
+    return eased(misses.times, misses.positions, clock) * nearness(misses.times, clock)[:, None]
+
+
+def nearness(rows: Array, clock: Array) -> Array:
+    """1 on some rows, and 0 from 1 away on the `clock`."""
+    if not len(rows):
+        return np.zeros(len(clock))
+    before, after = (clock[rows[key]] for key in keys_around(rows, np.arange(len(clock))))
+    return fade(np.minimum(abs(clock - before), abs(after - clock)), 1, 0)
 
 
 def with_keys(timeline: Timeline, own: Timeline, name: str, keys: PathKeys, influence: Array) -> Timeline:
@@ -106,11 +117,13 @@ def with_keys(timeline: Timeline, own: Timeline, name: str, keys: PathKeys, infl
     return replace(timeline, tracks=timeline.tracks | {name: track}, influence=timeline.influence | {name: influence})
 
 
-def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, played: Array, firm: Array) -> Timeline:
+def through_keys(
+    timeline: Timeline, own: Timeline, path: int, points: Array, played: Array, firm: Array, attended: Array
+) -> Timeline:
     """Keys for a hand or the trunk on every frame that is `played`: its points, bent through the animator's `own`.
 
     They count fully near the animator's keys, and elsewhere as far as the move is `firm`, as it is for a palm on the
-    floor. A hand that the animator holds stays held.
+    floor. A hand that the animator holds stays held. Between moves, a key counts as far as it is `attended`.
     """
     name, frames = PATH_NAMES[path], np.arange(timeline.frames)
     keys, claimed = own.keys_between(path, 0, timeline.frames), np.zeros(timeline.frames, bool)
@@ -118,21 +131,21 @@ def through_keys(timeline: Timeline, own: Timeline, path: int, points: Array, pl
         return timeline
     if name in own.carried and name in own.influence:  # a hand that goes with the body keeps to its own keys
         played = played * ~(own.carried[name] & (own.influence[name] > 0))
-    inside = played > 0
     claimed[keys.times] = True
     if path < ARMS.stop and name in own.tracks and own.tracks[name].path != "loose":
         for hold in np.flatnonzero(norm(changes(keys.positions)) < SHUFFLE):
             held = slice(keys.times[hold], keys.times[hold + 1])
             claimed[held] = own.influence[name][held] >= OBEYED
-    times = frames[claimed & (widen(played, 1) > 0)]
-    misses = PathKeys(times, keys.at(times) - points[times]) if len(times) else PathKeys(times, points[times])
-    shifts, near = corrections(misses, frames / (SLACK_SECONDS * timeline.fps))
+    times, clock = frames[claimed & (played > 0)], frames / (SLACK_SECONDS * timeline.fps)
+    shifts = corrections(PathKeys(times, keys.at(times) - points[times] if len(times) else points[times]), clock)
+    near = nearness(frames[claimed & (widen(played, 1) > 0)], clock)
 
-    # Outside the moves, a target counts from one of its keys to the next move, and from the last move to a key.
-    stretches, free = summed(changes(inside * 1.0) > 0) - (played < 1) * (slope(played) > 0), ~inside[keys.times]
-    is_keyed = np.isin(stretches, stretches[keys.times[free]]) | claimed
-    influence = mix(own.influence.get(name, 0 * played) * is_keyed, firm, played)
-    influence = np.maximum(influence, smoothstep(2 * near))
-    dense = inside | (near > 0) & ~is_keyed
+    # Where there is a key between two moves, or on the way into or out of one, the path is drawn from that key.
+    between = (played == 0) | (slope(played) != 0)
+    stretches = summed(changes(between * 1.0) > 0)
+    is_keyed = between & np.isin(stretches, stretches[claimed & between])
+    keyed = nearness(frames[is_keyed], clock) * np.maximum(attended, own.keyed(name)) * own.influence.get(name, 0)
+    influence = np.max([keyed, firm * played, np.sqrt(near)], axis=0)
+    dense = (played > 0) & (claimed | ~is_keyed)
     laid = PathKeys(frames[dense], (points + shifts)[dense]).plus(keys.times, keys.positions)
     return with_keys(timeline, own, name, laid, influence)

@@ -71,7 +71,7 @@ def on_its_feet(
     for side, (times, places, _) in enumerate(keys):
         path, at = points[:, LEGS.start + side], times - frames[0]
         clock = summed(norm(changes(path))) / _SWING + np.maximum(rows / lead * (travel[-1, side] < 1), rows * 1e-6)
-        path += corrections(PathKeys(at, places - on_the_ground(own, path, levels)[at]), clock)[0]
+        path += corrections(PathKeys(at, places - on_the_ground(own, path, levels)[at]), clock)
     return replace(clip, points=points)
 
 
@@ -87,6 +87,6 @@ def on_hips_keys(body: Body, own: Timeline, clip: Clip, cue: Cue, frames: Array,
     hips, rows = rig_points(body, own, clip)[:, HIPS_PATH] + outer(levels, Y), times - frames[0]
     clock = summed(norm(changes(hips))) / _SWING + (frames - frames[0]) / own.fps * (1e-6 if cue.held else 1)
     clock = np.minimum(clock, clock[rows[-1]] if cue.held and len(rows) else np.inf)
-    shifts = corrections(PathKeys(rows, places - hips[rows]), clock)[0]
+    shifts = corrections(PathKeys(rows, places - hips[rows]), clock)
     carried = np.column_stack([1 - clip.palms, np.zeros((len(frames), 2)), np.ones((len(frames), 3))])
     return replace(clip, points=clip.points + carried[..., None] * shifts[:, None])

@@ -10,7 +10,7 @@ from ..maths.layout import outer
 from ..maths.rotations import LEVEL, Array, Y, blend, middle, norm
 from ..maths.signals import changes, fade, mix, runs, saturate, smooth, unwrap, wrap
 from ..plan.keys import FREE_FROM, SLACK_SECONDS, PathKeys
-from ..plan.plan import Plan
+from ..plan.plan import Plan, Turn
 from ..plan.timeline import FOOT_NAMES, Timeline
 from ..rig.body import Body
 from ..rig.figure import (
@@ -28,7 +28,7 @@ from ..rig.figure import (
     SPINE,
     TRUNK,
 )
-from .aiming import aimed, clip_times, rig_points, through_keys, touching, with_keys
+from .aiming import aimed, clip_times, nearness, rig_points, through_keys, touching, with_keys
 from .clip import BLEND_SECONDS, Clip
 from .floor_work import floor_cues
 from .footwork import FOOT_PATHS, on_hips_keys, on_its_feet, on_the_ground
@@ -59,8 +59,10 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
         stage, timeline = _with_whole(body, own.leading(), make_plan(timeline), stage, cue, follows)
         before = cue
     played = stage.weights[:, HIPS].copy()
-    if cues[-1].upper:
-        stage = _standing_by(stage, make_plan(timeline))
+    attended = np.zeros((count, len(PATHS)))
+    if cues[-1].upper or timeline.tracks.keys() - set(FOOT_NAMES):
+        plan = make_plan(timeline)
+        stage, attended = _standing_by(stage, plan) if cues[-1].upper else stage, plan.weights
     for cue in (cue for cue in cues if cue.upper):
         stage = _with_upper(own.leading(), stage, cue)
 
@@ -71,16 +73,27 @@ def stage_moves(body: Body, own: Timeline, make_plan: Callable[[Timeline], Plan]
         weights = stage.weights[:, PATHS[path]].copy()
         for cue in (cue for cue in cues if path in cue.left_alone):
             weights[max(cue.first - _lead(own), 0) : cue.end + 1] = 0
-        timeline = through_keys(timeline, own, path, points[:, path], weights, firm)
+        timeline = through_keys(timeline, own, path, points[:, path], weights, firm, attended[:, path])
     plan = make_plan(timeline)
     plan = replace(
         plan,
         yaws=_turned_to(plan.yaws, stage.yaws, played),
         level=mix(plan.level, stage.levels, played),
         played=played,
+        turns=plan.turns | _freed_feet(plan, played),
         grips=mix(blank.grips, clip.grips, stage.weights[:, HANDS]),
     )
     return plan, Guide(clip.points + rise, outer(played, np.ones(len(PATHS))), clip.rotations, stage.weights)
+
+
+def _freed_feet(plan: Plan, played: Array) -> dict[int, Turn]:
+    """A foot's keyed rotation ends with the next move, and in a move it counts only near its key."""
+    clock, stretches, turns = np.arange(len(played)) / (SLACK_SECONDS * plan.timeline.fps), (played == 1).cumsum(), {}
+    for segment in plan.turns.keys() & PATHS[LEGS]:
+        turn = plan.turns[segment]
+        kept = np.maximum((1 - played) * np.isin(stretches, stretches[turn.frames]), nearness(turn.frames, clock))
+        turns[segment] = turn._replace(weights=turn.weights * kept)
+    return turns
 
 
 def _turned_to(yaws: Array, wanted: Array, shares: Array) -> Array:

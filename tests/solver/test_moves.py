@@ -223,3 +223,20 @@ def test_a_loop_with_a_move_closes_without_a_jump(name, end):
 def test_a_move_that_its_fill_would_cut_off_is_refused():
     with pytest.raises(LmaikError, match="widen the fill"):
         played(60, Move("roll", 10), base=played(60, keys=WALK).motion, fill=(10, 30))
+
+
+@pytest.mark.parametrize("part", ["whole", "upper"])
+@pytest.mark.parametrize("frame", [10, 19, 24, 30, 75, 122, 133, 139])
+def test_a_key_on_the_idle_hand_makes_no_pop_wherever_it_falls_round_a_move(frame, part):
+    wave, route = Move("wave", 30, part=part), np.array([(0, 0, 0), (0, 0, 3.0)])
+    plain = played(200, wave, route=route)
+    take = played(200, wave, route=route, keys={"left_hand": {frame: plain["left_hand"][frame - 1] + (0, 0.1, 0.05)}})
+    assert take.key_miss() < 1e-3
+    assert jolt(take.joints[:, HANDS]) < 1.5 * jolt(plain.joints[:, HANDS])
+    assert length(take["right_hand"] - plain["right_hand"])[45:110].max() < 0.1
+
+
+def test_a_key_at_the_very_end_of_a_move_does_not_hurry_the_rest_of_it():
+    plain = played(140, wave := Move("wave", 20))
+    take = played(140, wave, keys={"right_hand": {114: plain["right_hand"][113] + (0, 0.1, 0.05)}})
+    assert length(take["right_hand"] - plain["right_hand"])[:100].max() < 0.1
