@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..guide.moves import last_frame
+from ..guide.moves import in_moves
 from ..maths.rotations import Array, compose, from_rotvec, inverse, norm, to_rotvec
 from ..maths.signals import fade, runs
 from ..motion import Motion
@@ -32,35 +32,28 @@ _STEPPING, _ON_THE_SPOT = 0.2, 0.15  # m/s of an ankle at either seam, and m tha
 
 def perform_between(body: Body, shot: Shot, poses: Motion, known: Array, generate: Generate) -> Motion:
     """A take of the shot that has `poses` on the `known` frames. Both are for every frame of the shot."""
-    steering = known[:, None] & ~_in_moves(shot, len(known))
+    steering = (known & ~in_moves(shot, "whole"))[:, None] & ~np.outer(in_moves(shot, "upper"), ~_STANCE)
     take = generate(_with_poses(body, shot, poses, steering))
     if (planned := steering.all(axis=1)).sum() == known.sum():
-        return _carried_across(body, take, poses, known)
+        return _carried_across(body, shot, take, poses, known)
 
     # As keys, a pose would time and aim its move anew. It only adjusts the move, unless it stands somewhere else.
     apart = norm(body.joints(take)[:, FEET] - body.joints(poses)[:, FEET]).min(axis=1) / body.scale
     if (elsewhere := known & ~planned & (apart > _ON_THE_SPOT)).any():
         steering[elsewhere] |= _STANCE
         take = generate(_with_poses(body, shot, poses, steering))
-    return pass_through(body, _carried_across(body, take, poses, planned) if planned.any() else take, poses, known)
+    if planned.any():
+        take = _carried_across(body, shot, take, poses, planned)
+    return pass_through(body, take, poses, known)
 
 
-def _in_moves(shot: Shot, count: int) -> Array:
-    """(frames, PATHS) booleans: where a move has a path."""
-    frames, played = shot.frame_start + np.arange(count), np.zeros((count, len(PATH_NAMES)), bool)
-    for move in shot.moves:
-        during = (frames >= move.frame_start) & (frames <= last_frame(move, shot.fps))
-        played |= np.outer(during, ~_STANCE | (move.part == "whole"))
-    return played
-
-
-def _carried_across(body: Body, take: Motion, poses: Motion, known: Array) -> Motion:
-    """Before the first pose and after the last, what the take lacks of it lasts until the body walks off."""
-    feet = body.joints(take)[:, FEET] / body.scale
-    lasting, rows = np.ones(len(known)), np.flatnonzero(known)
+def _carried_across(body: Body, shot: Shot, take: Motion, poses: Motion, known: Array) -> Motion:
+    """What the take lacks of a pose lasts until the next one, until a move, or until the body walks off."""
+    feet, rows, ones = body.joints(take)[:, FEET] / body.scale, np.flatnonzero(known), np.ones(len(known))
+    lasting = np.maximum(1 - spread(ones, in_moves(shot, "whole"), shot.fps), spread(ones, known, shot.fps)).clip(0, 1)
     for outside in (np.arange(rows[0], -1, -1), np.arange(rows[-1], len(known))):
         walked = np.maximum.accumulate(norm(feet[outside] - feet[outside[0]]).mean(axis=1))
-        lasting[outside] = fade(walked, *_WALKED_OFF)
+        lasting[outside] = np.minimum.accumulate(lasting[outside]) * fade(walked, *_WALKED_OFF)
     return pass_through(body, take, poses, known, lasting)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..guide.moves import in_moves
 from ..ik import aim
 from ..ik.aim import Aims, aim_ends, look_with_body, turn_trunk
 from ..ik.goals import Place, Priority
@@ -89,6 +90,8 @@ def _keyed_frames(body: Body, shot: Shot, name: str, fixed: Array) -> _KeyedFram
     before, after = keys_around(track.frames, frames)
     on_key, turns = track.frames[before] == frames, track.turns[before]
     holds = norm(track.positions[after] - track.positions[before]) < _HOLD * body.scale
+    if name in (*JOINTS[FEET], "hips"):  # they give way to a move
+        holds &= ~np.isin(before, before[in_moves(shot, "whole")])
     placed = on_key | (holds & (before < after) & (track.path != "loose"))
     turning = placed & (abs(track.turns[after] - turns).max(axis=(1, 2)) < _HOLD)
     alone, influence = on_key & ~np.isin(frames, dense(track.frames)), shot.influence.get(name, 1.0) + 0 * frames

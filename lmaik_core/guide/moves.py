@@ -9,7 +9,7 @@ import numpy as np
 
 from ..maths.rotations import Array, from_axes
 from ..model import shipped_model_path
-from ..shot import Move
+from ..shot import Move, Shot
 from ..spelling import unknown
 from .clip import FPS, Clip
 
@@ -69,6 +69,15 @@ def search_moves(text: str = "") -> list[BuiltIn]:
         if all(f" {word}" in own for word in text.lower().replace("_", " ").split()):
             found.setdefault(move.name, move)
     return list(found.values())
+
+
+def in_moves(shot: Shot, part: str) -> Array:
+    """For each baked frame, whether a move plays on that part of the body."""
+    frames = np.arange(shot.frame_start, shot.frame_end + 1)
+    played = np.zeros(len(frames), bool)
+    for move in (move for move in shot.moves if move.part == part):
+        played |= (frames >= move.frame_start) & (frames <= last_frame(move, shot.fps))
+    return played
 
 
 def last_frame(move: Move, fps: float) -> int:

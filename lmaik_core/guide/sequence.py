@@ -147,14 +147,16 @@ def _rise(timeline: Timeline, cues: list[Cue], before: int) -> list[Cue]:
     """After a move that ends low, the way up for a key before some frame that stands the body or takes it away."""
     if not cues or cues[-1].implied or not is_low(posture := cues[-1].clip.postures[-1]):
         return []
-    last, times = cues[-1].last, []
-    for path, name in enumerate(PATH_NAMES):
+    last, times, low = cues[-1].last, [], []
+    for path, name in reversed([*enumerate(PATH_NAMES)]):  # the trunk first
         frames, places, _ = timeline.keys_between(path, last + 1, before - 1)
         if len(frames) and name in FOOT_NAMES:  # half of the time is left for the walk
             track = timeline.tracks[name]
-            gone = (norm(places - track.position_at(cues[-1].first)) > _GOES_AWAY) | (track.frames[0] > last)
+            gone = norm(places - track.position_at(cues[-1].first)) > _GOES_AWAY
+            gone |= (track.frames[0] > last) & ~np.isin(frames, low)
             times += ((frames[gone] + last) // 2).tolist()
         elif len(frames) and path >= HIPS_PATH:
             heights = places[:, 1] - np.nan_to_num(timeline.terrain.level_near(places, AT_EASE[path, 1]))
-            times += frames[heights > AT_EASE[path, 1] - (1 - _LOW) * STANDING[0]].tolist()
+            standing = heights > AT_EASE[path, 1] - (1 - _LOW) * STANDING[0]
+            times, low = times + frames[standing].tolist(), low + frames[~standing].tolist()
     return link(posture, STANDING, last, min(times), timeline.fps) if times else []

@@ -225,6 +225,22 @@ def test_a_pose_key_in_a_move_changes_only_the_frames_round_it(name, frame):
     assert moved(take, plain)[abs(np.arange(1, 101) - frame) > 15].max() < 1e-3
 
 
+def test_held_feet_give_way_to_a_kick_in_a_take_with_a_pose_key():
+    asked = replace(shot(140, free=("left_hand", "right_hand")), moves=(Move("kick", 30),))
+    plain = solve(BODY, asked)
+    take = solve(BODY, replace(asked, poses=(pose(plain, 130, head=(0.3, 0, 0)),)))
+    assert BODY.joints(take)[:, FEET, 1].max() > 0.8
+    assert moved(take, plain)[30:70, FEET].max() < 0.05
+
+
+def test_a_body_that_kneels_does_not_get_up_for_a_kneeling_pose_key():
+    asked = Shot({}, 1, 200, floor=0, moves=(Move("kneel", 30),))
+    plain = solve(BODY, asked)
+    take = solve(BODY, replace(asked, poses=(pose(plain, 190, head=(0.3, 0, 0)),)))
+    assert moved(take, plain)[60:, HIPS].max() < 0.05
+    assert BODY.joints(take)[..., 1].min() > -0.005
+
+
 def test_a_move_goes_to_where_its_pose_key_stands():
     asked = Shot({}, 1, 140, floor=0, moves=(Move("bow", 60),))
     own = pose(solve(BODY, asked), 90)
