@@ -1,6 +1,6 @@
 """Keys, holds, contacts, balance and clearance, all turned into goals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..maths.rotations import Array, norm
 from ..maths.signals import fade, mix, saturate, smooth, soft_limit, widen
 from ..plan.plan import Plan
 from ..rig.body import Body
-from ..rig.figure import ARMS, CHEST, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATHS, THIGHS, TRUNK_PATHS, UPPER
+from ..rig.figure import ARMS, CHEST, HIPS, HIPS_PATH, LEG_LENGTH, LEGS, PATH_NAMES, PATHS, THIGHS, TRUNK_PATHS, UPPER
 from .balance import balance, flight
 from .clearance import clear_hands
 from .collision import clear_feet
@@ -53,7 +53,7 @@ def gather_goals(body: Body, plan: Plan, draft: Draft, contacts: Contacts) -> Go
     knees = on_knees(body, plan, draft, contacts)
     weight = balance(plan, draft, contacts, ends, carried), flight(plan, draft, ends, carried), knees
     wishes: list[Goal] = [eased, *trunk, *(goal for goal in weight if goal)]
-    musts = [exact, *trunk]
+    musts = [exact, *(_insisted(plan, goal) for goal in trunk)]
     if knees and knees.or_below:  # a move's hips sway, and a knee that was only nearly down would bob and drag
         musts.append(knees)
     if contacts.weights[:, TRUNK_SITES].any():
@@ -74,6 +74,15 @@ def _trunk_goals(plan: Plan, draft: Draft) -> list[Goal]:
         if joint in (HIPS, CHEST) and (turn := plan.turns.get(joint)):
             goals.append(Facing(joint, draft.pose.rotations[:, joint], firmness[:, path] * turn.weights[:, None]))
     return goals
+
+
+def _insisted(plan: Plan, goal: Goal) -> Goal:
+    """A joint that the body is leaving behind, outside its keys, must be free to sink with each step."""
+    if not isinstance(goal, Place):
+        return goal
+    path = PATHS.index(goal.joint)
+    shares = np.maximum(plan.timeline.keyed(PATH_NAMES[path]), plan.held[:, path])
+    return replace(goal, weights=goal.weights * shares[:, None])
 
 
 def _unbending(plan: Plan, feet: Feet) -> Array:

@@ -151,3 +151,12 @@ def test_a_timed_route_is_kept_to_and_the_body_stands_at_its_stops():
     for foot in FREE[2:]:
         assert np.ptp(take[foot][70:111], axis=0).max() < 1e-3 and take[foot][90, 2] == pytest.approx(2.8, abs=0.03)
     assert take.slide() < 0.04
+
+
+@pytest.mark.parametrize("frame", [9, 27, 54, 84])
+def test_a_lone_hips_key_on_a_walk_does_not_throw_the_head_aside(frame):
+    route = np.array([(0, 0, 0), (0, 0, 4.0)])
+    plain = Take(shot(120, free=FREE, route=route))
+    take = Take(shot(120, free=FREE, route=route, hips={frame: plain["hips"][frame - 1]}))
+    assert take.key_miss() < 1e-4
+    assert length(np.diff(take["head"], 2, axis=0)).max() < 0.06
