@@ -147,7 +147,7 @@ def _rise(timeline: Timeline, cues: list[Cue], before: int) -> list[Cue]:
     """After a move that ends low, the way up for a key before some frame that stands the body or takes it away."""
     if not cues or cues[-1].implied or not is_low(posture := cues[-1].clip.postures[-1]):
         return []
-    last, times, low = cues[-1].last, [], []
+    last, times, low = cues[-1].last, list[int](), list[int]()
     for path, name in reversed([*enumerate(PATH_NAMES)]):  # the trunk first
         frames, places, _ = timeline.keys_between(path, last + 1, before - 1)
         if len(frames) and name in FOOT_NAMES:  # half of the time is left for the walk
