@@ -144,8 +144,11 @@ def through_keys(
     between = (played == 0) | (slope(played) != 0)
     stretches = summed(changes(between * 1.0) > 0)
     is_keyed = between & np.isin(stretches, stretches[claimed & between])
-    keyed = nearness(frames[is_keyed], clock) * np.maximum(attended, own.keyed(name)) * own.influence.get(name, 0)
-    influence = np.max([keyed, firm * played, np.sqrt(near)], axis=0)
+    if track := own.tracks.get(name):
+        spanned = (frames >= track.frames[0]) & (frames <= track.frames[-1])
+        attended = np.maximum(attended, spanned * own.influence[name] ** 2)
+    # The plan's weight is the square of the influence.
+    influence = np.max([nearness(frames[is_keyed], clock) * np.sqrt(attended), firm * played, np.sqrt(near)], axis=0)
     dense = (played > 0) & (claimed | ~is_keyed)
     laid = PathKeys(frames[dense], (points + shifts)[dense]).plus(keys.times, keys.positions)
     return with_keys(timeline, own, name, laid, influence)
