@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..maths.rotations import LEVEL, Array, X, blend, from_axes, from_yaw, identities, on_ground, to_yaw
-from ..maths.signals import mix, spline
+from ..maths.signals import along_time, mix, spline
 from ..rig.figure import (
     AT_EASE,
     CHEST,
@@ -86,7 +86,10 @@ class Clip:
         return Clip(rotations, points, self.grips[:, ::-1], self.palms[:, ::-1])
 
     def mixed(self, other: "Clip", shares: Array) -> "Clip":
-        rotations = blend(self.rotations, other.rotations, shares[:, None])
+        # Each move is mixed into a whole take, and shares only a few frames with the others.
+        rotations = np.where(along_time(shares > 0, self.rotations), other.rotations, self.rotations)
+        both = (shares > 0) & (shares < 1)
+        rotations[both] = blend(self.rotations[both], other.rotations[both], shares[both, None])
         pairs = zip(self._parts()[1:], other._parts()[1:], strict=True)
         return Clip(rotations, *(mix(ours, theirs, shares) for ours, theirs in pairs))
 
