@@ -135,12 +135,9 @@ class Window:
 
 def _with_keys(track: Track | None, frames: Array, places: Array) -> Track:
     """A key that is moved keeps its rotation."""
-    track = track or Track(frames[:0], places[:0])
-    merged, rows = np.unique(np.concatenate([frames, track.frames]), return_index=True)
-    rotations = None if track.rotations is None else np.full((len(merged), 3, 3), np.nan)
-    if rotations is not None:
-        rotations[merged.searchsorted(track.frames)] = track.rotations
-    return replace(track, frames=merged, positions=np.concatenate([places, track.positions])[rows], rotations=rotations)
+    moved = Track(frames, places)
+    merged = moved.over(track or moved)
+    return track.with_positions(merged.frames, merged.positions) if track else replace(merged, rotations=None)
 
 
 def free_settings(rig: Object) -> dict[str, Any]:
